@@ -1,0 +1,1 @@
+//! One adapter an agent, behind one trait.

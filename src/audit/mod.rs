@@ -1,0 +1,1 @@
+//! The trail, rebuilt from git history.

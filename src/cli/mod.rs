@@ -1,0 +1,126 @@
+//! The command line: one file a command, with its arguments, its help and one function.
+
+mod audit;
+mod plans;
+mod proving;
+mod running;
+mod setup;
+mod tasks;
+mod workflows;
+
+use std::{io, process::ExitCode};
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::{
+    error::{Exit, Problem},
+    ui::{Ui, Verbosity},
+};
+
+/// Hand a backlog to a coding agent, and come back to a branch on which every commit is proven
+#[derive(Debug, Parser)]
+#[command(name = "git-ralph", bin_name = "git ralph", version, max_term_width = 100)]
+#[command(after_help = "Example:\n  git ralph add \"Reject empty names\"\n  git ralph run\n  git ralph log")]
+pub struct Cli {
+    #[command(subcommand)]
+    command: Command,
+
+    /// Print results and errors as JSON
+    #[arg(long, global = true, help_heading = "Output")]
+    json: bool,
+
+    /// Say less
+    #[arg(short, long, global = true, help_heading = "Output", conflicts_with = "verbose")]
+    quiet: bool,
+
+    /// Say more
+    #[arg(short, long, global = true, help_heading = "Output")]
+    verbose: bool,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Tasks(tasks::Command),
+    #[command(flatten)]
+    Plans(plans::Command),
+    #[command(flatten)]
+    Running(running::Command),
+    #[command(flatten)]
+    Proving(proving::Command),
+    #[command(flatten)]
+    Workflows(workflows::Command),
+    #[command(flatten)]
+    Audit(audit::Command),
+    #[command(flatten)]
+    Setup(setup::Command),
+}
+
+impl Command {
+    fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::Tasks(command) => command.run(ui),
+            Self::Plans(command) => command.run(ui),
+            Self::Running(command) => command.run(ui),
+            Self::Proving(command) => command.run(ui),
+            Self::Workflows(command) => command.run(ui),
+            Self::Audit(command) => command.run(ui),
+            Self::Setup(command) => command.run(ui),
+        }
+    }
+}
+
+pub fn main() -> ExitCode {
+    if let Some(code) = crate::process::serve_as_watchdog() {
+        return code;
+    }
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return misused(&error).code().into(),
+    };
+    let verbosity = match (cli.quiet, cli.verbose) {
+        (true, _) => Verbosity::Quiet,
+        (_, true) => Verbosity::Verbose,
+        _ => Verbosity::Normal,
+    };
+    let ui = Ui { json: cli.json, verbosity };
+    cli.command.run(&ui).unwrap_or_else(|error| failed(&ui, &error)).code().into()
+}
+
+/// The repository that the command is about. Its `color.ui` applies from here on.
+fn repo() -> Result<crate::git::Repo> {
+    let repo = crate::git::Repo::discover()?;
+    let wanted = match repo.gix().config_snapshot().string("color.ui") {
+        _ if std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty()) => Some(false),
+        Some(when) if when == "always" => Some(true),
+        Some(when) if when == "never" || when == "false" => Some(false),
+        _ => None,
+    };
+    if let Some(wanted) = wanted {
+        console::set_colors_enabled(wanted);
+        console::set_colors_enabled_stderr(wanted);
+    }
+    Ok(repo)
+}
+
+fn misused(error: &clap::Error) -> Exit {
+    if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
+        let text = error.to_string();
+        let problem = Problem::usage(text.trim().trim_start_matches("error: "));
+        Ui { json: true, verbosity: Verbosity::Normal }.error(&problem);
+    } else {
+        let _ = error.print();
+    }
+    if error.use_stderr() { Exit::Usage } else { Exit::Done }
+}
+
+fn failed(ui: &Ui, error: &anyhow::Error) -> Exit {
+    // Whoever closed the pipe has read all they wanted.
+    if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
+        return Exit::Done;
+    }
+    let problem = Problem::of(error);
+    ui.error(&problem);
+    problem.exit
+}

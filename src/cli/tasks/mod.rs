@@ -1,0 +1,14 @@
+//! Commands that read and edit the task graph, and keep its store.
+
+use anyhow::Result;
+
+use crate::{error::Exit, ui::Ui};
+
+#[derive(Debug, clap::Subcommand)]
+pub enum Command {}
+
+impl Command {
+    pub fn run(self, _ui: &Ui) -> Result<Exit> {
+        match self {}
+    }
+}

@@ -1,0 +1,178 @@
+//! Finding the repository, and the places that belong to it.
+
+use std::{
+    env,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result};
+use thread_local::ThreadLocal;
+
+use crate::{
+    error::Problem,
+    hash::{Digest, Oid},
+    process::Cmd,
+};
+
+/// A handle that is cheap to clone and can be shared between threads.
+#[derive(Clone)]
+pub struct Repo(Arc<Shared>);
+
+struct Shared {
+    gix: gix::ThreadSafeRepository,
+    per_thread: ThreadLocal<gix::Repository>,
+    git_dir: PathBuf,
+    common_dir: PathBuf,
+    checkout: Option<PathBuf>,
+    reftable: bool,
+}
+
+impl Repo {
+    /// The repository that `git` itself would use here.
+    pub fn discover() -> Result<Self> {
+        let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
+            ".",
+            gix::discover::upwards::Options { match_ceiling_dir_or_error: false, ..Default::default() },
+            |options, _| without_replacements(options),
+        );
+        let gix = found.map_err(|error| {
+            Problem::new(format!("not in a usable git repository: {error}"))
+                .hint("change to a clone, or start one with `git init`")
+        })?;
+        Self::new(gix)
+    }
+
+    pub fn open(path: &Path) -> Result<Self> {
+        Self::new(gix::ThreadSafeRepository::open_opts(path, without_replacements(Default::default()))?)
+    }
+
+    fn new(gix: gix::ThreadSafeRepository) -> Result<Self> {
+        let per_thread = ThreadLocal::new();
+        let local = per_thread.get_or(|| gix.to_thread_local());
+        let storage = local.config_snapshot().string("extensions.refStorage");
+        Ok(Self(Arc::new(Shared {
+            git_dir: local.git_dir().canonicalize()?,
+            common_dir: local.common_dir().canonicalize()?,
+            checkout: local.workdir().map(Path::canonicalize).transpose()?,
+            reftable: storage.is_some_and(|storage| storage == "reftable"),
+            gix,
+            per_thread,
+        })))
+    }
+
+    /// For objects and configuration. Refs must go through this type, since gix cannot see reftable.
+    pub fn gix(&self) -> &gix::Repository {
+        self.0.per_thread.get_or(|| self.0.gix.to_thread_local())
+    }
+
+    /// `git` with these arguments, at the top of the user's checkout.
+    pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
+        git_in(self.checkout().unwrap_or(&self.0.git_dir)).env("GIT_DIR", &self.0.git_dir).args(args)
+    }
+
+    /// The directory that all worktrees share.
+    pub fn common_dir(&self) -> &Path {
+        &self.0.common_dir
+    }
+
+    /// The top of the worktree that the command was started in; `None` in a bare repository.
+    pub fn checkout(&self) -> Option<&Path> {
+        self.0.checkout.as_deref()
+    }
+
+    pub(super) fn uses_reftable(&self) -> bool {
+        self.0.reftable
+    }
+
+    /// Where this clone's worktrees, live output and caches are. It may not exist yet.
+    pub fn state_dir(&self) -> Result<PathBuf> {
+        let xdg = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
+        let home = xdg.or_else(|| Some(env::home_dir()?.join(".local/state"))).ok_or_else(|| {
+            Problem::new("there is no home directory to keep worktrees in").hint("set HOME or XDG_STATE_HOME")
+        })?;
+        let common = self.common_dir();
+        let named = if common.ends_with(".git") { common.parent() } else { Some(common) };
+        let name = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
+        let name = crate::graph::FeatureName::slug(&name);
+        let place = Digest::of(common.as_os_str().as_encoded_bytes()).short();
+        Ok(home.join("git-ralph").join(format!("{name}-{place}")))
+    }
+
+    /// Where a lock lives. Locks are in the git directory so that every process agrees on them,
+    /// whatever its environment.
+    pub fn lock_path(&self, name: &str) -> PathBuf {
+        self.common_dir().join("ralph").join(name)
+    }
+
+    /// Open a lock's file, unlocked. The kernel frees a lock when its holder dies.
+    pub fn lock_file(&self, name: &str) -> Result<File> {
+        let path = self.lock_path(name);
+        let open = || {
+            fs::create_dir_all(path.parent().unwrap_or(&path))?;
+            File::options().read(true).write(true).create(true).truncate(false).open(&path)
+        };
+        open().with_context(|| format!("cannot open the lock '{}'", path.display()))
+    }
+
+    /// Wait for a lock, and hold it until the file is dropped.
+    pub fn lock(&self, name: &str) -> Result<File> {
+        let file = self.lock_file(name)?;
+        file.lock()?;
+        Ok(file)
+    }
+
+    /// The commit that a revision typed by a person names.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
+        let commit = format!("{revision}^{{commit}}");
+        let output = self.git(["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).output()?;
+        output.succeeded().then(|| output.text().parse()).transpose()
+    }
+
+    pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
+        Ok(ancestor == of || self.has(ancestor) && self.gix().is_ancestor(ancestor, of)?)
+    }
+
+    pub fn has(&self, object: Oid) -> bool {
+        self.gix().has_object(object.0)
+    }
+
+    pub fn parent_of(&self, commit: Oid) -> Result<Option<Oid>> {
+        Ok(self.gix().find_commit(commit)?.parent_ids().next().map(Oid::from))
+    }
+
+    pub fn message_of(&self, commit: Oid) -> Result<String> {
+        Ok(self.gix().find_commit(commit)?.message_raw_sloppy().to_string())
+    }
+
+    /// Write a commit of our own, which needs no identity and runs no hook. Its committer date is
+    /// ancient, so that it sorts below the user's work in `git log --all`.
+    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+        let signed = |time| gix::actor::Signature {
+            name: "git-ralph".into(),
+            email: "git-ralph@localhost".into(),
+            time,
+        };
+        let commit = gix::objs::Commit {
+            tree: tree.0,
+            parents: parents.iter().map(|parent| parent.0).collect(),
+            author: signed(gix::date::Time::now_utc()),
+            committer: signed(gix::date::Time::new(86_400, 0)),
+            encoding: None,
+            message: message.replace('\0', "").into(),
+            extra_headers: Vec::new(),
+        };
+        Ok(self.gix().write_object(commit)?.into())
+    }
+}
+
+/// A replace ref could show us other content than an id stands for.
+fn without_replacements(options: gix::open::Options) -> gix::open::Options {
+    options.config_overrides(["core.useReplaceRefs=false"])
+}
+
+/// `git` in a directory, never prompting and never fooled by replace refs.
+pub(super) fn git_in(dir: &Path) -> Cmd {
+    Cmd::new("git").dir(dir).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C")
+}

@@ -1,0 +1,145 @@
+//! Reading, comparing and editing trees without a worktree.
+//!
+//! Wherever a tree is asked for, a commit will do.
+
+use anyhow::Result;
+use gix::{
+    bstr::{BStr, BString},
+    diff::tree::{Recorder, recorder},
+    objs::tree::{EntryKind, EntryMode},
+};
+
+use super::Repo;
+use crate::hash::Oid;
+
+/// A file, link or submodule in a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub id: Oid,
+}
+
+impl Entry {
+    fn leaf(mode: EntryMode, id: gix::ObjectId) -> Option<Self> {
+        mode.is_no_tree().then(|| Self { kind: mode.kind(), id: Oid(id) })
+    }
+
+    pub fn is_file(self) -> bool {
+        matches!(self.kind, EntryKind::Blob | EntryKind::BlobExecutable)
+    }
+}
+
+/// A path that differs between two trees. A rename is a deletion and an addition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Change {
+    pub path: BString,
+    pub old: Option<Entry>,
+    pub new: Option<Entry>,
+}
+
+impl Repo {
+    pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
+        Ok(Oid(self.tree(commit)?.id))
+    }
+
+    pub fn empty_tree(&self) -> Result<Oid> {
+        Ok(self.gix().write_object(gix::objs::Tree::empty())?.into())
+    }
+
+    pub fn entry(&self, tree: Oid, path: impl AsRef<BStr>) -> Result<Option<Entry>> {
+        let entry = self.tree(tree)?.lookup_entry(path.as_ref().split(|byte| *byte == b'/'))?;
+        Ok(entry.and_then(|entry| Entry::leaf(entry.mode(), entry.object_id())))
+    }
+
+    /// The text of a file, if the tree has a file there.
+    pub fn read_text(&self, tree: Oid, path: impl AsRef<BStr>) -> Result<Option<String>> {
+        let file = self.entry(tree, path)?.filter(|entry| entry.is_file());
+        file.map(|file| self.text(file.id)).transpose()
+    }
+
+    /// Every file under `dir`, which may be empty for the root, with its path from the root.
+    pub fn files(&self, tree: Oid, dir: &str) -> Result<Vec<(BString, Entry)>> {
+        let mut tree = self.tree(tree)?;
+        let mut prefix = BString::default();
+        if !dir.is_empty() {
+            match tree.lookup_entry(dir.split('/'))? {
+                Some(entry) if entry.mode().is_tree() => tree = self.gix().find_tree(entry.object_id())?,
+                _ => return Ok(Vec::new()),
+            }
+            prefix = format!("{dir}/").into();
+        }
+        let entries = tree.traverse().breadthfirst.files()?.into_iter();
+        let path = |tail: BString| [prefix.as_slice(), tail.as_slice()].concat().into();
+        Ok(entries
+            .filter_map(|found| Some((path(found.filepath), Entry::leaf(found.mode, found.oid)?)))
+            .collect())
+    }
+
+    pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
+        match self.gix().try_find_object(id)? {
+            Some(object) => Ok(object.detach().data),
+            // In a partial clone only git can fetch what is missing.
+            None => Ok(self.git(["cat-file", "blob", &id.to_string()]).run()?.stdout),
+        }
+    }
+
+    /// A blob as text, decoded by its byte-order mark or else as UTF-8.
+    pub fn text(&self, id: Oid) -> Result<String> {
+        Ok(encoding_rs::UTF_8.decode(&self.blob(id)?).0.into_owned())
+    }
+
+    pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
+        Ok(self.gix().write_blob(bytes)?.into())
+    }
+
+    /// What differs, sorted by path.
+    pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let (old, new) = (self.tree(old)?, self.tree(new)?);
+        let entries = |data| gix::objs::TreeRefIter::from_bytes(data, self.gix().object_hash());
+        let mut recorder = Recorder::default();
+        let state = gix::diff::tree::State::default();
+        gix::diff::tree(entries(&old.data), entries(&new.data), state, self.gix(), &mut recorder)?;
+        let changes = recorder.records.into_iter().map(|record| match record {
+            recorder::Change::Addition { entry_mode, oid, path, .. } => {
+                Change { path, old: None, new: Entry::leaf(entry_mode, oid) }
+            }
+            recorder::Change::Deletion { entry_mode, oid, path, .. } => {
+                Change { path, old: Entry::leaf(entry_mode, oid), new: None }
+            }
+            recorder::Change::Modification { previous_entry_mode, previous_oid, entry_mode, oid, path } => {
+                Change {
+                    path,
+                    old: Entry::leaf(previous_entry_mode, previous_oid),
+                    new: Entry::leaf(entry_mode, oid),
+                }
+            }
+        });
+        let mut changes: Vec<_> = changes.filter(|change| change.old != change.new).collect();
+        changes.sort_by(|a, b| a.path.cmp(&b.path));
+        Ok(changes)
+    }
+
+    /// `tree` with these paths set, or removed where the entry is `None`.
+    pub fn edit_tree(
+        &self,
+        tree: Oid,
+        edits: impl IntoIterator<Item = (BString, Option<Entry>)>,
+    ) -> Result<Oid> {
+        let mut editor = self.tree(tree)?.edit()?;
+        for (path, entry) in edits {
+            match entry {
+                Some(entry) => editor.upsert(path, entry.kind, entry.id)?,
+                None => editor.remove(path)?,
+            };
+        }
+        Ok(editor.write()?.into())
+    }
+
+    fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {
+        if !self.has(id) {
+            // Makes a partial clone fetch it, and names the object if it is really gone.
+            self.git(["cat-file", "-t", &id.to_string()]).run()?;
+        }
+        Ok(self.gix().find_object(id)?.peel_to_tree()?)
+    }
+}

@@ -1,0 +1,237 @@
+//! The task, and the words for its states.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::{FeatureName, RoleName, TaskId};
+use crate::{
+    clock::Time,
+    hash::{Digest, Oid},
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub id: TaskId,
+    pub title: String,
+    pub body: String,
+    pub acceptance: Vec<String>,
+    pub kind: Kind,
+    pub feature: FeatureName,
+    pub role: RoleName,
+    pub parent: Option<TaskId>,
+    pub depends_on: BTreeSet<TaskId>,
+    pub links: BTreeSet<Link>,
+    /// Lower goes first.
+    pub priority: u32,
+    /// The order among tasks of one priority that were created together.
+    pub rank: u32,
+    pub labels: BTreeSet<String>,
+    /// The paths that the task says it will touch.
+    pub files: BTreeSet<String>,
+    pub checks: Vec<Check>,
+    pub tdd: bool,
+    pub may_change_tests: bool,
+    pub source_id: Option<String>,
+    /// Who wrote the text. Only a person's text can allow a test to change.
+    pub author: Author,
+    pub created: Time,
+
+    #[serde(flatten)]
+    pub state: State,
+    /// How many attempts have begun; the next has this number plus one.
+    pub attempts: u32,
+    /// Failed attempts since a person last released the task.
+    pub failures: u32,
+    /// The digests of what a person approved for this task.
+    pub approved: BTreeSet<Digest>,
+}
+
+impl Task {
+    pub const DEFAULT_PRIORITY: u32 = 2;
+
+    /// An open task in the default feature, written by a person.
+    pub fn new(id: TaskId, title: impl Into<String>) -> Self {
+        Self {
+            id,
+            title: title.into(),
+            body: String::new(),
+            acceptance: Vec::new(),
+            kind: Kind::Task,
+            feature: FeatureName::default(),
+            role: RoleName::default(),
+            parent: None,
+            depends_on: BTreeSet::new(),
+            links: BTreeSet::new(),
+            priority: Self::DEFAULT_PRIORITY,
+            rank: 0,
+            labels: BTreeSet::new(),
+            files: BTreeSet::new(),
+            checks: Vec::new(),
+            tdd: false,
+            may_change_tests: false,
+            source_id: None,
+            author: Author::Person,
+            created: Time::now(),
+            state: State::Open,
+            attempts: 0,
+            failures: 0,
+            approved: BTreeSet::new(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        self.state.status()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Kind {
+    Task,
+    /// A parent made from a heading.
+    Group,
+    /// Whatever another tracker called it: epic, bug, chore.
+    #[serde(untagged)]
+    #[strum(default)]
+    Other(String),
+}
+
+/// An edge that never blocks, such as `discovered-from`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Link {
+    pub kind: String,
+    pub to: TaskId,
+}
+
+/// A command that must pass for this task, on top of the gates.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Check {
+    pub command: String,
+    pub author: Author,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Author {
+    Person,
+    Agent,
+}
+
+/// Where a task stands, with what only that status has. It changes and merges as one value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum State {
+    Open,
+    Running { claim: Claim },
+    Held { hold: Hold },
+    Done(Closed),
+    Dropped { reason: Option<String> },
+}
+
+impl State {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Open => Status::Open,
+            Self::Running { .. } => Status::Running,
+            Self::Held { .. } => Status::Held,
+            Self::Done(_) => Status::Done,
+            Self::Dropped { .. } => Status::Dropped,
+        }
+    }
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Display, EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Status {
+    Open,
+    Running,
+    Held,
+    Done,
+    Dropped,
+}
+
+impl Status {
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Dropped)
+    }
+}
+
+/// Who works on a running task, with enough to save the work if they die.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    /// Taken with `git ralph take`, so no run may recover it.
+    pub by_person: bool,
+    /// The clone that holds the claim.
+    pub clone: String,
+    /// The worktree's name within the feature.
+    pub worktree: String,
+    /// The commit that the work started from.
+    pub start: Oid,
+    pub since: Time,
+}
+
+/// Why a task waits for a person.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    pub kind: HoldKind,
+    /// The question, what is to be approved, or what went wrong.
+    pub reason: String,
+    /// What an approval binds to.
+    pub digest: Option<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum HoldKind {
+    Question,
+    Approval,
+    /// No attempts are left.
+    Attempts,
+    /// The agent, a reviewer or the imported file says that it cannot go on.
+    Blocked,
+    /// Something that the task needs is missing from this machine.
+    BlockedEnv,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Closed {
+    pub closed_by: ClosedBy,
+    pub closed: Time,
+    /// The commit that holds the work, or on which a task with no change was proven.
+    pub commit: Option<Oid>,
+    pub evidence: Option<Evidence>,
+    /// Why it was forced.
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ClosedBy {
+    Proof,
+    Force,
+    Import,
+}
+
+/// How much a proof says about its own task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    /// The task's own check failed before and passes now.
+    #[strum(to_string = "own check")]
+    Check,
+    /// A test failed before and passes now.
+    #[strum(to_string = "test went green")]
+    Test,
+    /// Nothing is specific to the task.
+    #[strum(to_string = "suite stayed green")]
+    Suite,
+}

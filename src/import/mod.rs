@@ -1,0 +1,1 @@
+//! Task files of other tools, each read into the same plan.

@@ -1,0 +1,156 @@
+//! A command line, and running it to its end without supervision.
+
+use std::{
+    ffi::{OsStr, OsString},
+    fmt,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+};
+
+use anyhow::{Context, Result, bail};
+
+/// What `git rev-parse --local-env-vars` lists, less the two that carry `git -c`. A hook inherits
+/// these, and a child that kept them would work on the hook's repository and index.
+const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NO_REPLACE_OBJECTS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Cmd {
+    pub(super) program: OsString,
+    pub(super) args: Vec<OsString>,
+    pub(super) dir: Option<PathBuf>,
+    /// Applied in order; `None` removes the variable.
+    pub(super) env: Vec<(OsString, Option<OsString>)>,
+    pub(super) input: Option<Vec<u8>>,
+}
+
+/// What a command printed, and how it ended.
+#[derive(Debug)]
+pub struct Output {
+    /// `None` if a signal ended it.
+    pub code: Option<i32>,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Output {
+    pub fn succeeded(&self) -> bool {
+        self.code == Some(0)
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.stdout).trim_end().to_owned()
+    }
+}
+
+impl Cmd {
+    pub fn new(program: impl AsRef<OsStr>) -> Self {
+        Self { program: program.as_ref().into(), ..Self::default() }
+    }
+
+    /// A command line that the user wrote for a shell.
+    pub fn shell(script: &str) -> Self {
+        Self::new("sh").args(["-c", script])
+    }
+
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().into()));
+        self
+    }
+
+    /// Also sets `PWD`, which some programs believe over their real directory.
+    pub fn dir(mut self, dir: impl AsRef<Path>) -> Self {
+        self.dir = Some(dir.as_ref().into());
+        self.env("PWD", dir.as_ref())
+    }
+
+    pub fn env(mut self, name: impl AsRef<OsStr>, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), Some(value.as_ref().into())));
+        self
+    }
+
+    pub fn env_remove(mut self, name: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.as_ref().into(), None));
+        self
+    }
+
+    pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
+        self.input = Some(bytes.into());
+        self
+    }
+
+    /// Run it and collect its output, however it ends.
+    pub fn output(&self) -> Result<Output> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let mut command = self.command();
+        let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
+        let mut child = child.with_context(|| format!("cannot start '{}'", self.program.display()))?;
+        let output = std::thread::scope(|scope| {
+            if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
+                // A child that stops reading says why in its exit code.
+                scope.spawn(move || pipe.write_all(input));
+            }
+            child.wait_with_output()
+        })?;
+        let stderr = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+    }
+
+    /// Run it, and fail with what it said unless it exits 0.
+    pub fn run(&self) -> Result<Output> {
+        let output = self.output()?;
+        if !output.succeeded() {
+            bail!("'{self}' failed: {}", output.stderr);
+        }
+        Ok(output)
+    }
+
+    /// Run it on the user's own terminal, as for an editor. Returns whether it succeeded.
+    pub fn interact(&self) -> Result<bool> {
+        let status = self.command().status();
+        Ok(status.with_context(|| format!("cannot start '{}'", self.program.display()))?.success())
+    }
+
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args);
+        if let Some(dir) = &self.dir {
+            command.current_dir(dir);
+        }
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        for (name, value) in &self.env {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+}
+
+impl fmt::Display for Cmd {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.program.display())?;
+        self.args.iter().try_for_each(|arg| write!(f, " {}", arg.display()))
+    }
+}

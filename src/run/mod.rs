@@ -1,0 +1,1 @@
+//! The loop: scheduling, the attempt, landing and limits. It emits typed events.

@@ -1,0 +1,3 @@
+//! `refs/ralph`: records, their index, transactions, merging and sync.
+
+pub mod record;

@@ -1,0 +1,147 @@
+//! The immutable record of one agent call on one task.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString};
+
+use super::Usage;
+use crate::{
+    clock::Time,
+    graph::{Evidence, FeatureName, RoleName, TaskId},
+    hash::{Digest, Oid},
+};
+
+/// Names an attempt. People write `ID@2`; the nonce keeps two clones' second attempts apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct AttemptId {
+    pub task: TaskId,
+    #[serde(rename = "attempt")]
+    pub number: u32,
+    pub nonce: u32,
+}
+
+impl AttemptId {
+    /// A name that is safe in a path or a ref.
+    pub fn key(self) -> String {
+        format!("{}-{}-{:08x}", self.task, self.number, self.nonce)
+    }
+
+    /// The commit of its prompt, transcript and gate output, whose parent is its snapshot.
+    pub fn log_ref(self) -> String {
+        format!("refs/ralph/logs/{}", self.key())
+    }
+}
+
+impl fmt::Display for AttemptId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}@{}", self.task, self.number)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    #[serde(flatten)]
+    pub id: AttemptId,
+    pub feature: FeatureName,
+    pub role: RoleName,
+    /// The agent's name, or `person`.
+    pub agent: String,
+    /// The model that served the call, where the agent says; else the one asked for.
+    pub model: Option<String>,
+    /// The digest of the role's prompt template, which the store keeps under it.
+    pub prompt_sha: Digest,
+    pub rendered_sha: Digest,
+    pub started: Time,
+    pub ended: Time,
+    pub usage: Usage,
+    pub outcome: Outcome,
+    /// Why it did not land, in a line.
+    pub reason: Option<String>,
+    /// What the next attempt is told about this one.
+    pub feedback: Option<String>,
+    /// What the agent says it did.
+    pub summary: Option<String>,
+    pub verdict: Option<Verdict>,
+    pub findings: Vec<Finding>,
+    /// The commit that the work is a change to.
+    pub start: Oid,
+    /// The work as a commit on `start`, whether or not it landed.
+    pub snapshot: Option<Oid>,
+    /// The commit that was proven.
+    pub commit: Option<Oid>,
+    /// The key of its proof.
+    pub proof: Option<Digest>,
+    pub evidence: Option<Evidence>,
+    /// The approval that it asked for or, if it is proven, rests on.
+    pub approval: Option<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Outcome {
+    Proven,
+    /// Tests written first fail as they should, and wait for their green partner.
+    Red,
+    /// A person closed the task without proof.
+    Forced,
+
+    GateFailed,
+    /// A rule on the diff or on the tests was broken.
+    Rejected,
+    HookRejected,
+    NoChange,
+    /// The agent crashed, gave up, or returned no valid result.
+    AgentFailed,
+    TimedOut,
+
+    /// It changed tests or gates in a way that only a person can allow.
+    NeedsApproval,
+    Asked,
+    Blocked,
+    BlockedEnv,
+    /// It made subtasks instead of finishing.
+    Split,
+
+    /// It conflicts with, or fails together with, what landed before it.
+    Conflict,
+    /// A usage limit or an outage, which says nothing about the work.
+    Unavailable,
+    /// A signal, a cancel or the runner's death ended it.
+    Interrupted,
+}
+
+impl Outcome {
+    /// Whether it uses up one of the task's attempts.
+    pub fn is_failure(self) -> bool {
+        use Outcome::*;
+        matches!(self, GateFailed | Rejected | HookRejected | NoChange | AgentFailed | TimedOut)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Pass,
+    PassWithNotes,
+    Fail,
+    Blocked,
+    BlockedEnv,
+}
+
+/// Something that a reviewer found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Finding {
+    pub title: String,
+    #[serde(default)]
+    pub detail: String,
+    /// `path` or `path:line`.
+    #[serde(default)]
+    pub location: Option<String>,
+    /// Whether the work must not go on until it is fixed.
+    #[serde(default)]
+    pub blocking: bool,
+}

@@ -1,0 +1,26 @@
+//! What the store knows of a feature beyond its tasks.
+
+use serde::{Deserialize, Serialize};
+
+use super::Pins;
+use crate::{graph::FeatureName, hash::Oid};
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Feature {
+    pub name: FeatureName,
+    /// Set by the feature's first run.
+    pub base: Option<Base>,
+    /// The last commit that a run put on the branch.
+    pub landed: Option<Oid>,
+    /// Gates that came with an imported plan. They replace detected ones.
+    pub gates: Vec<String>,
+    pub pins: Pins,
+}
+
+/// What a feature started from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Base {
+    /// `None` if HEAD was detached.
+    pub branch: Option<String>,
+    pub commit: Oid,
+}

@@ -1,0 +1,95 @@
+//! Everything a person sees. Results go to stdout and commentary to stderr.
+
+pub mod audit;
+pub mod run;
+pub mod tasks;
+pub mod text;
+
+use std::{
+    fmt::Display,
+    io::{self, Write},
+};
+
+use anyhow::Result;
+use console::style;
+use serde::Serialize;
+
+use crate::error::Problem;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verbosity {
+    Quiet,
+    Normal,
+    Verbose,
+}
+
+/// Where a command's output goes. Text that a user, an agent or another clone wrote must pass
+/// through [`text`] first.
+#[derive(Clone, Copy, Debug)]
+pub struct Ui {
+    pub json: bool,
+    pub verbosity: Verbosity,
+}
+
+impl Ui {
+    /// Print a command's result: `value` with `--json`, or else what `human` writes.
+    pub fn result(
+        &self,
+        value: &impl Serialize,
+        human: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let mut out = io::BufWriter::new(io::stdout().lock());
+        if self.json {
+            serde_json::to_writer(&mut out, value).map_err(io::Error::from)?;
+            writeln!(out)?;
+        } else {
+            human(&mut out)?;
+        }
+        Ok(out.flush()?)
+    }
+
+    /// Commentary, which `-q` silences.
+    pub fn say(&self, message: impl Display) {
+        self.comment(Verbosity::Normal, "", message);
+    }
+
+    /// Commentary that only `-v` shows.
+    pub fn detail(&self, message: impl Display) {
+        self.comment(Verbosity::Verbose, "", message);
+    }
+
+    /// The next thing to type.
+    pub fn hint(&self, message: impl Display) {
+        self.comment(Verbosity::Normal, style("hint: ").for_stderr().cyan(), message);
+    }
+
+    pub fn warn(&self, message: impl Display) {
+        self.comment(Verbosity::Quiet, style("warning: ").for_stderr().yellow(), message);
+    }
+
+    pub fn error(&self, problem: &Problem) {
+        #[derive(Serialize)]
+        struct Json<'a> {
+            error: &'a str,
+            hints: &'a [String],
+            exit: u8,
+        }
+        if self.json {
+            let json = Json { error: &problem.message, hints: &problem.hints, exit: problem.exit.code() };
+            // With stdout gone there is nobody left to tell.
+            let _ = self.result(&json, |_| Ok(()));
+        }
+        self.comment(Verbosity::Quiet, style("error: ").for_stderr().red(), &problem.message);
+        for hint in &problem.hints {
+            self.comment(Verbosity::Quiet, style("hint: ").for_stderr().cyan(), hint);
+        }
+    }
+
+    /// Commentary is made safe here, so it may quote anything but cannot carry colour of its own.
+    fn comment(&self, level: Verbosity, label: impl Display, message: impl Display) {
+        if self.verbosity >= level {
+            let line = format!("{label}{}\n", text::block(&message.to_string()));
+            let _ = io::stderr().write_all(line.as_bytes());
+        }
+    }
+}

@@ -1,0 +1,45 @@
+//! Making any text safe for a terminal, and the short forms of numbers.
+
+use std::time::Duration;
+
+/// Controls move the cursor, and the bidirectional overrides reorder what is around them.
+fn garbles(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text with its lines and tabs, but no escapes or other controls.
+pub fn block(text: &str) -> String {
+    console::strip_ansi_codes(text).chars().filter(|&c| matches!(c, '\n' | '\t') || !garbles(c)).collect()
+}
+
+/// Text on one line.
+pub fn line(text: &str) -> String {
+    block(text).split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// Text on one line of at most `width` columns.
+pub fn clip(text: &str, width: usize) -> String {
+    console::truncate_str(&line(text), width.max(1), "…").into_owned()
+}
+
+pub fn cost(usd: Option<f64>) -> String {
+    match usd {
+        Some(usd) if usd > 0.0 && usd < 0.1 => format!("${usd:.3}"),
+        Some(usd) => format!("${usd:.2}"),
+        None => "cost unknown".into(),
+    }
+}
+
+pub fn duration(duration: Duration) -> String {
+    match duration.as_secs() {
+        0..10 => format!("{:.1}s", duration.as_secs_f64()),
+        seconds @ 10..60 => format!("{seconds}s"),
+        seconds @ 60..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
+        seconds => format!("{}h{:02}m", seconds / 3600, seconds / 60 % 60),
+    }
+}
+
+/// "1 task", "2 tasks".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,13 @@
+//! The suite that needs only Rust and git.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod agents;
+mod audit;
+mod gates;
+mod plans;
+mod run;
+mod setup;
+mod tasks;
+mod workflows;

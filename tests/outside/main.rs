@@ -1,0 +1,13 @@
+//! The suite that needs outside programs. `.ci/outside` installs them and runs it.
+
+#[path = "../support/mod.rs"]
+pub mod support;
+
+mod agents;
+mod audit;
+mod gates;
+mod plans;
+mod run;
+mod setup;
+mod tasks;
+mod workflows;

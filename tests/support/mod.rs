@@ -1,0 +1,203 @@
+//! A world for one test: real git and real processes, an empty environment and a HOME of its own.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde_json::Value;
+
+pub const BINARY: &str = env!("CARGO_BIN_EXE_git-ralph");
+
+/// A directory to run commands in, usually a repository.
+#[derive(Clone)]
+pub struct Project {
+    root: Arc<tempfile::TempDir>,
+    pub dir: PathBuf,
+    pub env: BTreeMap<String, OsString>,
+}
+
+impl Project {
+    /// An empty directory that is not yet a repository.
+    pub fn nothing() -> Self {
+        let root = Arc::new(tempfile::Builder::new().prefix("ralph-test-").tempdir().unwrap());
+        let top = root.path().canonicalize().unwrap();
+        let (dir, home) = (top.join("project"), top.join("home"));
+        fs::create_dir(&dir).unwrap();
+        fs::create_dir(&home).unwrap();
+        let config = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
+        fs::write(home.join(".gitconfig"), config).unwrap();
+
+        let inherited = std::env::var_os("PATH").unwrap();
+        let own = Path::new(BINARY).parent().unwrap().to_owned();
+        let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
+        let env = [
+            ("PATH", path),
+            ("HOME", home.into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_CEILING_DIRECTORIES", top.into()),
+            ("TZ", "UTC".into()),
+        ];
+        Self { root, dir, env: env.into_iter().map(|(name, value)| (name.into(), value)).collect() }
+    }
+
+    /// A repository with one commit of these files.
+    pub fn with(files: &[(&str, &str)]) -> Self {
+        let project = Self::nothing();
+        project.git(&["init", "-q"]);
+        for (path, text) in files {
+            project.write(path, text);
+        }
+        project.commit("Start");
+        project
+    }
+
+    /// A repository whose gate passes unless there is a file `broken`, and whose agent runs `script`.
+    pub fn with_agent(script: &str) -> Self {
+        let project = Self::with(&[("README.md", "A project.\n")]);
+        project.config("ralph.gate", "test ! -e broken");
+        project.agent(script);
+        project
+    }
+
+    /// Make a shell script the agent.
+    pub fn agent(&self, script: &str) {
+        self.config("ralph.agentCommand", script);
+    }
+
+    pub fn config(&self, key: &str, value: &str) {
+        self.git(&["config", key, value]);
+    }
+
+    /// A path outside the repository, for scripts to leave marks in.
+    pub fn scratch(&self, name: &str) -> PathBuf {
+        self.root.path().canonicalize().unwrap().join(name)
+    }
+
+    /// The same world, seen from another directory.
+    pub fn at(&self, dir: impl AsRef<Path>) -> Self {
+        Self { dir: self.dir.join(dir), ..self.clone() }
+    }
+
+    pub fn with_env(&self, name: &str, value: impl Into<OsString>) -> Self {
+        let mut project = self.clone();
+        project.env.insert(name.into(), value.into());
+        project
+    }
+
+    /// Write a file. One that starts with `#!` is made executable.
+    pub fn write(&self, path: impl AsRef<Path>, text: &str) {
+        let path = self.dir.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, text).unwrap();
+        if text.starts_with("#!") {
+            fs::set_permissions(&path, fs::Permissions::from_mode(0o755)).unwrap();
+        }
+    }
+
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs::read_to_string(self.dir.join(path)).unwrap()
+    }
+
+    pub fn commit(&self, message: &str) {
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
+    }
+
+    pub fn command(&self, program: &str, args: &[&str]) -> Command {
+        let mut command = Command::new(program);
+        command.args(args).current_dir(&self.dir).env_clear().envs(&self.env).stdin(Stdio::null());
+        command
+    }
+
+    pub fn run(&self, program: &str, args: &[&str]) -> Ran {
+        let output = self.command(program, args).output();
+        Ran::of(output.unwrap_or_else(|error| panic!("cannot start {program}: {error}")))
+    }
+
+    /// Run git, which must succeed, and return its trimmed output.
+    #[track_caller]
+    pub fn git(&self, args: &[&str]) -> String {
+        self.run("git", args).ok().out()
+    }
+
+    pub fn ralph(&self, args: &[&str]) -> Ran {
+        self.run(BINARY, args)
+    }
+
+    /// Run a command with `--json`, which must succeed.
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        self.ralph(&[args, &["--json"]].concat()).ok().json()
+    }
+
+    /// Add a task and return its id.
+    #[track_caller]
+    pub fn add(&self, args: &[&str]) -> String {
+        self.ralph(&[&["add"], args].concat()).ok().out()
+    }
+
+    #[track_caller]
+    pub fn status_of(&self, id: &str) -> String {
+        self.json(&["show", id])["status"].as_str().unwrap().to_owned()
+    }
+}
+
+/// A finished command.
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    pub fn of(output: std::process::Output) -> Self {
+        let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
+        Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        self.exits(0)
+    }
+
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Require this text on either stream.
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        let said = self.stdout.contains(text) || self.stderr.contains(text);
+        assert!(said, "no {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    pub fn out(&self) -> String {
+        self.stdout.trim().to_owned()
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error} in:\n{}", self.stdout))
+    }
+}
+
+/// Wait for something to become true. The deadline only turns a hang into a failure.
+#[track_caller]
+pub fn eventually(what: &str, mut is_true: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while !is_true() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
