@@ -1,0 +1,9 @@
+//! Go. `go test` builds and vets too, and stops at the edge of a module, so each has its own gate.
+
+use super::{Detected, Folder, GateKind};
+
+pub fn detect(folder: &Folder, found: &mut Detected) {
+    if folder.has("go.mod") {
+        found.gate(folder, GateKind::Test, "go test ./...");
+    }
+}

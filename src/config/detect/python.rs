@@ -1,0 +1,161 @@
+//! Python, with uv, Poetry or pip.
+//!
+//! Each worktree gets a `.venv` of its own with the project installed editable, so that its gates
+//! import its code and never the user's checkout. The runner puts that first on PATH.
+
+use anyhow::Result;
+
+use super::{Detected, Folder, GateKind, folder::Toml};
+
+/// The extras and groups that a developer of the project would install.
+const GROUPS: [&str; 6] = ["test", "tests", "testing", "dev", "lint", "typing"];
+
+const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements_dev.txt dev-requirements.txt \
+    requirements-test.txt requirements_test.txt test-requirements.txt requirements/dev.txt \
+    requirements/test.txt requirements/tests.txt tests/requirements.txt";
+
+const NEW_VENV: &str = "python3 -m venv .venv";
+const PIP: &str = ".venv/bin/python -m pip install -q";
+
+/// Returns whether there is a project here, whose tests then include those below it.
+pub fn detect(folder: &Folder, found: &mut Detected) -> Result<bool> {
+    let is_declared =
+        folder.has_any(&["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"]);
+    if !is_declared && !folder.is_top() {
+        return Ok(false);
+    }
+    let project = folder.toml("pyproject.toml")?;
+    let is_package = project.has("project") || project.has("tool.poetry") || folder.has("setup.py");
+    let wants_pytest = project.has("tool.pytest") || folder.has("pytest.ini");
+    if !(wants_pytest || has_tests(folder)? || is_package && folder.holds(3, is_test)?) {
+        return Ok(false);
+    }
+
+    let needs = Needs::of(folder, &project, is_package)?;
+    let install = if folder.has("uv.lock") || project.has("tool.uv") {
+        found.generates(folder, "uv.lock");
+        needs.with_uv(folder, &project)?
+    } else if folder.has("poetry.lock") || project.has("tool.poetry") {
+        found.generates(folder, "poetry.lock");
+        needs.with_poetry(folder)
+    } else {
+        needs.with_pip()
+    };
+    found.step(folder, install);
+    found.cache(folder, ".venv");
+
+    if needs.names("mypy") && (project.has("tool.mypy") || folder.has_any(&["mypy.ini", ".mypy.ini"])) {
+        let has_targets = project.has("tool.mypy.files") || project.has("tool.mypy.packages");
+        let target = if folder.has("src") { " src" } else { " ." };
+        found.gate(folder, GateKind::Typecheck, format!("mypy{}", if has_targets { "" } else { target }));
+        found.cache(folder, ".mypy_cache");
+    }
+    if needs.names("ruff") && (project.has("tool.ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"])) {
+        found.gate(folder, GateKind::Lint, "ruff check --no-fix");
+    }
+    found.gate(folder, GateKind::Test, "python3 -m pytest");
+    Ok(true)
+}
+
+fn is_test(name: &str) -> bool {
+    name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
+}
+
+fn has_tests(folder: &Folder) -> Result<bool> {
+    for name in folder.folders().filter(|name| matches!(*name, "test" | "tests")) {
+        // Deeper down in a project of another language, such a file is likely to be a fixture.
+        let depth = if folder.has_any(&["Cargo.toml", "package.json", "go.mod"]) { 0 } else { 2 };
+        if folder.child(name)?.holds(depth, is_test)? {
+            return Ok(true);
+        }
+    }
+    folder.holds(0, is_test)
+}
+
+/// What there is to install.
+struct Needs {
+    is_package: bool,
+    extras: Vec<&'static str>,
+    groups: Vec<&'static str>,
+    files: Vec<&'static str>,
+    /// The text of all the requirements in those.
+    listed: String,
+}
+
+impl Needs {
+    fn of(folder: &Folder, project: &Toml, is_package: bool) -> Result<Self> {
+        let mut needs =
+            Self { is_package, extras: vec![], groups: vec![], files: vec![], listed: String::new() };
+        // Only running it would tell which extras a `setup.py` has, and pip passes over unknown ones.
+        let legacy = folder.text("setup.py")? + &folder.text("setup.cfg")?;
+        for name in GROUPS {
+            let extra = project.get(&format!("project.optional-dependencies.{name}"));
+            let group = project.get(&format!("dependency-groups.{name}"));
+            let poetry = project.get(&format!("tool.poetry.group.{name}.dependencies"));
+            let is_legacy_extra = legacy.contains("extras_require") && mentions(&legacy, name);
+            needs.extras.extend((extra.is_some() || is_legacy_extra).then_some(name));
+            needs.groups.extend(group.map(|_| name));
+            needs.listed.extend([extra, group, poetry].into_iter().flatten().map(|list| format!("{list}\n")));
+        }
+        for file in REQUIREMENTS.split(' ') {
+            let text = folder.text(file)?;
+            needs.files.extend((!text.is_empty()).then_some(file));
+            needs
+                .listed
+                .extend(text.lines().filter_map(|line| line.split('#').next()).flat_map(|l| [l, "\n"]));
+        }
+        Ok(needs)
+    }
+
+    fn names(&self, package: &str) -> bool {
+        mentions(&self.listed, package)
+    }
+
+    /// The arguments that pip and `uv pip` share.
+    fn arguments(&self) -> String {
+        let package = match self.extras.as_slice() {
+            [] => " -e .".into(),
+            extras => format!(" -e '.[{}]'", extras.join(",")),
+        };
+        let package = if self.is_package { package } else { String::new() };
+        package + &each("--group", &self.groups) + &each("-r", &self.files)
+    }
+
+    fn with_pip(&self) -> String {
+        let arguments = self.arguments();
+        if arguments.is_empty() {
+            // With nothing to install, nothing installed elsewhere can shadow the worktree's code.
+            return format!("python3 -c 'import pytest' 2>/dev/null || {{ {NEW_VENV} && {PIP} pytest; }}");
+        }
+        let upgrade = if self.groups.is_empty() { String::new() } else { format!("{PIP} 'pip>=25.1' && ") };
+        // Apart, since a file of hashed requirements admits no others beside it.
+        format!("{NEW_VENV} && {upgrade}{PIP}{arguments} && {PIP} pytest")
+    }
+
+    fn with_uv(&self, folder: &Folder, project: &Toml) -> Result<String> {
+        let pip = "uv pip install -q --python .venv";
+        if !folder.has("uv.lock") {
+            return Ok(format!("uv venv -q --allow-existing .venv && {pip}{} pytest", self.arguments()));
+        }
+        let members = if project.has("tool.uv.workspace") { " --all-packages" } else { "" };
+        let chosen = each("--extra", &self.extras) + &each("--group", &self.groups);
+        let has_pytest = self.names("pytest") || folder.text("uv.lock")?.contains("name = \"pytest\"");
+        let pytest = if has_pytest { String::new() } else { format!(" && {pip} pytest") };
+        Ok(format!("UV_PROJECT_ENVIRONMENT=.venv uv sync -q --locked{members}{chosen}{pytest}"))
+    }
+
+    fn with_poetry(&self, folder: &Folder) -> String {
+        let extras = each("--extras", &self.extras);
+        let pytest = if self.names("pytest") { String::new() } else { format!(" && {PIP} pytest") };
+        let unlock = if folder.has("poetry.lock") { "" } else { " && rm -f poetry.lock" };
+        format!("{NEW_VENV} && VIRTUAL_ENV=\"$PWD/.venv\" poetry install -n{extras}{unlock}{pytest}")
+    }
+}
+
+fn each(flag: &str, values: &[&str]) -> String {
+    values.iter().map(|value| format!(" {flag} {value}")).collect()
+}
+
+fn mentions(text: &str, name: &str) -> bool {
+    text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c)).any(|word| word == name)
+}

@@ -1,0 +1,221 @@
+//! The settings of one feature's run, checked and with their defaults.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use anyhow::Result;
+
+use super::{
+    Detected, Flags, Gate, GateKind, Key, Step, detect,
+    key::Group,
+    parse,
+    stated::{Stated, Value},
+};
+use crate::{git::Repo, hash::Oid};
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub gates: Vec<Gate>,
+    /// False if nobody gave gates, so that `gates` is whatever was detected.
+    pub gates_are_stated: bool,
+    pub ui_gate: Option<Gate>,
+    pub setup: Vec<Step>,
+    /// Directories, from the top, that survive cleaning.
+    pub caches: Vec<String>,
+    /// Gitignore patterns for what set-up and gates generate, which is no part of an agent's work.
+    pub generated: Vec<String>,
+    pub tdd: bool,
+    pub accept_failures: bool,
+
+    /// [`super::COMMAND_AGENT`] where `agent_command` is the one chosen.
+    pub agent: Option<String>,
+    pub agent_command: Option<String>,
+    pub fallback_agent: Option<String>,
+    pub api: Option<Api>,
+    /// By model.
+    pub prices: BTreeMap<String, Price>,
+
+    pub max_attempts: u32,
+    pub max_iterations: Option<u32>,
+    pub timeout: Duration,
+    pub silence: Duration,
+    pub gate_timeout: Duration,
+    /// The first wait after an outage; later ones are longer.
+    pub outage_wait: Duration,
+    pub caps: Caps,
+    pub spawn_depth: usize,
+    pub spawn_limit: usize,
+
+    pub jobs: usize,
+    pub gate_jobs: Option<usize>,
+    pub port_base: u16,
+    pub sandbox: Sandbox,
+    pub trust_remote: bool,
+    /// Without a final slash.
+    pub remote_prefix: String,
+    pub lease: Duration,
+    pub notify: Option<String>,
+    /// Holds a folder of documents for each feature.
+    pub docs_dir: String,
+    pub verifiers: usize,
+    pub commit_type: String,
+
+    pub(super) stated: Stated,
+}
+
+/// An OpenAI-compatible server.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Api {
+    pub base_url: String,
+    /// `None` for a server that takes no key.
+    pub key_variable: Option<String>,
+}
+
+/// Dollars for a million tokens.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Price {
+    pub input: f64,
+    pub cached: f64,
+    pub output: f64,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Caps {
+    pub attempt: Cap,
+    pub feature: Cap,
+    pub run: Cap,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Cap {
+    pub usd: Option<f64>,
+    pub tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Sandbox {
+    /// Bubblewrap, where it works.
+    Auto,
+    Off,
+    Wrapper(String),
+}
+
+const fn minutes(minutes: u64) -> Duration {
+    Duration::from_secs(minutes * 60)
+}
+
+impl Settings {
+    pub fn load(repo: &Repo, base: Oid, flags: &Flags) -> Result<Self> {
+        let mut detected = detect(repo, base)?;
+        let planned = !flags.feature_gates.is_empty();
+        if planned {
+            detected.gates = flags.feature_gates.iter().map(Gate::custom).collect();
+        }
+        let mut settings = Self::resolve(Stated::read(repo, Some(base), flags)?, detected)?;
+        settings.gates_are_stated |= planned;
+        Ok(settings)
+    }
+
+    /// For commands that run no task: nothing is detected, and HEAD, if there is one, is the base.
+    pub fn without_detection(repo: &Repo) -> Result<Self> {
+        Self::resolve(Stated::read(repo, repo.head().ok(), &Flags::default())?, Detected::default())
+    }
+
+    fn resolve(stated: Stated, detected: Detected) -> Result<Self> {
+        let s = &stated;
+        let cap = |usd, tokens| -> Result<Cap> {
+            Ok(Cap { usd: s.get(usd, parse::usd)?, tokens: s.get(tokens, parse::tokens)? })
+        };
+        let (ui_gates, gates): (Vec<_>, Vec<_>) =
+            commands(s, Key::Gate)?.into_iter().flatten().partition(|gate| gate.kind == GateKind::Ui);
+        let ui_gate =
+            s.get(Key::UiGate, |command| Ok(Gate { kind: GateKind::Ui, ..Gate::custom(command) }))?;
+        let setup = commands(s, Key::Setup)?
+            .map(|steps| steps.into_iter().map(|Gate { command, dir, .. }| Step { command, dir }).collect());
+        let key_variable = s.get(Key::ApiKeyVariable, parse::variable)?;
+        let (mut caches, mut generated) = (detected.caches, detected.generated);
+        for cache in s.all().filter(|value| value.key == Key::Cache && !value.text.is_empty()) {
+            let cache = cache.parse(parse::subdir)?;
+            generated.push(detect::pattern(&cache));
+            caches.push(cache);
+        }
+
+        Ok(Self {
+            gates_are_stated: !gates.is_empty(),
+            gates: if gates.is_empty() { detected.gates } else { gates },
+            ui_gate: ui_gate.or(ui_gates.into_iter().next_back()).or(detected.ui_gate),
+            setup: setup.unwrap_or(detected.setup),
+            caches,
+            generated,
+            tdd: s.get(Key::Tdd, parse::switch)?.unwrap_or(false),
+            accept_failures: s.get(Key::AcceptFailures, parse::switch)?.unwrap_or(false),
+            agent: s.get(Key::Agent, parse::text)?,
+            agent_command: s.get(Key::AgentCommand, parse::text)?,
+            fallback_agent: s.get(Key::FallbackAgent, parse::text)?,
+            api: s.get(Key::ApiUrl, parse::url)?.map(|base_url| Api { base_url, key_variable }),
+            prices: prices(s)?,
+            max_attempts: s.get(Key::MaxAttempts, parse::positive)?.unwrap_or(3),
+            max_iterations: s.get(Key::MaxIterations, parse::positive)?,
+            timeout: s.get(Key::Timeout, parse::duration)?.unwrap_or(minutes(30)),
+            silence: s.get(Key::Silence, parse::duration)?.unwrap_or(minutes(15)),
+            gate_timeout: s.get(Key::GateTimeout, parse::duration)?.unwrap_or(minutes(30)),
+            outage_wait: s.get(Key::OutageWait, parse::duration)?.unwrap_or(Duration::from_secs(30)),
+            caps: Caps {
+                attempt: cap(Key::AttemptBudget, Key::AttemptTokenBudget)?,
+                feature: cap(Key::FeatureBudget, Key::FeatureTokenBudget)?,
+                run: cap(Key::Budget, Key::TokenBudget)?,
+            },
+            spawn_depth: s.get(Key::SpawnDepth, parse::count)?.unwrap_or(3),
+            spawn_limit: s.get(Key::SpawnLimit, parse::count)?.unwrap_or(50),
+            jobs: s.get(Key::Jobs, parse::positive)?.unwrap_or(1),
+            gate_jobs: s.get(Key::GateJobs, parse::positive)?,
+            port_base: s.get(Key::PortBase, parse::port)?.unwrap_or(20_000),
+            sandbox: s.get(Key::Sandbox, parse::sandbox)?.unwrap_or(Sandbox::Auto),
+            trust_remote: s.get(Key::TrustRemote, parse::switch)?.unwrap_or(false),
+            remote_prefix: s.get(Key::RemotePrefix, parse::ref_prefix)?.unwrap_or("refs/ralph".into()),
+            lease: s.get(Key::Lease, parse::duration)?.unwrap_or(minutes(5)),
+            notify: s.get(Key::Notify, parse::text)?,
+            docs_dir: s.get(Key::DocsDir, parse::subdir)?.unwrap_or("docs/features".into()),
+            verifiers: s.get(Key::Verifiers, parse::count)?.unwrap_or(1).max(1),
+            commit_type: s.get(Key::CommitType, parse::word)?.unwrap_or("feat".into()),
+            stated,
+        })
+    }
+}
+
+/// The stated gates or set-up steps, in the order written: bare commands under `key`, and groups
+/// with a directory and a kind.
+fn commands(stated: &Stated, key: Key) -> Result<Option<Vec<Gate>>> {
+    let name_of = |value: &Value| match (&value.group, key) {
+        (Group::Gate(name), Key::Gate) | (Group::Setup(name), Key::Setup) => Some(name.clone()),
+        _ => None,
+    };
+    let lacks_command =
+        |value: &Value| !stated.all().any(|v| v.group == value.group && v.key == Key::Command);
+    if let Some(value) = stated.all().find(|value| name_of(value).is_some() && lacks_command(value)) {
+        return Err(value.problem(format!("there is no {}.command", value.group)).into());
+    }
+    let listed =
+        stated.list(|value| value.key == key || value.key == Key::Command && name_of(value).is_some());
+    let gate = |value: &Value| {
+        Ok(Gate {
+            name: name_of(value).unwrap_or_else(|| value.text.clone()),
+            command: value.text.clone(),
+            dir: stated.get_in(&value.group, Key::Dir, parse::dir)?.unwrap_or_default(),
+            kind: stated.get_in(&value.group, Key::Kind, parse::kind)?.unwrap_or(GateKind::Test),
+        })
+    };
+    listed.map(|values| values.into_iter().map(gate).collect()).transpose()
+}
+
+fn prices(stated: &Stated) -> Result<BTreeMap<String, Price>> {
+    let mut prices = BTreeMap::new();
+    for value in stated.all() {
+        let Group::Price(model) = &value.group else { continue };
+        let part = |key| stated.get_in(&value.group, key, parse::price);
+        let (Some(input), Some(output)) = (part(Key::Input)?, part(Key::Output)?) else {
+            return Err(value.problem("a price needs both 'input' and 'output'").into());
+        };
+        prices.insert(model.clone(), Price { input, cached: part(Key::Cached)?.unwrap_or(input), output });
+    }
+    Ok(prices)
+}
