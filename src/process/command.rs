@@ -55,6 +55,12 @@ impl Output {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.stdout).trim_end().to_owned()
     }
+
+    /// What git prints with `-z`.
+    pub fn records(&self) -> Vec<String> {
+        let text = String::from_utf8_lossy(&self.stdout);
+        text.split('\0').filter(|record| !record.is_empty()).map(Into::into).collect()
+    }
 }
 
 impl Cmd {
@@ -64,7 +70,7 @@ impl Cmd {
 
     /// A command line that the user wrote for a shell.
     pub fn shell(script: &str) -> Self {
-        Self::new("sh").args(["-c", script])
+        Self::new("/bin/sh").args(["-c", script])
     }
 
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
@@ -102,7 +108,7 @@ impl Cmd {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
         let mut command = self.command();
         let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = child.with_context(|| format!("cannot start '{}'", self.program.display()))?;
+        let mut child = child.with_context(|| self.cannot_start())?;
         let output = std::thread::scope(|scope| {
             if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
                 // A child that stops reading says why in its exit code.
@@ -126,7 +132,11 @@ impl Cmd {
     /// Run it on the user's own terminal, as for an editor. Returns whether it succeeded.
     pub fn interact(&self) -> Result<bool> {
         let status = self.command().status();
-        Ok(status.with_context(|| format!("cannot start '{}'", self.program.display()))?.success())
+        Ok(status.with_context(|| self.cannot_start())?.success())
+    }
+
+    pub(super) fn cannot_start(&self) -> String {
+        format!("cannot start '{}'", self.program.display())
     }
 
     pub(super) fn command(&self) -> Command {

@@ -1,10 +1,30 @@
 //! The only place that starts a process.
+//!
+//! [`Cmd`] runs programs that we trust to end. Agents, gates and anything else that runs an agent's
+//! code go through [`supervise`], under a watchdog that lets no descendant outlive them.
 
+mod cancel;
 mod command;
+mod confinement;
+mod family;
+mod lines;
+mod log;
+mod myself;
+mod piped;
+mod supervise;
+mod watchdog;
 
+pub use cancel::Cancel;
 pub use command::{Cmd, Output};
+pub use confinement::{Confinement, Mount};
+pub use log::Log;
+pub use myself::{detach, inside_attempt, serve_as_watchdog, use_watchdog};
+pub use piped::{Pager, Streamed, pager};
+pub use rustix::process::Signal;
+pub use supervise::{Ended, Flow, Limits, Scope, Stream, supervise};
 
-/// If this process was started to watch over another, do that and return how it ended.
-pub fn serve_as_watchdog() -> Option<std::process::ExitCode> {
-    None
+/// Send a signal. Returns whether there was such a process, and it was ours to signal.
+pub fn signal(pid: u32, signal: Signal) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);
+    pid.is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
 }

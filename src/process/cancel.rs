@@ -1,0 +1,88 @@
+//! Asking work in other threads to stop.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::SeqCst},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::Cmd;
+
+/// How soon anything that waits notices that it was cancelled.
+pub(super) const REACTION: Duration = Duration::from_millis(20);
+
+const LIVE: usize = 0;
+const ASKED: usize = usize::MAX;
+
+/// A flag that all its clones share.
+#[derive(Clone, Debug, Default)]
+pub struct Cancel {
+    /// `LIVE`, `ASKED`, or the number of a signal.
+    state: Arc<AtomicUsize>,
+    parent: Option<Arc<Self>>,
+}
+
+impl Cancel {
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A flag that INT, TERM and HUP set, instead of ending the process.
+    ///
+    /// A second signal does no more than the first: `git` passes on the Ctrl-C that it gets, so
+    /// one key press arrives twice.
+    pub fn on_signals() -> Result<Self> {
+        let cancel = Self::new();
+        let hangup = (!under_nohup()).then_some(SIGHUP);
+        for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
+            signal_hook::flag::register_usize(signal, cancel.state.clone(), signal.try_into()?)?;
+        }
+        Ok(cancel)
+    }
+
+    /// A flag that is cancelled with this one, and can also be cancelled alone.
+    pub fn child(&self) -> Self {
+        Self { state: Arc::default(), parent: Some(Arc::new(self.clone())) }
+    }
+
+    pub fn cancel(&self) {
+        // A signal that came first stays the reason.
+        let _ = self.state.compare_exchange(LIVE, ASKED, SeqCst, SeqCst);
+    }
+
+    pub fn is_cancelled(&self) -> bool {
+        self.states().any(|state| state != LIVE)
+    }
+
+    /// The signal that cancelled it, if one did.
+    pub fn signal(&self) -> Option<u8> {
+        self.states().filter(|&state| state != LIVE).find_map(|state| state.try_into().ok())
+    }
+
+    /// Returns true if it slept for the whole time, and false if it was cancelled.
+    pub fn sleep(&self, duration: Duration) -> bool {
+        let started = Instant::now();
+        while !self.is_cancelled() {
+            match duration.checked_sub(started.elapsed()) {
+                Some(left) => thread::sleep(left.min(REACTION)),
+                None => return true,
+            }
+        }
+        false
+    }
+
+    fn states(&self) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(self), |cancel| cancel.parent.as_deref()).map(|one| one.state.load(SeqCst))
+    }
+}
+
+/// Whether we were started with HUP ignored. A child inherits that, and can safely try it out.
+fn under_nohup() -> bool {
+    Cmd::shell("kill -HUP $$").output().is_ok_and(|output| output.succeeded())
+}

@@ -1,0 +1,136 @@
+//! Finding the processes that descend from a job. All that differs between systems is here.
+//!
+//! Killing a process group is not enough: every agent CLI starts its shell in a new session.
+
+use std::{
+    collections::{HashMap, HashSet},
+    env, fs,
+    process::{self, Command},
+};
+
+use super::{Signal, signal};
+
+/// Set to use on Linux what other systems use, so that it can be tested there.
+const FORCE_PORTABLE: &str = "RALPH_PORTABLE_SUPERVISION";
+
+fn is_portable() -> bool {
+    !cfg!(target_os = "linux") || env::var_os(FORCE_PORTABLE).is_some()
+}
+
+/// How the members of a job's family are known.
+pub(super) enum Family {
+    /// The kernel makes orphans our children, so every member stays below us.
+    Adopted,
+    /// They have this variable in their environment, or descend from a process that has. One that
+    /// is orphaned and also clears its environment is lost.
+    Marked(String),
+}
+
+/// What a signal to the whole family met.
+#[derive(Default)]
+pub(super) struct Reached {
+    pub living: usize,
+    /// Processes that are not ours to signal, such as those started through `sudo`.
+    pub refused: usize,
+}
+
+impl Family {
+    /// The best that this system offers. Call it before the job starts.
+    pub fn found(mark: String) -> Self {
+        #[cfg(target_os = "linux")]
+        if !is_portable() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
+            return Self::Adopted;
+        }
+        Self::Marked(mark)
+    }
+
+    pub fn signal(&self, which: Signal, spared: Option<u32>) -> Reached {
+        let mut reached = Reached::default();
+        for member in self.members().iter().filter(|member| Some(member.pid) != spared) {
+            // What looks dead is signalled too: it may be only the first thread that has ended.
+            match signal(member.pid, which) {
+                _ if member.is_zombie => {}
+                true => reached.living += 1,
+                false => reached.refused += 1,
+            }
+        }
+        reached
+    }
+
+    fn members(&self) -> Vec<Process> {
+        let me = process::id();
+        match self {
+            Self::Adopted => below(proc_table(), |process| process.parent == me),
+            Self::Marked(mark) => {
+                below(ps_table(true), |process| process.pid != me && process.line.contains(mark.as_str()))
+            }
+        }
+    }
+}
+
+/// Whether one of this process's ancestors was started with this argument, which was not its last.
+pub(super) fn ancestor_has(argument: &[u8]) -> bool {
+    let me = process::id();
+    if is_portable() {
+        let table: HashMap<_, _> = ps_table(false).into_iter().map(|one| (one.pid, one)).collect();
+        let wanted = format!(" {} ", String::from_utf8_lossy(argument));
+        let lineage = std::iter::successors(table.get(&me), |one| table.get(&one.parent));
+        return lineage.take(table.len()).any(|one| one.line.contains(&wanted));
+    }
+    std::iter::successors(proc_entry(me), |one| proc_entry(one.parent)).any(|one| {
+        let line = fs::read(format!("/proc/{}/cmdline", one.pid)).unwrap_or_default();
+        line.split(|&byte| byte == 0).any(|word| word == argument)
+    })
+}
+
+struct Process {
+    pid: u32,
+    parent: u32,
+    is_zombie: bool,
+    /// Its arguments and environment, if the table has them.
+    line: String,
+}
+
+/// The roots, and everything that descends from them.
+fn below(table: Vec<Process>, is_root: impl Fn(&Process) -> bool) -> Vec<Process> {
+    let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
+    for process in &table {
+        children.entry(process.parent).or_default().push(process.pid);
+    }
+    let mut pending: Vec<u32> = table.iter().filter(|one| is_root(one)).map(|one| one.pid).collect();
+    let mut found = HashSet::new();
+    while let Some(pid) = pending.pop() {
+        found.insert(pid);
+        pending.extend(children.remove(&pid).unwrap_or_default());
+    }
+    table.into_iter().filter(|process| found.contains(&process.pid)).collect()
+}
+
+fn proc_table() -> Vec<Process> {
+    let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| proc_entry(entry.file_name().to_str()?.parse().ok()?)).collect()
+}
+
+fn proc_entry(pid: u32) -> Option<Process> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    // The name comes before these, in parentheses, and may itself hold anything.
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let is_zombie = fields.next()? == "Z";
+    Some(Process { pid, parent: fields.next()?.parse().ok()?, is_zombie, line: String::new() })
+}
+
+fn ps_table(with_environment: bool) -> Vec<Process> {
+    let environment = if cfg!(target_os = "macos") { "-E" } else { "e" };
+    let mut ps = Command::new("/bin/ps");
+    ps.args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command="]);
+    // With our environment it would be taken for a member. Without a locale it escapes non-ASCII.
+    ps.args(with_environment.then_some(environment)).env_clear().env("LC_ALL", "C.UTF-8");
+    let listing = ps.output().map(|output| output.stdout).unwrap_or_default();
+    let parse = |line: &str| {
+        let mut fields = line.split_whitespace();
+        let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
+        Some(Process { pid, parent, is_zombie: fields.next()?.starts_with('Z'), line: line.to_owned() })
+    };
+    String::from_utf8_lossy(&listing).lines().filter_map(parse).collect()
+}

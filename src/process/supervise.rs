@@ -1,0 +1,182 @@
+//! Running a job that may hang, flood or leave processes behind.
+
+use std::{
+    ffi::OsString,
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+
+use super::{Cancel, Cmd, Confinement, Log, Mount, cancel::REACTION, lines::Lines, watchdog::Watchdog};
+
+/// How long a job may take to exit after its result, and again after an interrupt.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// Where, and under what, a supervised process runs.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub dir: PathBuf,
+    /// Applied in order; `None` removes the variable.
+    pub env: Vec<(OsString, Option<OsString>)>,
+    pub confinement: Confinement,
+    /// Applied in order, over a writable `/`.
+    pub mounts: Vec<Mount>,
+    /// Held until every descendant is dead, even if this process dies first.
+    pub locks: Vec<Arc<File>>,
+    pub cancel: Cancel,
+    /// The repository's common directory.
+    pub owner: PathBuf,
+    /// A writable directory outside the tree.
+    pub scratch: PathBuf,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub wall: Duration,
+    /// The longest time without output.
+    pub silence: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Stdout,
+    Stderr,
+}
+
+/// What to do after a line, from the mildest to the most severe.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Flow {
+    Continue,
+    /// The job has given its result: stop it unless it exits soon.
+    WindDown,
+    Stop,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ended {
+    /// As a shell has it: 127 if it could not start, and 128 + n if signal n killed it.
+    Exited(i32),
+    /// Its watchdog was killed.
+    Signalled,
+    TimedOut,
+    Silent,
+    Cancelled,
+    /// Because of a [`Flow`].
+    Stopped,
+}
+
+/// Run a job to its end, after which none of its descendants is alive.
+///
+/// Both its streams replace the contents of `log`, and go to `on_line` without their line ends.
+/// A job that must stop is interrupted first, and what it says then still arrives. The command's
+/// directory and environment win over the scope's, but its program is looked for on our own PATH.
+pub fn supervise(
+    cmd: &Cmd,
+    scope: &Scope,
+    limits: Limits,
+    log: &Path,
+    on_line: &mut dyn FnMut(Stream, &str) -> Flow,
+) -> Result<Ended> {
+    let mut sink = Sink { log: Log::create(log)?, on_line, flow: Flow::Continue };
+    if scope.cancel.is_cancelled() {
+        return Ok(Ended::Cancelled);
+    }
+    let (mut watchdog, [stdout, stderr]) = Watchdog::start(cmd, scope)?;
+    let mut pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(|(stream, end)| Pipe {
+        stream,
+        end: end.into(),
+        lines: Lines::default(),
+    });
+    let cannot_log = || format!("cannot write the log '{}'", log.display());
+
+    let started = Instant::now();
+    let (mut heard, mut finished) = (started, None);
+    let mut stopping: Option<(Ended, Instant)> = None;
+    while wait_for_news(&watchdog, &pipes)? {
+        for pipe in &mut pipes {
+            if pipe.pump(&mut sink).with_context(cannot_log)? {
+                heard = Instant::now();
+            }
+        }
+        if let Some((_, since)) = stopping {
+            if since.elapsed() > GRACE {
+                watchdog.kill_job();
+            }
+            continue;
+        }
+        let reason = match sink.flow {
+            _ if scope.cancel.is_cancelled() => Ended::Cancelled,
+            Flow::Stop => Ended::Stopped,
+            Flow::WindDown if finished.get_or_insert(heard).elapsed() > GRACE => Ended::Stopped,
+            Flow::Continue if started.elapsed() > limits.wall => Ended::TimedOut,
+            Flow::Continue if limits.silence.is_some_and(|most| heard.elapsed() > most) => Ended::Silent,
+            _ => continue,
+        };
+        watchdog.interrupt();
+        stopping = Some((reason, Instant::now()));
+    }
+
+    let code = watchdog.wait()?;
+    for pipe in &mut pipes {
+        pipe.pump(&mut sink).and_then(|_| pipe.finish(&mut sink)).with_context(cannot_log)?;
+    }
+    Ok(match (stopping, code) {
+        (Some((reason, _)), _) => reason,
+        (None, Some(code)) => Ended::Exited(code),
+        // Ctrl-C can reach a watchdog that has only just started.
+        (None, None) if scope.cancel.is_cancelled() => Ended::Cancelled,
+        (None, None) => Ended::Signalled,
+    })
+}
+
+/// Wait a little for output, and return whether the watchdog still runs. The pipes stay open for
+/// as long as it does.
+fn wait_for_news(watchdog: &Watchdog, pipes: &[Pipe]) -> Result<bool> {
+    let mut fds = vec![PollFd::new(watchdog.socket(), PollFlags::IN)];
+    fds.extend(pipes.iter().map(|pipe| PollFd::new(&pipe.end, PollFlags::IN)));
+    let timeout = Timespec::try_from(REACTION)?;
+    rustix::io::retry_on_intr(|| poll(&mut fds, Some(&timeout)))?;
+    Ok(fds.first().is_some_and(|socket| socket.revents().is_empty()))
+}
+
+struct Pipe {
+    stream: Stream,
+    end: File,
+    lines: Lines,
+}
+
+impl Pipe {
+    /// Pass on what is in the pipe now, and return whether there was anything. This never waits
+    /// for the pipe to close, since a job can hand it to a process that is none of ours.
+    fn pump(&mut self, sink: &mut Sink) -> io::Result<bool> {
+        let mut bytes = vec![0; rustix::io::ioctl_fionread(&self.end)? as usize];
+        self.end.read_exact(&mut bytes)?;
+        self.lines.push(&bytes, |block| sink.take(self.stream, block))?;
+        Ok(!bytes.is_empty())
+    }
+
+    fn finish(&mut self, sink: &mut Sink) -> io::Result<()> {
+        self.lines.finish(|block| sink.take(self.stream, block))
+    }
+}
+
+struct Sink<'a> {
+    log: Log,
+    on_line: &'a mut dyn FnMut(Stream, &str) -> Flow,
+    flow: Flow,
+}
+
+impl Sink<'_> {
+    fn take(&mut self, stream: Stream, block: &[u8]) -> io::Result<()> {
+        self.log.append(block)?;
+        for line in String::from_utf8_lossy(block).lines() {
+            self.flow = self.flow.max((self.on_line)(stream, line));
+        }
+        Ok(())
+    }
+}
