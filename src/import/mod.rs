@@ -1,1 +1,28 @@
-//! Task files of other tools, each read into the same plan.
+//! Plans that other tools wrote: reading them, applying them to the store, and writing them back.
+//!
+//! [`read`] recognises the format and hands the text to its file in `formats/`, which returns a
+//! tree of [`Item`]s that name each other. `link` turns that into a [`Plan`], a graph with no
+//! dangling edge and no cycle.
+
+/// A regular expression, compiled on first use.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is a constant"));
+        &*REGEX
+    }};
+}
+
+mod data;
+mod formats;
+mod item;
+mod limits;
+mod link;
+mod markdown;
+mod phases;
+mod plan;
+mod read;
+
+pub use item::{Comment, Item, Mark};
+pub use plan::{Entry, Format, Plan, Warning};
+pub use read::{Options, decode, read};

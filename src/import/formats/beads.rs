@@ -1,0 +1,187 @@
+//! Beads' `issues.jsonl`, one issue a line.
+//!
+//! Each line is kept but for its description, so that an export can give back every field.
+
+use std::{borrow::Cow, collections::HashMap};
+
+use anyhow::{Result, bail};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use time::{OffsetDateTime, format_description::well_known::Rfc3339};
+
+use crate::{
+    clock::Time,
+    error::Problem,
+    graph::Kind,
+    import::{
+        Comment, Item,
+        item::{Order, Reference},
+        limits,
+        plan::{Draft, Warnings, brief},
+    },
+};
+
+pub const PARENT: &str = "parent-child";
+pub const BLOCKING: &[&str] = &["blocks", "conditional-blocks", "waits-for"];
+
+#[derive(Deserialize)]
+pub struct Issue<'a> {
+    #[serde(rename = "_type")]
+    record: Option<String>,
+    id: Option<String>,
+    title: Option<String>,
+    #[serde(borrow)]
+    description: Option<&'a RawValue>,
+    design: Option<String>,
+    notes: Option<String>,
+    acceptance_criteria: Option<String>,
+    status: Option<Cow<'a, str>>,
+    priority: Option<u32>,
+    issue_type: Option<Kind>,
+    created_at: Option<Cow<'a, str>>,
+    closed_at: Option<Cow<'a, str>>,
+    labels: Option<Vec<String>>,
+    dependencies: Option<Vec<Dependency>>,
+    comments: Option<Vec<Remark>>,
+}
+
+#[derive(Deserialize)]
+struct Dependency {
+    depends_on_id: String,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Remark {
+    author: Option<String>,
+    text: String,
+    created_at: Option<String>,
+}
+
+pub fn recognises(text: &str) -> bool {
+    let mut lines = text.lines().filter(|line| !line.trim().is_empty());
+    let Some(first) = lines.next().filter(|line| line.trim_start().starts_with('{')) else { return false };
+    match serde_json::from_str::<HashMap<String, &RawValue>>(first) {
+        Ok(keys) if lines.clone().next().is_none() => {
+            let has = |key| keys.contains_key(key);
+            has("id") && has("title") && !["userStories", "tasks", "number"].into_iter().any(has)
+        }
+        Ok(_) => true,
+        Err(_) => {
+            lines.next().is_some_and(|second| second.starts_with(r#"{"id""#))
+                && !first.trim_end().ends_with('[')
+        }
+    }
+}
+
+pub fn read(text: &str) -> Result<Draft> {
+    let mut draft = Draft::default();
+    let (mut tombstones, mut others) = (Vec::new(), Vec::new());
+    for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+        let issue: Issue = serde_json::from_str(text).map_err(|error| malformed(line, &error))?;
+        if issue.record.as_ref().is_some_and(|record| record != "issue") {
+            others.push(line);
+        } else if issue.status.as_deref() == Some("tombstone") {
+            tombstones.push(line);
+        } else {
+            draft.items.push(issue.into_item(line, text, &mut draft.warnings)?);
+            limits::TASKS.check(draft.items.len())?;
+        }
+    }
+    draft.warnings.at_each(&tombstones, "left out a deleted issue");
+    draft.warnings.at_each(&others, "left out a record that is not an issue");
+    keep_last_versions(&mut draft);
+    Ok(draft)
+}
+
+impl Issue<'_> {
+    /// `text` is the line that the issue was parsed from.
+    pub fn into_item(self, line: usize, text: &str, warnings: &mut Warnings) -> Result<Item> {
+        let (mut body, rest) = match self.description.map(RawValue::get) {
+            Some(json) => {
+                let start = json.as_ptr().addr() - text.as_ptr().addr();
+                let body = serde_json::from_str(json).map_err(|error| malformed(line, &error))?;
+                (body, [&text[..start], r#""""#, &text[start + json.len()..]].concat())
+            }
+            None => (String::new(), text.to_owned()),
+        };
+        for (heading, text) in [("Design", self.design), ("Notes", self.notes)] {
+            if let Some(text) = text.filter(|text| !text.is_empty()) {
+                body.push_str(&format!("\n\n## {heading}\n\n{text}"));
+            }
+        }
+        let (Some(id), Some(title)) = (self.id, self.title.filter(|title| !title.trim().is_empty())) else {
+            bail!(Problem::new(format!("the issue on line {line} needs an id and a title")).hint(HINT));
+        };
+        let comment = |remark: Remark| Comment {
+            author: remark.author,
+            text: remark.text,
+            time: remark.created_at.as_deref().and_then(time),
+        };
+        let mut item = Item {
+            line,
+            source_id: Some(id),
+            title,
+            body,
+            acceptance: criteria(self.acceptance_criteria.as_deref().unwrap_or_default()),
+            kind: self.issue_type,
+            mark: self.status.map(|status| warnings.mark(line, &status)).unwrap_or_default(),
+            priority: self.priority,
+            labels: self.labels.into_iter().flatten().collect(),
+            created: self.created_at.as_deref().and_then(time),
+            closed: self.closed_at.as_deref().and_then(time),
+            comments: self.comments.into_iter().flatten().map(comment).collect(),
+            rest: Some(rest),
+            order: Order::Free,
+            ..Item::default()
+        };
+        let mut has_parent = false;
+        for Dependency { depends_on_id: to, kind } in self.dependencies.into_iter().flatten() {
+            if kind.as_deref() == Some("conditional-blocks") {
+                warnings.at(line, format!("waits for '{}' to be done, and not for it to fail", brief(&to)));
+            }
+            item.references.push(match kind {
+                Some(kind) if kind == PARENT && !std::mem::replace(&mut has_parent, true) => {
+                    Reference::Parent(to)
+                }
+                Some(kind) if !BLOCKING.contains(&kind.as_str()) => Reference::Link { kind, to },
+                _ => Reference::After(to),
+            });
+        }
+        Ok(item)
+    }
+}
+
+const HINT: &str = "correct that line, or write the file again with 'bd export'";
+
+fn malformed(line: usize, error: &serde_json::Error) -> Problem {
+    let cause = error.to_string().replace(" at line 1 ", " at ");
+    Problem::new(format!("line {line} is not a Beads issue: {cause}")).hint(HINT)
+}
+
+/// A union merge of the file leaves several versions of one issue.
+fn keep_last_versions(draft: &mut Draft) {
+    let mut last = HashMap::with_capacity(draft.items.len());
+    let mut stale = Vec::new();
+    for item in draft.items.iter().filter(|item| item.created.is_some()) {
+        if let Some(before) = last.insert((item.name(), item.created), item.line) {
+            draft
+                .warnings
+                .at(before, format!("duplicate id '{}': line {} replaces it", brief(item.name()), item.line));
+            stale.push(before);
+        }
+    }
+    stale.sort_unstable();
+    draft.items.retain(|item| stale.binary_search(&item.line).is_err());
+}
+
+fn criteria(text: &str) -> Vec<String> {
+    let lines = text.lines().map(|line| regex!(r"^\s*(?:[-*+] +(?:\[.\] +)?)?").replace(line, ""));
+    lines.filter(|line| !line.trim().is_empty()).map(Cow::into_owned).collect()
+}
+
+/// A time that can be stored again. GitHub writes the year 1 for none.
+pub fn time(text: &str) -> Option<Time> {
+    OffsetDateTime::parse(text, &Rfc3339).ok().filter(|time| (1970..9999).contains(&time.year())).map(Time)
+}

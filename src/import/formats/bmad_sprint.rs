@@ -1,0 +1,79 @@
+//! BMAD's `sprint-status.yaml`: where each story stands. A story's text is in a file beside it.
+
+use anyhow::{Context, Result};
+
+use super::bmad_story;
+use crate::import::{Item, Mark, Options, data::Data, item::each, limits, markdown::Outline, plan::Draft};
+
+pub fn recognises(data: &Data) -> bool {
+    data.get("development_status").is_some()
+}
+
+pub fn read(data: Data, options: &Options) -> Result<Draft> {
+    let mut draft = Draft::default();
+    let (mut epics, mut retrospectives, mut bytes) = (Vec::new(), Vec::new(), 0);
+    for (key, value) in data.get("development_status").map(Data::entries).unwrap_or_default() {
+        let (line, name) = (value.line, key.to_lowercase());
+        if name.ends_with("retrospective") || name.ends_with("-retro") {
+            retrospectives.push(line);
+        } else if regex!(r"^epic-(?:[^-]+|[0-9]+-[0-9]+|[a-z-]+|[0-9]+-[a-z][a-z-]*)$").is_match(&name) {
+            epics.push(Item { source_id: Some(key.clone()), ..Item::group(line, sentence(key), Vec::new()) });
+        } else {
+            let status = value.get("status").unwrap_or(value).prose();
+            let mut story = Item { line, source_id: Some(key.clone()), ..Item::default() };
+            story.mark = draft.warnings.mark(line, &status);
+            story.title =
+                sentence(&regex!(r"(?i)^(?:story-)?(?:[0-9]+[a-z]?[-.])+([^0-9])").replace(key, "$1"));
+            bytes += add_text(&mut story, options, &mut draft).with_context(|| format!("in '{key}.md'"))?;
+            limits::COPIED_BYTES.check(bytes)?;
+            match epics.last_mut() {
+                Some(epic) => epic.children.push(story),
+                None => draft.items.push(story),
+            }
+        }
+    }
+    let empty: Vec<_> = epics.extract_if(.., |epic| epic.children.is_empty()).map(|epic| epic.line).collect();
+    draft.warnings.at_each(&empty, "left out an epic with no stories");
+    draft.warnings.at_each(&retrospectives, "left out a retrospective, which is a meeting and not a task");
+    draft.items.extend(epics);
+    Ok(draft)
+}
+
+/// Give a story the text and tasks of its own file, and return that file's size.
+fn add_text(story: &mut Item, options: &Options, draft: &mut Draft) -> Result<usize> {
+    let name = format!("{}.md", story.name());
+    if name.contains('/') {
+        return Ok(0);
+    }
+    let beside = options.beside(&name)?;
+    let Some(text) =
+        beside.map_or_else(|| options.beside(format!("stories/{name}")), |text| Ok(Some(text)))?
+    else {
+        return Ok(0);
+    };
+    let (written, found) = bmad_story::story(&Outline::parse(&text)?)?;
+    for warning in found.warnings.0 {
+        draft.warnings.at(story.line, format!("in '{name}', {warning}"));
+    }
+    if let Some((_, title)) = written.title.split_once(':').filter(|(_, title)| !title.trim().is_empty()) {
+        story.title = title.trim().into();
+    }
+    (story.body, story.acceptance, story.children) = (written.body, written.acceptance, written.children);
+    let is_waiting = !matches!(story.mark, Mark::Open);
+    each(&mut story.children, &mut |task| {
+        task.line = story.line;
+        // The numbers of tasks repeat in every story.
+        task.aliases.clear();
+        task.references.clear();
+        if is_waiting && task.mark == Mark::Open && !story.mark.has_ended() {
+            task.mark = story.mark;
+        }
+    });
+    Ok(text.len())
+}
+
+/// "user-login" as "User login".
+fn sentence(slug: &str) -> String {
+    let mut letters = slug.chars().map(|c| if c == '-' { ' ' } else { c });
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}

@@ -1,0 +1,125 @@
+//! A BMAD story: numbered criteria, tasks that refer to them, and notes for whoever does them.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use crate::import::{
+    Item, Mark, Options,
+    item::{append, each},
+    limits,
+    markdown::{Boxes, Criterion, Family, Field, Node, Outline, Reader, Shape, announces_criteria, walk},
+    plan::{Draft, Warnings},
+};
+
+pub fn recognises(nodes: &[Node]) -> bool {
+    let is_one_story =
+        walk(nodes).filter(|node| is_story(node) && !sections(&node.children).is_empty()).count() < 2;
+    let has_template_heading = walk(nodes).any(|node| node.is_heading() && node.label == "tasks subtasks");
+    let is_titled = walk(nodes).find(|node| node.is_heading()).is_some_and(is_story);
+    is_one_story && (has_template_heading || (is_titled && !sections(nodes).is_empty()))
+}
+
+pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+    let (story, mut draft) = story(outline)?;
+    draft.items.extend((!story.children.is_empty()).then_some(story));
+    Ok(draft)
+}
+
+/// The story as the group of its tasks, and the file's gates and warnings.
+pub fn story(outline: &Outline) -> Result<(Item, Draft)> {
+    let nodes = &outline.nodes;
+    let mut reader = Reader::new(outline);
+    let heading = walk(nodes).find(|node| is_story(node));
+    let status = Field::find(nodes, &["status"]).and_then(|field| Mark::of(field.values().next()?));
+    let field = Field::all(nodes, &announces_criteria, &Node::is_box).into_iter().next();
+    let criteria = field.map(|field| reader.take_criteria(field)).unwrap_or_default();
+    let gates = reader.gates(&Node::is_box);
+
+    let is_task = |node: &Node| {
+        node.is_box()
+            || (node.is_heading() && matches!(node.headline.family, Some(Family::Task | Family::Number)))
+    };
+    let mut tasks = Vec::new();
+    for section in sections(nodes) {
+        let has_boxes = walk(&section.children).any(Node::is_box);
+        let is_task = |node: &Node| match has_boxes {
+            true => is_task(node) || (node.starts_bold && node.headline.family == Some(Family::Task)),
+            false => is_task(node) || node.ordinal.is_some() || node.headline.family == Some(Family::Task),
+        };
+        let mut found =
+            reader.gather(&section.children, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
+        if status == Some(Mark::Done) && !has_boxes {
+            each(&mut found, &mut |task| task.mark = Mark::Done);
+        }
+        reader.take(section.head.clone());
+        tasks.extend(found);
+    }
+
+    let story_id = heading.and_then(|heading| heading.headline.id.clone());
+    let mut copied = 0;
+    each(&mut tasks, &mut |task| {
+        if copied <= limits::COPIED_BYTES.most {
+            take_references(task, &criteria, &mut reader.warnings);
+            copied += criteria.len() + task.acceptance.iter().map(String::len).sum::<usize>();
+        }
+        if let (Some(story), Some(id)) = (&story_id, &mut task.source_id) {
+            task.aliases.push(std::mem::replace(id, format!("{story}/{id}")));
+        }
+    });
+    limits::COPIED_BYTES.check(copied)?;
+
+    let mut draft = reader.finish(tasks, gates);
+    let title = heading.map(|heading| heading.text.clone()).or(draft.title.take());
+    let mut story = Item::group(1, title.as_deref().unwrap_or("Story"), std::mem::take(&mut draft.items));
+    append(&mut story.body, &std::mem::take(&mut draft.context));
+    story.source_id = story_id;
+    story.acceptance = criteria.into_iter().map(|criterion| criterion.text).collect();
+    Ok((story, draft))
+}
+
+fn is_story(node: &Node) -> bool {
+    node.is_heading() && node.headline.family == Some(Family::Story)
+}
+
+/// Where the tasks are. A review adds to them under a heading of its own.
+fn sections(nodes: &[Node]) -> Vec<&Node> {
+    let names_tasks = |node: &Node| {
+        let label = regex!(
+            r"^(?:(?:implementation|technical|dev|development) )?tasks(?: (?:and )?sub ?tasks| breakdown| checklist)?$|^review follow ups"
+        );
+        node.is_heading() && label.is_match(&node.label)
+    };
+    Field::all(nodes, &names_tasks, &|_| false).into_iter().map(|field| field.head).collect()
+}
+
+/// Move `(AC: 1, 3-5)` out of a task's title, and give the task those criteria.
+fn take_references(task: &mut Item, criteria: &[Criterion], warnings: &mut Warnings) {
+    let reference = regex!(r"(?i)\s*[(\[]ACs?(?:[ :#]+|-?)((?:AC|all|[0-9])[^()\[\]]*)[)\]]");
+    let Some(found) = reference.captures(&task.title) else { return };
+    let position = |number: &str| {
+        let suffix = format!(".{number}");
+        let exact = criteria.iter().position(|criterion| criterion.number == number);
+        exact.or_else(|| criteria.iter().position(|criterion| criterion.number.ends_with(&suffix)))
+    };
+    let mut wanted = HashSet::new();
+    if found[1].to_lowercase().starts_with("all") {
+        wanted.extend(0..criteria.len());
+    }
+    let range = regex!(
+        r"(?i)([0-9]+(?:\.[0-9]+)*)(?: *(?:[-–—]|\.\.|to|through) *(?:AC)?[ #-]*([0-9]+(?:\.[0-9]+)*))?"
+    );
+    for range in range.captures_iter(&found[1]).take(100) {
+        match (position(&range[1]), position(range.get(2).map_or(&range[1], |last| last.as_str()))) {
+            (Some(first), Some(last)) => wanted.extend(first..=last),
+            _ => warnings.at(task.line, format!("the story has no acceptance criterion '{}'", &range[0])),
+        }
+    }
+    let texts = criteria.iter().enumerate().filter(|(at, _)| wanted.contains(at));
+    task.acceptance.extend(texts.map(|(_, criterion)| criterion.text.clone()));
+    let title = task.title.replacen(&found[0], "", 1);
+    let title = title.trim_start_matches([':', ' ']).trim_end();
+    if !wanted.is_empty() && !title.is_empty() {
+        task.title = title.into();
+    }
+}

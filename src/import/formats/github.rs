@@ -1,0 +1,83 @@
+//! GitHub issues, as `gh issue list --json number,title,body,labels,state` prints them.
+
+use anyhow::Result;
+
+use super::record;
+use crate::{
+    clock::Time,
+    import::{
+        Comment, Item, Mark, Options,
+        data::Data,
+        item::{Order, Reference, append},
+        plan::{Draft, Warnings},
+    },
+};
+
+pub fn recognises(data: &Data) -> bool {
+    let is_issue =
+        |issue: &Data| issue.get("title").is_some() && issue.get("number").or(issue.get("url")).is_some();
+    is_issue(data.list().first().unwrap_or(data))
+}
+
+pub fn read(data: Data, _: &Options) -> Result<Draft> {
+    let mut draft = Draft::default();
+    let mut issues = data.into_list();
+    // The list comes newest first.
+    issues.sort_by_key(|issue| number(issue));
+    draft.items = issues.into_iter().map(|it| issue(it, &mut draft.warnings)).collect::<Result<_>>()?;
+    Ok(draft)
+}
+
+fn issue(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
+    let id = |issue: &Data| number(issue).map(|number| format!("#{number}"));
+    let source_id = id(&data);
+    let blockers = connection(data.take(&["blockedBy"]));
+    let parent = data.take(&["parent"]);
+    let comments = connection(data.take(&["comments"]));
+    let reason = data.take_text(&["stateReason"]).and_then(|reason| Mark::of(&reason));
+    let [created, closed] = ["createdAt", "closedAt"].map(|key| time(data.take(&[key]).as_ref()));
+    let milestone = data.take(&["milestone"]).and_then(|mut milestone| milestone.take_text(&["title"]));
+    data.take_all(&[
+        "id",
+        "number",
+        "updatedAt",
+        "author",
+        "assignees",
+        "reactionGroups",
+        "isPinned",
+        "closed",
+    ]);
+
+    let mut item = Item { source_id, created, closed, order: Order::Free, ..record::item(data, warnings)? };
+    if item.mark == Mark::Done && reason == Some(Mark::Dropped) {
+        item.mark = Mark::Dropped;
+    }
+    append(&mut item.body, &milestone.map(|title| format!("milestone: {title}")).unwrap_or_default());
+    let phrases = regex!(r"(?i)(?:depends on|blocked by)[*:\s-]*((?:#[0-9]+(?:[,\s*-]|and)*)+)")
+        .captures_iter(&item.body);
+    let written: Vec<_> = phrases
+        .filter_map(|found| found.get(1))
+        .flat_map(|list| regex!("#[0-9]+").find_iter(list.as_str()))
+        .map(|id| id.as_str().to_owned())
+        .collect();
+    written.into_iter().chain(blockers.iter().filter_map(id)).for_each(|name| item.wait_for(name));
+    item.references.extend(parent.as_ref().and_then(id).map(Reference::Parent));
+    item.comments.extend(comments.iter().filter_map(|comment| {
+        let author = comment.get("author").and_then(|author| author.get("login")).map(Data::prose);
+        Some(Comment { author, text: comment.get("body")?.prose(), time: time(comment.get("createdAt")) })
+    }));
+    Ok(item)
+}
+
+fn number(issue: &Data) -> Option<u64> {
+    issue.get("number").or(issue.get("url"))?.text()?.rsplit('/').next()?.parse().ok()
+}
+
+/// A list, which GraphQL may have put under `nodes`.
+fn connection(data: Option<Data>) -> Vec<Data> {
+    data.map(|mut data| data.take(&["nodes"]).unwrap_or(data).into_list()).unwrap_or_default()
+}
+
+fn time(data: Option<&Data>) -> Option<Time> {
+    super::beads::time(data?.text()?)
+}

@@ -1,0 +1,95 @@
+//! One file a format, and the order in which they are tried.
+
+pub mod beads;
+mod bmad_epics;
+mod bmad_sprint;
+mod bmad_story;
+mod checklist;
+mod github;
+mod kiro;
+mod prd_json;
+mod prd_markdown;
+mod ralphy;
+mod rbp;
+mod record;
+mod spec_kit;
+mod task_master;
+
+use anyhow::{Result, bail};
+
+use super::{
+    Format, Options,
+    data::Data,
+    markdown::{Block, Node, Outline, walk},
+    plan::Draft,
+};
+use crate::error::Problem;
+
+/// A format, whether a document is in it, and its reader. The more particular come first.
+type Markdown = (Format, fn(&[Node]) -> bool, fn(&Outline, &Options) -> Result<Draft>);
+type Structured = (Format, fn(&Data) -> bool, fn(Data, &Options) -> Result<Draft>);
+
+const MARKDOWN: &[Markdown] = &[
+    (Format::RbpSpec, rbp::recognises, rbp::read),
+    (Format::SpecKit, spec_kit::recognises, spec_kit::read),
+    (Format::BmadStory, bmad_story::recognises, bmad_story::read),
+    (Format::BmadEpics, bmad_epics::recognises, bmad_epics::read),
+    (Format::PrdMarkdown, prd_markdown::recognises, prd_markdown::read),
+    (Format::Kiro, kiro::recognises, kiro::read),
+    (Format::Checklist, checklist::recognises, checklist::read),
+];
+
+const STRUCTURED: &[Structured] = &[
+    (Format::BmadSprintStatus, bmad_sprint::recognises, bmad_sprint::read),
+    (Format::Github, github::recognises, github::read),
+    (Format::TaskMaster, task_master::recognises, task_master::read),
+    (Format::Ralphy, ralphy::recognises, ralphy::read),
+    (Format::PrdJson, prd_json::recognises, prd_json::read),
+];
+
+pub fn from_outline(outline: &Outline, options: &Options) -> Result<Option<(Format, Draft)>> {
+    let found = choose(MARKDOWN, options, |recognises| recognises(&outline.nodes))?;
+    found.map(|(format, _, read)| Ok((*format, read(outline, options)?))).transpose()
+}
+
+pub fn from_data(data: Data, options: &Options) -> Result<Option<(Format, Draft)>> {
+    let found = choose(STRUCTURED, options, |recognises| recognises(&data))?;
+    found.map(|(format, _, read)| Ok((*format, read(data, options)?))).transpose()
+}
+
+fn choose<'a, Test, Read>(
+    formats: &'a [(Format, Test, Read)],
+    options: &Options,
+    passes: impl Fn(&Test) -> bool,
+) -> Result<Option<&'a (Format, Test, Read)>> {
+    let Some(wanted) = options.format else { return Ok(formats.iter().find(|(_, test, _)| passes(test))) };
+    match formats.iter().find(|(format, ..)| *format == wanted) {
+        None => bail!(
+            Problem::new(format!("the file is not in the format '{wanted}'")).hint("leave out --format")
+        ),
+        found => Ok(found),
+    }
+}
+
+/// How prominently a task is written.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Form {
+    Heading,
+    Line,
+    Item,
+}
+
+impl Form {
+    fn of(node: &Node) -> Self {
+        match node.block {
+            Block::Heading(_) => Self::Heading,
+            Block::Item => Self::Item,
+            _ => Self::Line,
+        }
+    }
+
+    /// A document that defines its tasks as headings only mentions them in its lines and lists.
+    fn highest(nodes: &[Node], has_id: impl Fn(&Node) -> bool) -> Option<Self> {
+        walk(nodes).filter(|node| has_id(node)).map(Self::of).min()
+    }
+}

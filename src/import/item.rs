@@ -1,0 +1,183 @@
+//! One piece of work as a file states it, in terms common to every format.
+
+use std::collections::BTreeSet;
+
+use crate::{clock::Time, graph::Kind};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Item {
+    /// Counted from 1.
+    pub line: usize,
+    pub source_id: Option<String>,
+    pub title: String,
+    pub body: String,
+    pub acceptance: Vec<String>,
+    /// `None` is a plain task.
+    pub kind: Option<Kind>,
+    pub mark: Mark,
+    pub priority: Option<u32>,
+    pub labels: BTreeSet<String>,
+    pub files: BTreeSet<String>,
+    pub tdd: bool,
+    pub created: Option<Time>,
+    pub closed: Option<Time>,
+    pub comments: Vec<Comment>,
+    /// What an export needs to write the item back as it was.
+    pub rest: Option<String>,
+
+    /// What else the file calls it.
+    pub(super) aliases: Vec<String>,
+    pub(super) references: Vec<Reference>,
+    /// It says what it depends on, if only that this is nothing.
+    pub(super) declares_dependencies: bool,
+    pub(super) order: Order,
+    pub(super) children: Vec<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comment {
+    pub author: Option<String>,
+    pub text: String,
+    pub time: Option<Time>,
+}
+
+/// An edge to something that is so far only named.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Reference {
+    /// A name, or a phrase such as "Tasks 1-3 and 5".
+    After(String),
+    Parent(String),
+    Link {
+        kind: String,
+        to: String,
+    },
+}
+
+/// What an item's place among its siblings implies.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Order {
+    /// It waits for those before it.
+    #[default]
+    Next,
+    /// It may run beside the one before it, and waits for what that one waits for.
+    Beside,
+    /// Nothing: only its references count.
+    Free,
+}
+
+/// Where the file says that an item stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mark {
+    #[default]
+    Open,
+    Done,
+    Dropped,
+    Blocked,
+    Deferred,
+    InReview,
+}
+
+impl Mark {
+    /// The meaning of a status, in any tracker's words.
+    pub(super) fn of(status: &str) -> Option<Self> {
+        let status = words(status);
+        let mut words = status.split(' ');
+        let first = words.next()?;
+        Some(match (first, words.next(), words.next()) {
+            ("review" | "reviewing", ..) | ("in" | "needs" | "code", Some("review"), _) => Self::InReview,
+            ("ready", _, Some("review")) => Self::InReview,
+            ("won" | "wont" | "wontfix", ..) | ("not", Some("planned"), _) => Self::Dropped,
+            ("on", Some("hold"), _) => Self::Deferred,
+            _ => match first {
+                "done" | "complete" | "completed" | "closed" | "finished" | "implemented" | "resolved"
+                | "passed" | "merged" | "shipped" | "true" | "yes" => Self::Done,
+                "cancelled" | "canceled" | "dropped" | "skipped" | "obsolete" | "superseded" | "removed"
+                | "descoped" | "abandoned" | "deprecated" | "duplicate" | "cut" => Self::Dropped,
+                "blocked" => Self::Blocked,
+                "deferred" | "postponed" | "paused" | "pinned" => Self::Deferred,
+                "open" | "todo" | "to" | "pending" | "backlog" | "new" | "draft" | "drafted" | "ready"
+                | "approved" | "planned" | "contexted" | "in" | "inprogress" | "started" | "doing"
+                | "active" | "hooked" | "not" | "optional" | "failed" | "false" | "no" => Self::Open,
+                _ => return None,
+            },
+        })
+    }
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Dropped)
+    }
+}
+
+impl Item {
+    pub(super) fn group(line: usize, title: impl Into<String>, children: Vec<Self>) -> Self {
+        Self { line, title: title.into(), kind: Some(Kind::Group), children, ..Self::default() }
+    }
+
+    pub fn is_group(&self) -> bool {
+        self.kind == Some(Kind::Group)
+    }
+
+    /// What a message calls it.
+    pub fn name(&self) -> &str {
+        self.source_id.as_deref().unwrap_or(&self.title)
+    }
+
+    pub(super) fn wait_for(&mut self, name: impl Into<String>) {
+        self.references.push(Reference::After(name.into()));
+    }
+
+    /// Take a priority given as a number, as `P1` or as a word. False if it is none of them.
+    pub(super) fn set_priority(&mut self, text: &str) -> bool {
+        let text = text.to_lowercase();
+        let first = text.split(|c: char| !c.is_alphanumeric()).find(|word| !word.is_empty());
+        self.priority = match first.unwrap_or_default() {
+            "critical" | "urgent" | "highest" => Some(0),
+            "high" | "must" => Some(1),
+            "medium" | "normal" | "should" => Some(2),
+            "low" | "could" => Some(3),
+            "lowest" => Some(4),
+            number => number.trim_start_matches('p').parse().ok(),
+        };
+        self.priority.is_some()
+    }
+}
+
+/// Visit every item of a tree, parents first.
+pub(super) fn each(items: &mut [Item], visit: &mut impl FnMut(&mut Item)) {
+    for item in items {
+        visit(item);
+        each(&mut item.children, visit);
+    }
+}
+
+/// The outermost items that are work and not only a heading.
+pub(super) fn top_tasks(items: &mut [Item]) -> Vec<&mut Item> {
+    items
+        .iter_mut()
+        .flat_map(|item| if item.is_group() { top_tasks(&mut item.children) } else { vec![item] })
+        .collect()
+}
+
+/// Let only declared dependencies order the top tasks. Subtasks stay in sequence.
+pub(super) fn unchain(items: &mut [Item]) {
+    for item in items {
+        item.order = Order::Free;
+        if item.is_group() {
+            unchain(&mut item.children);
+        }
+    }
+}
+
+/// Add a paragraph to a text.
+pub(super) fn append(text: &mut String, paragraph: &str) {
+    if !paragraph.trim().is_empty() {
+        text.push_str(if text.is_empty() { "" } else { "\n\n" });
+        text.push_str(paragraph.trim_end());
+    }
+}
+
+/// Only the words of a text, in lower case, one space apart.
+pub(super) fn words(text: &str) -> String {
+    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    words.join(" ").to_lowercase()
+}

@@ -1,0 +1,116 @@
+//! From a tree of items that name each other to a graph that the store will accept.
+
+mod cycles;
+mod names;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use self::names::Names;
+pub use self::names::means_nothing;
+use super::{
+    Entry, Format, Item, Mark, Plan,
+    item::{Order, Reference},
+    limits,
+    plan::{Draft, Warnings, brief},
+};
+
+pub fn link(format: Format, draft: Draft) -> Result<Plan> {
+    let Draft { name, mut items, gates, mut warnings, .. } = draft;
+    items.iter_mut().for_each(settle);
+    let mut graph = Graph { entries: Vec::with_capacity(items.len()), ..Graph::default() };
+    graph.add_siblings(items, None)?;
+    graph.resolve(format, &mut warnings)?;
+    cycles::cut(&mut graph, &mut warnings)?;
+    for (entry, implied) in graph.entries.iter_mut().zip(graph.implied) {
+        entry.after.extend(implied);
+    }
+    warnings.0.sort();
+    warnings.0.dedup();
+    Ok(Plan { format, name, entries: graph.entries, gates, warnings: warnings.0 })
+}
+
+/// What has ended takes its subtasks with it, and a group has ended when all of it has.
+fn settle(item: &mut Item) {
+    for child in &mut item.children {
+        if item.mark.has_ended() && !child.mark.has_ended() {
+            child.mark = if child.labels.contains("optional") { Mark::Dropped } else { item.mark };
+        }
+        settle(child);
+    }
+    let marks = || item.children.iter().map(|child| child.mark);
+    if item.is_group() && marks().all(Mark::has_ended) {
+        item.mark = if marks().any(|mark| mark == Mark::Done) { Mark::Done } else { Mark::Dropped };
+    }
+}
+
+#[derive(Default)]
+struct Graph {
+    entries: Vec<Entry>,
+    /// For each entry, the edges that only its place in the file implies. They yield to written ones.
+    implied: Vec<BTreeSet<usize>>,
+    edges: usize,
+}
+
+impl Graph {
+    fn add_siblings(&mut self, items: Vec<Item>, parent: Option<usize>) -> Result<()> {
+        // Those that run side by side, what they wait for, and the last such set with work left in it.
+        let (mut stage, mut before, mut unfinished) = (Vec::<usize>::new(), BTreeSet::new(), Vec::new());
+        for mut item in items {
+            let at = self.entries.len();
+            limits::TASKS.check(at + 1)?;
+            if item.order == Order::Next && !stage.is_empty() {
+                // A tick in the middle of a list must not let the rest overtake what is still open.
+                if stage.iter().any(|&at| self.entries[at].item.mark != Mark::Done) {
+                    unfinished.clone_from(&stage);
+                }
+                before = stage.drain(..).chain(unfinished.iter().copied()).collect();
+            }
+            let implied = if item.order == Order::Free { BTreeSet::new() } else { before.clone() };
+            self.count_edges(implied.len())?;
+            let may_never_end = matches!(item.mark, Mark::Dropped | Mark::Deferred);
+            if item.order != Order::Free && !may_never_end && !item.labels.contains("optional") {
+                stage.push(at);
+            }
+            let children = std::mem::take(&mut item.children);
+            self.implied.push(implied);
+            self.entries.push(Entry { item, parent, after: BTreeSet::new(), links: Vec::new() });
+            self.add_siblings(children, Some(at))?;
+        }
+        Ok(())
+    }
+
+    fn count_edges(&mut self, more: usize) -> Result<()> {
+        self.edges += more;
+        limits::EDGES.check(self.edges)
+    }
+
+    fn resolve(&mut self, format: Format, warnings: &mut Warnings) -> Result<()> {
+        let names = Names::new(&self.entries, format.is_tracker(), warnings);
+        for at in 0..self.entries.len() {
+            for reference in std::mem::take(&mut self.entries[at].item.references) {
+                let (Reference::After(name) | Reference::Parent(name) | Reference::Link { to: name, .. }) =
+                    &reference;
+                for found in names.find(name) {
+                    self.count_edges(1)?;
+                    let entry = &mut self.entries[at];
+                    match (found, &reference) {
+                        (Err(missing), _) => {
+                            let (from, to) = (brief(entry.item.name()), brief(&missing));
+                            let message =
+                                format!("'{from}' refers to '{to}', which is not a task in this file");
+                            warnings.at(entry.item.line, message);
+                        }
+                        // One step of a phase waits for another.
+                        (Ok(to), _) if to == at && entry.item.source_id.as_ref() != Some(name) => {}
+                        (Ok(to), Reference::After(_)) => drop(entry.after.insert(to)),
+                        (Ok(to), Reference::Parent(_)) => entry.parent = Some(to),
+                        (Ok(to), Reference::Link { kind, .. }) => entry.links.push((kind.clone(), to)),
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Acceptance criteria: list items, `AC1` paragraphs or headings, and given-when-then scenarios.
+
+use std::ops::Range;
+
+use super::{Block, Field, Node, Reader};
+
+#[derive(Debug)]
+pub struct Criterion {
+    /// What a task calls it.
+    pub number: String,
+    pub text: String,
+}
+
+/// Whether a node announces criteria.
+pub fn is_heading(node: &Node) -> bool {
+    regex!(r"^(?:acceptance(?: criteri(?:a|on))?|acs?|done when|critères d acceptation|criterios de aceptación|critérios de aceit(?:e|ação)|akzeptanzkriterien|验收标准)$")
+        .is_match(&node.label)
+}
+
+/// Whether a line with a label of its own is still among the criteria.
+pub fn is_part(node: &Node) -> bool {
+    opens(node) != Opens::Plain
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Opens {
+    /// `AC2: ...`, which keeps all that follows it.
+    Named,
+    Given,
+    /// "When", "then" or "and", which go on with a scenario.
+    Nothing,
+    Plain,
+}
+
+fn opens(node: &Node) -> Opens {
+    let starts = regex!(r"(?i)^(?:(ac[ #-]*[0-9]|scenario)|(given[ :,])|(?:when|then|and|but)[ :,])");
+    match starts.captures(&node.text) {
+        Some(found) if found.get(1).is_some() => Opens::Named,
+        Some(found) if found.get(2).is_some() => Opens::Given,
+        Some(_) => Opens::Nothing,
+        None => Opens::Plain,
+    }
+}
+
+impl Reader<'_> {
+    /// The criteria of a field, which is used up.
+    pub fn take_criteria(&mut self, field: Field) -> Vec<Criterion> {
+        let mut texts: Vec<_> =
+            Some(field.head.value()).filter(|text| !text.is_empty()).map(String::from).into_iter().collect();
+        let mut runs = Vec::new();
+        split(field.content, &mut runs);
+        let mut ordinals = vec![None; texts.len()];
+        for (first, lines) in runs {
+            let mut text = first.text.clone();
+            let more = self.take(first.head.end..lines.end);
+            match first.block {
+                Block::Code => text = self.take(first.head.clone()),
+                _ if more.is_empty() => {}
+                _ => text.extend(["\n", &more]),
+            }
+            texts.push(text);
+            ordinals.push(first.ordinal);
+        }
+        self.take(field.lines());
+        let mut count = 0u32;
+        let number = |(text, ordinal): (String, Option<u32>)| {
+            count = ordinal.unwrap_or_default().max(count.saturating_add(1));
+            let named = regex!(r"(?i)^ac[ #-]*([0-9]+(?:\.[0-9]+)*)").captures(&text);
+            Criterion { number: named.map_or(count.to_string(), |found| found[1].into()), text }
+        };
+        texts.into_iter().zip(ordinals).map(number).collect()
+    }
+}
+
+/// The first node and the lines of each criterion.
+fn split<'a>(nodes: &'a [Node], runs: &mut Vec<(&'a Node, Range<usize>)>) {
+    let before = runs.len();
+    for node in nodes.iter().filter(|node| !matches!(node.block, Block::Rule | Block::Comment)) {
+        if node.is_heading()
+            && opens(node) == Opens::Plain
+            && node.children.iter().any(|n| n.ordinal.is_some())
+        {
+            split(&node.children, runs);
+            continue;
+        }
+        let goes_on = |first: &Node| match (opens(first), opens(node)) {
+            _ if node.is_heading() || (node.ordinal.is_some() && first.block == Block::Item) => false,
+            (_, Opens::Named) => false,
+            (Opens::Named, _) if first.block == Block::Text => true,
+            (Opens::Given, Opens::Nothing) => true,
+            (Opens::Given, Opens::Plain) => first.block == Block::Text && node.ordinal.is_none(),
+            _ => node.block == Block::Code,
+        };
+        match runs[before..].last_mut() {
+            Some((first, lines)) if goes_on(first) => lines.end = node.end,
+            _ => runs.push((node, node.lines())),
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! What reading a file yields, whatever its format.
+
+use std::{collections::BTreeSet, fmt};
+
+use serde::Serialize;
+
+use super::{Item, Mark};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Format {
+    Beads,
+    BmadEpics,
+    BmadSprintStatus,
+    BmadStory,
+    Checklist,
+    Github,
+    Kiro,
+    PrdJson,
+    PrdMarkdown,
+    Ralphy,
+    RbpSpec,
+    SpecKit,
+    TaskMaster,
+}
+
+impl Format {
+    /// A tracker's ids are never renumbered or reused, so they alone say which task is which.
+    pub(super) fn is_tracker(self) -> bool {
+        matches!(self, Self::Beads | Self::Github)
+    }
+}
+
+/// A file's tasks as a graph with no dangling edge and no cycle.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Plan {
+    pub format: Format,
+    /// What the file itself calls the feature, such as its `branchName`.
+    pub name: Option<String>,
+    /// In the file's order.
+    pub entries: Vec<Entry>,
+    pub gates: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+/// An item and its edges, which are positions in [`Plan::entries`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    pub item: Item,
+    pub parent: Option<usize>,
+    pub after: BTreeSet<usize>,
+    pub links: Vec<(String, usize)>,
+}
+
+/// What a format's reader returns: items that still only name each other.
+#[derive(Debug, Default)]
+pub(super) struct Draft {
+    pub name: Option<String>,
+    pub title: Option<String>,
+    /// The file's text that belongs to no one task.
+    pub context: String,
+    pub items: Vec<Item>,
+    pub gates: Vec<String>,
+    pub warnings: Warnings,
+}
+
+/// Something in the file that was not understood, or not taken as written.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(into = "String")]
+pub struct Warning {
+    pub line: Option<usize>,
+    pub message: String,
+}
+
+impl fmt::Display for Warning {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.line {
+            Some(line) => write!(f, "line {line}: {}", self.message),
+            None => f.write_str(&self.message),
+        }
+    }
+}
+
+impl From<Warning> for String {
+    fn from(warning: Warning) -> Self {
+        warning.to_string()
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Warnings(pub Vec<Warning>);
+
+impl Warnings {
+    pub fn at(&mut self, line: usize, message: impl Into<String>) {
+        self.0.push(Warning { line: Some(line), message: message.into() });
+    }
+
+    /// One warning for all the lines on which the same thing happened.
+    pub fn at_each(&mut self, lines: &[usize], message: &str) {
+        match lines {
+            [] => {}
+            [line] => self.at(*line, message),
+            [line, more @ ..] => self.at(*line, format!("{message} (and {} more like it)", more.len())),
+        }
+    }
+
+    /// The meaning of a status. An unknown one is open, since done must never be a guess.
+    pub fn mark(&mut self, line: usize, status: &str) -> Mark {
+        Mark::of(status).unwrap_or_else(|| {
+            self.at(line, format!("unknown status '{}', taken as open", brief(status)));
+            Mark::Open
+        })
+    }
+}
+
+/// Enough of a text to find it by.
+pub(super) fn brief(text: &str) -> String {
+    match text.char_indices().nth(60) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.to_owned(),
+    }
+}

@@ -1,0 +1,119 @@
+//! From bytes to a plan: the encoding, the format, and the steps that every format shares.
+
+use std::{fs::File, io::Read, num::NonZeroUsize, path::Path};
+
+use anyhow::{Result, bail};
+
+use super::{
+    Format, Item, Plan,
+    data::Data,
+    formats::{self, beads},
+    item::append,
+    limits, link,
+    markdown::Outline,
+    phases,
+    plan::Draft,
+};
+use crate::error::Problem;
+
+/// Up to this much text about the whole plan goes into each top item. More gets a parent of its own.
+const SHORT_CONTEXT: usize = 400;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// Where the text came from, for the files that belong with it.
+    pub path: Option<&'a Path>,
+    /// By default, recognised from the content.
+    pub format: Option<Format>,
+    /// How many subtasks make one attempt. By default, what suits the format.
+    pub phase_size: Option<NonZeroUsize>,
+    /// Which of a Task Master file's lists to read.
+    pub tag: Option<&'a str>,
+}
+
+impl Options<'_> {
+    /// The text of a file in the plan's own folder, if there is one.
+    pub(super) fn beside(&self, name: impl AsRef<Path>) -> Result<Option<String>> {
+        match self.path.map(|path| path.with_file_name(name.as_ref())).filter(|path| path.is_file()) {
+            Some(path) => decode(File::open(path)?).map(Some),
+            None => Ok(None),
+        }
+    }
+
+    fn has_extension(&self, extensions: &[&str]) -> bool {
+        let extension = self.path.and_then(Path::extension).unwrap_or_default();
+        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
+    }
+}
+
+/// The text of UTF-8, or of UTF-16 with a byte order mark.
+pub fn decode(input: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    input.take(limits::BYTES.most as u64 + 1).read_to_end(&mut bytes)?;
+    limits::BYTES.check(bytes.len())?;
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if let Some(at) = text.find(if malformed { '\u{fffd}' } else { '\0' }) {
+        let line = text[..at].matches('\n').count() + 1;
+        bail!(Problem::new(format!("line {line} is not UTF-8 text")).hint("save the file as UTF-8"));
+    }
+    Ok(text.into_owned())
+}
+
+/// Read a plan in any format. One with no tasks is an error.
+pub fn read(text: &str, options: &Options) -> Result<Plan> {
+    let text = text.trim_start_matches('\u{feff}');
+    let is_beads = || options.has_extension(&["jsonl"]) || beads::recognises(text);
+    let found = match options.format {
+        Some(Format::Beads) => Some((Format::Beads, beads::read(text)?)),
+        None if is_beads() => Some((Format::Beads, beads::read(text)?)),
+        _ => document(text, options)?,
+    };
+    let Some((format, mut draft)) = found.filter(|(_, draft)| !draft.items.is_empty()) else {
+        let file = options.path.map_or("FILE".into(), Path::to_string_lossy);
+        let file = shlex::try_quote(&file).unwrap_or_default();
+        bail!(
+            Problem::new("no tasks found")
+                .hint(format!("to have an agent write them: git ralph new plan {file}"))
+                .hint("or list them yourself, one '- [ ] title' a line")
+        );
+    };
+    phases::group(&mut draft.items, format, options.phase_size);
+    share_context(&mut draft);
+    link::link(format, draft)
+}
+
+fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {
+    limits::DOCUMENT_BYTES.check(text.len())?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    limits::DOCUMENT_LINES.check(text.lines().count())?;
+    if regex!(r#"^\s*(\{|\[\s*(\{|"|\]\s*$))"#).is_match(&text) {
+        return formats::from_data(Data::from_json(&text)?, options);
+    }
+    if options.has_extension(&["yaml", "yml"]) {
+        return formats::from_data(Data::from_yaml(&text)?, options);
+    }
+    let markdown = || formats::from_outline(&Outline::parse(&text)?, options);
+    if !regex!(r#"(?im)^["']?(tasks|development_status|user_?stories)["']? *:"#).is_match(&text) {
+        return markdown();
+    }
+    // "Tasks:" may as well head a list in Markdown, so only a failure of both is the YAML's fault.
+    match Data::from_yaml(&text).and_then(|data| formats::from_data(data, options)) {
+        Ok(Some(found)) => Ok(Some(found)),
+        yaml => markdown()?.map_or(yaml, |found| Ok(Some(found))),
+    }
+}
+
+/// Put what the file says of the whole plan where every task's agent will see it.
+fn share_context(draft: &mut Draft) {
+    let context = std::mem::take(&mut draft.context);
+    let has_one_parent = matches!(draft.items.as_slice(), [only] if only.is_group());
+    if has_one_parent || context.len() <= SHORT_CONTEXT {
+        if !context.is_empty() {
+            let context = format!("About the whole plan:\n{context}");
+            draft.items.iter_mut().for_each(|item| append(&mut item.body, &context));
+        }
+    } else {
+        let title = draft.title.as_deref().unwrap_or("Plan");
+        draft.items = vec![Item { body: context, ..Item::group(1, title, std::mem::take(&mut draft.items)) }];
+    }
+}
