@@ -1,10 +1,11 @@
 //! The gates that passed, on which tree, with which tests.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::{Gate, GateKind},
     graph::Evidence,
     hash::{Digest, Oid},
 };
@@ -12,18 +13,136 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Proof {
     pub tree: Oid,
-    /// The digest of the gates' definitions.
+    /// The digest of the project's gates, without the task's own.
     pub gates_sha: Digest,
+    pub gates: Vec<GateRecord>,
     pub evidence: Evidence,
+    /// The tests were written first and fail, as they should. It counts only under its green partner.
+    #[serde(default)]
+    pub expected_red: bool,
+    /// Test files that were edited, and whose earlier versions pass too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub edited_tests: Vec<String>,
+    /// Test files that the task or a person allowed to change.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_tests: Vec<String>,
+    /// Each `path:line` that breaks a rule on the diff, and is marked as meant.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub allowed_lines: Vec<String>,
+    /// The approval that it rests on.
+    #[serde(default)]
+    pub approval: Option<Digest>,
 }
 
-impl Proof {
-    /// What the store files it under.
-    pub fn key(&self) -> Digest {
-        Digest::of_all([self.tree.to_string(), self.gates_sha.to_string()])
+/// What one gate found.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct GateRecord {
+    #[serde(flatten)]
+    pub gate: Gate,
+    pub exit: i32,
+    /// How many tests passed.
+    pub passed: usize,
+    pub skipped: usize,
+    /// The digest of every test's name and result. The list itself may be huge, so it is only cached.
+    pub tests_sha: Option<Digest>,
+    /// Tests that failed before and were let go on failing or, in a red proof, must fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<String>,
+    /// What failed once and passed on a second run of the same tree.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flaky: Vec<String>,
+    pub millis: u64,
+}
+
+impl GateRecord {
+    /// Whether it judged one task only, and so is no part of the next one's baseline.
+    fn is_the_tasks_own(&self) -> bool {
+        matches!(self.gate.kind, GateKind::Check | GateKind::Ui)
+    }
+
+    fn describe(&self) -> String {
+        let mut parts = vec![if self.exit == 0 { "ok".into() } else { format!("exit {}", self.exit) }];
+        let counts = [(self.passed, "passed"), (self.skipped, "skipped")];
+        parts.extend(
+            counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")),
+        );
+        let lists = [("failing", &self.failing), ("flaky", &self.flaky)];
+        parts.extend(lists.iter().filter_map(|(label, names)| labelled(label, names)));
+        format!("{}: {} ({})", self.gate.kind, self.gate.command, parts.join("; "))
     }
 }
 
-/// Earlier versions of a feature's tests that its code must still pass.
+impl Proof {
+    pub fn digest_of<'a>(gates: impl IntoIterator<Item = &'a Gate>) -> Digest {
+        Digest::of_all(gates.into_iter().flat_map(|gate| [&gate.dir, &gate.command]))
+    }
+
+    /// What the store files it under. A tree can have several proofs, since tasks that change
+    /// nothing prove their own checks on it.
+    pub fn key(&self) -> Digest {
+        let own = self.gates.iter().filter(|record| record.is_the_tasks_own()).map(|record| &record.gate);
+        Self::key_for(self.tree, self.gates_sha, Self::digest_of(own), self.expected_red)
+    }
+
+    /// The key of a proof that these gates, and no others, are green on a tree.
+    pub fn plain_key(tree: Oid, gates: &[Gate]) -> Digest {
+        Self::key_for(tree, Self::digest_of(gates), Self::digest_of([]), false)
+    }
+
+    fn key_for(tree: Oid, gates: Digest, own: Digest, red: bool) -> Digest {
+        Digest::of_all([tree.0.as_bytes(), gates.as_bytes(), own.as_bytes(), &[u8::from(red)]])
+    }
+
+    /// The proof in a few lines, for a git note.
+    pub fn note(&self) -> String {
+        let mut lines = vec![match self.expected_red {
+            true => format!("Tests written first fail on tree {}, as expected", self.tree),
+            false => format!("Proven on tree {}: {}", self.tree, self.evidence),
+        }];
+        lines.extend(self.gates.iter().map(GateRecord::describe));
+        lines.extend(labelled("edited tests, whose earlier versions pass", &self.edited_tests));
+        lines.extend(labelled("tests allowed to change", &self.allowed_tests));
+        lines.extend(labelled("lines marked as allowed", &self.allowed_lines));
+        lines.extend(self.approval.map(|approval| format!("approval: {}", approval.short())));
+        lines.push(format!("proof: {}", self.key()));
+        lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
+    }
+}
+
+fn labelled(label: &str, names: &[String]) -> Option<String> {
+    (!names.is_empty()).then(|| format!("{label}: {}", some_of(names, 10)))
+}
+
+/// The first few of a list, and how many are left out.
+pub fn some_of(names: &[String], most: usize) -> String {
+    match names.split_at_checked(most) {
+        Some((first, rest)) if !rest.is_empty() => format!("{} and {} more", first.join(", "), rest.len()),
+        _ => names.join(", "),
+    }
+}
+
+/// Earlier states of a feature's tests that its code must still pass, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Pins(BTreeMap<String, Vec<Oid>>);
+pub struct Pins(pub Vec<Pin>);
+
+/// The tests as they were before some task edited them, as the files that have changed since.
+pub type Pin = BTreeMap<String, PinnedFile>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PinnedFile {
+    /// What to run; `None` if the file did not exist yet.
+    pub was: Option<Version>,
+    /// What tasks last left at the path. Anything else there is a person's doing.
+    pub now: Option<Oid>,
+    /// Whether the pin exists for its sake. The other files only keep the old state consistent.
+    pub edited: bool,
+    /// Where its tests have moved.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub heirs: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version {
+    pub id: Oid,
+    pub mode: u32,
+}

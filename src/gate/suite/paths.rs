@@ -1,0 +1,70 @@
+//! Telling tests from code by their paths.
+
+const TEST_FOLDERS: [&str; 9] = [
+    "test",
+    "tests",
+    "__tests__",
+    "testdata",
+    "test_data",
+    "test-data",
+    "__snapshots__",
+    "__mocks__",
+    "__fixtures__",
+];
+/// Inside a source folder these are as likely to name a part of the product.
+const LIKELY_TEST_FOLDERS: [&str; 7] =
+    ["spec", "specs", "e2e", "cypress", "fixtures", "snapshots", "testing"];
+const SOURCE_FOLDERS: [&str; 6] = ["src", "lib", "app", "pkg", "internal", "docs"];
+const SCRIPTS: [&str; 8] = ["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx"];
+const OTHER_CODE: [&str; 22] = [
+    "rs", "py", "go", "rb", "java", "kt", "scala", "cs", "swift", "php", "c", "cc", "cpp", "h", "ex", "exs",
+    "lua", "dart", "zig", "pl", "sh", "bash",
+];
+
+/// Whether a file is a test, or a helper, snapshot or datum of one.
+pub fn is_test_path(path: &str) -> bool {
+    let folders = || path.split('/').rev().skip(1);
+    let is_in =
+        |names: &[&str]| folders().any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)));
+    is_named_as_test(path)
+        || matches!(extension(path), "snap" | "ambr" | "golden")
+        || is_in(&TEST_FOLDERS) && !file_name(path).starts_with("README")
+        || is_in(&LIKELY_TEST_FOLDERS) && !is_in(&SOURCE_FOLDERS) && extension(path) != "md"
+}
+
+/// Whether a runner would pick the file by its name.
+pub fn is_named_as_test(path: &str) -> bool {
+    let (stem, extension) = file_name(path).rsplit_once('.').unwrap_or_default();
+    let is_script = SCRIPTS.contains(&extension);
+    let ends = |endings: &[&str]| endings.iter().any(|ending| stem.ends_with(ending));
+    matches!(extension, "bats" | "t")
+        || is_script && ends(&[".spec", "-spec", ".cy", ".e2e", ".test-d"])
+        || matches!(extension, "java" | "kt" | "scala" | "cs" | "swift" | "php") && ends(&["Test", "Tests"])
+        || (is_script || extension == "rb") && ends(&["_spec"])
+        || is_code(path)
+            && (matches!(stem, "test" | "tests")
+                || stem.starts_with("test_")
+                || stem.starts_with("test-")
+                || ends(&["_test", "_tests", "-test", ".test"]))
+}
+
+/// JavaScript or TypeScript.
+pub fn is_script(path: &str) -> bool {
+    SCRIPTS.contains(&extension(path))
+}
+
+pub fn is_code(path: &str) -> bool {
+    is_script(path) || OTHER_CODE.contains(&extension(path))
+}
+
+pub fn file_name(path: &str) -> &str {
+    path.rsplit_once('/').map_or(path, |(_, name)| name)
+}
+
+pub fn folder(path: &str) -> &str {
+    path.rsplit_once('/').map_or("", |(folder, _)| folder)
+}
+
+pub fn extension(path: &str) -> &str {
+    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+}
