@@ -19,6 +19,7 @@ pub struct Settings {
     pub gates_are_stated: bool,
     pub ui_gate: Option<Gate>,
     pub setup: Vec<Step>,
+    pub setup_is_stated: bool,
     /// Directories, from the top, that survive cleaning.
     pub caches: Vec<String>,
     /// Gitignore patterns for what set-up and gates generate, which is no part of an agent's work.
@@ -143,6 +144,7 @@ impl Settings {
             gates_are_stated: !gates.is_empty(),
             gates: if gates.is_empty() { detected.gates } else { gates },
             ui_gate: ui_gate.or(ui_gates.into_iter().next_back()).or(detected.ui_gate),
+            setup_is_stated: setup.is_some(),
             setup: setup.unwrap_or(detected.setup),
             caches,
             generated,

@@ -66,7 +66,7 @@ pub fn is_manifest(path: impl AsRef<[u8]>) -> bool {
 }
 
 /// The gitignore pattern for exactly this path.
-pub(super) fn pattern(path: &str) -> String {
+pub fn pattern(path: &str) -> String {
     let escaped = path.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
     ['/'].into_iter().chain(escaped.map(|c| if c == '\n' { '?' } else { c })).collect()
 }
