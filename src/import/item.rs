@@ -80,9 +80,11 @@ pub enum Mark {
 impl Mark {
     /// The meaning of a status, in any tracker's words.
     pub(super) fn of(status: &str) -> Option<Self> {
-        let status = words(status);
-        let mut words = status.split(' ');
+        // A date or a remark may follow a status, but "implemented partly" is not "implemented".
+        let status = words(regex!(r"[(,;.]| [-–—] ").split(status).next()?);
+        let mut words = status.split(' ').filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
         let first = words.next()?;
+        let is_alone = words.clone().next().is_none();
         Some(match (first, words.next(), words.next()) {
             ("review" | "reviewing", ..) | ("in" | "needs" | "code", Some("review"), _) => Self::InReview,
             ("ready", _, Some("review")) => Self::InReview,
@@ -90,7 +92,11 @@ impl Mark {
             ("on", Some("hold"), _) => Self::Deferred,
             _ => match first {
                 "done" | "complete" | "completed" | "closed" | "finished" | "implemented" | "resolved"
-                | "passed" | "merged" | "shipped" | "true" | "yes" => Self::Done,
+                | "passed" | "merged" | "shipped" | "true" | "yes"
+                    if is_alone =>
+                {
+                    Self::Done
+                }
                 "cancelled" | "canceled" | "dropped" | "skipped" | "obsolete" | "superseded" | "removed"
                 | "descoped" | "abandoned" | "deprecated" | "duplicate" | "cut" => Self::Dropped,
                 "blocked" => Self::Blocked,

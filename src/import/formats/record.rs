@@ -31,18 +31,12 @@ pub fn item(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
         append(&mut item.body, &data.take(&[key]).map(|text| text.prose()).unwrap_or_default());
     }
 
-    let texts =
-        |values: Vec<Data>| values.into_iter().map(|value| name_of(&value)).filter(|text| !text.is_empty());
-    item.acceptance.extend(texts(data.take_all(&[
-        "acceptanceCriteria",
-        "acceptance",
-        "criteria",
-        "testStrategy",
-    ])));
-    item.labels.extend(texts(data.take_all(&["labels", "tags"])));
-    item.files.extend(texts(data.take_all(&["files", "filesToCreate", "filesToModify"])));
+    let criteria = data.take_all(&["acceptanceCriteria", "acceptance", "criteria", "testStrategy"]);
+    item.acceptance.extend(texts(criteria, &["criterion", "description", "text"]));
+    item.labels.extend(texts(data.take_all(&["labels", "tags"]), &["name"]));
+    item.files.extend(texts(data.take_all(&["files", "filesToCreate", "filesToModify"]), &["path"]));
     item.declares_dependencies = DEPENDENCIES.iter().any(|key| data.get(key).is_some());
-    texts(data.take_all(DEPENDENCIES)).for_each(|name| item.wait_for(name));
+    texts(data.take_all(DEPENDENCIES), &["id", "depends_on_id"]).for_each(|name| item.wait_for(name));
 
     if let Some(priority) = data.take_text(&["priority"])
         && !item.set_priority(&priority)
@@ -67,10 +61,10 @@ pub fn items(list: Vec<Data>, warnings: &mut Warnings) -> Result<Vec<Item>> {
     list.into_iter().map(|data| item(data, warnings)).collect()
 }
 
-/// An element of a list, which may be a map around its text.
-fn name_of(value: &Data) -> String {
-    let keys = ["criterion", "description", "text", "name", "path", "id"];
-    keys.iter().find_map(|key| value.get(key)).unwrap_or(value).prose()
+/// The texts of a list, whose elements may be maps that have the text under one of `keys`.
+fn texts(list: Vec<Data>, keys: &[&str]) -> impl Iterator<Item = String> {
+    let text = |value: Data| keys.iter().find_map(|key| value.get(key)).unwrap_or(&value).prose();
+    list.into_iter().map(text).filter(|text| !text.is_empty())
 }
 
 /// The gates among a file's top-level keys.

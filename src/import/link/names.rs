@@ -57,7 +57,7 @@ impl Names {
                 let outside = regex!(r"\([^()]*\)").replace_all(phrase, "");
                 let has_number = outside.contains(|c: char| c.is_ascii_digit());
                 let phrase = if has_number { &outside } else { phrase };
-                regex!(r"[,;&+，、]| and ").split(phrase).flat_map(|part| self.part(part.trim())).collect()
+                regex!(r"[,;&+/，、]| and ").split(phrase).flat_map(|part| self.part(part.trim())).collect()
             }
         }
     }

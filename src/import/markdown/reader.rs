@@ -51,6 +51,9 @@ impl<'a> Reader<'a> {
                         .warnings
                         .at(node.line(), "this code fence is never closed, so no task in it is read");
                 }
+                Block::Text if regex!(r"^>[> ]*[-*+] \[ \] ").is_match(&node.text) => {
+                    reader.strays.push(node.line())
+                }
                 _ => {}
             }
         }

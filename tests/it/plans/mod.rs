@@ -1,1 +1,74 @@
+//! Reading plans, importing them and exporting them.
 
+mod formats;
+mod hostile;
+mod markdown;
+mod properties;
+
+use std::path::PathBuf;
+
+use git_ralph::import::{self, Item, Mark, Options, Plan};
+
+/// One of each format.
+const FIXTURES: &[&str] = &[
+    "rbp-spec.md",
+    "bmad-story.md",
+    "bmad-epics.md",
+    "sprint/sprint-status.yaml",
+    "checklist.md",
+    "prd.json",
+    "prd.md",
+    "issues.jsonl",
+    "spec-kit.md",
+    "kiro/tasks.md",
+    "task-master.json",
+    "ralphy.yaml",
+    "github.json",
+];
+
+fn path(fixture: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "fixtures/plans", fixture].iter().collect()
+}
+
+fn text(fixture: &str) -> String {
+    std::fs::read_to_string(path(fixture)).unwrap()
+}
+
+fn fixture(name: &str) -> Plan {
+    import::read(&text(name), &Options { path: Some(&path(name)), ..Options::default() }).unwrap()
+}
+
+#[track_caller]
+fn read(text: &str) -> Plan {
+    import::read(text, &Options::default()).unwrap()
+}
+
+#[track_caller]
+fn refusal(text: &str) -> String {
+    format!("{:#}", import::read(text, &Options::default()).unwrap_err())
+}
+
+#[track_caller]
+fn item<'a>(plan: &'a Plan, name: &str) -> &'a Item {
+    plan.entries.iter().map(|entry| &entry.item).find(|item| item.name() == name).unwrap()
+}
+
+/// The graph, an entry a line: `#` for a group, its id, its title, its mark and what it waits for.
+fn sketch(plan: &Plan) -> String {
+    let mut lines = Vec::new();
+    for entry in &plan.entries {
+        let item = &entry.item;
+        let depth = std::iter::successors(entry.parent, |&at| plan.entries[at].parent).count();
+        let after: Vec<_> = entry.after.iter().map(|&at| plan.entries[at].item.name()).collect();
+        let parts = [
+            if item.is_group() { Some("#".into()) } else { item.source_id.clone() },
+            Some(item.title.clone()),
+            (item.mark != Mark::Open).then(|| format!("({:?})", item.mark)),
+            (!after.is_empty()).then(|| format!("<- {}", after.join(", "))),
+        ];
+        lines.push("  ".repeat(depth) + &parts.into_iter().flatten().collect::<Vec<_>>().join(" "));
+    }
+    lines.extend(plan.gates.iter().map(|gate| format!("gate: {gate}")));
+    lines.extend(plan.warnings.iter().map(|warning| format!("warning: {warning}")));
+    format!("{}\n{}", plan.format, lines.join("\n"))
+}
