@@ -1,9 +1,14 @@
 //! Tasks, their dependencies and their readiness. No I/O.
 
+mod edges;
 mod id;
 mod name;
+mod node;
+mod readiness;
 mod task;
 
-pub use id::TaskId;
+pub use id::{IdMap, TaskId};
 pub use name::{FeatureName, RoleName};
+pub use node::Node;
+pub use readiness::{Blocker, Graph, MAX_NESTING};
 pub use task::*;

@@ -11,6 +11,7 @@ use crate::{
     hash::{Digest, Oid},
 };
 
+/// A new field needs `#[serde(default)]`, and nothing else: the store merges whatever it finds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub id: TaskId,
@@ -37,6 +38,12 @@ pub struct Task {
     /// Who wrote the text. Only a person's text can allow a test to change.
     pub author: Author,
     pub created: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub origin: Option<Origin>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<Step>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spawned: Option<Spawned>,
 
     #[serde(flatten)]
     pub state: State,
@@ -74,6 +81,9 @@ impl Task {
             source_id: None,
             author: Author::Person,
             created: Time::now(),
+            origin: None,
+            step: None,
+            spawned: None,
             state: State::Open,
             attempts: 0,
             failures: 0,
@@ -99,11 +109,45 @@ pub enum Kind {
     Other(String),
 }
 
+/// What an import remembers of a task.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Origin {
+    pub file: Option<String>,
+    /// Fingerprints of what the file said, so that importing it again changes only what it changed.
+    pub said: Vec<u32>,
+    /// Another tracker's fields that have no place here, kept for export.
+    pub rest: Option<String>,
+}
+
+/// The step of a workflow that a task carries out.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Step {
+    /// Shared by all the tasks of one use of `new`.
+    pub run: TaskId,
+    pub workflow: String,
+    pub name: String,
+    pub round: u32,
+}
+
+/// How a task that an agent added descends from one that was given to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spawned {
+    pub root: TaskId,
+    /// 1 if it was added during an attempt on `root` itself.
+    pub depth: u32,
+}
+
 /// An edge that never blocks, such as `discovered-from`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Link {
     pub kind: String,
     pub to: TaskId,
+}
+
+impl Link {
+    pub fn discovered_from(task: TaskId) -> Self {
+        Self { kind: "discovered-from".into(), to: task }
+    }
 }
 
 /// A command that must pass for this task, on top of the gates.

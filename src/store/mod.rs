@@ -1,3 +1,96 @@
 //! `refs/ralph`: records, their index, transactions, merging and sync.
+//!
+//! The state is the tree of one ref, and a transaction is one commit on it. A [`View`] reads one such
+//! commit and takes no lock; a [`Txn`] is a view with changes laid over it.
 
+mod document;
+mod elsewhere;
+mod files;
+pub mod inbox;
+mod index;
+mod local;
+mod logs;
+mod objects;
+mod pack;
+mod proposal;
 pub mod record;
+pub mod secrets;
+mod settle;
+mod txn;
+mod view;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+pub use proposal::Proposal;
+pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
+pub use secrets::redact;
+pub use txn::Txn;
+pub use view::View;
+
+use crate::{error::Problem, git::Repo, hash::Oid, process};
+
+pub const STATE_REF: &str = "refs/ralph/state";
+
+/// A handle that is cheap to clone and can be shared between threads.
+#[derive(Clone)]
+pub struct Store {
+    repo: Repo,
+    merged: Arc<elsewhere::Memo>,
+}
+
+impl Store {
+    pub fn open(repo: &Repo) -> Self {
+        Self { repo: repo.clone(), merged: Arc::default() }
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.repo
+    }
+
+    /// The state as it is now.
+    pub fn read(&self) -> Result<View> {
+        self.read_at(self.tip()?)
+    }
+
+    /// The state as it was at one of its commits.
+    pub fn read_at(&self, tip: Option<Oid>) -> Result<View> {
+        View::open(self, tip)
+    }
+
+    pub fn tip(&self) -> Result<Option<Oid>> {
+        self.repo.read_ref(STATE_REF)
+    }
+
+    /// Make all of these changes or none. When it returns, they are on the disk.
+    pub fn transact<T>(&self, message: &str, change: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        self.refuse_in_attempt()?;
+        let _one_writer = self.repo.lock("state")?;
+        let mut txn = Txn::new(self.read()?);
+        let value = change(&mut txn)?;
+        let old = txn.tip();
+        txn.validate()?;
+        if let Some(new) = txn.write(message).context("cannot write the state, which is unchanged")? {
+            self.move_tip(old, new)?;
+        }
+        Ok(value)
+    }
+
+    /// An agent may not change the state itself, or it could close its own task.
+    pub fn refuse_in_attempt(&self) -> Result<()> {
+        if process::inside_attempt(self.repo.common_dir()) {
+            let refused = Problem::new("this command is refused inside an attempt")
+                .hint("an agent may use `git ralph add`, `edit --after`, `note`, `ask` and `remember`");
+            return Err(refused.into());
+        }
+        Ok(())
+    }
+
+    fn move_tip(&self, old: Option<Oid>, new: Oid) -> Result<()> {
+        if !self.repo.swap_ref(STATE_REF, old, Some(new))? {
+            let moved = Problem::new(format!("another program moved '{STATE_REF}', so nothing was written"));
+            return Err(moved.hint("run the command again").into());
+        }
+        Ok(())
+    }
+}

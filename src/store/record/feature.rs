@@ -1,11 +1,14 @@
 //! What the store knows of a feature beyond its tasks.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::Pins;
-use crate::{graph::FeatureName, hash::Oid};
+use crate::{clock::Time, graph::FeatureName, hash::Oid};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Feature {
     pub name: FeatureName,
     /// Set by the feature's first run.
@@ -15,6 +18,9 @@ pub struct Feature {
     /// Gates that came with an imported plan. They replace detected ones.
     pub gates: Vec<String>,
     pub pins: Pins,
+    /// The files that were imported into it.
+    pub plans: BTreeSet<String>,
+    pub finished: Option<Time>,
 }
 
 /// What a feature started from.

@@ -2,10 +2,42 @@
 
 mod attempt;
 mod feature;
+mod memory;
+mod note;
 mod proof;
 mod usage;
 
 pub use attempt::*;
 pub use feature::*;
+pub use memory::*;
+pub use note::*;
 pub use proof::*;
+use serde::{Serialize, de::DeserializeOwned};
 pub use usage::*;
+
+/// A JSON object that is written, replaced and merged whole. Implementing this is all it takes to keep
+/// a new kind in the store: see `Txn::put`, `View::record` and `View::records`.
+pub trait Record: Serialize + DeserializeOwned {
+    /// The directory of the state that holds this kind.
+    const DIR: &'static str;
+
+    /// A name that is safe in a path and starts with two letters or digits, which choose its shard.
+    /// Records that are read together should share a prefix.
+    fn key(&self) -> String;
+}
+
+impl Record for Attempt {
+    const DIR: &'static str = "attempts";
+
+    fn key(&self) -> String {
+        self.id.key()
+    }
+}
+
+impl Record for Proof {
+    const DIR: &'static str = "proofs";
+
+    fn key(&self) -> String {
+        Proof::key(self).to_string()
+    }
+}

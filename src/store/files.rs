@@ -1,0 +1,158 @@
+//! The state as files: one tree, and the changes to it that are not written yet.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashMap},
+    ops::Bound,
+    sync::{Arc, Mutex, PoisonError},
+};
+
+use anyhow::{Context, Result};
+use gix::{
+    ObjectId,
+    objs::{
+        Tree,
+        tree::{Editor, EntryKind},
+    },
+};
+
+use super::objects::Batch;
+use crate::{error::Problem, git::Repo, hash::Oid};
+
+pub struct Files {
+    repo: Repo,
+    root: Option<ObjectId>,
+    trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
+    /// `None` removes the file or directory.
+    pending: BTreeMap<String, Option<Vec<u8>>>,
+}
+
+/// A file that a listing found, and need not be looked up again.
+pub struct Listed {
+    pub path: String,
+    blob: Option<Oid>,
+}
+
+/// Where a record lives. Two levels of one character keep every tree small.
+pub fn sharded(dir: &str, name: &str) -> String {
+    let mut path = format!("{dir}/");
+    path.extend(name.chars().take(2).flat_map(|c| [c, '/']));
+    path + name
+}
+
+pub fn damaged(path: &str, why: impl std::fmt::Display) -> anyhow::Error {
+    let problem = Problem::new(format!("the record '{path}' is damaged: {why:#}"));
+    problem.hint("`git ralph doctor` restores it from the state's history").into()
+}
+
+impl Files {
+    pub fn new(repo: &Repo, root: Option<ObjectId>) -> Self {
+        Self { repo: repo.clone(), root, trees: Mutex::default(), pending: BTreeMap::new() }
+    }
+
+    pub fn get(&self, path: &str) -> Result<Option<Cow<'_, [u8]>>> {
+        let blob = if self.pending.contains_key(path) { None } else { self.stored_id(path)?.map(Oid) };
+        self.content(path, blob)
+    }
+
+    pub fn read(&self, file: &Listed) -> Result<Cow<'_, [u8]>> {
+        Ok(self.content(&file.path, file.blob)?.unwrap_or_default())
+    }
+
+    fn content(&self, path: &str, blob: Option<Oid>) -> Result<Option<Cow<'_, [u8]>>> {
+        match blob {
+            Some(blob) => Ok(Some(self.repo.blob(blob).map_err(|why| damaged(path, why))?.into())),
+            None => Ok(self.pending.get(path).and_then(|bytes| Some(bytes.as_deref()?.into()))),
+        }
+    }
+
+    pub fn has(&self, path: &str) -> Result<bool> {
+        match self.pending.get(path) {
+            Some(bytes) => Ok(bytes.is_some()),
+            None => Ok(self.stored_id(path)?.is_some()),
+        }
+    }
+
+    /// Every file whose path starts with `prefix`, in order.
+    pub fn list(&self, prefix: &str) -> Result<Vec<Listed>> {
+        let (dir, start) = prefix.rsplit_once('/').unwrap_or(("", prefix));
+        let mut found = BTreeMap::new();
+        let mut trees = Vec::from_iter(self.stored_id(dir)?.map(|id| (dir.to_owned(), id, start)));
+        while let Some((dir, id, start)) = trees.pop() {
+            let tree = self.tree(id)?;
+            for entry in tree.entries.iter().filter(|entry| entry.filename.starts_with(start.as_bytes())) {
+                let path = format!("{dir}/{}", entry.filename);
+                if entry.mode.is_tree() {
+                    trees.push((path, entry.oid, ""));
+                } else {
+                    found.insert(path, Some(Oid(entry.oid)));
+                }
+            }
+        }
+        let pending = self.pending.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        for (path, bytes) in pending.take_while(|(path, _)| path.starts_with(prefix)) {
+            match bytes {
+                Some(_) => found.insert(path.clone(), None),
+                None => found.remove(path),
+            };
+        }
+        Ok(found.into_iter().map(|(path, blob)| Listed { path, blob }).collect())
+    }
+
+    pub fn put(&mut self, path: String, mut bytes: Vec<u8>) {
+        bytes.shrink_to_fit();
+        self.pending.insert(path, Some(bytes));
+    }
+
+    pub fn remove(&mut self, path: String) {
+        self.pending.insert(path, None);
+    }
+
+    pub fn is_changed(&self) -> bool {
+        !self.pending.is_empty()
+    }
+
+    /// The object at a path of the tree, whatever is pending.
+    pub fn stored_id(&self, path: &str) -> Result<Option<ObjectId>> {
+        let mut at = self.root;
+        for name in path.split_terminator('/') {
+            let Some(tree) = at else { break };
+            at = self.tree(tree)?.entries.iter().find(|entry| entry.filename == name).map(|entry| entry.oid);
+        }
+        Ok(at)
+    }
+
+    /// Add the changed files and their trees to a batch, and return the new root.
+    pub fn write(self, batch: &mut Batch) -> Result<(ObjectId, Tree)> {
+        let old = self.root.map(|root| self.tree(root)).transpose()?;
+        let gix = self.repo.gix();
+        let mut editor =
+            Editor::new(old.map(Arc::unwrap_or_clone).unwrap_or_default(), gix, gix.object_hash());
+        for (path, bytes) in self.pending {
+            match bytes {
+                Some(bytes) => editor.upsert(path.split('/'), EntryKind::Blob, batch.blob(bytes)?)?,
+                None => editor.remove(path.split('/'))?,
+            };
+        }
+        // The root is written last.
+        let mut root = Tree::empty();
+        let id = editor.write(|tree| {
+            root.clone_from(tree);
+            batch.object(tree)
+        })?;
+        Ok((id, root))
+    }
+
+    fn tree(&self, id: ObjectId) -> Result<Arc<Tree>> {
+        let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(tree) = trees.get(&id) {
+            return Ok(tree.clone());
+        }
+        let read = || anyhow::Ok(self.repo.gix().find_tree(id)?.decode()?.into_owned());
+        let missing = || {
+            Problem::new(format!("cannot read the state's tree {id}"))
+                .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
+        };
+        Ok(trees.entry(id).or_insert(Arc::new(read().with_context(missing)?)).clone())
+    }
+}

@@ -1,0 +1,39 @@
+//! An attempt's prompt, transcript and gate output: a commit of its own, on top of the snapshot.
+
+use std::{collections::BTreeMap, fs, path::Path};
+
+use anyhow::{Context, Result};
+
+use super::{Store, files::Files, objects::Batch, record::AttemptId, secrets::redact_bytes};
+use crate::hash::Oid;
+
+pub const LOGS: &str = "refs/ralph/logs/";
+
+impl Store {
+    /// Keep the files that are directly in `dir`, redacted. Saving an attempt again replaces its log.
+    pub fn save_log(&self, attempt: AttemptId, snapshot: Option<Oid>, dir: &Path) -> Result<Oid> {
+        let mut files = Files::new(&self.repo, None);
+        for entry in fs::read_dir(dir).with_context(|| format!("cannot read '{}'", dir.display()))? {
+            let entry = entry?;
+            let name = entry.file_name().into_string().ok().filter(|name| !name.starts_with('.'));
+            // An agent may have left a link to any file, or a pipe that never ends.
+            if let Some(name) = name.filter(|_| entry.file_type().is_ok_and(|kind| kind.is_file())) {
+                files.put(name, redact_bytes(&fs::read(entry.path())?).into_owned());
+            }
+        }
+        let mut batch = Batch::new(&self.repo);
+        let (tree, _) = files.write(&mut batch)?;
+        let commit = batch.commit(tree, snapshot.as_slice(), 0, &format!("Log of {attempt}\n"))?;
+        batch.save()?;
+        let name = attempt.log_ref();
+        while !self.repo.swap_ref(&name, self.repo.read_ref(&name)?, Some(commit))? {}
+        Ok(commit)
+    }
+
+    /// An attempt's files by name; none if it ran in another clone or its log was collected.
+    pub fn log_files(&self, attempt: AttemptId) -> Result<BTreeMap<String, String>> {
+        let Some(log) = self.repo.read_ref(&attempt.log_ref())? else { return Ok(BTreeMap::new()) };
+        let files = self.repo.files(log, "")?.into_iter();
+        files.map(|(name, entry)| Ok((name.to_string(), self.repo.text(entry.id)?))).collect()
+    }
+}

@@ -1,0 +1,186 @@
+//! Writing git objects so that they survive a power cut, which neither git nor gix does by default.
+
+use std::{
+    collections::BTreeSet,
+    fs::{self, File},
+    io::Write,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use gix::{
+    ObjectId,
+    objs::{Kind, WriteTo},
+    zlib::{
+        Compression, Status,
+        stream::deflate::{Compress, FlushCompress},
+    },
+};
+use tempfile::NamedTempFile;
+
+use super::pack;
+use crate::{git::Repo, hash::Oid};
+
+/// From this many objects on, one pack is cheaper than a file for each.
+const PACK_FROM: usize = 100;
+
+/// The first commit's date. It is ancient so that our commits sort below all code in `git log --all`.
+const EPOCH: i64 = 86_400;
+
+pub struct Object {
+    pub id: ObjectId,
+    pub kind: Kind,
+    pub data: Vec<u8>,
+}
+
+/// Objects that are in memory until [`Batch::save`].
+pub struct Batch<'a> {
+    repo: &'a Repo,
+    objects: Vec<Object>,
+}
+
+impl<'a> Batch<'a> {
+    pub fn new(repo: &'a Repo) -> Self {
+        Self { repo, objects: Vec::new() }
+    }
+
+    pub fn blob(&mut self, data: Vec<u8>) -> Result<ObjectId> {
+        self.add(Kind::Blob, data)
+    }
+
+    pub fn object(&mut self, object: &impl WriteTo) -> Result<ObjectId> {
+        let mut data = Vec::new();
+        object.write_to(&mut data)?;
+        self.add(object.kind(), data)
+    }
+
+    /// Add a commit, dated `generation` seconds after the first. Git relies on dates to stop a walk
+    /// early: with one date for all, every fetch and push would read the whole history.
+    pub fn commit(&mut self, tree: ObjectId, parents: &[Oid], generation: i64, message: &str) -> Result<Oid> {
+        let signed = |time| gix::actor::Signature {
+            name: "git-ralph".into(),
+            email: "git-ralph@localhost".into(),
+            time,
+        };
+        let commit = gix::objs::Commit {
+            tree,
+            parents: parents.iter().map(|parent| parent.0).collect(),
+            author: signed(gix::date::Time::now_utc()),
+            committer: signed(gix::date::Time::new(EPOCH.saturating_add(generation), 0)),
+            encoding: None,
+            message: message.replace('\0', "").into(),
+            extra_headers: Vec::new(),
+        };
+        self.object(&commit).map(Oid)
+    }
+
+    fn add(&mut self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
+        let id = gix::objs::compute_hash(self.repo.gix().object_hash(), kind, &data)?;
+        self.objects.push(Object { id, kind, data });
+        Ok(id)
+    }
+
+    pub fn save(mut self) -> Result<()> {
+        let mut seen = gix::hashtable::HashSet::default();
+        self.objects.retain(|object| seen.insert(object.id));
+        let mut staging = Staging { repo: self.repo, files: Vec::new() };
+        if self.objects.len() >= PACK_FROM {
+            pack::write(&self.objects, &mut staging)?;
+        } else {
+            self.write_loose(&mut staging)?;
+        }
+        staging.publish()
+    }
+
+    fn write_loose(&self, staging: &mut Staging) -> Result<()> {
+        let mut deflater = Deflater::new();
+        for object in &self.objects {
+            let header = gix::objs::encode::loose_header(object.kind, object.data.len() as u64);
+            let mut compressed = Vec::new();
+            deflater.append(&[&header[..], &object.data].concat(), &mut compressed)?;
+            let hex = object.id.to_string();
+            let (dir, name) = hex.split_at(2);
+            let mut file = staging.create(dir, "tmp_obj_")?;
+            file.write_all(&compressed)?;
+            staging.add(file, name);
+        }
+        Ok(())
+    }
+}
+
+/// How many commits of ours lead up to this one, as [`Batch::commit`] recorded it.
+pub fn generation(commit: &gix::Commit<'_>) -> Result<i64> {
+    Ok(commit.time()?.seconds.saturating_sub(EPOCH).max(0))
+}
+
+/// A zlib compressor, which is worth reusing: making one costs more than compressing a record.
+pub struct Deflater(Compress);
+
+impl Deflater {
+    pub fn new() -> Self {
+        Self(Compress::new(Compression::BEST_SPEED))
+    }
+
+    pub fn append(&mut self, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
+        self.0.reset();
+        let mut buffer = [0; 16 << 10];
+        loop {
+            let (read, written) = (self.0.total_in() as usize, self.0.total_out());
+            let status = self.0.compress(&data[read..], &mut buffer, FlushCompress::Finish)?;
+            out.extend_from_slice(&buffer[..(self.0.total_out() - written) as usize]);
+            if status == Status::StreamEnd {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// Files in the object database that get their names only once all of them are on the disk. Until
+/// then they have names that `git gc` knows to sweep.
+pub struct Staging<'a> {
+    pub repo: &'a Repo,
+    files: Vec<(NamedTempFile, PathBuf)>,
+}
+
+impl Staging<'_> {
+    pub fn create(&self, dir: &str, prefix: &str) -> Result<NamedTempFile> {
+        let dir = self.repo.gix().objects.store_ref().path().join(dir);
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(prefix).permissions(fs::Permissions::from_mode(0o444));
+        let mut is_new = false;
+        let file = self.repo.create_in(&dir, &mut is_new, || builder.tempfile_in(&dir))?;
+        if is_new {
+            sync_dir(dir.parent().unwrap_or(&dir))?;
+        }
+        self.repo.share(file.path())?;
+        Ok(file)
+    }
+
+    pub fn add(&mut self, file: NamedTempFile, name: &str) {
+        // On Linux this starts the write, so that the disk works on all the files at once.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);
+        let path = file.path().with_file_name(name);
+        self.files.push((file, path));
+    }
+
+    fn publish(self) -> Result<()> {
+        self.files.iter().try_for_each(|(file, _)| rustix::fs::fsync(file))?;
+        let mut dirs = BTreeSet::new();
+        for (file, mut path) in self.files {
+            file.persist(&path)?;
+            path.pop();
+            dirs.insert(path);
+        }
+        dirs.iter().try_for_each(|dir| sync_dir(dir))
+    }
+}
+
+fn sync_dir(dir: &Path) -> Result<()> {
+    match File::open(dir) {
+        // A repack has taken the object and removed its directory.
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        dir => Ok(rustix::fs::fsync(dir?)?),
+    }
+}
