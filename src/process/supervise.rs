@@ -14,7 +14,9 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::{Cancel, Cmd, Confinement, Log, Mount, cancel::REACTION, lines::Lines, watchdog::Watchdog};
 
-/// How long a job may take to exit after its result, and again after an interrupt.
+/// How long a job may take to exit after its result.
+const WIND_DOWN: Duration = Duration::from_secs(5);
+/// How long a job may take to exit after an interrupt.
 const GRACE: Duration = Duration::from_secs(3);
 
 /// Where, and under what, a supervised process runs.
@@ -48,11 +50,11 @@ pub enum Stream {
     Stderr,
 }
 
-/// What to do after a line, from the mildest to the most severe.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+/// What to do after a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
     Continue,
-    /// The job has given its result: stop it unless it exits soon.
+    /// The job has given its result: stop it unless it exits soon, or a later line says `Continue`.
     WindDown,
     Stop,
 }
@@ -82,7 +84,7 @@ pub fn supervise(
     log: &Path,
     on_line: &mut dyn FnMut(Stream, &str) -> Flow,
 ) -> Result<Ended> {
-    let mut sink = Sink { log: Log::create(log)?, on_line, flow: Flow::Continue };
+    let mut sink = Sink { log: Log::create(log)?, on_line, flow: Flow::Continue, since: Instant::now() };
     if scope.cancel.is_cancelled() {
         return Ok(Ended::Cancelled);
     }
@@ -95,7 +97,7 @@ pub fn supervise(
     let cannot_log = || format!("cannot write the log '{}'", log.display());
 
     let started = Instant::now();
-    let (mut heard, mut finished) = (started, None);
+    let mut heard = started;
     let mut stopping: Option<(Ended, Instant)> = None;
     while wait_for_news(&watchdog, &pipes)? {
         for pipe in &mut pipes {
@@ -112,9 +114,9 @@ pub fn supervise(
         let reason = match sink.flow {
             _ if scope.cancel.is_cancelled() => Ended::Cancelled,
             Flow::Stop => Ended::Stopped,
-            Flow::WindDown if finished.get_or_insert(heard).elapsed() > GRACE => Ended::Stopped,
-            Flow::Continue if started.elapsed() > limits.wall => Ended::TimedOut,
-            Flow::Continue if limits.silence.is_some_and(|most| heard.elapsed() > most) => Ended::Silent,
+            Flow::WindDown if sink.since.elapsed() > WIND_DOWN => Ended::Stopped,
+            _ if started.elapsed() > limits.wall => Ended::TimedOut,
+            _ if limits.silence.is_some_and(|most| heard.elapsed() > most) => Ended::Silent,
             _ => continue,
         };
         watchdog.interrupt();
@@ -169,13 +171,18 @@ struct Sink<'a> {
     log: Log,
     on_line: &'a mut dyn FnMut(Stream, &str) -> Flow,
     flow: Flow,
+    /// When the flow last changed.
+    since: Instant,
 }
 
 impl Sink<'_> {
     fn take(&mut self, stream: Stream, block: &[u8]) -> io::Result<()> {
         self.log.append(block)?;
         for line in String::from_utf8_lossy(block).lines() {
-            self.flow = self.flow.max((self.on_line)(stream, line));
+            let flow = (self.on_line)(stream, line);
+            if flow != self.flow && self.flow != Flow::Stop {
+                (self.flow, self.since) = (flow, Instant::now());
+            }
         }
         Ok(())
     }

@@ -1,1 +1,10 @@
+//! The real agent CLIs against a scripted model, and bubblewrap.
 
+#[path = "../../support/calls.rs"]
+pub mod calls;
+#[path = "../../support/jobs.rs"]
+pub mod jobs;
+pub mod model;
+
+mod adapters;
+mod bubblewrap;

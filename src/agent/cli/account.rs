@@ -1,0 +1,107 @@
+//! What an agent's events have told us so far.
+
+use serde_json::Value;
+
+use crate::{
+    agent::{
+        End,
+        fault::{Cause, Fault},
+        step::{Step, headline},
+    },
+    store::record::Usage,
+};
+
+#[derive(Default)]
+pub enum State {
+    /// There has been no event.
+    #[default]
+    Unheard,
+    /// The program runs, but the model has yet to answer.
+    Waiting,
+    Working,
+    /// The program is trying to get past this by itself.
+    Retrying(Fault),
+    /// The program would go on trying, to no purpose.
+    Hopeless(Fault),
+    Failed(Fault),
+    Done,
+}
+
+pub struct Account {
+    pub state: State,
+    /// Those that have not been passed on yet.
+    pub steps: Vec<Step>,
+    pub usage: Usage,
+    pub model: Option<String>,
+    /// The model's last message.
+    pub text: String,
+    /// A report that came in a field of its own.
+    pub structured: Option<Value>,
+    /// A tool that was denied, with no tool call that worked since.
+    denied: Option<String>,
+}
+
+impl Default for Account {
+    fn default() -> Self {
+        let (state, usage) = (State::Unheard, Usage::UNKNOWN);
+        Self {
+            state,
+            steps: Vec::new(),
+            usage,
+            model: None,
+            text: String::new(),
+            structured: None,
+            denied: None,
+        }
+    }
+}
+
+impl Account {
+    /// Only a sign of more to come makes a cap stop it: its last words are already paid for.
+    pub fn wants_more(&self) -> bool {
+        matches!(self.state, State::Working) && self.text.is_empty()
+    }
+
+    pub fn said(&mut self, text: String) {
+        self.enter(State::Working);
+        self.text.clone_from(&text);
+        self.steps.push(Step::Said(text));
+    }
+
+    pub fn used(&mut self, step: Step) {
+        self.enter(State::Working);
+        self.text.clear();
+        self.steps.push(step);
+    }
+
+    pub fn got(&mut self, output: String, worked: bool) {
+        self.denied.take_if(|_| worked);
+        self.steps.push(Step::Got(output));
+    }
+
+    pub fn deny(&mut self, tool: &str, why: &str) {
+        self.denied = Some(format!("the tool '{}': {}", headline(tool), headline(why)));
+    }
+
+    pub fn denial(&self) -> Option<End> {
+        self.denied.as_ref().map(|tool| End::Failed(format!("the agent was denied {tool}")))
+    }
+
+    pub fn enter(&mut self, state: State) {
+        match (&self.state, &state) {
+            (State::Hopeless(_), _) => return,
+            // An interrupt makes it fail, which must not hide what it was stuck on.
+            (State::Retrying(stuck), State::Failed(Fault { cause: Cause::Other, .. }))
+                if stuck.cause != Cause::Other =>
+            {
+                self.state = State::Failed(stuck.clone());
+                return;
+            }
+            (_, State::Retrying(fault) | State::Hopeless(fault) | State::Failed(fault)) => {
+                self.steps.push(Step::Notice(fault.message.clone()));
+            }
+            _ => {}
+        }
+        self.state = state;
+    }
+}

@@ -1,0 +1,293 @@
+//! Claude Code.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Account, Dialect, State};
+use crate::{
+    agent::{Report, Request, fault::Cause, json, meter, step::Step},
+    clock::Time,
+    gate::Access,
+    process::Cmd,
+    store::record::Usage,
+};
+
+const READING_TOOLS: &str = "Read,Grep,Glob";
+/// It retries a bad key ten times, over three minutes. One or two can be a token being renewed.
+const TRIES_WITH_A_BAD_KEY: u32 = 3;
+
+#[derive(Default)]
+pub struct Claude {
+    /// A message comes once for each of its blocks, each time with its usage.
+    counted: VecDeque<String>,
+    /// The kind of the API error that the result will be about.
+    error: Option<Cause>,
+    resets: Option<Time>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    System(System),
+    Assistant {
+        message: Message,
+        error: Option<ApiError>,
+        /// Set in a subagent's messages.
+        parent_tool_use_id: Option<String>,
+    },
+    User {
+        message: Message,
+    },
+    #[serde(rename = "rate_limit_event")]
+    RateLimit {
+        rate_limit_info: RateLimit,
+    },
+    Result(Outcome),
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "subtype", rename_all = "snake_case")]
+pub enum System {
+    ApiRetry {
+        attempt: u32,
+        error_status: Option<u16>,
+    },
+    PermissionDenied {
+        tool_name: String,
+        message: Option<String>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApiError {
+    AuthenticationFailed,
+    BillingError,
+    RateLimit,
+    ServerError,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    id: String,
+    model: Option<String>,
+    content: Vec<Block>,
+    usage: Tokens,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text {
+        text: String,
+    },
+    ToolUse {
+        name: String,
+        input: Value,
+    },
+    ToolResult {
+        content: Option<Value>,
+        is_error: Option<bool>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+/// The aliases are the result's names for them.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    #[serde(alias = "inputTokens")]
+    input_tokens: u64,
+    #[serde(alias = "cacheReadInputTokens")]
+    cache_read_input_tokens: u64,
+    #[serde(alias = "cacheCreationInputTokens")]
+    cache_creation_input_tokens: u64,
+    #[serde(alias = "outputTokens")]
+    output_tokens: u64,
+    #[serde(rename = "costBasis")]
+    cost_basis: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RateLimit {
+    status: String,
+    resets_at: Option<i64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Outcome {
+    /// This is "success" even after an API error.
+    subtype: String,
+    is_error: bool,
+    terminal_reason: String,
+    api_error_status: Option<u16>,
+    result: Option<String>,
+    errors: Vec<String>,
+    structured_output: Option<Value>,
+    total_cost_usd: Option<f64>,
+    /// Unlike `usage`, this has subagents, and the request that broke the budget.
+    #[serde(rename = "modelUsage")]
+    by_model: BTreeMap<String, Tokens>,
+    usage: Option<Tokens>,
+}
+
+impl Dialect for Claude {
+    const NAME: &str = "claude";
+    const PACKAGE: &str = "@anthropic-ai/claude-code";
+    const SIGN_IN: &str = "sign in with `claude auth login`, or correct ANTHROPIC_API_KEY";
+    const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+    const REPORTS_COST: bool = true;
+
+    type Event = Event;
+
+    fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
+        let cmd = cmd
+            .args(["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"])
+            // Its memory is shared by all worktrees, the user's own among them.
+            .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+            .args(request.effort.map(|effort| format!("--effort={effort}")))
+            .args(request.cap.usd.map(|usd| format!("--max-budget-usd={usd}")))
+            .args(
+                request
+                    .wants_report
+                    .then(|| format!("--json-schema={}", json::schema::<Report>().to_value())),
+            );
+        Ok(match request.access {
+            // No shell at all, since the user's settings may allow any command in it.
+            Access::ReadOnly => cmd
+                .args(["--permission-mode=dontAsk", "--strict-mcp-config"])
+                .args([format!("--tools={READING_TOOLS}"), format!("--allowedTools={READING_TOOLS}")]),
+            _ => cmd
+                .args([
+                    "--permission-mode=acceptEdits",
+                    "--disallowedTools=EnterWorktree,CronCreate,ScheduleWakeup",
+                ])
+                .arg(format!("--allowedTools=Bash,WebFetch,WebSearch,{READING_TOOLS}")),
+        })
+    }
+
+    fn ask_for_report() -> String {
+        "Last of all, give your result with the StructuredOutput tool.".into()
+    }
+
+    fn hear(&mut self, event: Event, account: &mut Account) {
+        match event {
+            Event::System(System::ApiRetry { attempt, error_status }) => {
+                let cause = error_status.map_or(Cause::Outage, Cause::of_status);
+                let what = error_status.map_or("no answer".into(), |status| format!("status {status}"));
+                let fault = cause.saying(format!("{what} from the API on try {attempt}"));
+                let is_hopeless = cause == Cause::BadKey && attempt >= TRIES_WITH_A_BAD_KEY;
+                account.enter(if is_hopeless { State::Hopeless(fault) } else { State::Retrying(fault) });
+            }
+            Event::System(System::PermissionDenied { tool_name, message }) => {
+                account.deny(&tool_name, &message.unwrap_or_default());
+            }
+            Event::Assistant { error: Some(error), .. } => self.error = error.cause(),
+            Event::Assistant { message, parent_tool_use_id, .. } => {
+                self.error = None;
+                self.count(&message, account);
+                if let (None, Some(model)) = (parent_tool_use_id, message.model) {
+                    account.model =
+                        Some(model).filter(|model| model != "<synthetic>").or(account.model.take());
+                }
+                message.content.into_iter().for_each(|block| block.tell(account));
+            }
+            Event::User { message } => {
+                let results =
+                    message.content.into_iter().filter(|block| matches!(block, Block::ToolResult { .. }));
+                results.for_each(|block| block.tell(account));
+            }
+            Event::RateLimit { rate_limit_info: limit } => {
+                self.resets =
+                    limit.resets_at.filter(|_| limit.status == "rejected").and_then(Time::from_unix);
+            }
+            Event::Result(outcome) => self.finish(outcome, account),
+            Event::System(System::Other) | Event::Other => {}
+        }
+    }
+}
+
+impl Claude {
+    /// A running total, low in output, to stand until the result has the true one.
+    fn count(&mut self, message: &Message, account: &mut Account) {
+        if !self.counted.contains(&message.id) {
+            self.counted.push_front(message.id.clone());
+            self.counted.truncate(16);
+            meter::count(&mut account.usage, message.usage.usage());
+        }
+    }
+
+    fn finish(&self, outcome: Outcome, account: &mut Account) {
+        let by_model = outcome.by_model.values().map(Tokens::usage).reduce(|a, b| a + b);
+        // It makes up a price for a model that it does not know.
+        let is_priced = outcome.by_model.values().all(|tokens| tokens.cost_basis != "unknown");
+        account.usage = Usage {
+            cost_usd: outcome.total_cost_usd.filter(|_| is_priced),
+            ..by_model.or(outcome.usage.map(|tokens| tokens.usage())).unwrap_or(account.usage)
+        };
+        account.model = account.model.take().or(outcome.by_model.into_keys().next());
+        let message = outcome.result.unwrap_or_else(|| outcome.errors.join("; "));
+        if !outcome.is_error && !outcome.subtype.starts_with("error") {
+            (account.text, account.structured) = (message, outcome.structured_output);
+            return account.enter(State::Done);
+        }
+        let cause = match (
+            &*outcome.terminal_reason,
+            self.error.or(outcome.api_error_status.map(Cause::of_status)),
+        ) {
+            ("budget_exhausted", _) => Cause::Budget,
+            ("prompt_too_long", _) => Cause::Overflow,
+            (_, Some(Cause::Limit(_))) => Cause::Limit(self.resets),
+            (_, cause) => cause.unwrap_or(Cause::Other),
+        };
+        account.enter(State::Failed(cause.saying(message)));
+    }
+}
+
+impl ApiError {
+    fn cause(self) -> Option<Cause> {
+        match self {
+            Self::AuthenticationFailed => Some(Cause::BadKey),
+            Self::BillingError => Some(Cause::NoCredit),
+            Self::RateLimit => Some(Cause::Limit(None)),
+            Self::ServerError => Some(Cause::Outage),
+            Self::Other => None,
+        }
+    }
+}
+
+impl Block {
+    fn tell(self, account: &mut Account) {
+        match self {
+            Self::Text { text } => account.said(text),
+            Self::ToolUse { name, input } => account.used(Step::used(&name, &input)),
+            Self::ToolResult { content, is_error } => {
+                let content = content.unwrap_or_default();
+                let text = content.pointer("/0/text").unwrap_or(&content).as_str().unwrap_or_default();
+                account.got(text.into(), is_error != Some(true));
+            }
+            Self::Other => {}
+        }
+    }
+}
+
+impl Tokens {
+    fn usage(&self) -> Usage {
+        let cached = self.cache_read_input_tokens;
+        let input = self.input_tokens.saturating_add(self.cache_creation_input_tokens).saturating_add(cached);
+        meter::tokens(input, cached, self.output_tokens)
+    }
+}

@@ -1,0 +1,273 @@
+//! Codex. Its model, and its usage until the turn has ended well, are only in its session file.
+
+use std::{fs, path::Path, time::Duration};
+
+use anyhow::Result;
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::Value;
+use time::{Date, macros::format_description};
+
+use super::{
+    Account, Dialect, State,
+    journal::{Journal, variable},
+};
+use crate::{
+    agent::{
+        Report, Request,
+        fault::{Cause, Fault},
+        json, meter,
+        step::Step,
+    },
+    clock::Time,
+    gate::Access,
+    process::{Cmd, Ended},
+};
+
+/// Its error events have no code, so their wording must do. The cues with underscores are the
+/// codes in its session file, which stand in if the wording changes.
+const CUES: &[(&str, Cause)] = &[
+    ("quota exceeded", Cause::NoCredit),
+    ("spend_limit_exceeded", Cause::NoCredit),
+    ("usage limit", Cause::Limit(None)),
+    ("usage_limit_exceeded", Cause::Limit(None)),
+    ("rate limit", Cause::Limit(None)),
+    ("rate_limit_exceeded", Cause::Limit(None)),
+    ("context window", Cause::Overflow),
+    ("context_window_exceeded", Cause::Overflow),
+    ("unauthorized", Cause::BadKey),
+    ("sign in again", Cause::BadKey),
+    ("missing environment variable", Cause::BadKey),
+    ("model_not_found", Cause::Unsuited),
+    ("high demand", Cause::Outage),
+    ("at capacity", Cause::Outage),
+    ("server_overloaded", Cause::Outage),
+    ("internal_server_error", Cause::Outage),
+    ("connection failed", Cause::Outage),
+    ("connection_failed", Cause::Outage),
+    ("stream disconnected", Cause::Outage),
+    ("request timed out", Cause::Outage),
+];
+
+#[derive(Default)]
+pub struct Codex {
+    journal: Journal,
+    error_code: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+pub enum Event {
+    #[serde(rename = "thread.started")]
+    Started { thread_id: String },
+    #[serde(rename = "item.started")]
+    Began { item: Item },
+    #[serde(rename = "item.completed")]
+    Did { item: Item },
+    #[serde(rename = "error")]
+    Error { message: String },
+    #[serde(rename = "turn.failed")]
+    Failed { error: Failure },
+    #[serde(rename = "turn.completed")]
+    Completed { usage: Option<Tokens> },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Item {
+    AgentMessage {
+        text: String,
+    },
+    CommandExecution {
+        command: String,
+        aggregated_output: Option<String>,
+        status: String,
+    },
+    FileChange {
+        changes: Vec<Change>,
+        status: String,
+    },
+    Error {
+        message: String,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+pub struct Change {
+    path: String,
+}
+
+#[derive(Deserialize)]
+pub struct Failure {
+    message: String,
+    codex_error_info: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    input_tokens: u64,
+    cached_input_tokens: u64,
+    output_tokens: u64,
+}
+
+/// A line of the session file.
+#[derive(Deserialize)]
+#[serde(tag = "type", content = "payload", rename_all = "snake_case")]
+enum Entry {
+    TurnContext { model: String },
+    EventMsg { info: Option<Totals>, error: Option<Failure> },
+}
+
+#[derive(Deserialize)]
+struct Totals {
+    total_token_usage: Tokens,
+}
+
+impl Dialect for Codex {
+    const NAME: &str = "codex";
+    const PACKAGE: &str = "@openai/codex";
+    const SIGN_IN: &str = "sign in with `codex login`, or correct CODEX_API_KEY";
+    const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
+    const REPORTS_COST: bool = false;
+
+    type Event = Event;
+
+    fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
+        let scope = request.scope;
+        let home = variable(scope, "CODEX_HOME").or_else(|| Some(variable(scope, "HOME")?.join(".codex")));
+        self.journal = Journal::under(home.map(|home| home.join("sessions")));
+
+        let mut cmd = cmd
+            .args(["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"])
+            .args(["-c", "features.unbounded_connection_retries=false"]);
+        if let Some(effort) = request.effort {
+            cmd = cmd.arg("-c").arg(format!("model_reasoning_effort={effort}"));
+        }
+        if request.wants_report {
+            let schema = request.dir.join("schema.json");
+            fs::write(&schema, json::strict(json::schema::<Report>()).to_value().to_string())?;
+            cmd = cmd.arg("--output-schema").arg(schema);
+        }
+        if matches!(request.access, Access::ReadOnly) {
+            return Ok(cmd.arg("--sandbox=read-only"));
+        }
+        let inbox = variable(scope, "RALPH_INBOX");
+        let dirs = [request.dir].into_iter().chain(inbox.as_deref().and_then(Path::parent));
+        Ok(cmd
+            .args(["--sandbox=workspace-write", "-c", "sandbox_workspace_write.network_access=true"])
+            .args(dirs.flat_map(|dir| ["--add-dir".as_ref(), dir])))
+    }
+
+    fn ask_for_report() -> String {
+        "Your last message is your result, as one JSON object.".into()
+    }
+
+    fn hear(&mut self, event: Event, account: &mut Account) {
+        self.catch_up(account);
+        match event {
+            Event::Started { thread_id } => self.journal.named(&thread_id),
+            Event::Began { item: Item::CommandExecution { command, .. } } => {
+                account.used(Step::Used { tool: "shell".into(), on: command });
+            }
+            Event::Did { item } => item.tell(account),
+            Event::Error { message } => account.enter(State::Retrying(fault(message, None))),
+            Event::Failed { error } => account.enter(State::Failed(fault(error.message, None))),
+            Event::Completed { usage } => {
+                usage.inspect(|tokens| tokens.tell(account));
+                account.enter(State::Done);
+            }
+            Event::Began { .. } | Event::Other => {}
+        }
+    }
+
+    fn conclude(&mut self, _: Ended, account: &mut Account) {
+        self.catch_up(account);
+        if let State::Failed(failure) = &mut account.state
+            && failure.cause == Cause::Other
+        {
+            *failure = fault(failure.message.clone(), self.error_code.as_ref());
+        }
+    }
+}
+
+impl Codex {
+    fn catch_up(&mut self, account: &mut Account) {
+        while let Some(entry) = self.journal.next() {
+            match entry {
+                Entry::TurnContext { model } => _ = account.model.get_or_insert(model),
+                Entry::EventMsg { info: Some(totals), .. } => totals.total_token_usage.tell(account),
+                Entry::EventMsg { error: Some(error), .. } => self.error_code = error.codex_error_info,
+                Entry::EventMsg { .. } => {}
+            }
+        }
+    }
+}
+
+impl Item {
+    fn tell(self, account: &mut Account) {
+        match self {
+            Self::AgentMessage { text } => account.said(text),
+            Self::CommandExecution { command, status, .. } if status == "declined" => {
+                account.deny("shell", &command)
+            }
+            Self::CommandExecution { aggregated_output, .. } => {
+                account.got(aggregated_output.unwrap_or_default(), true)
+            }
+            Self::FileChange { changes, status } => {
+                let paths = changes.into_iter().map(|change| change.path).collect::<Vec<_>>().join(" ");
+                account.used(Step::Used { tool: "patch".into(), on: paths.clone() });
+                match &*status {
+                    "completed" => account.got(String::new(), true),
+                    _ => account.deny("apply_patch", &format!("it could not change {paths}")),
+                }
+            }
+            Self::Error { message } => {
+                let rerouted =
+                    message.strip_prefix("model rerouted: ").and_then(|rest| rest.split(' ').nth(2));
+                account.model = rerouted.map(Into::into).or(account.model.take());
+                account.steps.push(Step::Notice(message));
+            }
+            Self::Other => {}
+        }
+    }
+}
+
+impl Tokens {
+    /// They are totals, and the session file may lag behind the stream.
+    fn tell(&self, account: &mut Account) {
+        let usage = meter::tokens(self.input_tokens, self.cached_input_tokens, self.output_tokens);
+        account.usage = std::cmp::max_by_key(account.usage, usage, |usage| usage.tokens());
+    }
+}
+
+fn fault(message: String, code: Option<&Value>) -> Fault {
+    let status = message
+        .split_once("status")
+        .and_then(|(_, rest)| rest.split([':', ' ']).find(|word| !word.is_empty()));
+    let by_status = status.and_then(|status| status.parse().ok()).map(Cause::of_status);
+    let evidence = format!("{message} {}", code.unwrap_or(&Value::Null));
+    match Cause::by_cue(CUES, &evidence).or(by_status).unwrap_or(Cause::Other) {
+        Cause::Limit(_) => Cause::Limit(reset_time(&message, Time::now())),
+        cause => cause,
+    }
+    .saying(message)
+}
+
+/// "try again at 5:34 AM" or "at Jan 5th, 2027 3:39 AM", in local time and rounded down.
+fn reset_time(message: &str, now: Time) -> Option<Time> {
+    let pattern = Regex::new(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").ok()?;
+    let found = pattern.captures(message)?;
+    let clock = format_description!("[hour repr:12 padding:none]:[minute] [period]");
+    let mut moment = now.local().replace_time(time::Time::parse(found.get(3)?.as_str(), clock).ok()?);
+    if let (Some(day), Some(year)) = (found.get(1), found.get(2)) {
+        let calendar = format_description!("[month repr:short] [day padding:none] [year]");
+        moment =
+            moment.replace_date(Date::parse(&format!("{} {}", day.as_str(), year.as_str()), calendar).ok()?);
+    }
+    Some(Time(moment) + Duration::from_secs(60))
+}

@@ -1,0 +1,214 @@
+//! Gemini CLI. Its usage until the end is only in its session file.
+
+use std::{collections::BTreeMap, fs};
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Account, Dialect, State,
+    journal::{Journal, variable},
+};
+use crate::{
+    agent::{
+        Request,
+        fault::{Cause, Fault},
+        meter,
+        step::{Step, prefix},
+    },
+    clock::Time,
+    gate::Access,
+    process::{Cmd, Ended},
+};
+
+/// Its plan mode is not read-only: with nobody to ask, the model may leave it for "yolo".
+const READ_ONLY_POLICY: &str = r#"[[rule]]
+toolName = ["enter_plan_mode", "exit_plan_mode", "write_file", "replace", "run_shell_command"]
+decision = "deny"
+priority = 999
+"#;
+
+const LONGEST_MESSAGE: usize = 2 << 20;
+
+#[derive(Default)]
+pub struct Gemini {
+    journal: Journal,
+    /// A message is written to the session file again whenever it changes.
+    counted: String,
+    /// The pieces of the model's message so far.
+    message: String,
+    tool: String,
+    has_totals: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Init {
+        session_id: String,
+    },
+    Message {
+        role: String,
+        content: String,
+    },
+    ToolUse {
+        tool_name: String,
+        parameters: Option<Value>,
+    },
+    ToolResult {
+        output: Option<String>,
+        error: Option<Failure>,
+    },
+    Error {
+        message: String,
+    },
+    Result {
+        status: String,
+        error: Option<Failure>,
+        stats: Option<Stats>,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    #[serde(rename = "type")]
+    kind: String,
+    message: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Stats {
+    /// The only count that has the reasoning in it.
+    total_tokens: u64,
+    input_tokens: u64,
+    cached: u64,
+    models: BTreeMap<String, Stats>,
+}
+
+/// A line of the session file, about one of the model's messages.
+#[derive(Deserialize)]
+struct Entry {
+    id: String,
+    model: String,
+    tokens: Tokens,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    total: u64,
+    input: u64,
+    cached: u64,
+}
+
+impl Dialect for Gemini {
+    const NAME: &str = "gemini";
+    const PACKAGE: &str = "@google/gemini-cli";
+    const SIGN_IN: &str = "sign in by running `gemini`, or correct GEMINI_API_KEY";
+    const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+    const REPORTS_COST: bool = false;
+
+    type Event = Event;
+
+    fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
+        let home = variable(request.scope, "GEMINI_CLI_HOME").or_else(|| variable(request.scope, "HOME"));
+        self.journal = Journal::under(home.map(|home| home.join(".gemini/tmp")));
+
+        let cmd = cmd.args(["--output-format=stream-json", "--skip-trust"]);
+        if !matches!(request.access, Access::ReadOnly) {
+            return Ok(cmd.arg("--approval-mode=yolo"));
+        }
+        let policy = request.dir.join("policy.toml");
+        fs::write(&policy, READ_ONLY_POLICY)?;
+        Ok(cmd.args(["--approval-mode=default", "--policy"]).arg(policy))
+    }
+
+    fn hear(&mut self, event: Event, account: &mut Account) {
+        if matches!(event, Event::ToolUse { .. } | Event::Result { .. }) && !self.message.is_empty() {
+            account.said(std::mem::take(&mut self.message));
+        }
+        match event {
+            Event::Init { session_id } => self.journal.named(prefix(&session_id, 8)),
+            Event::Message { role, content } if role == "assistant" => {
+                self.message += prefix(&content, LONGEST_MESSAGE - self.message.len());
+                account.enter(State::Working);
+                // Until a tool call follows, these may be its last words.
+                account.text = content;
+            }
+            Event::ToolUse { tool_name, parameters } => {
+                account.used(Step::used(&tool_name, &parameters.unwrap_or_default()));
+                self.tool = tool_name;
+            }
+            Event::ToolResult { output, error } => {
+                if let Some(Failure { kind, message }) = &error
+                    && matches!(&**kind, "policy_violation" | "tool_not_registered")
+                {
+                    account.deny(&self.tool, message);
+                }
+                account.got(output.unwrap_or_default(), error.is_none());
+                self.catch_up(account);
+            }
+            Event::Error { message } => account.steps.push(Step::Notice(message)),
+            Event::Result { status, error, stats } => {
+                let has_answered = matches!(account.state, State::Working);
+                stats.into_iter().for_each(|stats| self.total(stats, account));
+                account.enter(match error {
+                    None if status == "success" && has_answered => State::Done,
+                    // So it treats a prompt that is too long for the model.
+                    None if status == "success" => {
+                        State::Failed(Cause::Other.saying("the model gave no answer"))
+                    }
+                    error => State::Failed(fault(&error.unwrap_or_default().message, None)),
+                });
+            }
+            Event::Message { .. } | Event::Other => {}
+        }
+    }
+
+    fn conclude(&mut self, ended: Ended, account: &mut Account) {
+        self.catch_up(account);
+        if let (State::Failed(failure), Ended::Exited(code)) = (&mut account.state, ended) {
+            // It exits with the HTTP status, of which only the low byte arrives.
+            let status = u16::try_from(code + 256).ok().filter(|status| (400..512).contains(status));
+            *failure = fault(&failure.message, status);
+        }
+    }
+}
+
+impl Gemini {
+    fn catch_up(&mut self, account: &mut Account) {
+        while let Some(Entry { id, model, tokens }) = self.journal.next().filter(|_| !self.has_totals) {
+            if id != self.counted {
+                let output = tokens.total.saturating_sub(tokens.input);
+                meter::count(&mut account.usage, meter::tokens(tokens.input, tokens.cached, output));
+                (self.counted, account.model) = (id, Some(model));
+            }
+        }
+    }
+
+    fn total(&mut self, stats: Stats, account: &mut Account) {
+        let output = stats.total_tokens.saturating_sub(stats.input_tokens);
+        account.usage = meter::tokens(stats.input_tokens, stats.cached, output);
+        // A small model may also have been called, to choose the real one.
+        let busiest = stats.models.into_iter().max_by_key(|(_, stats)| stats.total_tokens);
+        (self.has_totals, account.model) = (true, busiest.map(|(model, _)| model));
+    }
+}
+
+fn fault(message: &str, status: Option<u16>) -> Fault {
+    if !message.starts_with("[API Error") && status.is_none() {
+        return Cause::Other.saying(message);
+    }
+    let wait = message.split_once("reset after ").and_then(|(_, rest)| rest.split([' ', ']', '\n']).next());
+    let wait = wait.and_then(|wait| humantime::parse_duration(wait.trim_end_matches('.')).ok());
+    match Fault::of_response(status, message, None).cause {
+        Cause::Limit(_) => Cause::Limit(wait.map(|wait| Time::now() + wait)),
+        cause => cause,
+    }
+    .saying(message)
+}

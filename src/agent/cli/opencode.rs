@@ -1,0 +1,195 @@
+//! OpenCode. It has no last event: a step that ends with "stop", and nothing after it, is the end.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Account, Dialect, State};
+use crate::{
+    agent::{
+        Request,
+        fault::{Cause, Fault},
+        keys, meter,
+        step::Step,
+    },
+    gate::Access,
+    process::Cmd,
+    store::record::Usage,
+};
+
+/// The last rule that matches wins. `edit` and `bash` are named to replace the user's own rules.
+const READ_ONLY: &str = r#"{"*":"deny","edit":"deny","bash":"deny","task":"deny",
+    "read":"allow","glob":"allow","grep":"allow","list":"allow","external_directory":"allow"}"#;
+
+/// With a prompt that can never fit, it would compact and try again for ever.
+const MOST_FRUITLESS_COMPACTIONS: u32 = 3;
+
+#[derive(Default)]
+pub struct OpenCode {
+    compactions_since_a_tool: u32,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    StepStart,
+    Text {
+        part: Text,
+    },
+    ToolUse {
+        part: Tool,
+    },
+    StepFinish {
+        part: Finish,
+    },
+    Error {
+        error: Failure,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Text {
+    text: String,
+    /// Written by the program, to carry on after compacting.
+    synthetic: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Tool {
+    tool: String,
+    state: Call,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Call {
+    input: Value,
+    output: String,
+    error: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Finish {
+    reason: String,
+    tokens: Tokens,
+    cost: f64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Tokens {
+    input: u64,
+    output: u64,
+    reasoning: u64,
+    cache: Cache,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Cache {
+    read: u64,
+    write: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Failure {
+    name: String,
+    data: Response,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Response {
+    message: String,
+    status_code: Option<u16>,
+    response_body: String,
+    response_headers: HashMap<String, String>,
+}
+
+impl Dialect for OpenCode {
+    const NAME: &str = "opencode";
+    const PACKAGE: &str = "opencode-ai";
+    const SIGN_IN: &str = "sign in with `opencode auth login`, or correct the provider's key";
+    const KEYS: &[&str] = keys::MODEL_KEYS;
+    const REPORTS_COST: bool = true;
+
+    type Event = Event;
+
+    fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
+        // Without a title it asks the model for one.
+        let cmd = cmd.args(["run", "--format=json", "--title=git-ralph"]);
+        let cmd = cmd.args(request.effort.map(|effort| format!("--variant={effort}")));
+        Ok(match request.access {
+            Access::ReadOnly => cmd.env("OPENCODE_PERMISSION", READ_ONLY),
+            // Otherwise a look at a gate's log, outside the worktree, would end the call.
+            _ => cmd.arg("--auto"),
+        })
+    }
+
+    fn hear(&mut self, event: Event, account: &mut Account) {
+        match event {
+            Event::StepStart => account.enter(State::Working),
+            Event::Text { part } if part.synthetic => {
+                self.compactions_since_a_tool += 1;
+                account.enter(match self.compactions_since_a_tool {
+                    ..MOST_FRUITLESS_COMPACTIONS => State::Working,
+                    _ => State::Hopeless(Cause::Overflow.saying("compacting the conversation does not help")),
+                });
+            }
+            Event::Text { part } => account.said(part.text),
+            Event::ToolUse { part: Tool { tool, state: Call { input, output, error } } } => {
+                self.compactions_since_a_tool = 0;
+                account.used(Step::used(&tool, &input));
+                // Both its refusals begin so: one for a rule, and one for a question nobody answered.
+                error
+                    .iter()
+                    .filter(|error| error.starts_with("The user "))
+                    .for_each(|why| account.deny(&tool, why));
+                let worked = error.is_none();
+                account.got(error.unwrap_or(output), worked);
+            }
+            Event::StepFinish { part } => {
+                meter::count(&mut account.usage, part.usage());
+                if part.reason == "stop" {
+                    account.enter(State::Done);
+                }
+            }
+            Event::Error { error } => account.enter(match error.fault() {
+                fault if fault.cause == Cause::Overflow => State::Retrying(fault),
+                fault => State::Failed(fault),
+            }),
+            Event::Other => {}
+        }
+    }
+}
+
+impl Finish {
+    fn usage(&self) -> Usage {
+        let Tokens { input, output, reasoning, ref cache } = self.tokens;
+        let input = input.saturating_add(cache.read).saturating_add(cache.write);
+        let usage = meter::tokens(input, cache.read, output.saturating_add(reasoning));
+        // It says 0 for a model whose price it does not know.
+        Usage { cost_usd: Some(self.cost).filter(|&cost| cost > 0.0 || usage.tokens() == 0), ..usage }
+    }
+}
+
+impl Failure {
+    fn fault(self) -> Fault {
+        let Response { message, status_code, response_body, response_headers } = self.data;
+        let retry_after = response_headers.get("retry-after").map(String::as_str);
+        match &*self.name {
+            "APIError" => Fault::of_response(status_code, &response_body, retry_after).cause,
+            "ProviderAuthError" => Cause::BadKey,
+            "ContextOverflowError" => Cause::Overflow,
+            _ => Cause::Other,
+        }
+        .saying(if message.is_empty() { self.name } else { message })
+    }
+}

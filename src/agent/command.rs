@@ -1,0 +1,169 @@
+//! The user's own agent: a shell command that gets the prompt on stdin.
+
+use std::{
+    path::Path,
+    sync::mpsc::{self, RecvTimeoutError},
+    thread,
+    time::Duration,
+};
+
+use anyhow::{Result, anyhow, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{
+    Agent, End, Progress, Reply, Report, Request, fault, json,
+    meter::Prices,
+    report::{self, ResultFile},
+    step::{Throttle, headline},
+};
+use crate::{
+    config::{COMMAND_AGENT, Settings},
+    error::Problem,
+    gate::Access,
+    process::{Cmd, Ended, Flow, Scope, Stream, supervise},
+    store::record::Usage,
+};
+
+/// `EX_TEMPFAIL`, by which it says that its model is unavailable.
+const TRY_LATER: i32 = 75;
+/// After this long with a result written and nothing printed, it is taken to hang.
+const LINGERING: Duration = Duration::from_secs(10);
+
+pub(super) struct Custom {
+    line: String,
+    prices: Prices,
+}
+
+/// What its result may have beside the report.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Bill {
+    model: Option<String>,
+    usage: Spent,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spent {
+    input_tokens: u64,
+    cached_tokens: u64,
+    output_tokens: u64,
+    cost_usd: Option<f64>,
+}
+
+impl Custom {
+    pub fn new(settings: &Settings) -> Result<Self> {
+        let line = settings.agent_command.clone().ok_or_else(|| {
+            Problem::new(format!("the agent '{COMMAND_AGENT}' has no command"))
+                .hint("give it with `--agent-command CMD`, or `git config ralph.agentCommand CMD`")
+        })?;
+        Ok(Self { line, prices: Prices(settings.prices.clone()) })
+    }
+}
+
+impl Agent for Custom {
+    fn name(&self) -> &str {
+        COMMAND_AGENT
+    }
+
+    /// Only its first result can tell.
+    fn knows_cost(&self, _: Option<&str>) -> bool {
+        true
+    }
+
+    fn billed_key(&self) -> Option<&str> {
+        None
+    }
+
+    fn has_shell(&self, _: &Access) -> bool {
+        true
+    }
+
+    fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
+        let file = ResultFile::fresh(request.dir)?;
+        let mut prompt = request.prompt.to_owned();
+        if request.wants_report {
+            let (place, schema) = (file.0.display(), json::schema::<Report>().to_value());
+            prompt += &format!(
+                "\n\nLast of all, write your result to {place}, as JSON of this schema:\n{schema}\n"
+            );
+        }
+        let cmd = Cmd::shell(&self.line).env(ResultFile::VARIABLE, &file.0).input(prompt);
+        let cmd = cmd.env("RALPH_EFFORT", request.effort.unwrap_or_default());
+
+        let (mut last, mut has_output, mut throttle) = (String::new(), false, Throttle::new());
+        let ended = watch(&cmd, request, &file, &mut |stream, line| {
+            let line = headline(line).trim();
+            if !line.is_empty() {
+                line.clone_into(&mut last);
+                has_output |= stream == Stream::Stdout;
+                if throttle.allows() {
+                    progress(Progress { activity: Some(line.into()), usage: Usage::UNKNOWN });
+                }
+            }
+            Flow::Continue
+        })?;
+
+        // What it spent counts even if its report is no good.
+        let (bill, report) = match file.read() {
+            Ok(Some(value)) => match bill(&value) {
+                Ok(bill) => (bill, Some(Report::from_json(value))),
+                Err(error) => (Bill::default(), Some(Err(error))),
+            },
+            Ok(None) => (Bill::default(), None),
+            Err(error) => (Bill::default(), Some(Err(error))),
+        };
+        let end = match (ended, &report) {
+            (Ended::Exited(0) | Ended::TimedOut | Ended::Silent | Ended::Stopped, Some(Ok(_))) => {
+                End::Finished
+            }
+            (Ended::Exited(0) | Ended::Stopped, Some(Err(error))) => report::invalid(error),
+            (Ended::Exited(0), None) if request.wants_report => {
+                report::invalid(&anyhow!("it wrote nothing to ${}", ResultFile::VARIABLE))
+            }
+            (Ended::Exited(0), None) => End::Finished,
+            (Ended::Exited(TRY_LATER), _) => End::Outage(last),
+            (Ended::Exited(126 | 127), None) if !has_output => {
+                fault::cannot_start(headline(&self.line), &last)
+            }
+            _ => fault::cut_short(ended, request.limits, &last),
+        };
+        let Spent { input_tokens, cached_tokens, output_tokens, cost_usd } = bill.usage;
+        let usage = Usage { input_tokens, cached_tokens, output_tokens, cost_usd };
+        let model = bill.model.map(|model| headline(&model).to_owned()).filter(|model| !model.is_empty());
+        Ok(self.prices.reply(request, end, report.and_then(Result::ok).unwrap_or_default(), model, usage))
+    }
+}
+
+fn bill(result: &Value) -> Result<Bill> {
+    let bill: Bill = json::typed(result.clone())?;
+    ensure!(bill.usage.cost_usd.is_none_or(|cost| cost >= 0.0), "its cost is negative");
+    Ok(bill)
+}
+
+/// Supervise it, and stop it if it lingers after its result.
+fn watch(
+    cmd: &Cmd,
+    request: &Request,
+    file: &ResultFile,
+    on_line: &mut dyn FnMut(Stream, &str) -> Flow,
+) -> Result<Ended> {
+    let scope = &Scope { cancel: request.scope.cancel.child(), ..request.scope.clone() };
+    let is_old = |path: &Path| {
+        let changed = path.metadata().and_then(|about| about.modified());
+        changed.is_ok_and(|changed| changed.elapsed().is_ok_and(|age| age > LINGERING))
+    };
+    let ended = thread::scope(|threads| {
+        let (_running, over) = mpsc::channel::<()>();
+        threads.spawn(move || {
+            while over.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
+                if is_old(&file.0) && is_old(request.transcript) && matches!(file.read(), Ok(Some(_))) {
+                    scope.cancel.cancel();
+                }
+            }
+        });
+        supervise(cmd, scope, request.limits, request.transcript, on_line)
+    })?;
+    Ok(if ended == Ended::Cancelled && !request.scope.cancel.is_cancelled() { Ended::Stopped } else { ended })
+}

@@ -1,0 +1,146 @@
+//! Why a call to a model failed, and what that means for the run.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+use time::{OffsetDateTime, format_description::well_known::Rfc2822};
+
+use super::{End, json, step::headline};
+use crate::{
+    clock::Time,
+    error::Problem,
+    process::{Ended, Limits},
+};
+
+#[derive(Clone, Debug)]
+pub struct Fault {
+    pub cause: Cause,
+    /// In the words of the provider or of the agent's program; never in the model's.
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cause {
+    BadKey,
+    NoCredit,
+    /// The model does not exist, or does not take what we send.
+    Unsuited,
+    Limit(Option<Time>),
+    Outage,
+    Overflow,
+    Budget,
+    Other,
+}
+
+impl Cause {
+    pub fn of_status(status: u16) -> Self {
+        match status {
+            401 | 403 => Self::BadKey,
+            402 => Self::NoCredit,
+            404 => Self::Unsuited,
+            413 => Self::Overflow,
+            429 => Self::Limit(None),
+            408 | 409 | 500.. => Self::Outage,
+            _ => Self::Other,
+        }
+    }
+
+    /// The cause for the first of these cues that is in an error's message.
+    pub fn by_cue(cues: &[(&str, Self)], message: &str) -> Option<Self> {
+        let message = message.to_lowercase();
+        cues.iter().find(|(cue, _)| message.contains(cue)).map(|&(_, cause)| cause)
+    }
+
+    pub fn saying(self, message: impl Into<String>) -> Fault {
+        Fault { cause: self, message: message.into() }
+    }
+}
+
+/// What providers put in an error's code, type or message where its status would mislead.
+const PROVIDER_CUES: &[(&str, Cause)] = &[
+    ("insufficient_quota", Cause::NoCredit),
+    ("credit balance is too low", Cause::NoCredit),
+    ("billing is not enabled", Cause::NoCredit),
+    ("api key not valid", Cause::BadKey),
+    ("api key expired", Cause::BadKey),
+    ("context_length_exceeded", Cause::Overflow),
+    ("context length", Cause::Overflow),
+    ("context size", Cause::Overflow),
+    ("context window", Cause::Overflow),
+    ("prompt is too long", Cause::Overflow),
+    ("input token count", Cause::Overflow),
+];
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ErrorBody {
+    message: Option<String>,
+    resets_at: Option<i64>,
+}
+
+impl Fault {
+    /// An error from a provider. With no status, the request never got an answer.
+    pub fn of_response(status: Option<u16>, body: &str, retry_after: Option<&str>) -> Self {
+        let parsed =
+            serde_json::from_str::<Value>(body).ok().and_then(|mut body| Some(body.get_mut("error")?.take()));
+        let error: ErrorBody = parsed.and_then(|error| json::typed(error).ok()).unwrap_or_default();
+        let cause = match Cause::by_cue(PROVIDER_CUES, body).or(status.map(Cause::of_status)) {
+            Some(Cause::Limit(_)) => {
+                Cause::Limit(error.resets_at.and_then(Time::from_unix).or(retry_after.and_then(retry_time)))
+            }
+            cause => cause.unwrap_or(Cause::Outage),
+        };
+        cause.saying(error.message.as_deref().unwrap_or(body))
+    }
+
+    /// `sign_in` tells a person how to give this agent a key that works.
+    pub fn end(&self, agent: &str, sign_in: &str) -> End {
+        let message = headline(&self.message);
+        let refused = |what: &str, hint: &str| {
+            End::Refused(Problem::new(format!("{agent} {what}: {message}")).hint(hint))
+        };
+        match self.cause {
+            Cause::BadKey => refused("was refused by its provider", sign_in),
+            Cause::NoCredit => refused(
+                "has no credit",
+                "add credit with the provider, or choose another agent with `--agent`",
+            ),
+            Cause::Unsuited => refused("cannot use the model", "name another with `--model`"),
+            Cause::Limit(resets) => End::Limited { resets },
+            Cause::Outage => End::Outage(message.into()),
+            Cause::Overflow => End::Failed(format!("the model's context overflowed: {message}")),
+            Cause::Budget => End::Capped(format!("the agent reached what it could spend: {message}")),
+            Cause::Other => End::Failed(format!("{agent} failed: {message}")),
+        }
+    }
+}
+
+/// The moment that a `Retry-After` header names, in seconds or as a date.
+pub(super) fn retry_time(header: &str) -> Option<Time> {
+    let wait = header.trim().parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    wait.map(|wait| Time::now() + wait)
+        .or_else(|| OffsetDateTime::parse(header.trim(), &Rfc2822).ok().map(Time))
+}
+
+/// How a call ends whose agent went without a final word. `said` is the last thing that it printed.
+pub(super) fn cut_short(ended: Ended, limits: Limits, said: &str) -> End {
+    let long = humantime::format_duration;
+    let said = if said.is_empty() { String::new() } else { format!(": {said}") };
+    match ended {
+        Ended::Cancelled => End::Interrupted,
+        Ended::TimedOut => End::TimedOut(format!("the agent ran for more than {}", long(limits.wall))),
+        Ended::Silent => {
+            End::TimedOut(format!("the agent was silent for {}", long(limits.silence.unwrap_or_default())))
+        }
+        Ended::Exited(0) => End::Failed(format!("the agent exited without finishing{said}")),
+        Ended::Exited(code) => End::Failed(format!("the agent exited with code {code}{said}")),
+        Ended::Signalled | Ended::Stopped => End::Failed(format!("the agent was killed{said}")),
+    }
+}
+
+/// The agent never got as far as calling a model.
+pub(super) fn cannot_start(what: &str, said: &str) -> End {
+    let problem = Problem::new(format!("cannot start the agent '{what}': {said}"));
+    End::Refused(problem.hint("try it by hand, or check the set-up with `git ralph doctor`"))
+}

@@ -1,0 +1,228 @@
+//! One request to the server, with retries, within the call's limits.
+
+use std::{
+    env, fmt,
+    sync::{Arc, mpsc},
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use serde_json::Value;
+use ureq::{
+    http::{HeaderValue, Uri},
+    tls::TlsConfig,
+};
+
+use super::wire::{Chat, Completion};
+use crate::{
+    agent::{
+        Request,
+        fault::{self, Cause, Fault},
+        json,
+    },
+    clock::Time,
+    config::Api,
+    error::Problem,
+    process::Ended,
+};
+
+const RETRIES: u32 = 5;
+/// A longer wait is left to the run, which shows it and can do other work meanwhile.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const LARGEST_RESPONSE: u64 = 4 << 20;
+
+#[derive(Clone)]
+pub struct Client {
+    http: ureq::Agent,
+    url: Uri,
+    key: Option<Key>,
+    first_wait: Duration,
+}
+
+#[derive(Clone)]
+struct Key {
+    variable: String,
+    value: String,
+}
+
+pub enum Halt {
+    Fault(Fault),
+    Ended(Ended),
+}
+
+struct Failure {
+    fault: Fault,
+    retry_at: Option<Time>,
+}
+
+impl Client {
+    /// All retries together take about `patience`, unless the server names a time.
+    pub fn new(api: &Api, patience: Duration) -> Result<Self> {
+        let (base, query) = api.base_url.split_at(api.base_url.find('?').unwrap_or(api.base_url.len()));
+        let base = base.trim_end_matches('/').trim_end_matches("/chat/completions");
+        let url: Uri = format!("{base}/chat/completions{query}").parse().map_err(|error| {
+            Problem::new(format!("'{base}' is not a usable URL: {error}")).hint("correct ralph.apiUrl")
+        })?;
+        #[expect(
+            deprecated,
+            reason = "it lacks post-quantum key exchange, but builds with only a C compiler"
+        )]
+        let crypto = Arc::new(rustls::crypto::ring::default_provider());
+        let mut config = ureq::Agent::config_builder()
+            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+            .user_agent(concat!("git-ralph/", env!("CARGO_PKG_VERSION")))
+            .timeout_connect(Some(Duration::from_secs(30)))
+            .http_status_as_error(false)
+            // The key and the code go to the server that the user named, and to no other.
+            .max_redirects(0);
+        if matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
+            config = config.proxy(None);
+        }
+        let key = api.key_variable.as_deref().map(Key::read).transpose()?;
+        Ok(Self { http: config.build().into(), url, key, first_wait: patience / (1 << RETRIES) })
+    }
+
+    pub fn key_variable(&self) -> Option<&str> {
+        self.key.as_ref().map(|key| &*key.variable)
+    }
+
+    pub fn reports_cost(&self) -> bool {
+        self.url.host() == Some("openrouter.ai")
+    }
+
+    pub fn sign_in(&self) -> String {
+        match self.key_variable() {
+            Some(variable) => format!("correct the key in {variable}"),
+            None => "name the variable that has the key with `git config ralph.apiKeyVariable NAME`".into(),
+        }
+    }
+
+    pub fn complete(
+        &self,
+        chat: &Chat,
+        request: &Request,
+        started: Instant,
+        on_retry: &mut dyn FnMut(&Fault) -> Result<()>,
+    ) -> Result<Result<Completion, Halt>> {
+        let body: Arc<[u8]> = serde_json::to_vec(chat)?.into();
+        let left = || request.limits.wall.saturating_sub(started.elapsed());
+        let mut retries = 0;
+        loop {
+            let Failure { fault, retry_at } = match self.wait_for(body.clone(), request, left()) {
+                Ok(Ok(completion)) => return Ok(Ok(completion)),
+                Ok(Err(failure)) => failure,
+                Err(halt) => return Ok(Err(halt)),
+            };
+            let named = retry_at.map(|time| time.since(Time::now()));
+            let wait = named.unwrap_or(self.first_wait.saturating_mul(1 << retries));
+            let may_pass = matches!(fault.cause, Cause::Limit(_) | Cause::Outage);
+            if !may_pass || retries == RETRIES || wait > LONGEST_WAIT.min(left()) {
+                return Ok(Err(Halt::Fault(fault)));
+            }
+            on_retry(&fault)?;
+            request.scope.cancel.sleep(wait);
+            retries += 1;
+        }
+    }
+
+    /// A request cannot be interrupted, so it runs in a thread that we can walk away from.
+    fn wait_for(
+        &self,
+        body: Arc<[u8]>,
+        request: &Request,
+        left: Duration,
+    ) -> Result<Result<Completion, Failure>, Halt> {
+        let silence = request.limits.silence.filter(|&silence| silence < left);
+        let (patience, asked) = (silence.unwrap_or(left), Instant::now());
+        let (sender, answer) = mpsc::channel();
+        let mut unsent = Some((self.clone(), sender));
+        while !request.scope.cancel.is_cancelled() {
+            if asked.elapsed() >= patience {
+                let silent = Halt::Fault(Cause::Outage.saying(format!("{self} did not answer")));
+                return Err(if silence.is_some() { silent } else { Halt::Ended(Ended::TimedOut) });
+            }
+            if let Some((client, sender)) = unsent.take() {
+                let body = body.clone();
+                thread::spawn(move || _ = sender.send(client.post(&body, patience)));
+            }
+            if let Ok(answer) = answer.recv_timeout(Duration::from_millis(20)) {
+                return Ok(answer);
+            }
+        }
+        Err(Halt::Ended(Ended::Cancelled))
+    }
+
+    fn post(&self, body: &[u8], patience: Duration) -> Result<Completion, Failure> {
+        // A little later than we stop waiting, only so that the thread ends.
+        let timeout = Some(patience.saturating_add(Duration::from_secs(5)));
+        let mut post = self.http.post(&self.url).config().timeout_global(timeout).build();
+        if let Some(Key { value, .. }) = &self.key {
+            post = match self.url.host().is_some_and(|host| host.ends_with(".azure.com")) {
+                true => post.header("api-key", value),
+                false => post.header("authorization", format!("Bearer {value}")),
+            };
+        }
+        let unreachable = |error| Cause::Outage.saying(format!("cannot reach {self}: {error}"));
+        let mut response = post.content_type("application/json").send(body).map_err(unreachable)?;
+        let bytes = response.body_mut().with_config().limit(LARGEST_RESPONSE).read_to_vec();
+        let text = match bytes {
+            Err(ureq::Error::BodyExceedsLimit(_)) => {
+                Err(Cause::Other.saying("the response is larger than 4 MiB"))?
+            }
+            bytes => String::from_utf8_lossy(&bytes.map_err(unreachable)?).into_owned(),
+        };
+        let retry_after = response.headers().get("retry-after").and_then(|value| value.to_str().ok());
+        self.interpret(response.status().as_u16(), &text, retry_after)
+    }
+
+    fn interpret(&self, status: u16, text: &str, retry_after: Option<&str>) -> Result<Completion, Failure> {
+        let body: Value = serde_json::from_str(text).unwrap_or_default();
+        let error =
+            body.pointer("/error").or(body.pointer("/choices/0/error")).filter(|error| !error.is_null());
+        let code = error.and_then(|error| error.get("code"));
+        let status = match (status, error) {
+            // Groq checks the model's tool calls itself, and this is how it reports a broken one.
+            _ if code.is_some_and(|code| code == "tool_use_failed") => return Ok(Completion::default()),
+            (200..300, None) => {
+                let other = |_| Cause::Other.saying(format!("its answer is not a chat completion: {text}"));
+                return Ok(json::typed(body).map_err(other)?);
+            }
+            // A gateway that has already sent its status puts the real one in the body.
+            (200..300, Some(_)) => {
+                code.and_then(Value::as_u64).and_then(|code| code.try_into().ok()).unwrap_or(502)
+            }
+            _ => status,
+        };
+        // Servers quote a key that they do not like.
+        let text = self.key.iter().fold(text.to_owned(), |text, key| text.replace(&key.value, "[key]"));
+        let Fault { cause, message } = Fault::of_response(Some(status), &text, retry_after);
+        let retry_at =
+            if let Cause::Limit(resets) = cause { resets } else { retry_after.and_then(fault::retry_time) };
+        Err(Failure { fault: cause.saying(format!("status {status}: {message}")), retry_at })
+    }
+}
+
+impl Key {
+    fn read(variable: &str) -> Result<Self, Problem> {
+        let value = env::var(variable).unwrap_or_default().trim().to_owned();
+        if value.is_empty() || HeaderValue::from_str(&value).is_err() {
+            let problem =
+                Problem::new(format!("there is no key in {variable}, which ralph.apiKeyVariable names"));
+            return Err(problem.hint(format!("set it with `export {variable}=...`")));
+        }
+        Ok(Self { variable: variable.into(), value })
+    }
+}
+
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self { fault, retry_at: None }
+    }
+}
+
+impl fmt::Display for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the API at {}", self.url.host().unwrap_or_default())
+    }
+}

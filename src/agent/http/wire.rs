@@ -1,0 +1,127 @@
+//! The parts of the chat completions format that we use.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{agent::meter, store::record::Usage};
+
+#[derive(Serialize)]
+pub struct Chat<'a> {
+    pub model: &'a str,
+    pub messages: Vec<Message>,
+    pub tools: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<&'a str>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Message {
+    role: Role,
+    /// A string, or a list of parts.
+    content: Value,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub tool_calls: Vec<ToolCall>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tool_call_id: Option<String>,
+    /// Providers put signed reasoning here, and want it back.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Role {
+    System,
+    User,
+    #[default]
+    Assistant,
+    Tool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ToolCall {
+    pub id: String,
+    pub function: Function,
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Function {
+    pub name: String,
+    /// JSON in a string, though some servers send the object itself.
+    pub arguments: Value,
+}
+
+#[derive(Default, Deserialize)]
+pub struct Completion {
+    pub model: Option<String>,
+    pub choices: Vec<Choice>,
+    pub usage: Option<Tokens>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Choice {
+    pub message: Message,
+    pub finish_reason: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Tokens {
+    prompt_tokens: u64,
+    prompt_tokens_details: Details,
+    completion_tokens: u64,
+    total_tokens: u64,
+    /// OpenRouter's addition, in dollars.
+    cost: Option<f64>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Details {
+    cached_tokens: u64,
+}
+
+impl Message {
+    fn new(role: Role, text: &str) -> Self {
+        Self { role, content: text.into(), ..Self::default() }
+    }
+
+    pub fn system(text: &str) -> Self {
+        Self::new(Role::System, text)
+    }
+
+    pub fn user(text: &str) -> Self {
+        Self::new(Role::User, text)
+    }
+
+    /// Some servers refuse an empty one.
+    pub fn assistant(text: &str) -> Self {
+        Self::new(Role::Assistant, if text.trim().is_empty() { "(no text)" } else { text })
+    }
+
+    pub fn tool(id: String, output: &str) -> Self {
+        Self { tool_call_id: Some(id), ..Self::new(Role::Tool, output) }
+    }
+
+    pub fn text(&self) -> String {
+        match &self.content {
+            Value::Array(parts) => parts.iter().filter_map(|part| part.get("text")?.as_str()).collect(),
+            content => content.as_str().unwrap_or_default().into(),
+        }
+    }
+}
+
+impl Tokens {
+    pub fn usage(&self) -> Usage {
+        // Some providers count reasoning in the total only.
+        let output = self.completion_tokens.max(self.total_tokens.saturating_sub(self.prompt_tokens));
+        let tokens = meter::tokens(self.prompt_tokens, self.prompt_tokens_details.cached_tokens, output);
+        Usage { cost_usd: self.cost.filter(|&cost| cost >= 0.0), ..tokens }
+    }
+}

@@ -1,0 +1,58 @@
+//! JSON as agents and models write it, and schemas as they accept them.
+
+use schemars::{
+    JsonSchema, Schema,
+    generate::SchemaSettings,
+    transform::{RecursiveTransform, Transform},
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// Deserialize as if every field that is `null` were absent.
+pub(super) fn typed<T: DeserializeOwned>(mut value: Value) -> serde_json::Result<T> {
+    drop_nulls(&mut value);
+    T::deserialize(value)
+}
+
+pub(super) fn parse<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    typed(serde_json::from_str(text)?)
+}
+
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => {
+            fields.retain(|_, field| !field.is_null());
+            fields.values_mut().for_each(drop_nulls);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_nulls),
+        _ => {}
+    }
+}
+
+/// Those that every provider takes.
+const KEYWORDS: [&str; 8] =
+    ["type", "description", "properties", "required", "items", "enum", "const", "anyOf"];
+
+pub(super) fn schema<T: JsonSchema>() -> Schema {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let plain = RecursiveTransform(|schema: &mut Schema| {
+        let Some(keywords) = schema.as_object_mut() else { return };
+        if let Some(choices) = keywords.remove("oneOf") {
+            keywords.insert("anyOf".into(), choices);
+        }
+        keywords.retain(|keyword, _| KEYWORDS.contains(&keyword.as_str()));
+    });
+    settings.with_transform(plain).into_generator().into_root_schema_for::<T>()
+}
+
+/// As OpenAI's structured outputs want it: every field required, and no others allowed.
+pub(super) fn strict(mut schema: Schema) -> Schema {
+    let mut close = RecursiveTransform(|schema: &mut Schema| {
+        if let Some(Value::Object(properties)) = schema.get("properties") {
+            schema.insert("required".into(), properties.keys().cloned().collect());
+            schema.insert("additionalProperties".into(), false.into());
+        }
+    });
+    close.transform(&mut schema);
+    schema
+}

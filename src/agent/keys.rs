@@ -1,0 +1,44 @@
+//! The environment variables that hold keys to models.
+
+pub(super) const MODEL_KEYS: &[&str] = &[
+    "ANTHROPIC_API_KEY",
+    "ANTHROPIC_AUTH_TOKEN",
+    "OPENAI_API_KEY",
+    "CODEX_API_KEY",
+    "GEMINI_API_KEY",
+    "GOOGLE_API_KEY",
+    "GOOGLE_GENERATIVE_AI_API_KEY",
+    "OPENROUTER_API_KEY",
+    "OPENCODE_API_KEY",
+    "AI_GATEWAY_API_KEY",
+    "ANTHROPIC_FOUNDRY_API_KEY",
+    "AWS_BEARER_TOKEN_BEDROCK",
+    "AZURE_API_KEY",
+    "AZURE_OPENAI_API_KEY",
+    "CEREBRAS_API_KEY",
+    "COHERE_API_KEY",
+    "DASHSCOPE_API_KEY",
+    "DEEPINFRA_API_KEY",
+    "DEEPSEEK_API_KEY",
+    "FIREWORKS_API_KEY",
+    "GROQ_API_KEY",
+    "MISTRAL_API_KEY",
+    "MOONSHOT_API_KEY",
+    "OLLAMA_API_KEY",
+    "PERPLEXITY_API_KEY",
+    "TOGETHER_API_KEY",
+    "XAI_API_KEY",
+];
+
+/// These are not billed by the token, or are settings that may have a key inside.
+const OTHER_SECRETS: &[&str] =
+    &["CLAUDE_CODE_OAUTH_TOKEN", "CODEX_ACCESS_TOKEN", "ANTHROPIC_CUSTOM_HEADERS", "OPENCODE_CONFIG_CONTENT"];
+
+/// Whether gates and set-up must not see this variable. Nor may they see `ralph.apiKeyVariable`.
+pub fn is_model_key(name: &str) -> bool {
+    MODEL_KEYS.contains(&name) || OTHER_SECRETS.contains(&name)
+}
+
+pub(super) fn first_set(names: &[&'static str]) -> Option<&'static str> {
+    names.iter().copied().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
