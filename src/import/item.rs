@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::{clock::Time, graph::Kind};
+use crate::{
+    clock::Time,
+    graph::{Kind, Status},
+};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Item {
@@ -66,7 +69,8 @@ pub(super) enum Order {
 }
 
 /// Where the file says that an item stands.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
 pub enum Mark {
     #[default]
     Open,
@@ -74,6 +78,7 @@ pub enum Mark {
     Dropped,
     Blocked,
     Deferred,
+    #[strum(serialize = "in review")]
     InReview,
 }
 
@@ -109,8 +114,17 @@ impl Mark {
         })
     }
 
+    pub fn status(self) -> Status {
+        match self {
+            Self::Open => Status::Open,
+            Self::Done => Status::Done,
+            Self::Dropped => Status::Dropped,
+            Self::Blocked | Self::Deferred | Self::InReview => Status::Held,
+        }
+    }
+
     pub fn has_ended(self) -> bool {
-        matches!(self, Self::Done | Self::Dropped)
+        self.status().has_ended()
     }
 }
 

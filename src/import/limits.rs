@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::error::Problem;
+use crate::{error::Problem, graph::MAX_NESTING};
 
 pub struct Limit {
     pub most: usize,
@@ -15,7 +15,7 @@ pub const DOCUMENT_BYTES: Limit = Limit { most: 16 << 20, unit: "bytes" };
 pub const DOCUMENT_LINES: Limit = Limit { most: 500_000, unit: "lines" };
 pub const VALUES: Limit = Limit { most: 1_000_000, unit: "values" };
 pub const NESTING: Limit = Limit { most: 64, unit: "levels of nesting" };
-pub const ANCESTORS: Limit = Limit { most: 256, unit: "parents above one task" };
+pub const ANCESTORS: Limit = Limit { most: MAX_NESTING, unit: "parents above one task" };
 pub const TASKS: Limit = Limit { most: 500_000, unit: "tasks" };
 pub const EDGES: Limit = Limit { most: 2_000_000, unit: "dependencies" };
 pub const CYCLES: Limit = Limit { most: 500, unit: "dependency cycles" };

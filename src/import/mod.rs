@@ -2,7 +2,7 @@
 //!
 //! [`read`] recognises the format and hands the text to its file in `formats/`, which returns a
 //! tree of [`Item`]s that name each other. `link` turns that into a [`Plan`], a graph with no
-//! dangling edge and no cycle.
+//! dangling edge and no cycle, and [`apply`] makes that a feature's tasks.
 
 /// A regular expression, compiled on first use.
 macro_rules! regex {
@@ -13,7 +13,9 @@ macro_rules! regex {
     }};
 }
 
+mod apply;
 mod data;
+mod export;
 mod formats;
 mod item;
 mod limits;
@@ -23,6 +25,8 @@ mod phases;
 mod plan;
 mod read;
 
+pub use apply::{Imported, Target, apply};
+pub use export::{Export, export};
 pub use item::{Comment, Item, Mark};
 pub use plan::{Entry, Format, Plan, Warning};
 pub use read::{Options, decode, read};

@@ -18,6 +18,7 @@ use crate::error::Problem;
 
 /// Up to this much text about the whole plan goes into each top item. More gets a parent of its own.
 const SHORT_CONTEXT: usize = 400;
+pub const ABOUT_THE_PLAN: &str = "About the whole plan:";
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Options<'a> {
@@ -109,7 +110,7 @@ fn share_context(draft: &mut Draft) {
     let has_one_parent = matches!(draft.items.as_slice(), [only] if only.is_group());
     if has_one_parent || context.len() <= SHORT_CONTEXT {
         if !context.is_empty() {
-            let context = format!("About the whole plan:\n{context}");
+            let context = format!("{ABOUT_THE_PLAN}\n{context}");
             draft.items.iter_mut().for_each(|item| append(&mut item.body, &context));
         }
     } else {

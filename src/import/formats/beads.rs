@@ -14,7 +14,7 @@ use crate::{
     error::Problem,
     graph::Kind,
     import::{
-        Comment, Item,
+        Comment, Item, Mark,
         item::{Order, Reference},
         limits,
         plan::{Draft, Warnings, brief},
@@ -22,6 +22,8 @@ use crate::{
 };
 
 pub const PARENT: &str = "parent-child";
+/// Beads has no such status, so an export says it in the reason for closing.
+pub const DROPPED: &str = "dropped";
 pub const BLOCKING: &[&str] = &["blocks", "conditional-blocks", "waits-for"];
 
 #[derive(Deserialize)]
@@ -40,6 +42,7 @@ pub struct Issue<'a> {
     issue_type: Option<Kind>,
     created_at: Option<Cow<'a, str>>,
     closed_at: Option<Cow<'a, str>>,
+    close_reason: Option<String>,
     labels: Option<Vec<String>>,
     dependencies: Option<Vec<Dependency>>,
     comments: Option<Vec<Remark>>,
@@ -136,6 +139,9 @@ impl Issue<'_> {
             order: Order::Free,
             ..Item::default()
         };
+        if item.mark == Mark::Done && self.close_reason.is_some_and(|reason| reason.starts_with(DROPPED)) {
+            item.mark = Mark::Dropped;
+        }
         let mut has_parent = false;
         for Dependency { depends_on_id: to, kind } in self.dependencies.into_iter().flatten() {
             if kind.as_deref() == Some("conditional-blocks") {

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::bmad_story;
-use crate::import::{Item, Mark, Options, data::Data, item::each, limits, markdown::Outline, plan::Draft};
+use crate::import::{Item, Options, data::Data, item::each, limits, markdown::Outline, plan::Draft};
 
 pub fn recognises(data: &Data) -> bool {
     data.get("development_status").is_some()
@@ -59,15 +59,11 @@ fn add_text(story: &mut Item, options: &Options, draft: &mut Draft) -> Result<us
         story.title = title.trim().into();
     }
     (story.body, story.acceptance, story.children) = (written.body, written.acceptance, written.children);
-    let is_waiting = !matches!(story.mark, Mark::Open);
     each(&mut story.children, &mut |task| {
         task.line = story.line;
         // The numbers of tasks repeat in every story.
         task.aliases.clear();
         task.references.clear();
-        if is_waiting && task.mark == Mark::Open && !story.mark.has_ended() {
-            task.mark = story.mark;
-        }
     });
     Ok(text.len())
 }

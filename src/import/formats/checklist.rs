@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use anyhow::Result;
 
 use crate::import::{
-    Item, Mark, Options,
+    Item, Options,
     item::each,
     markdown::{Boxes, Node, Outline, Reader, Shape, announces_criteria, walk},
     plan::Draft,
@@ -58,12 +58,12 @@ fn nest_by_number(siblings: &mut Vec<Item>) {
 /// Failing tests cannot land alone. So a `[TEST]` and the `[IMPLEMENT]` after it are worked as one
 /// test-first task, which has the second as its parent and so as its context.
 fn pair_tests(siblings: &mut Vec<Item>) {
-    let is = |item: &Item, label| {
-        item.labels.contains(label) && item.mark == Mark::Open && item.children.is_empty()
-    };
+    let is = |item: &Item, label| item.labels.contains(label) && item.children.is_empty();
     let mut paired: Vec<Item> = Vec::new();
     for mut item in siblings.drain(..) {
-        if let Some(test) = paired.pop_if(|test| is(test, "test") && is(&item, "implement")) {
+        if let Some(test) =
+            paired.pop_if(|test| is(test, "test") && is(&item, "implement") && test.mark == item.mark)
+        {
             item.children.push(Item { tdd: true, ..test });
         }
         paired.push(item);

@@ -58,7 +58,7 @@ fn cut_parents(entries: &mut [Entry], warnings: &mut Warnings) -> Result<()> {
         while let Some((child, parent)) = path.last().and_then(|&at| Some((at, entries[at].parent?))) {
             let is_cycle = path.contains(&parent);
             path.push(parent);
-            limits::ANCESTORS.check(path.len())?;
+            limits::ANCESTORS.check(path.len() - 1)?;
             if is_cycle {
                 entries[child].parent = None;
                 report(entries, &path, (child, parent), warnings);

@@ -75,7 +75,7 @@ fn size_and_nesting_have_limits() {
         (indented, "64 levels of nesting"),
         (format!("{{\"a\":{}{}}}", "[".repeat(5000), "]".repeat(5000)), "64 levels of nesting"),
         (format!("tasks: {}{}", "[".repeat(5000), "]".repeat(5000)), "cannot read the YAML"),
-        ((0..300).map(issue).collect(), "256 parents"),
+        ((0..300).map(issue).collect(), "100 parents"),
         ("a".repeat(17 << 20), "16777216 bytes"),
         (bomb, "cannot read the YAML"),
     ] {

@@ -1,0 +1,287 @@
+//! Making a plan a feature's tasks, or bringing them up to date with it.
+
+mod identity;
+pub(super) mod said;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use self::identity::{Identity, own_text};
+use super::{
+    Entry, Format, Mark, Plan, Warning,
+    plan::{Warnings, brief},
+};
+use crate::{
+    clock::Time,
+    graph::{
+        Author, Closed, ClosedBy, FeatureName, Hold, HoldKind, Kind, Link, Origin, State, Status, Task,
+        TaskId,
+    },
+    store::{Note, NoteKind, Txn, redact},
+};
+
+/// Where a plan goes.
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub feature: FeatureName,
+    /// An agent's plan marks nothing done and sets no gates.
+    pub author: Author,
+    /// The parent of the plan's top items.
+    pub parent: Option<TaskId>,
+    /// A lasting name for the file. Importing under it again drops the tasks that have left the file.
+    pub file: Option<String>,
+}
+
+/// What an import did.
+#[derive(Debug, Serialize)]
+pub struct Imported {
+    pub format: Format,
+    pub feature: FeatureName,
+    /// One for each entry of the plan.
+    #[serde(skip)]
+    pub tasks: Vec<TaskId>,
+    pub counts: Counts,
+    /// The plan's gates. Whoever shows them to the user may then trust them.
+    pub gates: Vec<String>,
+    pub warnings: Vec<Warning>,
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Counts {
+    /// Subtasks too, but not groups; and so for `done` and `held`.
+    pub tasks: usize,
+    pub subtasks: usize,
+    pub groups: usize,
+    pub edges: usize,
+    pub done: usize,
+    pub held: usize,
+    pub added: usize,
+    pub updated: usize,
+    pub removed: usize,
+}
+
+pub fn apply(txn: &mut Txn, plan: Plan, target: &Target) -> Result<Imported> {
+    let (identities, gone) = identity::identify(txn, &plan, target)?;
+    let is_work = |at: usize| !plan.entries[at].item.is_group();
+    let subtasks =
+        plan.entries.iter().filter(|it| !it.item.is_group() && it.parent.is_some_and(is_work)).count();
+    let mut import = Import {
+        is_first: identities.iter().all(|identity| identity.is_new),
+        identities,
+        target,
+        now: Time::now(),
+        counts: Counts { subtasks, ..Counts::default() },
+        warnings: Warnings(plan.warnings),
+    };
+    let gates = if target.author == Author::Person { plan.gates } else { Vec::new() };
+    set_gates(txn, target, &gates)?;
+    for (at, entry) in plan.entries.into_iter().enumerate() {
+        import.entry(txn, at, entry)?;
+    }
+    // GitHub lists only what a search found, so an issue that is missing may well exist.
+    for id in gone.into_iter().filter(|_| plan.format != Format::Github) {
+        import.remove(txn, id)?;
+    }
+    let Import { identities, counts, warnings, .. } = import;
+    let tasks = identities.into_iter().map(|identity| identity.id).collect();
+    Ok(Imported {
+        format: plan.format,
+        feature: target.feature.clone(),
+        tasks,
+        counts,
+        gates,
+        warnings: warnings.0,
+    })
+}
+
+/// A feature's only plan decides its gates. One of several adds to them.
+fn set_gates(txn: &mut Txn, target: &Target, gates: &[String]) -> Result<()> {
+    let mut feature = txn.feature(&target.feature)?;
+    let is_only_plan = feature.plans.len() == 1 && feature.plans.first() == target.file.as_ref();
+    if is_only_plan && target.author == Author::Person {
+        feature.gates.clear();
+    }
+    for gate in gates.iter().map(|gate| redact(gate).into_owned()) {
+        if !feature.gates.contains(&gate) {
+            feature.gates.push(gate);
+        }
+    }
+    feature.plans.extend(target.file.clone());
+    txn.put_feature(&feature)
+}
+
+struct Import<'a> {
+    identities: Vec<Identity>,
+    target: &'a Target,
+    /// Only a plan's first import marks tasks done. After that, a tick may be an agent's.
+    is_first: bool,
+    now: Time,
+    counts: Counts,
+    warnings: Warnings,
+}
+
+impl Import<'_> {
+    fn entry(&mut self, txn: &mut Txn, at: usize, mut entry: Entry) -> Result<()> {
+        if self.target.author == Author::Agent && entry.item.mark == Mark::Done {
+            entry.item.mark = Mark::Open;
+        }
+        let (line, mark, is_group) = (entry.item.line, entry.item.mark, entry.item.is_group());
+        let comments = std::mem::take(&mut entry.item.comments);
+        self.counts.edges += entry.after.len();
+        let written = self.as_written(at, entry);
+        let (id, created) = (written.id, written.created);
+        let name = (mark == Mark::Done && !is_group && !self.is_first)
+            .then(|| brief(written.source_id.as_ref().unwrap_or(&written.title)));
+        let status = if self.identities[at].is_new {
+            self.add(txn, written)?
+        } else {
+            self.update(txn, written, line)?
+        };
+
+        if let Some(name) = name.filter(|_| status != Status::Done) {
+            let advice = format!("only a first import takes that on trust; see `git ralph close {id}`");
+            self.warnings.at(line, format!("'{name}' is marked done but is {status} here: {advice}"));
+        }
+        for comment in comments {
+            let note = Note::new(id, self.target.author, NoteKind::Note, comment.text);
+            let is_known =
+                comment.time.is_none() && txn.notes(id)?.iter().any(|known| known.text == note.text);
+            if !is_known {
+                txn.add_note(&Note { by: comment.author, time: comment.time.unwrap_or(created), ..note })?;
+            }
+        }
+        self.counts.groups += usize::from(is_group);
+        self.counts.tasks += usize::from(!is_group);
+        self.counts.done += usize::from(!is_group && status == Status::Done);
+        self.counts.held += usize::from(!is_group && status == Status::Held);
+        Ok(())
+    }
+
+    /// The task just as the file describes it.
+    fn as_written(&self, at: usize, Entry { item, parent, after, links }: Entry) -> Task {
+        let id = |at: usize| self.identities[at].id;
+        let mut task = Task {
+            body: item.body,
+            acceptance: item.acceptance,
+            kind: item.kind.unwrap_or(Kind::Task),
+            feature: self.target.feature.clone(),
+            parent: parent.map(id).or(self.target.parent),
+            depends_on: after.into_iter().map(id).collect(),
+            links: links.into_iter().map(|(kind, to)| Link { kind, to: id(to) }).collect(),
+            priority: item.priority.unwrap_or(Task::DEFAULT_PRIORITY),
+            rank: at as u32,
+            labels: item.labels,
+            files: item.files,
+            tdd: item.tdd,
+            source_id: item.source_id,
+            author: self.target.author,
+            created: item.created.unwrap_or(self.now),
+            state: state(item.mark, item.closed.unwrap_or(self.now)),
+            ..Task::new(id(at), item.title)
+        };
+        let said = said::statements(&task, self.identities[at].place, item.mark);
+        task.origin = Some(Origin { file: self.target.file.clone(), said, rest: item.rest });
+        task
+    }
+
+    fn add(&mut self, txn: &mut Txn, mut task: Task) -> Result<Status> {
+        if task.status() == Status::Done && !self.is_first {
+            // It is not known to be done, yet an agent would probably find nothing to do.
+            let doubted = held("it was already marked done when it was added to the imported file".into());
+            task.state = if task.kind == Kind::Group { State::Open } else { doubted };
+        }
+        let status = task.status();
+        self.counts.added += usize::from(task.kind != Kind::Group);
+        txn.add(task)?;
+        Ok(status)
+    }
+
+    fn update(&mut self, txn: &mut Txn, written: Task, line: usize) -> Result<Status> {
+        let before = txn.task(written.id)?;
+        let (was_said, is_said) = (said_of(&before), said_of(&written));
+        if before.origin == written.origin {
+            return Ok(before.status());
+        }
+        let (was_marked, is_marked) = (said::mark(was_said), said::mark(is_said));
+        let is_as_imported = match &before.state {
+            State::Open => true,
+            State::Done(closed) => closed.closed_by == ClosedBy::Import,
+            state => state.status() == was_marked.status(),
+        };
+        let after = txn.update(written.id, |task| {
+            said::revise(task, &written, was_said);
+            if is_marked != was_marked && is_marked != Mark::Done && is_as_imported {
+                task.state = written.state.clone();
+            }
+            if written.author == Author::Agent {
+                task.author = Author::Agent;
+            }
+            task.origin.clone_from(&written.origin);
+        })?;
+        let is_changed = after != Task { origin: after.origin.clone(), ..before.clone() };
+        self.counts.updated += usize::from(is_changed && after.kind != Kind::Group);
+        let asks_the_same = own_text(&before.body) == own_text(&after.body)
+            && (&before.title, &before.acceptance) == (&after.title, &after.acceptance);
+        if after.status() == Status::Done
+            && after.kind != Kind::Group
+            && is_marked != Mark::Done
+            && !asks_the_same
+        {
+            let (name, id) = (brief(&after.title), after.id);
+            self.warnings
+                .at(line, format!("'{name}' changed after it was done; `git ralph reopen {id}` redoes it"));
+        }
+        Ok(after.status())
+    }
+
+    /// Drop a task that has left the file, with the subtasks that an agent split it into.
+    fn remove(&mut self, txn: &mut Txn, id: TaskId) -> Result<()> {
+        let task = txn.task(id)?;
+        if task.status().has_ended() {
+            return Ok(());
+        }
+        let below: Vec<_> = txn.descendants(id)?.into_iter().filter(|it| !it.status().has_ended()).collect();
+        let is_persons = |task: &Task| task.origin.is_none() && task.author == Author::Person;
+        let is_kept =
+            below.iter().chain([&task]).any(|task| task.status() == Status::Running || is_persons(task));
+        if task.kind != Kind::Group {
+            let outcome =
+                if is_kept { "but is running or has subtasks of its own" } else { "so it is dropped" };
+            let message = format!("'{}' ({id}) is no longer in the file, {outcome}", brief(&task.title));
+            self.warnings.0.push(Warning { line: None, message });
+            self.counts.removed += usize::from(!is_kept);
+        }
+        let spawned = below.iter().filter(|task| task.origin.is_none()).map(|task| task.id);
+        for id in spawned.chain([id]).filter(|_| !is_kept) {
+            txn.update(id, |task| {
+                task.state = State::Dropped { reason: Some("it left the imported file".into()) };
+                task.origin.iter_mut().for_each(|origin| said::set_mark(&mut origin.said, Mark::Dropped));
+            })?;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn said_of(task: &Task) -> &[u32] {
+    task.origin.as_ref().map_or(&[], |origin| &origin.said)
+}
+
+fn state(mark: Mark, closed: Time) -> State {
+    let reason = || format!("the imported file marks it {}", <&str>::from(mark));
+    match mark {
+        Mark::Open => State::Open,
+        Mark::Done => State::Done(Closed {
+            closed_by: ClosedBy::Import,
+            closed,
+            commit: None,
+            evidence: None,
+            reason: None,
+        }),
+        Mark::Dropped => State::Dropped { reason: Some(reason()) },
+        Mark::Blocked | Mark::Deferred | Mark::InReview => held(reason()),
+    }
+}
+
+fn held(reason: String) -> State {
+    State::Held { hold: Hold { kind: HoldKind::Blocked, reason, digest: None } }
+}
