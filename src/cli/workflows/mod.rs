@@ -1,14 +1,26 @@
 //! Commands for workflows, and for what roles remember.
 
+mod memory;
+mod new;
+mod remember;
+
 use anyhow::Result;
 
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    New(new::Args),
+    Remember(remember::Args),
+    Memory(memory::Args),
+}
 
 impl Command {
-    pub fn run(self, _ui: &Ui) -> Result<Exit> {
-        match self {}
+    pub fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::New(args) => new::run(args, ui),
+            Self::Remember(args) => remember::run(args, ui),
+            Self::Memory(args) => memory::run(args, ui),
+        }
     }
 }

@@ -1,0 +1,230 @@
+//! `git ralph new`.
+
+use std::{fs::File, io, path::Path};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+
+use crate::{
+    error::{Exit, Problem},
+    git::Repo,
+    graph::{FeatureName, Task, TaskId},
+    hash::Oid,
+    import,
+    store::Store,
+    ui::{Ui, text},
+    workflow::{Catalog, Library, MAX_REQUEST_BYTES, PROJECT_DIR, Workflow, document::path_like},
+};
+
+/// Start a workflow: add its steps to a feature as tasks
+///
+/// Built in are `feature` (a request to a reviewed change), `plan` (an idea or a PRD to a
+/// specification and tasks), `reverse` (existing code to a clean-room specification) and `decompose`
+/// (a specification to test-first tasks). A project can override them, or add its own, under
+/// .git-ralph/.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:
+  git ralph new feature \"Export a report as CSV\" --feature csv
+  git ralph run csv
+  git ralph new --print prompts/dev.md > .git-ralph/prompts/dev.md")]
+pub struct Args {
+    /// The workflow's name
+    #[arg(value_name = "WORKFLOW", required_unless_present_any = ["list", "print"])]
+    workflow: Option<String>,
+
+    /// What you want; `-` reads it from stdin, and `plan` and `decompose` take a file too
+    #[arg(value_name = "TEXT", required_unless_present_any = ["list", "print"])]
+    text: Vec<String>,
+
+    /// The feature to add the tasks to [default: named after the text]
+    #[arg(long, value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+
+    /// Add the questions for a kind of work: feature, bug, refactor or hotfix
+    #[arg(long)]
+    kind: Option<String>,
+
+    /// List the workflows and roles, and the files that define them
+    #[arg(long, conflicts_with_all = ["workflow", "print"])]
+    list: bool,
+
+    /// Print one of those files, as it applies in this project
+    #[arg(long, value_name = "NAME", conflicts_with = "workflow")]
+    print: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Started<'a> {
+    workflow: &'a str,
+    feature: &'a FeatureName,
+    tasks: &'a [Task],
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    let Some(name) = &args.workflow else {
+        return args.print.map_or_else(|| list(&repo, ui), |name| print(&repo, &name, ui));
+    };
+    let store = Store::open(&repo);
+    let known = args.feature.as_ref().map(|feature| store.read()?.feature(feature)).transpose()?;
+    let landed = known.as_ref().and_then(|feature| feature.landed);
+    let base = repo.head()?;
+    warn_of_uncommitted_files(&repo, ui)?;
+    let catalog = Catalog::load(&repo, base)?;
+    let workflow = catalog.workflow(name)?;
+
+    let (mut request, subject) = request(&repo, workflow, &args.text.join(" "), landed.unwrap_or(base))?;
+    if let Some(kind) = &args.kind {
+        request += &format!("\n\n{}", catalog.library.find("kind", kind, "md")?.text.trim());
+    }
+    let feature = args.feature.unwrap_or_else(|| FeatureName::slug(&subject));
+    let tasks = store.transact(&format!("new {name} in {feature}"), |txn| {
+        let is_same = |task: &Task| task.step.as_ref().is_some_and(|step| step.workflow == workflow.name);
+        if txn.tasks_of(&feature)?.iter().any(|task| is_same(task) && !task.status().has_ended()) {
+            bail!(
+                Problem::new(format!("the workflow '{name}' is already under way in '{feature}'")).hint(
+                    format!("carry on with `git ralph run {feature}`, or name another with `--feature`")
+                )
+            );
+        }
+        workflow.stamp(txn, TaskId::random()?, &feature, &request)
+    })?;
+
+    ui.result(&Started { workflow: &workflow.name, feature: &feature, tasks: &tasks }, |out| {
+        let width = tasks.iter().map(|task| task.role.as_str().len()).max().unwrap_or(0);
+        tasks.iter().try_for_each(|task| {
+            Ok(writeln!(out, "{}  {:width$}  {}", task.id, task.role, text::line(&task.title))?)
+        })
+    })?;
+    ui.hint(format_args!("git ralph run {feature}"));
+    Ok(Exit::Done)
+}
+
+/// The request as agents will see it, and the words to name a feature after.
+fn request(repo: &Repo, workflow: &Workflow, typed: &str, tip: Oid) -> Result<(String, String)> {
+    let path = Path::new(typed);
+    let is_file_name = workflow.reads_file && !typed.contains(char::is_whitespace) && typed.ends_with(".md");
+    let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    let (request, subject) = if typed == "-" {
+        let request = import::decode(io::stdin().lock())?;
+        (request.clone(), request.trim_start().lines().next().unwrap_or_default().into())
+    } else if workflow.reads_file && path.is_file() {
+        let read = || import::decode(File::open(path)?);
+        (read().with_context(|| format!("cannot read '{typed}'"))?, stem())
+    } else if is_file_name {
+        // An earlier workflow's document is on the feature's branch, and not yet in the checkout.
+        let missing = || {
+            Problem::new(format!("there is no file '{typed}'"))
+                .hint("check the path; for a file on a feature's branch, add `--feature`")
+        };
+        (repo.read_text(tip, typed)?.ok_or_else(missing)?, stem())
+    } else {
+        (typed.to_owned() + &whereabouts(repo, typed, tip)?, typed.into())
+    };
+    if request.trim().is_empty() {
+        bail!(Problem::usage("the request is empty").hint("say what you want, in quotes"));
+    }
+    if request.len() > MAX_REQUEST_BYTES {
+        let large = Problem::new(format!("the request is over {} KiB", MAX_REQUEST_BYTES / 1024));
+        bail!(large.hint("commit it as a file, and name that file in a short request"));
+    }
+    Ok((request.trim().replace("\r\n", "\n"), subject))
+}
+
+/// Agents work in another directory, where a relative path means something else, or nothing.
+fn whereabouts(repo: &Repo, typed: &str, tip: Oid) -> Result<String> {
+    let mut notes = String::new();
+    for word in path_like(typed).filter(|word| !word.starts_with('/')) {
+        let is_meant_as_path = word.contains(['/', '.']) || !typed.contains(' ');
+        let Some(full) = Path::new(word).canonicalize().ok().filter(|_| is_meant_as_path) else { continue };
+        let inside = repo.checkout().and_then(|top| full.strip_prefix(top).ok()?.to_str());
+        let place = match inside {
+            Some(path) if repo.entry(tip, path)?.is_some() || !repo.files(tip, path)?.is_empty() => {
+                path.into()
+            }
+            _ => full.to_string_lossy(),
+        };
+        if place != word {
+            notes += &format!("\n\n`{word}` is `{place}`.");
+        }
+    }
+    Ok(notes)
+}
+
+fn warn_of_uncommitted_files(repo: &Repo, ui: &Ui) -> Result<()> {
+    if repo.checkout().is_some_and(|top| top.join(PROJECT_DIR).exists()) {
+        let status = repo
+            .git(["--no-optional-locks", "status", "--porcelain", "-unormal", "--", PROJECT_DIR])
+            .run()?;
+        if !status.stdout.is_empty() {
+            ui.warn(format_args!("the changes under {PROJECT_DIR}/ do not apply until they are committed"));
+        }
+    }
+    Ok(())
+}
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    workflows: Vec<Described<'a>>,
+    roles: Vec<Described<'a>>,
+    files: Vec<Listed<'a>>,
+}
+
+#[derive(Serialize)]
+struct Described<'a> {
+    name: &'a str,
+    description: &'a str,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    name: &'a str,
+    from_project: bool,
+}
+
+fn list(repo: &Repo, ui: &Ui) -> Result<Exit> {
+    warn_of_uncommitted_files(repo, ui)?;
+    let catalog = Catalog::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
+    let workflow = |name| Ok(Described { name, description: &catalog.workflow(name)?.description });
+    let role = |name| Ok(Described { name, description: catalog.role(&str::parse(name)?)?.description() });
+    let listing = Listing {
+        workflows: catalog.workflow_names().map(workflow).collect::<Result<_>>()?,
+        roles: catalog.role_names().map(role).collect::<Result<_>>()?,
+        files: catalog
+            .library
+            .all()
+            .map(|file| Listed { name: &file.name, from_project: file.from_project })
+            .collect(),
+    };
+    ui.result(&listing, |out| {
+        for (title, all) in [("Workflows", &listing.workflows), ("Roles", &listing.roles)] {
+            writeln!(out, "{title}:")?;
+            for Described { name, description } in all {
+                writeln!(out, "  {:13} {}", text::line(name), text::line(description))?;
+            }
+        }
+        writeln!(out, "Files:")?;
+        for file in &listing.files {
+            writeln!(
+                out,
+                "  {}{}",
+                text::line(file.name),
+                if file.from_project { " (this project's)" } else { "" }
+            )?;
+        }
+        Ok(())
+    })?;
+    Ok(Exit::Done)
+}
+
+/// Nothing is parsed, so a file can be printed while it, or another, is at fault.
+fn print(repo: &Repo, name: &str, ui: &Ui) -> Result<Exit> {
+    let library = Library::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
+    let name = name.trim_start_matches(PROJECT_DIR).trim_start_matches('/');
+    let spellings = [name.into(), format!("workflows/{name}.yaml"), format!("prompts/{name}.md")];
+    let file = spellings.iter().find_map(|name| library.get(name));
+    let file =
+        file.ok_or_else(|| Problem::new(format!("there is no file '{name}'")).hint("git ralph new --list"))?;
+    ui.result(file, |out| Ok(out.write_all(text::block(&file.text).as_bytes())?))?;
+    Ok(Exit::Done)
+}

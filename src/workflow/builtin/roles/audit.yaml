@@ -1,0 +1,6 @@
+description: Decides whether a specification is fully met
+sees: [work, diff]
+verdicts: [pass, pass_with_notes, fail]
+checklists: [shipping]
+document:
+  file: audit.md

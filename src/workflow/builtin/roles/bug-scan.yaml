@@ -1,0 +1,3 @@
+description: Hunts for bugs in a feature's diff
+sees: [diff]
+verdicts: [pass, pass_with_notes, fail]

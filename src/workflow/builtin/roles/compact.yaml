@@ -1,0 +1,2 @@
+description: Rewrites the project's memory, shorter
+rewrites_memory: true

@@ -1,0 +1,2 @@
+description: Implements a task under all the gates
+writes: all

@@ -1,0 +1,5 @@
+description: Drafts a clean-room specification, comparing two designs
+document:
+  file: spec.md
+  sections: [Designs]
+  citations: true

@@ -1,0 +1,2 @@
+description: Writes a task's failing tests before it is implemented
+writes: tests

@@ -1,0 +1,16 @@
+description: From an idea or a PRD, through an interview, to a reviewed specification and its tasks
+reads_file: true
+steps:
+  - role: planner
+    title: Write the specification
+    tasks: { under: work, required: true }
+
+  - role: preflight
+    title: Review the plan before it runs
+    reads: [spec.md, preflight.md]
+
+  - name: work
+    role: dev
+    title: Build the specification
+    body: Build what the feature's specification describes.
+    reads: [spec.md]

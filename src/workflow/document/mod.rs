@@ -1,0 +1,101 @@
+//! The documents that roles write: where they live, and reading them back from history.
+
+mod check;
+mod compose;
+mod markdown;
+mod precedent;
+mod sources;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub(super) use self::{
+    check::faults,
+    compose::{entry, findings, page, task_text},
+    precedent::{Precedent, precedents},
+};
+pub use self::{markdown::Markdown, sources::path_like};
+
+use crate::{
+    config::Settings,
+    git::Repo,
+    graph::{FeatureName, RoleName, Task},
+    store::View,
+};
+
+/// The name of a Markdown file in a feature's folder.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct FileName(String);
+
+impl TryFrom<String> for FileName {
+    type Error = String;
+
+    fn try_from(name: String) -> Result<Self, String> {
+        match name.strip_suffix(".md").map(str::parse::<FeatureName>) {
+            Some(Ok(_)) => Ok(Self(name)),
+            _ => {
+                Err(format!("'{name}' cannot name a document: use a name such as 'notes.md', with no folder"))
+            }
+        }
+    }
+}
+
+impl std::fmt::Display for FileName {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+/// A feature's folder, with its final slash.
+pub fn folder(settings: &Settings, feature: &FeatureName) -> String {
+    format!("{}/{feature}/", settings.docs_dir)
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Document {
+    pub path: String,
+    pub text: String,
+}
+
+impl Document {
+    pub fn file_name(&self) -> &str {
+        self.path.rsplit('/').next().unwrap_or_default()
+    }
+}
+
+/// What a task last wrote, whether it landed, still awaits approval, or has since been deleted.
+pub fn documents(repo: &Repo, view: &View, task: &Task) -> Result<Vec<Document>> {
+    if task.step.is_none() && task.role == RoleName::default() {
+        return Ok(Vec::new());
+    }
+    for attempt in view.attempts(task.id)?.iter().rev() {
+        let mut commit = attempt.commit.into_iter().chain(attempt.snapshot).find(|commit| repo.has(*commit));
+        if commit.is_none() && attempt.commit.is_some() {
+            commit = repo.commit_naming(task.id)?;
+        }
+        let Some(commit) = commit else { continue };
+        let Some(parent) = repo.parent_of(commit)? else { continue };
+        let mut found = Vec::new();
+        for change in repo.changes(parent, commit)? {
+            let path = change.path.to_string();
+            let is_document = path.ends_with(".md") && path.rsplit('/').nth(1) == Some(task.feature.as_str());
+            if let Some(entry) = change.new.filter(|entry| is_document && entry.is_file()) {
+                found.push(Document { path, text: repo.text(entry.id)? });
+            }
+        }
+        if !found.is_empty() {
+            return Ok(found);
+        }
+    }
+    Ok(Vec::new())
+}
+
+impl Repo {
+    /// The newest commit with this task's trailer: where its work went when history was rewritten.
+    fn commit_naming(&self, task: crate::graph::TaskId) -> Result<Option<crate::hash::Oid>> {
+        let trailer = format!("--grep=Ralph-Task: {task}");
+        let found = self.git(["rev-list", "-1", "--branches", "--remotes", "--tags", &trailer]).run()?.text();
+        (!found.is_empty()).then(|| found.parse()).transpose()
+    }
+}

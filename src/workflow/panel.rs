@@ -1,0 +1,89 @@
+//! From what one or several agents returned to the one result that counts.
+
+use super::{Facts, Role, document};
+use crate::{
+    agent::Report,
+    config::Settings,
+    store::record::{Finding, Verdict},
+};
+
+impl Role {
+    /// The lens of each agent call that one attempt makes.
+    pub fn panel(&self, settings: &Settings) -> Vec<Option<String>> {
+        if settings.verifiers < 2 || self.terms.lenses.is_empty() || !self.judges() {
+            return vec![None];
+        }
+        self.terms.lenses.iter().cycle().take(settings.verifiers).cloned().map(Some).collect()
+    }
+
+    /// The result of an attempt, given its calls' reports in the order of [`Self::panel`].
+    pub fn tally(&self, mut reports: Vec<Report>, facts: &Facts) -> Report {
+        if !self.judges() {
+            return reports.pop().unwrap_or_default();
+        }
+        reports.iter_mut().for_each(|report| self.make_consistent(report));
+        let mut report =
+            if reports.len() > 1 { self.count(reports) } else { reports.pop().unwrap_or_default() };
+        if !facts.failures.is_empty() {
+            report.verdict = Some(Verdict::Fail);
+            report.questions.clear();
+            report.findings.extend(facts.failures.iter().cloned());
+        }
+        report
+    }
+
+    /// A verdict must agree with its findings, and be one that the role may give.
+    fn make_consistent(&self, report: &mut Report) {
+        use Verdict::*;
+        let blocks = report.findings.iter().any(|finding| finding.blocking);
+        report.verdict = match report.verdict {
+            // Saying that one cannot go on is open to every role.
+            Some(Blocked | BlockedEnv) => report.verdict,
+            Some(verdict) if !self.terms.verdicts.contains(&verdict) => None,
+            Some(Pass | PassWithNotes) if blocks => Some(Fail),
+            other => other,
+        };
+        // The questions of a judge who fails the work are for its author, not for a person.
+        if report.verdict == Some(Fail) {
+            let finding = |title| Finding { title, detail: String::new(), location: None, blocking: true };
+            report.findings.extend(report.questions.drain(..).map(finding));
+        }
+    }
+
+    fn count(&self, votes: Vec<Report>) -> Report {
+        use Verdict::*;
+        let cast = |verdict| votes.iter().filter(|vote| vote.verdict == verdict).count();
+        let (against, needed) = (cast(Some(Fail)), votes.len().div_ceil(2));
+        let verdict = if cast(None) > 0 {
+            None
+        } else if against >= needed {
+            Some(Fail)
+        } else if cast(Some(Pass)) == votes.len() {
+            Some(Pass)
+        } else {
+            [Blocked, BlockedEnv].into_iter().find(|&stuck| cast(Some(stuck)) > 0).or(Some(PassWithNotes))
+        };
+        let summary = format!("{against} of {} votes failed the work; it takes {needed}.", votes.len());
+        let mut all = Report { verdict, summary: Some(summary), ..Report::default() };
+
+        let mut record = Vec::new();
+        for (index, (vote, lens)) in votes.into_iter().zip(self.terms.lenses.iter().cycle()).enumerate() {
+            let said = vote.verdict.map_or("no valid verdict".into(), |verdict| verdict.to_string());
+            record.push(format!("## Vote {}: {said}\n\nLens: {lens}", index + 1));
+            record.extend(
+                [vote.summary, Some(document::findings(&vote.findings)), vote.document].into_iter().flatten(),
+            );
+            for mut finding in vote.findings {
+                finding.blocking &= verdict == Some(Fail);
+                if !all.findings.contains(&finding) {
+                    all.findings.push(finding);
+                }
+            }
+            all.questions.extend(vote.questions.into_iter().filter(|_| verdict != Some(Fail)));
+            all.learnings.extend(vote.learnings);
+            all.tasks.extend(vote.tasks);
+        }
+        record.retain(|part| !part.trim().is_empty());
+        Report { document: Some(record.join("\n\n")), ..all }
+    }
+}

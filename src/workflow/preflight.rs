@@ -1,0 +1,74 @@
+//! The second opinion that precedes an imported plan, when a reviewer is configured.
+
+use anyhow::Result;
+
+use super::{Catalog, stamp};
+use crate::{
+    config::Settings,
+    git::Repo,
+    graph::{FeatureName, State, Task, TaskId},
+    hash::{Digest, Oid},
+    store::{Store, Txn},
+};
+
+/// The name of both the workflow and its role.
+const PREFLIGHT: &str = "preflight";
+
+/// Make the feature's open tasks wait for a review of `spec`. One text is reviewed once.
+pub fn require(
+    repo: &Repo,
+    store: &Store,
+    settings: &Settings,
+    base: Oid,
+    feature: &FeatureName,
+    spec: &str,
+) -> Result<()> {
+    if !settings.is_routed(&PREFLIGHT.parse()?) {
+        return Ok(());
+    }
+    let catalog = Catalog::load(repo, base)?;
+    let workflow = catalog.workflow(PREFLIGHT)?;
+    let run = TaskId::derived(Digest::of_all([PREFLIGHT, feature.as_str(), spec]));
+    store.transact("preflight", |txn| {
+        let tasks = txn.tasks_of(feature)?;
+        let is_ours = |task: &Task| task.step.as_ref().is_some_and(|step| step.run == run);
+        let is_stale =
+            |task: &Task| !is_ours(task) && task.step.as_ref().is_some_and(|step| step.workflow == PREFLIGHT);
+        withdraw(txn, &tasks, is_stale, "the plan has changed")?;
+        if tasks.iter().any(|task| is_ours(task) && !task.status().has_ended()) {
+            workflow.block_open_tasks(txn, run, feature)?;
+        } else if !tasks.iter().any(is_ours)
+            && tasks.iter().any(|task| task.step.is_none() && !task.status().has_ended())
+        {
+            workflow.stamp(txn, run, feature, &super::prompt::clip(spec, stamp::MAX_REQUEST_BYTES))?;
+        }
+        Ok(())
+    })
+}
+
+/// Let the feature's tasks run without their review, be it pending or failed.
+pub fn skip(store: &Store, feature: &FeatureName) -> Result<()> {
+    store.transact("skip the review", |txn| {
+        let tasks = txn.tasks_of(feature)?;
+        withdraw(txn, &tasks, is_review, "skipped with --skip-review")
+    })
+}
+
+/// Whether a verdict of this task is advice on a plan, and says nothing of the work that followed.
+pub fn is_review(task: &Task) -> bool {
+    task.role.as_str() == PREFLIGHT
+}
+
+/// Drop reviews, and let what waited for them wait for what they did.
+fn withdraw(txn: &mut Txn, tasks: &[Task], chosen: impl Fn(&Task) -> bool, reason: &str) -> Result<()> {
+    for review in tasks.iter().filter(|task| chosen(task) && !task.status().has_ended()) {
+        txn.update(review.id, |review| review.state = State::Dropped { reason: Some(reason.into()) })?;
+        for waiting in tasks.iter().filter(|task| task.depends_on.contains(&review.id)) {
+            txn.update(waiting.id, |task| {
+                task.depends_on.remove(&review.id);
+                task.depends_on.extend(&review.depends_on);
+            })?;
+        }
+    }
+    Ok(())
+}

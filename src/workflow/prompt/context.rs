@@ -1,0 +1,250 @@
+//! The values that a template can use. Their names are a public interface, listed in `docs/workflows.md`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{
+    Briefing, clip,
+    material::{Material, Named},
+};
+use crate::{
+    gate::Access,
+    graph::{Status, Task, TaskId},
+    store::{
+        Note, NoteKind,
+        record::{Outcome, Verdict},
+    },
+    workflow::{Catalog, Role, document, memory, role::DocumentTerms, stamp},
+};
+
+const KIB: usize = 1024;
+/// Of dependencies, siblings and notes, each.
+const MAX_LISTED: usize = 40;
+
+#[derive(Serialize)]
+pub struct Context<'a> {
+    role: RoleContext<'a>,
+    task: TaskContext<'a>,
+    parents: Vec<String>,
+    siblings: Vec<String>,
+    dependencies: Vec<Dependency>,
+    notes: Vec<Note>,
+    previous: Option<Previous<'a>>,
+    gates: Vec<GateContext<'a>>,
+    spawns: Option<Spawns>,
+
+    rules: &'a str,
+    memory: String,
+    memory_target: usize,
+    standards: Vec<Named>,
+    checklists: Vec<Named>,
+    #[serde(flatten)]
+    material: Material<'a>,
+
+    criterion: Option<&'a str>,
+    red: bool,
+    lens: Option<&'a str>,
+    has_shell: bool,
+}
+
+#[derive(Serialize)]
+struct RoleContext<'a> {
+    name: &'a str,
+    read_only: bool,
+    paths: &'a [String],
+    verdicts: &'a [Verdict],
+    document: Option<&'a DocumentTerms>,
+}
+
+#[derive(Serialize)]
+struct TaskContext<'a> {
+    id: TaskId,
+    feature: &'a str,
+    title: &'a str,
+    body: &'a str,
+    acceptance: &'a [String],
+    /// Title, body, criteria, files and labels together.
+    text: String,
+    checks: Vec<&'a str>,
+    may_change_tests: bool,
+}
+
+#[derive(Serialize)]
+struct GateContext<'a> {
+    name: String,
+    command: &'a str,
+    dir: &'a str,
+}
+
+#[derive(Serialize)]
+struct Spawns {
+    limit: usize,
+}
+
+#[derive(Serialize)]
+struct Dependency {
+    id: TaskId,
+    title: String,
+    summary: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Previous<'a> {
+    failed: bool,
+    kept: bool,
+    summary: Option<String>,
+    /// The document that it wrote and that did not land.
+    draft: Option<String>,
+    feedback: Option<&'a String>,
+}
+
+impl<'a> Context<'a> {
+    pub fn gather(catalog: &'a Catalog, role: &'a Role, briefing: &Briefing<'a>) -> Result<Self> {
+        let Briefing { view, task, .. } = *briefing;
+        let step = catalog.step_of(task)?.map(|(_, step)| step);
+        let material = Material::gather(role, step, briefing)?;
+        let parents = parents(briefing)?;
+        let text = document::task_text(task);
+
+        let standards = standards(catalog, parents.iter().chain([&text]), &material);
+        let checklist = |name: &String| {
+            let file = catalog.library.get(&format!("checklists/{name}.md"))?;
+            Some(Named { name: name.clone(), text: file.text.trim().into() })
+        };
+        let gate = |gate: &'a crate::config::Gate| GateContext {
+            name: if gate.name == gate.command { gate.kind.to_string() } else { gate.name.clone() },
+            command: &gate.command,
+            dir: &gate.dir,
+        };
+        Ok(Self {
+            standards,
+            checklists: role.terms.checklists.iter().filter_map(checklist).collect(),
+            rules: catalog.library.get("rules.md").map_or("", |file| file.text.trim()),
+            memory: memory::for_prompt(view, role, task)?,
+            memory_target: memory::TARGET_BYTES,
+            role: RoleContext {
+                name: role.name.as_str(),
+                read_only: role.access == Access::ReadOnly,
+                paths: if let Access::Paths(paths) = &role.access { paths } else { &[] },
+                verdicts: &role.terms.verdicts,
+                document: role.terms.document.as_ref(),
+            },
+            task: TaskContext {
+                id: task.id,
+                feature: task.feature.as_str(),
+                title: &task.title,
+                body: &task.body,
+                acceptance: &task.acceptance,
+                text,
+                checks: task.checks.iter().map(|check| check.command.as_str()).collect(),
+                may_change_tests: task.may_change_tests,
+            },
+            parents,
+            siblings: siblings(briefing)?,
+            dependencies: dependencies(briefing)?,
+            notes: notes(catalog, briefing)?,
+            previous: previous(role, briefing)?,
+            gates: briefing.gates.iter().map(gate).collect(),
+            spawns: step.and_then(|step| step.tasks.as_ref()).map(|spawn| Spawns { limit: spawn.limit }),
+            material,
+            criterion: briefing.criterion,
+            red: briefing.red,
+            lens: briefing.lens,
+            has_shell: briefing.has_shell,
+        })
+    }
+}
+
+/// Those for any path that the task, its parents or its documents name, or that its diff holds.
+fn standards<'a>(
+    catalog: &Catalog,
+    texts: impl Iterator<Item = &'a String> + Clone,
+    material: &'a Material,
+) -> Vec<Named> {
+    let texts = texts.chain(material.documents.iter().map(|document| &document.text));
+    let paths = || {
+        texts
+            .clone()
+            .flat_map(|text| document::path_like(text))
+            .chain(material.changed.iter().map(String::as_str))
+    };
+    let standards = catalog.standards.iter().filter(|standard| standard.applies_to(paths()));
+    standards.map(|standard| Named { name: standard.name.clone(), text: standard.text.clone() }).collect()
+}
+
+/// Outermost first.
+fn parents(briefing: &Briefing) -> Result<Vec<String>> {
+    let mut parents: Vec<_> =
+        briefing.view.ancestors(briefing.task)?.iter().rev().map(document::task_text).collect();
+    super::budget::share(&mut parents, 64 * KIB);
+    Ok(parents)
+}
+
+/// Only for a workflow's subtasks, since an imported parent can have thousands.
+fn siblings(briefing: &Briefing) -> Result<Vec<String>> {
+    let Some(parent) = briefing.task.parent.filter(|_| briefing.task.step.is_some()) else {
+        return Ok(Vec::new());
+    };
+    let mut siblings = briefing.view.children(parent)?;
+    siblings.retain(|task| task.id != briefing.task.id && task.status() != Status::Dropped);
+    let line = |task: &Task| {
+        let files: String = task.files.iter().take(20).map(|file| format!(" `{file}`")).collect();
+        format!("{} ({}){files}", task.title, task.status())
+    };
+    Ok(siblings.iter().take(MAX_LISTED).map(line).collect())
+}
+
+fn dependencies(briefing: &Briefing) -> Result<Vec<Dependency>> {
+    let dependency = |&id: &TaskId| {
+        let attempts = briefing.view.attempts(id)?;
+        let landed = attempts.into_iter().rfind(|attempt| attempt.outcome == Outcome::Proven);
+        let summary = landed.and_then(|attempt| attempt.summary).map(|summary| clip(&summary, 2 * KIB));
+        Ok(Dependency { id, title: briefing.view.task(id)?.title, summary })
+    };
+    briefing.task.depends_on.iter().take(MAX_LISTED).map(dependency).collect()
+}
+
+/// The task's own notes, and whatever a person has settled at any step of its workflow.
+fn notes(catalog: &Catalog, briefing: &Briefing) -> Result<Vec<Note>> {
+    let Briefing { view, task, .. } = *briefing;
+    let mut notes = view.notes(task.id)?;
+    if let Some(((workflow, _), step)) = catalog.step_of(task)?.zip(task.step.as_ref()) {
+        for id in
+            workflow.stamped().map(|other| stamp::task_of(step.run, other.name())).filter(|id| *id != task.id)
+        {
+            notes.extend(view.notes(id)?.into_iter().filter(|note| note.kind != NoteKind::Note));
+        }
+        notes.sort_by_key(|note| note.time);
+    }
+    notes.drain(..notes.len().saturating_sub(MAX_LISTED));
+    super::budget::share(notes.iter_mut().map(|note| &mut note.text), 64 * KIB);
+    Ok(notes)
+}
+
+fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<'a>>> {
+    let Briefing { repo, settings, task, .. } = *briefing;
+    let unlanded = briefing
+        .previous
+        .filter(|attempt| !matches!(attempt.outcome, Outcome::Proven | Outcome::Red | Outcome::Forced));
+    let Some(attempt) = unlanded else { return Ok(None) };
+    let snapshot = attempt.snapshot.filter(|snapshot| repo.has(*snapshot));
+    let mut draft = None;
+    if let Some((terms, snapshot)) = role.terms.document.as_ref().zip(snapshot) {
+        let path = format!("{}{}", document::folder(settings, &task.feature), terms.file);
+        let landed = repo.read_text(briefing.tip, path.as_str())?;
+        draft = repo.read_text(snapshot, path.as_str())?.filter(|draft| Some(draft) != landed.as_ref());
+    }
+    let feedback = attempt.feedback.as_ref().or(attempt.reason.as_ref());
+    Ok(Some(Previous {
+        failed: attempt.outcome.is_failure() || attempt.outcome == Outcome::Conflict,
+        kept: match snapshot {
+            Some(snapshot) => {
+                repo.has(attempt.start) && repo.tree_of(snapshot)? != repo.tree_of(attempt.start)?
+            }
+            None => false,
+        },
+        summary: attempt.summary.as_ref().map(|summary| clip(summary, 2 * KIB)),
+        draft,
+        feedback,
+    }))
+}

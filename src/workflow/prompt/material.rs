@@ -1,0 +1,130 @@
+//! The costly parts of a prompt, gathered only for the roles and steps that ask for them.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Briefing, budget, diff};
+use crate::{
+    graph::{Status, Task, TaskId},
+    workflow::{
+        Role,
+        document::{self, Precedent},
+        map,
+        recipe::StepTerms,
+        role::Sight,
+        stamp,
+    },
+};
+
+const MAP_BYTES: usize = 16 * 1024;
+const DIFF_BYTES: usize = 160 * 1024;
+const DOCUMENTS_BYTES: usize = 160 * 1024;
+const WORK_BYTES: usize = 120 * 1024;
+const MAX_WORK: usize = 500;
+const MAX_PRECEDENTS: usize = 100;
+
+#[derive(Default, Serialize)]
+pub struct Material<'a> {
+    pub documents: Vec<Named>,
+    map: Option<String>,
+    diff: Option<String>,
+    /// The paths in the diff.
+    #[serde(skip)]
+    pub changed: Vec<String>,
+    work: Vec<Work>,
+    precedents: Vec<Precedent>,
+    end_to_end: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+pub struct Named {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Serialize)]
+struct Work {
+    id: TaskId,
+    status: Status,
+    text: String,
+}
+
+impl<'a> Material<'a> {
+    pub fn gather(role: &Role, step: Option<&StepTerms>, briefing: &Briefing<'a>) -> Result<Self> {
+        let Briefing { repo, view, settings, task, tip, base, .. } = *briefing;
+        let folder = document::folder(settings, &task.feature);
+        let mut material = Self { end_to_end: briefing.facts.end_to_end.as_deref(), ..Self::default() };
+        for file in step.iter().flat_map(|step| &step.reads) {
+            let name = format!("{folder}{file}");
+            material.documents.extend(repo.read_text(tip, name.as_str())?.map(|text| Named { name, text }));
+        }
+        budget::share(material.documents.iter_mut().map(|document| &mut document.text), DOCUMENTS_BYTES);
+
+        if role.sees(Sight::Map) || !briefing.has_shell {
+            let topic = material
+                .documents
+                .iter()
+                .fold(document::task_text(task), |all, read| all + "\n" + &read.text);
+            let cache = repo.state_dir()?.join(".cache").join(concat!(
+                "outlines-",
+                env!("CARGO_PKG_VERSION"),
+                ".json"
+            ));
+            material.map = Some(map::map(repo, tip, &topic, MAP_BYTES, &cache)?);
+        }
+        if role.sees(Sight::Diff) {
+            let mut changes = repo.changes(base, tip)?;
+            // The reader has these already, or has no use for them. Anything else there is shown.
+            changes.retain(|change| {
+                !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md"))
+            });
+            material.diff = Some(diff::diff(repo, &changes, DIFF_BYTES)?);
+            material.changed = changes.iter().map(|change| change.path.to_string()).collect();
+        }
+        if role.sees(Sight::Work) {
+            material.work = work(briefing)?;
+        }
+        if let Some(terms) = &role.terms.document {
+            material.precedents = document::precedents(repo, view, task, terms)?.into_values().collect();
+            material.precedents.sort_by_key(|precedent| std::cmp::Reverse(precedent.features.len()));
+            material.precedents.truncate(MAX_PRECEDENTS);
+        }
+        Ok(material)
+    }
+}
+
+/// The feature's other tasks, with the attempts that they took.
+fn work(briefing: &Briefing) -> Result<Vec<Work>> {
+    let is_stamped =
+        |task: &Task| task.step.as_ref().is_some_and(|step| task.id == stamp::task_of(step.run, &step.name));
+    let mut tasks = briefing.view.tasks_of(&briefing.task.feature)?;
+    tasks.retain(|task| {
+        task.id != briefing.task.id
+            && task.status() != Status::Dropped
+            && (task.attempts > 0 || !is_stamped(task))
+    });
+    tasks.truncate(MAX_WORK);
+
+    let mut work = Vec::new();
+    for task in tasks {
+        // A step's body is the request, which the prompt has already.
+        let only_title = is_stamped(&task) || task.body == briefing.task.body;
+        let mut text = format!("Role: {}\n", task.role);
+        text.extend(task.parent.map(|parent| format!("Part of: {parent}\n")));
+        text.extend(task.depends_on.iter().map(|need| format!("After: {need}\n")));
+        for attempt in briefing.view.attempts(task.id)? {
+            let verdict = attempt.verdict.map(|verdict| format!("verdict {verdict}"));
+            text += &format!(
+                "Attempt {}: {} {}\n",
+                attempt.id.number,
+                attempt.outcome,
+                attempt.reason.or(verdict).unwrap_or_default()
+            );
+        }
+        let body = if only_title { String::new() } else { task.body.clone() };
+        text += &document::task_text(&Task { body, ..task.clone() });
+        work.push(Work { id: task.id, status: task.status(), text });
+    }
+    budget::share(work.iter_mut().map(|work| &mut work.text), WORK_BYTES);
+    Ok(work)
+}

@@ -1,0 +1,86 @@
+//! Prompts: a role's template, filled with what the runner knows about a task.
+
+mod budget;
+mod context;
+mod diff;
+mod material;
+mod standards;
+mod templates;
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+
+pub(super) use self::{budget::clip, standards::Standard, templates::Templates};
+use super::{Catalog, Facts, Role};
+use crate::{
+    config::{Gate, Settings},
+    error::Problem,
+    git::Repo,
+    graph::Task,
+    hash::Oid,
+    store::{View, record::Attempt},
+};
+
+#[derive(Clone, Copy)]
+pub struct Briefing<'a> {
+    pub repo: &'a Repo,
+    pub view: &'a View,
+    pub settings: &'a Settings,
+    pub task: &'a Task,
+    /// The commit that the work is on.
+    pub tip: Oid,
+    /// The commit that the feature started from.
+    pub base: Oid,
+    pub gates: &'a [Gate],
+    pub previous: Option<&'a Attempt>,
+    /// A file to use instead of the role's template.
+    pub template: Option<&'a Path>,
+    /// In test-first work, the one criterion of this round.
+    pub criterion: Option<&'a str>,
+    /// The tests are written, and fail.
+    pub red: bool,
+    pub lens: Option<&'a str>,
+    pub has_shell: bool,
+    pub facts: &'a Facts,
+}
+
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    /// The template and those it includes. Its digest is the prompt SHA.
+    pub template: String,
+    pub text: String,
+}
+
+impl Catalog {
+    pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
+        let context = context::Context::gather(self, role, briefing)?;
+        match briefing.template {
+            None => self.templates.render(role.name.as_str(), &context),
+            Some(path) => {
+                self.templates.render_text(&path.to_string_lossy(), &briefing.read(path)?, &context)
+            }
+        }
+    }
+
+    /// Render `prompts/NAME.md` with values that are no task's.
+    pub fn render(&self, name: &str, values: &impl serde::Serialize) -> Result<Prompt> {
+        self.templates.render(name, values)
+    }
+}
+
+impl Briefing<'_> {
+    /// A relative path is looked for in the base, like all of a project's files, and then in the checkout.
+    fn read(&self, path: &Path) -> Result<String> {
+        let relative = path.to_str().filter(|_| path.is_relative()).map(|path| path.trim_start_matches("./"));
+        if let Some(text) = relative.map(|path| self.repo.read_text(self.base, path)).transpose()?.flatten() {
+            return Ok(text);
+        }
+        let bytes = fs::read(self.repo.checkout().unwrap_or(Path::new("")).join(path)).map_err(|error| {
+            Problem::new(format!("cannot read the prompt '{}': {error}", path.display())).hint(
+                "correct the setting; `git ralph new --print prompts/dev.md` shows a template to start from",
+            )
+        })?;
+        Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    }
+}

@@ -1,0 +1,133 @@
+//! A role: what it may write, what it is shown, and the result that it must return.
+
+use serde::{Deserialize, Serialize};
+
+use super::{document::FileName, library::File};
+use crate::{error::Problem, gate::Access, graph::RoleName, store::record::Verdict};
+
+#[derive(Clone, Debug)]
+pub struct Role {
+    pub name: RoleName,
+    pub access: Access,
+    /// Whether the agent must be asked for a structured result.
+    pub wants_report: bool,
+    /// Whether the project's gates judge its commits. They always do where it can write.
+    pub gated: bool,
+    pub(super) terms: Terms,
+}
+
+/// The contents of `roles/NAME.yaml`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Terms {
+    pub description: String,
+    writes: Writes,
+    gated: bool,
+    pub sees: Vec<Sight>,
+    pub checklists: Vec<String>,
+    /// A role that has any is a judge, and must return one.
+    pub verdicts: Vec<Verdict>,
+    pub lenses: Vec<String>,
+    pub document: Option<DocumentTerms>,
+    /// How often an invalid result is tried again before a person is called.
+    pub retries: Option<u32>,
+    pub interviews: bool,
+    pub rewrites_memory: bool,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+enum Writes {
+    #[default]
+    Nothing,
+    Tests,
+    All,
+    Paths(Vec<Glob>),
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+struct Glob(String);
+
+impl TryFrom<String> for Glob {
+    type Error = globset::Error;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        globset::Glob::new(&text).map(|_| Self(text))
+    }
+}
+
+/// What is gathered only for the roles that ask for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Sight {
+    Map,
+    Diff,
+    Work,
+    EndToEnd,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct DocumentTerms {
+    pub file: FileName,
+    #[serde(default)]
+    pub optional: bool,
+    #[serde(default)]
+    pub sections: Vec<String>,
+    #[serde(default)]
+    pub diagram: bool,
+    /// It holds no placeholder.
+    #[serde(default)]
+    pub finished: bool,
+    #[serde(default)]
+    pub citations: bool,
+    /// It copies no passage from its sources.
+    #[serde(default)]
+    pub original: bool,
+    #[serde(default)]
+    pub never_mentions: Vec<String>,
+    pub recurring: Option<Recurring>,
+}
+
+/// Once an item of `section` is listed by this many features, the document needs a further section.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Recurring {
+    pub section: String,
+    pub features: usize,
+    pub requires: String,
+}
+
+impl Role {
+    /// A role with a prompt but no file of terms works as a developer does.
+    pub(super) fn read(name: RoleName, file: Option<&File>) -> Result<Self, Problem> {
+        let terms = file.map_or(Ok(Terms { writes: Writes::All, ..Terms::default() }), File::yaml)?;
+        let access = match &terms.writes {
+            Writes::Nothing => Access::ReadOnly,
+            Writes::Tests => Access::Tests,
+            Writes::All => Access::All,
+            Writes::Paths(globs) => Access::Paths(globs.iter().map(|glob| glob.0.clone()).collect()),
+        };
+        let writes = access != Access::ReadOnly;
+        let wants_report = !writes || !terms.verdicts.is_empty() || terms.document.is_some();
+        Ok(Self { name, access, wants_report, gated: writes || terms.gated, terms })
+    }
+
+    pub fn description(&self) -> &str {
+        &self.terms.description
+    }
+
+    pub fn judges(&self) -> bool {
+        !self.terms.verdicts.is_empty()
+    }
+
+    /// Whether its questions are part of the job, and so worth asking at the terminal.
+    pub fn interviews(&self) -> bool {
+        self.terms.interviews
+    }
+
+    pub(super) fn sees(&self, sight: Sight) -> bool {
+        self.terms.sees.contains(&sight)
+    }
+}

@@ -1,0 +1,176 @@
+//! What follows from a result that has landed: new tasks, work sent back, a hold, lessons.
+
+use anyhow::{Result, anyhow};
+
+use super::{Stage, spawn};
+use crate::{
+    agent::Report,
+    graph::{Author, Hold, HoldKind, State, Status, Task, TaskId},
+    hash::Digest,
+    store::{
+        Txn, inbox,
+        record::{Finding, Verdict},
+    },
+    workflow::{document, memory, prompt::clip, stamp},
+};
+
+/// More findings than this make one task.
+const MAX_FIXES: usize = 20;
+
+#[derive(Debug, Default)]
+pub struct Advanced {
+    pub added: Vec<TaskId>,
+    /// The task is open again, and will judge the work once `added` have mended it.
+    pub sent_back: bool,
+    /// The task is held instead of done.
+    pub hold: Option<Hold>,
+    /// Why any proposed task was not added.
+    pub refused: Vec<String>,
+}
+
+/// Call this after marking the task done, in the same transaction. A judge that fails the work does
+/// not stay done, so nothing that waits for it can start.
+pub fn advance(txn: &mut Txn, stage: &Stage, report: &Report) -> Result<Advanced> {
+    let mut advanced = Advanced::default();
+    let role = stage.role()?;
+    let spawns = stage.catalog.step_of(stage.task)?.and_then(|(_, step)| step.tasks.as_ref());
+    if role.judges() && report.verdict == Some(Verdict::Fail) {
+        send_back(txn, stage, report, &mut advanced)?;
+    } else if let Some(terms) = spawns {
+        let tasks = spawn::tasks(stage, report)?
+            .map_err(|fault| anyhow!("cannot add the tasks of {}: {fault}", stage.task.id))?;
+        match terms.under {
+            Some(_) => replace_subtasks(txn, tasks, &mut advanced)?,
+            None => add_more_of_step(txn, stage, tasks, terms.limit, &mut advanced)?,
+        }
+    } else if !report.tasks.is_empty() {
+        let messages = report.tasks.iter().cloned().map(inbox::Message::from).collect();
+        let applied = inbox::apply(txn, stage.task, messages, stage.settings.into())?;
+        (advanced.added, advanced.refused) = (applied.added, applied.refused);
+    }
+    advanced.added.extend(memory::learn(txn, stage, role, &report.learnings)?);
+    Ok(advanced)
+}
+
+fn add(txn: &mut Txn, task: Task, advanced: &mut Advanced) -> Result<()> {
+    txn.store().trust_all(task.checks.iter().map(|check| &check.command))?;
+    advanced.added.push(txn.add(task)?);
+    Ok(())
+}
+
+/// A step that runs again returns its whole list, so what it listed before gives way.
+fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>, advanced: &mut Advanced) -> Result<()> {
+    let Some(parent) = tasks.first().and_then(|task| task.parent) else { return Ok(()) };
+    let is_unstarted =
+        |task: &Task| task.step.is_some() && task.status() == Status::Open && task.attempts == 0;
+    for old in txn.children(parent)?.into_iter().filter(is_unstarted) {
+        txn.update(old.id, |old| {
+            old.state = State::Dropped { reason: Some("replaced by a revised list".into()) }
+        })?;
+    }
+    tasks.into_iter().try_for_each(|task| add(txn, task, advanced))
+}
+
+/// Whatever waited for this task waits for those it asked for too.
+fn add_more_of_step(
+    txn: &mut Txn,
+    stage: &Stage,
+    mut tasks: Vec<Task>,
+    limit: usize,
+    advanced: &mut Advanced,
+) -> Result<()> {
+    let existing = txn.tasks_of(&stage.task.feature)?;
+    let step_of = |task: &Task| task.step.as_ref().map(|step| (step.run, step.name.clone()));
+    let spawned =
+        existing.iter().filter(|task| task.author == Author::Agent && step_of(task) == step_of(stage.task));
+    for task in tasks.split_off(tasks.len().min(limit.saturating_sub(spawned.count()))) {
+        advanced.refused.push(format!("'{}' is over this step's limit of {limit} more tasks", task.title));
+    }
+    for waiting in
+        existing.iter().filter(|task| task.depends_on.contains(&stage.task.id) && !task.status().has_ended())
+    {
+        txn.update(waiting.id, |task| task.depends_on.extend(tasks.last().map(|last| last.id)))?;
+    }
+    tasks.into_iter().try_for_each(|task| add(txn, task, advanced))
+}
+
+fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advanced) -> Result<()> {
+    let task = stage.task;
+    let round = task.step.as_ref().map_or(0, |step| step.round) + 1;
+    let route = stage.catalog.step_of(task)?.zip(task.step.as_ref()).and_then(|((workflow, own), step)| {
+        let back = own.on_fail.as_ref().filter(|back| round < back.rounds)?;
+        Some((workflow, back, workflow.step(&back.back_to.value)?, step.run))
+    });
+    let Some((workflow, back, target, run)) = route else {
+        let summary = report.summary.as_deref().unwrap_or_default();
+        let found =
+            format!("{} failed the work. {summary}\n{}", task.role, document::findings(&report.findings));
+        let hold = Hold { kind: HoldKind::Blocked, reason: clip(&found, 8 * 1024), digest: None };
+        advanced.hold = Some(hold.clone());
+        // A person who releases it grants a new set of rounds.
+        return txn.update(task.id, |task| reopen(task, State::Held { hold }, 0)).map(drop);
+    };
+
+    let original = txn.task(stamp::task_of(run, target.name()))?;
+    let request = if back.task_per_finding {
+        String::new()
+    } else {
+        format!("\n\nThe work was to do this:\n\n{}", original.body)
+    };
+    for (rank, (title, found)) in (0..).zip(complaints(task, report, back.task_per_finding)) {
+        let id =
+            TaskId::derived(Digest::of_all([task.id.to_string(), format!("{} fix {rank}", task.attempts)]));
+        let body = format!(
+            "{} sent the work back. Put right what it found; if it is mistaken, say why.\n\n{found}{request}",
+            task.role
+        );
+        let fix = Task {
+            body,
+            rank,
+            parent: task.parent,
+            priority: task.priority,
+            author: Author::Agent,
+            ..Task::new(id, title)
+        };
+        add(txn, workflow.assign(target, run, &task.feature, fix), advanced)?;
+    }
+    for judge in &back.again {
+        txn.update(stamp::task_of(run, &judge.value), |judge| {
+            if judge.status() == Status::Done {
+                reopen(judge, State::Open, 0);
+                judge.depends_on.extend(&advanced.added);
+            }
+        })?;
+    }
+    advanced.sent_back = true;
+    txn.update(task.id, |task| {
+        reopen(task, State::Open, round);
+        task.depends_on.extend(&advanced.added);
+    })?;
+    Ok(())
+}
+
+fn reopen(task: &mut Task, state: State, round: u32) {
+    (task.state, task.failures) = (state, 0);
+    task.step.iter_mut().for_each(|step| step.round = round);
+}
+
+/// The title and text of each task that a failing result calls for.
+fn complaints(judge: &Task, report: &Report, one_each: bool) -> Vec<(String, String)> {
+    let any_blocks = report.findings.iter().any(|finding| finding.blocking);
+    let due: Vec<&Finding> =
+        report.findings.iter().filter(|finding| finding.blocking || !any_blocks).collect();
+    if one_each && (1..=MAX_FIXES).contains(&due.len()) {
+        let title = |finding: &Finding| {
+            finding.title.split_whitespace().take(24).fold("Fix:".to_owned(), |all, word| all + " " + word)
+        };
+        return due.into_iter().map(|finding| (title(finding), document::findings([finding]))).collect();
+    }
+    let found = if due.is_empty() {
+        report.document.clone().unwrap_or_default()
+    } else {
+        document::findings(&report.findings)
+    };
+    let text = format!("{}\n\n{found}", report.summary.as_deref().unwrap_or_default());
+    vec![(format!("Address the findings of {}", judge.role), clip(text.trim(), 32 * 1024))]
+}

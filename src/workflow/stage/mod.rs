@@ -1,0 +1,51 @@
+//! What a workflow adds to the loop: [`admit`] before the agent is called, [`review`] of its result,
+//! and [`advance`] when the task closes. For a task outside any workflow they do next to nothing.
+
+mod admit;
+mod advance;
+mod review;
+mod spawn;
+
+use anyhow::Result;
+
+pub use self::{
+    admit::Facts,
+    advance::{Advanced, advance},
+    review::{Reviewed, review},
+};
+use super::{Catalog, Document, Role, document};
+use crate::{config::Settings, git::Repo, graph::Task, hash::Oid, store::View};
+
+#[derive(Clone, Copy)]
+pub struct Stage<'a> {
+    pub repo: &'a Repo,
+    pub view: &'a View,
+    pub settings: &'a Settings,
+    pub catalog: &'a Catalog,
+    pub task: &'a Task,
+    /// The commit that the work is on.
+    pub tip: Oid,
+}
+
+impl Stage<'_> {
+    fn role(&self) -> Result<&Role> {
+        self.catalog.role(&self.task.role)
+    }
+
+    pub(super) fn folder(&self) -> String {
+        document::folder(self.settings, &self.task.feature)
+    }
+
+    fn read(&self, file: &document::FileName) -> Result<Option<String>> {
+        self.repo.read_text(self.tip, format!("{}{file}", self.folder()).as_str())
+    }
+
+    /// The feature's documents as they stand.
+    pub(super) fn documents(&self) -> Result<Vec<Document>> {
+        let files = self.repo.files(self.tip, self.folder().trim_end_matches('/'))?.into_iter();
+        let files = files.filter(|(path, entry)| path.ends_with(b".md") && entry.is_file());
+        files
+            .map(|(path, entry)| Ok(Document { path: path.to_string(), text: self.repo.text(entry.id)? }))
+            .collect()
+    }
+}

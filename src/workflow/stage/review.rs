@@ -1,0 +1,122 @@
+//! Whether a result is what its role owes, and the files that follow from it.
+
+use anyhow::Result;
+
+use super::{Stage, spawn};
+use crate::{
+    agent::Report,
+    gate::{Access, Objection},
+    hash::Digest,
+    store::record::{Outcome, Verdict},
+    workflow::{Role, document, memory, prompt::clip},
+};
+
+const MAX_DOCUMENT_BYTES: usize = 200 * 1024;
+
+#[derive(Debug, Default)]
+pub struct Reviewed {
+    /// Paths and texts, to be written over the agent's work in this order.
+    pub documents: Vec<(String, String)>,
+    /// What a person must have approved before the work lands.
+    pub approval: Option<Digest>,
+}
+
+pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objection>> {
+    let role = stage.role()?;
+    if let Some(objection) = stopped(role, report) {
+        return Ok(Err(objection));
+    }
+    let step = stage.catalog.step_of(stage.task)?.map(|(_, step)| step);
+    let text = report.document.as_deref().unwrap_or_default().trim();
+    let mut faults = Vec::new();
+    if role.judges() && report.verdict.is_none() {
+        let verdicts: Vec<_> = role.terms.verdicts.iter().map(Verdict::to_string).collect();
+        faults.push(format!("it needs a verdict, one of {}", verdicts.join(", ")));
+    }
+    if role.terms.rewrites_memory {
+        faults.extend(memory::fault_of(&report.learnings));
+    }
+    let spawned = spawn::tasks(stage, report)?.unwrap_or_else(|fault| {
+        faults.push(fault);
+        Vec::new()
+    });
+    match &role.terms.document {
+        _ if text.len() > MAX_DOCUMENT_BYTES => {
+            faults.push(format!("the document is over {} KiB", MAX_DOCUMENT_BYTES / 1024))
+        }
+        Some(terms) if text.is_empty() && !terms.optional && !role.judges() => {
+            faults.push("it has no document".into())
+        }
+        Some(terms) => faults.extend(document::faults(stage, terms, text, &spawned)?),
+        None => {}
+    }
+    if !faults.is_empty() {
+        return Ok(Err(refusal(stage, role, &faults, text)));
+    }
+
+    let mut reviewed = Reviewed::default();
+    // What the work will be judged against is not for its author to edit.
+    if step.is_some() && role.access != Access::ReadOnly {
+        reviewed
+            .documents
+            .extend(stage.documents()?.into_iter().map(|document| (document.path, document.text)));
+    }
+    let mut write = |file: &document::FileName, text: String| {
+        let path = format!("{}{file}", stage.folder());
+        reviewed.documents.retain(|(other, _)| *other != path);
+        reviewed.documents.push((path, text));
+    };
+    if let Some(log) = step.and_then(|step| step.log.as_ref()) {
+        write(log, document::entry(&stage.read(log)?.unwrap_or_default(), role, stage.task, report));
+    }
+    if let Some(terms) = &role.terms.document {
+        let listed = if report.tasks.is_empty() { &[] } else { &spawned[..] };
+        let page = tidy(&document::page(role, stage.task, report, listed));
+        let approval = step.is_some_and(|step| step.approval).then(|| Digest::of(&page));
+        write(&terms.file, page);
+        reviewed.approval = approval;
+    }
+    Ok(Ok(reviewed))
+}
+
+/// Hooks commonly refuse or mend trailing blanks and carriage returns, which would change what was approved.
+fn tidy(text: &str) -> String {
+    text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+}
+
+/// The agent's own word that it did not do the job. Only a judge's `fail` is a job done.
+fn stopped(role: &Role, report: &Report) -> Option<Objection> {
+    let (outcome, said) = match report.verdict? {
+        Verdict::Blocked => (Outcome::Blocked, "is blocked"),
+        Verdict::BlockedEnv => (Outcome::BlockedEnv, "lacks something on this machine"),
+        Verdict::Fail if !role.judges() => (Outcome::AgentFailed, "gave up"),
+        _ => return None,
+    };
+    let why = report.summary.as_ref().or(report.findings.first().map(|finding| &finding.title));
+    let why =
+        why.map_or("it gave no reason".into(), |why| why.split_whitespace().collect::<Vec<_>>().join(" "));
+    let reason = format!("{} {said}: {}", role.name, &why[..why.floor_char_boundary(1000)]);
+    let feedback = clip(&format!("{reason}\n{}", document::findings(&report.findings)), 8 * 1024);
+    Some(Objection { outcome, reason, feedback, approval: None })
+}
+
+fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Objection {
+    let is_last_try = role.terms.retries.is_some_and(|retries| stage.task.failures >= retries);
+    let mut feedback = clip(&format!("The result was refused:\n- {}", faults.join("\n- ")), 8 * 1024);
+    if !text.is_empty() {
+        feedback += &format!(
+            "\n\nReturn the whole result again, mended. Its document was:\n\n{}",
+            clip(text, 32 * 1024)
+        );
+    }
+    Objection {
+        outcome: if is_last_try { Outcome::Blocked } else { Outcome::AgentFailed },
+        reason: format!(
+            "the result of {} was refused: {}",
+            role.name,
+            faults.first().map_or("", String::as_str)
+        ),
+        feedback,
+        approval: None,
+    }
+}

@@ -1,0 +1,73 @@
+//! Turning a workflow's steps into tasks.
+
+use anyhow::Result;
+
+use super::{Workflow, recipe::StepTerms};
+use crate::{
+    graph::{FeatureName, Step, Task, TaskId},
+    hash::Digest,
+    store::Txn,
+};
+
+pub const MAX_REQUEST_BYTES: usize = 256 * 1024;
+
+/// The task that one run of a workflow made of a step. Its id is derived, so steps can find each other.
+pub(super) fn task_of(run: TaskId, step: &str) -> TaskId {
+    TaskId::derived(Digest::of_all([run.as_str(), step]))
+}
+
+impl Workflow {
+    /// `task` as work of this step.
+    pub(super) fn assign(&self, step: &StepTerms, run: TaskId, feature: &FeatureName, task: Task) -> Task {
+        Task {
+            feature: feature.clone(),
+            role: step.role.value.clone(),
+            step: Some(Step { run, workflow: self.name.clone(), name: step.name().into(), round: 0 }),
+            ..task
+        }
+    }
+
+    /// Add a task for each step, and return them in order.
+    pub fn stamp(
+        &self,
+        txn: &mut Txn,
+        run: TaskId,
+        feature: &FeatureName,
+        request: &str,
+    ) -> Result<Vec<Task>> {
+        let mut tasks = Vec::new();
+        for (rank, step) in (0..).zip(self.stamped()) {
+            let task = Task {
+                body: step.body_for(request),
+                depends_on: self.needs(step).into_iter().map(|need| task_of(run, need)).collect(),
+                rank,
+                ..Task::new(task_of(run, step.name()), &step.title)
+            };
+            tasks.push(self.assign(step, run, feature, task));
+        }
+        for task in &tasks {
+            txn.add(task.clone())?;
+        }
+        self.block_open_tasks(txn, run, feature)?;
+        Ok(tasks)
+    }
+
+    pub(super) fn block_open_tasks(&self, txn: &mut Txn, run: TaskId, feature: &FeatureName) -> Result<()> {
+        if self.blocks_open_tasks {
+            for task in
+                txn.tasks_of(feature)?.iter().filter(|task| task.step.is_none() && !task.status().has_ended())
+            {
+                let steps = self.stamped().map(|step| task_of(run, step.name()));
+                txn.update(task.id, |task| task.depends_on.extend(steps))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl StepTerms {
+    pub(super) fn body_for(&self, request: &str) -> String {
+        let body = self.body.as_deref().unwrap_or(request).trim();
+        self.focus.as_ref().map_or(body.into(), |focus| format!("{}\n\n{body}", focus.trim()))
+    }
+}

@@ -1,0 +1,102 @@
+//! What prompts carry, rendered through the library.
+
+use std::path::Path;
+
+use git_ralph::{
+    config::{Flags, Settings},
+    git::Repo,
+    graph::{Task, TaskId},
+    store::Store,
+    workflow::{Briefing, Catalog, Facts, Prompt},
+};
+
+use crate::support::Project;
+
+fn task(role: &str, body: &str) -> Task {
+    Task {
+        role: role.parse().unwrap(),
+        body: body.into(),
+        ..Task::new(TaskId::random().unwrap(), "Greet by name")
+    }
+}
+
+fn render(project: &Project, task: &Task, template: Option<&Path>) -> anyhow::Result<Prompt> {
+    let repo = Repo::open(&project.dir)?;
+    let (base, view) = (repo.head()?, Store::open(&repo).read()?);
+    let (settings, catalog) = (Settings::load(&repo, base, &Flags::default())?, Catalog::load(&repo, base)?);
+    let briefing = Briefing {
+        repo: &repo,
+        view: &view,
+        settings: &settings,
+        task,
+        tip: base,
+        base,
+        gates: &settings.gates,
+        previous: None,
+        template,
+        criterion: None,
+        red: false,
+        lens: None,
+        has_shell: true,
+        facts: &Facts::default(),
+    };
+    catalog.prompt(catalog.role(&task.role)?, &briefing)
+}
+
+#[test]
+fn the_developer_is_told_the_task_the_gates_the_memory_and_the_way_out() {
+    let project = Project::with_agent("true");
+    project.ralph(&["remember", "--heading", "conventions", "Money is in cents"]).ok();
+    let task = Task { acceptance: vec!["Ada is greeted".into()], ..task("dev", "Keep {{ this }} & <that>") };
+    let text = render(&project, &task, None).unwrap().text;
+    for expected in [
+        "Greet by name\n\nKeep {{ this }} & <that>\n\nAcceptance criteria:\n- Ada is greeted",
+        "- test: `test ! -e broken`",
+        "## Conventions\n\n- Money is in cents",
+        "git ralph ask",
+        "Never do any of these",
+    ] {
+        assert!(text.contains(expected), "no {expected:?} in\n{text}");
+    }
+    assert!(!text.contains("previous attempt"));
+}
+
+#[test]
+fn a_standard_applies_always_or_to_the_paths_that_a_task_names() {
+    let project = Project::with(&[
+        (".git-ralph/standards/all.md", "# Everywhere\nBe brief.\n"),
+        (".git-ralph/standards/rust.md", "\u{feff}---\r\npaths: [\"*.rs\"]\r\n---\r\n- No unwrap.\r\n"),
+        (".git-ralph/standards/web.mdc", "---\ndescription: x\nglobs: *.css, web/\n---\nUse rem.\n"),
+    ]);
+    let told = |body| {
+        let text = render(&project, &task("dev", body), None).unwrap().text;
+        ["Be brief.", "- No unwrap.", "Use rem."].map(|standard| text.contains(standard))
+    };
+    assert_eq!(told("Anything."), [true, false, false]);
+    assert_eq!(told("Change `src/lib.rs`."), [true, true, false]);
+    assert_eq!(told("See [see web/app.js:1-3]"), [true, false, true]);
+}
+
+#[test]
+fn the_template_changes_with_any_part_that_it_includes_and_no_other() {
+    let template =
+        |files: &[(&str, &str)]| render(&Project::with(files), &task("dev", ""), None).unwrap().template;
+    let builtin = template(&[]);
+    assert_ne!(template(&[(".git-ralph/prompts/parts/task.md", "{{ task.title }}")]), builtin);
+    assert_eq!(
+        template(&[(".git-ralph/prompts/parts/slicing.md", "Slice."), (".git-ralph/rules.md", "Obey.")]),
+        builtin
+    );
+    assert_eq!(template(&[(".git-ralph/prompts/dev.md", "Do {{ task.title }}\n")]), "Do {{ task.title }}\n");
+}
+
+#[test]
+fn a_routed_template_comes_from_the_base_and_a_misspelt_value_names_its_line() {
+    let project = Project::with(&[("mine.md", "Do {{ task.title }}"), ("bad.md", "Do\n{{ task.titel }}")]);
+    project.write("mine.md", "uncommitted");
+    let rendered = |path| render(&project, &task("dev", ""), Some(Path::new(path)));
+    assert_eq!(rendered("mine.md").unwrap().text, "Do Greet by name");
+    let error = rendered("bad.md").unwrap_err().to_string();
+    assert!(error.starts_with("bad.md:2: undefined value"), "{error}");
+    assert!(rendered("none.md").unwrap_err().to_string().starts_with("cannot read the prompt 'none.md'"));
+}
