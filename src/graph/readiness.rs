@@ -6,7 +6,7 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BinaryHeap, HashSet},
+    collections::{BTreeSet, BinaryHeap, HashSet},
     fmt,
     sync::OnceLock,
 };
@@ -179,6 +179,14 @@ impl Graph {
         path.dedup();
         path.extend((path.len() == 1).then_some(id));
         Some(Blocker::Cycle { path })
+    }
+
+    /// One cycle from each knot of tasks that wait for each other.
+    pub fn cycles(&self) -> Vec<Blocker> {
+        let components = self.components.get_or_init(|| self.edges().components());
+        let knots = (0..components.len()).filter(|&vertex| components[vertex] != vertex);
+        let knots: BTreeSet<_> = knots.map(|vertex| self.nodes[components[vertex] / 2].id).collect();
+        knots.into_iter().filter_map(|id| self.cycle_through(id)).collect()
     }
 
     /// Whether a task has more than [`MAX_NESTING`] parents above it.

@@ -94,6 +94,11 @@ impl Task {
     pub fn status(&self) -> Status {
         self.state.status()
     }
+
+    /// Whether subtasks can do its work for it. A review or a plan owes a result of its own.
+    pub fn is_divisible(&self) -> bool {
+        self.step.is_none() || self.role == RoleName::default()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString)]

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use gix::{
     ObjectId,
     objs::{
-        Tree,
+        Kind, Tree,
         tree::{Editor, EntryKind},
     },
 };
@@ -81,7 +81,7 @@ impl Files {
         while let Some((dir, id, start)) = trees.pop() {
             let tree = self.tree(id)?;
             for entry in tree.entries.iter().filter(|entry| entry.filename.starts_with(start.as_bytes())) {
-                let path = format!("{dir}/{}", entry.filename);
+                let path = format!("{dir}{}{}", if dir.is_empty() { "" } else { "/" }, entry.filename);
                 if entry.mode.is_tree() {
                     trees.push((path, entry.oid, ""));
                 } else {
@@ -110,6 +110,17 @@ impl Files {
 
     pub fn is_changed(&self) -> bool {
         !self.pending.is_empty()
+    }
+
+    /// Whether writing would give another tree.
+    pub fn differs(&self) -> Result<bool> {
+        for (path, bytes) in &self.pending {
+            let hash = |bytes| gix::objs::compute_hash(self.repo.gix().object_hash(), Kind::Blob, bytes);
+            if bytes.as_deref().map(hash).transpose()? != self.stored_id(path)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The object at a path of the tree, whatever is pending.

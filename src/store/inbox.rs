@@ -229,6 +229,7 @@ impl Delivery<'_> {
                 self.task.id
             );
             ensure!(self.txn.ancestors(parent)?.len() + 1 < MAX_NESTING, "it is nested too deeply");
+            ensure!(parent.is_divisible(), "'{}' owes a result of its own, and cannot be split", parent.id);
             task.parent = Some(parent.id);
             if is_own {
                 // The parts are held to the same terms as the whole.

@@ -3,6 +3,7 @@
 //! The state is the tree of one ref, and a transaction is one commit on it. A [`View`] reads one such
 //! commit and takes no lock; a [`Txn`] is a view with changes laid over it.
 
+mod check;
 mod document;
 mod elsewhere;
 mod files;
@@ -10,13 +11,16 @@ pub mod inbox;
 mod index;
 mod local;
 mod logs;
+mod merge;
 mod objects;
 mod pack;
 mod proposal;
 pub mod record;
 pub mod secrets;
 mod settle;
+mod sync;
 mod txn;
+mod upkeep;
 mod view;
 
 use std::sync::Arc;
@@ -25,6 +29,7 @@ use anyhow::{Context, Result};
 pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
 pub use secrets::redact;
+pub use sync::{Remote, Synced};
 pub use txn::Txn;
 pub use view::View;
 
@@ -73,6 +78,14 @@ impl Store {
         if let Some(new) = txn.write(message).context("cannot write the state, which is unchanged")? {
             self.move_tip(old, new)?;
         }
+        Ok(value)
+    }
+
+    /// Go through a transaction, with all that it would refuse, and write nothing.
+    pub fn rehearse<T>(&self, change: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        let mut txn = Txn::new(self.read()?);
+        let value = change(&mut txn)?;
+        txn.validate()?;
         Ok(value)
     }
 

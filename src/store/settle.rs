@@ -43,7 +43,7 @@ impl Txn {
             State::Done(Closed { reason: why, .. }) | State::Dropped { reason: why } if *why == reason => {
                 true
             }
-            State::Open if parent.checks.is_empty() => false,
+            State::Open if parent.checks.is_empty() && parent.is_divisible() => false,
             _ => return Ok(None),
         };
         for child in self.index.find(&self.files, Key::parent(parent.id))? {

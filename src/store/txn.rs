@@ -72,12 +72,16 @@ impl Txn {
 
     /// Let a task be worked on afresh, along with any ended parents above it.
     pub fn reopen(&mut self, id: TaskId) -> Result<Task> {
-        let open = |task: &mut Task| (task.state, task.failures) = (State::Open, 0);
         let task = self.update(id, open)?;
-        for parent in self.ancestors(&task)?.iter().filter(|parent| parent.status().has_ended()) {
+        self.reopen_parents(&task)?;
+        Ok(task)
+    }
+
+    pub fn reopen_parents(&mut self, task: &Task) -> Result<()> {
+        for parent in self.ancestors(task)?.iter().filter(|parent| parent.status().has_ended()) {
             self.update(parent.id, open)?;
         }
-        Ok(task)
+        Ok(())
     }
 
     fn save_task(&mut self, before: Option<&Task>, after: &Task, document: &Document) -> Result<()> {
@@ -181,9 +185,8 @@ impl Txn {
         if !self.files.is_changed() && !self.index.is_rebuilt && self.merged.is_none() {
             return Ok(None);
         }
-        self.locate_dependencies()?;
+        self.write_index()?;
         let View { store, tip, generation, mut files, index } = self.view;
-        index.write(&mut files)?;
         drop(index);
         if tip.is_none() {
             files.put("format".into(), format!("{FORMAT}\n").into());
@@ -199,6 +202,11 @@ impl Txn {
         let commit = batch.commit(tree, &parents, generation, &format!("{subject}\n{stamp}"))?;
         batch.save()?;
         Ok(Some(commit))
+    }
+
+    pub(super) fn write_index(&mut self) -> Result<()> {
+        self.locate_dependencies()?;
+        self.view.index.write(&mut self.view.files)
     }
 
     /// Work out which dependencies are in other features, wherever that may have changed.
@@ -222,4 +230,8 @@ impl Txn {
         }
         Ok(())
     }
+}
+
+fn open(task: &mut Task) {
+    (task.state, task.failures) = (State::Open, 0);
 }

@@ -57,7 +57,7 @@ pub fn decode_task(path: &str, bytes: &[u8]) -> Result<Task> {
     }
 }
 
-fn decode<T: serde::de::DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T> {
+pub fn decode<T: serde::de::DeserializeOwned>(path: &str, bytes: &[u8]) -> Result<T> {
     serde_json::from_slice(bytes).map_err(|why| damaged(path, why))
 }
 
@@ -216,7 +216,7 @@ impl View {
                 child => some_done |= child.status == Status::Done,
             }
         }
-        Ok(some_done)
+        Ok(some_done && self.task(id)?.is_divisible())
     }
 
     pub(super) fn keyed(&self, key: Key) -> Result<Vec<Task>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Pins;
-use crate::{clock::Time, graph::FeatureName, hash::Oid};
+use crate::{graph::FeatureName, hash::Oid};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,7 +20,6 @@ pub struct Feature {
     pub pins: Pins,
     /// The files that were imported into it.
     pub plans: BTreeSet<String>,
-    pub finished: Option<Time>,
 }
 
 /// What a feature started from.

@@ -1,0 +1,54 @@
+//! `git ralph ask`.
+
+use anyhow::Result;
+
+use super::Remark;
+use crate::{
+    error::Problem,
+    graph::{Hold, HoldKind, State, Status},
+    store::{
+        NoteKind,
+        inbox::{self, Message},
+    },
+    ui::Ui,
+};
+
+/// Hold a task until a person answers a question
+///
+/// This is an agent's honest way out of a task that it cannot do as written. Inside an attempt the
+/// question is always about the attempt's own task.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  git ralph ask \"The test expects UTC but the task says local time. Which is it?\""
+)]
+pub struct Args {
+    #[command(flatten)]
+    remark: Remark,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let remark = args.remark.read()?;
+    if let Some(inbox) = inbox::path() {
+        inbox::send(&inbox, &Message::Ask(remark.text))?;
+        return super::queued(
+            ui,
+            "a person will be asked; end your turn now, and your work so far will be kept",
+        );
+    }
+    let store = super::store()?;
+    let task = super::change(&store, "Ask a question", |txn| {
+        let task = remark.add_to(txn, NoteKind::Question)?;
+        if task.status() != Status::Open {
+            let problem = Problem::new(format!(
+                "'{}' is {}, and only an open task can be held",
+                task.id,
+                task.status()
+            ));
+            return Err(problem.hint(format!("git ralph note {} TEXT", task.id)).into());
+        }
+        let hold = Hold { kind: HoldKind::Question, reason: remark.text.clone(), digest: None };
+        txn.update(task.id, |task| task.state = State::Held { hold })
+    })?;
+    ui.say(format_args!("{0} is held until `git ralph answer {0} TEXT`", task.id));
+    super::report(ui, &store, &[task.id])
+}

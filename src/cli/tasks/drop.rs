@@ -1,0 +1,64 @@
+//! `git ralph drop`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use crate::{
+    error::Problem,
+    graph::{State, Status},
+    ui::{Ui, text},
+};
+
+/// Give up on tasks, and on their subtasks
+///
+/// Nothing is deleted, and `reopen` undoes it. A task that waits for a dropped one stays blocked until
+/// that dependency is removed.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph drop 7k2 --reason \"The library does this now\"")]
+pub struct Args {
+    /// The tasks
+    #[arg(value_name = "ID", required = true)]
+    tasks: Vec<String>,
+
+    /// Why, for whoever reads it later
+    #[arg(short = 'm', long, value_name = "TEXT")]
+    reason: Option<String>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let store = super::store()?;
+    let (mut named, mut dropped) = (Vec::new(), BTreeSet::new());
+    super::change(&store, "Drop tasks", |txn| {
+        for name in &args.tasks {
+            let task = txn.find(name)?;
+            if task.status() == Status::Done {
+                let done = Problem::new(format!("'{}' is done, so there is nothing to give up", task.id));
+                return Err(done.hint("`git revert` undoes its commit").into());
+            }
+            named.push(task.id);
+            for task in
+                txn.descendants(task.id)?.into_iter().chain([task]).filter(|task| !task.status().has_ended())
+            {
+                if task.status() == Status::Running {
+                    ui.warn(format_args!(
+                        "{} is being worked on; `git ralph cancel --now` stops a run",
+                        task.id
+                    ));
+                }
+                txn.update(task.id, |task| task.state = State::Dropped { reason: args.reason.clone() })?;
+                dropped.insert(task.id);
+            }
+        }
+        Ok(())
+    })?;
+    ui.say(format_args!("dropped {}", text::count(dropped.len(), "task")));
+    let graph = store.read()?.graph()?;
+    let edges = graph.nodes().flat_map(|node| node.depends_on.iter().map(|other| (node.id, other)));
+    for (task, other) in edges.filter(|(_, other)| dropped.contains(other)).take(20) {
+        ui.warn(format_args!(
+            "{task} waits for {other}, and is blocked until `git ralph edit {task} --not-after {other}`"
+        ));
+    }
+    super::report(ui, &store, &named)
+}

@@ -1,0 +1,77 @@
+//! `git ralph list`.
+
+use std::{cmp::Reverse, collections::BinaryHeap};
+
+use anyhow::Result;
+
+use super::filter::{Filter, explain_nothing};
+use crate::{
+    graph::{Graph, Node, Status},
+    ui::Ui,
+};
+
+/// List the tasks that have not ended, each with what blocks it
+///
+/// Tasks come by priority, and then in the order in which they were added.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  git ralph list --feature search --status blocked\n  git ralph list --all date"
+)]
+pub struct Args {
+    /// Include tasks that are done or dropped
+    #[arg(short, long)]
+    all: bool,
+
+    /// Only tasks with this status; repeatable
+    #[arg(short, long, value_delimiter = ',')]
+    status: Vec<Wanted>,
+
+    #[command(flatten)]
+    filter: Filter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Wanted {
+    Open,
+    /// Open, but waiting for another task
+    Blocked,
+    Running,
+    Held,
+    Done,
+    Dropped,
+}
+
+impl Wanted {
+    fn accepts(self, node: &Node, graph: &Graph) -> bool {
+        match self {
+            Self::Open => node.status == Status::Open,
+            Self::Blocked => node.status == Status::Open && !graph.is_ready(node.id),
+            Self::Running => node.status == Status::Running,
+            Self::Held => node.status == Status::Held,
+            Self::Done => node.status == Status::Done,
+            Self::Dropped => node.status == Status::Dropped,
+        }
+    }
+}
+
+pub fn run(Args { all, status, filter }: Args, ui: &Ui) -> Result<()> {
+    let view = super::view()?;
+    let graph = view.graph()?;
+    let wants_ended = all || status.contains(&Wanted::Done) || status.contains(&Wanted::Dropped);
+    let everything = if wants_ended { view.all_nodes()? } else { Vec::new() };
+    let nodes = graph.nodes().chain(everything.iter().filter(|node| node.status.has_ended()));
+    let nodes =
+        nodes.filter(|node| status.is_empty() || status.iter().any(|wanted| wanted.accepts(node, &graph)));
+    // A heap sorts only as much as the page needs.
+    let mut heap: BinaryHeap<_> = nodes
+        .filter(filter.on_nodes(&view)?)
+        .map(|node| Reverse((node.priority, node.order, node.id)))
+        .collect();
+    let ids = std::iter::from_fn(|| heap.pop()).map(|Reverse((.., id))| id);
+    if !filter.print(ui, &view, &graph, ids)? {
+        let nothing =
+            if wants_ended { "no task matches" } else { "no task matches; `--all` includes ended ones" };
+        explain_nothing(ui, &view, nothing);
+    }
+    Ok(())
+}

@@ -1,0 +1,60 @@
+//! `git ralph reopen`.
+
+use anyhow::Result;
+
+use crate::{
+    error::Problem,
+    graph::{State, Task},
+    store::Txn,
+    ui::Ui,
+};
+
+/// Make held, dropped, taken or done tasks open again, with all their attempts to spend
+///
+/// Parents that had ended reopen with them, and so do subtasks that were dropped along with them.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph note 7k2 \"Try the streaming parser\"\n  git ralph reopen 7k2")]
+pub struct Args {
+    /// The tasks
+    #[arg(value_name = "ID", required = true)]
+    tasks: Vec<String>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let store = super::store()?;
+    let tasks = super::change(&store, "Reopen tasks", |txn| {
+        let tasks = args.tasks.iter().map(|name| reopen(txn, name)).collect::<Result<Vec<_>>>()?;
+        txn.settle()?;
+        for Task { id, .. } in &tasks {
+            if txn.task(*id)?.status().has_ended() {
+                let ended =
+                    Problem::new(format!("'{id}' would end again at once, since its subtasks have ended"));
+                return Err(ended
+                    .hint(format!("reopen one of them, or `git ralph add TITLE --parent {id}`"))
+                    .into());
+            }
+        }
+        Ok(tasks)
+    })?;
+    tasks.iter().for_each(|task| super::released(ui, task));
+    super::report(ui, &store, &tasks.iter().map(|task| task.id).collect::<Vec<_>>())
+}
+
+fn reopen(txn: &mut Txn, name: &str) -> Result<Task> {
+    let task = txn.find(name)?;
+    match &task.state {
+        // Only the run knows where this work is, and it recovers its own claims.
+        State::Running { claim } if !claim.by_person && claim.clone == txn.store().clone_id()? => {
+            let busy = Problem::new(format!("'{}' belongs to a run", task.id))
+                .hint("`git ralph cancel --now` stops a live run; after a crash, `git ralph run` carries on");
+            return Err(busy.into());
+        }
+        State::Dropped { .. } => {
+            for subtask in txn.descendants(task.id)?.iter().filter(|subtask| subtask.state == task.state) {
+                txn.reopen(subtask.id)?;
+            }
+        }
+        _ => {}
+    }
+    txn.reopen(task.id)
+}

@@ -1,0 +1,20 @@
+//! `git ralph show`.
+
+use anyhow::Result;
+
+use crate::ui::{Ui, tasks::Detail};
+
+/// Show a task in full, or one attempt on it
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph show 7k2\n  git ralph show 7k2@2")]
+pub struct Args {
+    /// The task: its id, the start of its id, or its source id. `ID@2` is its second attempt
+    #[arg(value_name = "ID")]
+    task: String,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let view = super::view()?;
+    let detail = Detail::gather(&view, view.find(&args.task)?)?;
+    ui.result(&detail, |out| detail.write(out))
+}

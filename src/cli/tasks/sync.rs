@@ -1,0 +1,87 @@
+//! `git ralph sync`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    config::Settings,
+    graph::{Blocker, TaskId},
+    store::{Remote, Synced},
+    ui::{Ui, text},
+};
+
+/// Fetch, merge and push the tasks, their history and their proofs
+///
+/// Edits from different clones merge field by field, and never conflict. Nothing is pushed by force, and
+/// a remote whose state was deleted or rewound gets it back. Branches are left to `git push`.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  git clone https://example.com/project.git && cd project\n  git ralph sync"
+)]
+pub struct Args {
+    /// A remote's name or URL [default: the one that `git fetch` would use]
+    #[arg(value_name = "REMOTE")]
+    remote: Option<String>,
+
+    /// Also exchange transcripts, gate output and the work of failed attempts
+    #[arg(long)]
+    logs: bool,
+
+    /// Only fetch and merge
+    #[arg(long)]
+    no_push: bool,
+}
+
+#[derive(Serialize)]
+struct Report<'a> {
+    remote: &'a str,
+    #[serde(flatten)]
+    synced: &'a Synced,
+    cycles: &'a [Blocker],
+    /// Tasks that arrived with commands which wait for `approve`.
+    untrusted: &'a [TaskId],
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let store = super::store()?;
+    let prefix = Settings::without_detection(store.repo())?.remote_prefix;
+    let remote = Remote::choose(store.repo(), args.remote.as_deref(), &prefix)?;
+    let synced = if args.no_push { store.fetch(&remote)? } else { store.sync(&remote)? };
+    if args.logs {
+        store.sync_logs(&remote, !args.no_push)?;
+    }
+
+    let view = store.read()?;
+    let (graph, mut untrusted) = (view.graph()?, Vec::new());
+    for &id in synced.received.iter().filter(|&&id| graph.node(id).is_some()) {
+        untrusted.extend((!view.untrusted(&view.task(id)?)?.is_empty()).then_some(id));
+    }
+    let cycles = graph.cycles();
+    ui.say(match (synced.merged, synced.pushed) {
+        _ if view.tip().is_none() => format!("neither this clone nor '{remote}' has any tasks"),
+        (false, false) => format!("nothing new from '{remote}'"),
+        (false, true) => format!("pushed to '{remote}'"),
+        (true, pushed) => {
+            let received = text::count(synced.received.len(), "task");
+            format!(
+                "merged '{remote}', with {received} new or changed{}",
+                if pushed { ", and pushed" } else { "" }
+            )
+        }
+    });
+    for cycle in &cycles {
+        ui.warn(format_args!("the clones' edits make a {cycle}, and its tasks are blocked"));
+        ui.hint("`git ralph edit ID --not-after OTHER` removes an edge");
+    }
+    if !untrusted.is_empty() {
+        ui.say(format_args!(
+            "{} came with commands that will not run unapproved",
+            text::count(untrusted.len(), "task")
+        ));
+        ui.hint("git ralph approve --commands");
+    }
+    let _ = super::tidy_in_background(&store);
+    let report =
+        Report { remote: &remote.to_string(), synced: &synced, cycles: &cycles, untrusted: &untrusted };
+    ui.result(&report, |_| Ok(()))
+}

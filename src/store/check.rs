@@ -1,0 +1,109 @@
+//! Finding and mending damage, for `doctor`.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{
+    Store, Txn, View,
+    files::damaged,
+    record::{Attempt, Feature, Note, Proof, Record, Remembered},
+    view::{FEATURES, TASKS, decode, decode_task, task_path},
+};
+use crate::{error::Problem, graph::TaskId, hash::Oid};
+
+impl Store {
+    /// Everything that is wrong with the state. It reads every record.
+    pub fn check(&self) -> Result<Vec<Problem>> {
+        let (view, _) = View::open_unindexed(self, self.tip()?)?;
+        let damage = view.damage()?;
+        if !damage.is_empty() {
+            return Ok(damage.iter().map(|(_, why)| Problem::of(why)).collect());
+        }
+        let stale = Problem::new("the index does not match the tasks").hint("`git ralph doctor` rebuilds it");
+        let mut txn = Txn::new(view);
+        txn.view.reindex()?;
+        let cycles = txn.graph()?.cycles().into_iter().map(|cycle| {
+            Problem::new(format!("tasks are blocked by a {cycle}"))
+                .hint("`git ralph edit ID --not-after OTHER` removes an edge")
+        });
+        txn.write_index()?;
+        Ok(txn.files.differs()?.then_some(stale).into_iter().chain(cycles).collect())
+    }
+
+    /// Put back the last sound version of each damaged record, and rebuild the index. A record that was
+    /// never sound leaves the state, and stays in its history. Returns what was done, if anything.
+    pub fn repair(&self) -> Result<Vec<String>> {
+        self.refuse_in_attempt()?;
+        let _one_writer = self.repo.lock("state")?;
+        let Some(tip) = self.tip()? else { return Ok(Vec::new()) };
+        let (mut view, is_indexed) = View::open_unindexed(self, Some(tip))?;
+        let mut done = Vec::new();
+        for (path, _) in view.damage()? {
+            if let Some(bytes) = self.last_sound_version(tip, &path)? {
+                done.push(format!("restored '{path}' from the state's history"));
+                view.files.put(path, bytes);
+            } else if view.files.has(&path)? {
+                done.push(format!("removed '{path}', which `git show {}:{path}` still shows", tip.short()));
+                view.files.remove(path);
+            }
+        }
+        let mut txn = Txn::new(view);
+        txn.view.reindex()?;
+        txn.write_index()?;
+        if txn.files.differs()? || !is_indexed {
+            done.push("rebuilt the index".into());
+            txn.write("Repair the state")?.map_or(Ok(()), |new| self.move_tip(Some(tip), new))?;
+        }
+        Ok(done)
+    }
+
+    fn last_sound_version(&self, tip: Oid, path: &str) -> Result<Option<Vec<u8>>> {
+        let versions = self.repo.git(["rev-list", "--full-history", "--topo-order", &tip.to_string(), "--"]);
+        for commit in versions.arg(format!(":(top,literal){path}")).run()?.text().lines() {
+            let bytes =
+                self.repo.entry(commit.parse()?, path)?.and_then(|entry| self.repo.blob(entry.id).ok());
+            if let Some(bytes) = bytes.filter(|bytes| examine(path, bytes).is_ok()) {
+                return Ok(Some(bytes));
+            }
+        }
+        Ok(None)
+    }
+}
+
+impl View {
+    /// The records that cannot be read, and the tasks that are needed but missing.
+    fn damage(&self) -> Result<Vec<(String, anyhow::Error)>> {
+        let (mut damage, mut needed) = (Vec::new(), BTreeSet::new());
+        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with("index/")) {
+            match self.files.read(&file).and_then(|bytes| examine(&file.path, &bytes)) {
+                Ok(tasks) => needed.extend(tasks),
+                Err(why) => damage.push((file.path, why)),
+            }
+        }
+        for path in needed.into_iter().map(task_path) {
+            if !self.files.has(&path)? {
+                damage.push((path.clone(), damaged(&path, "it is missing")));
+            }
+        }
+        Ok(damage)
+    }
+}
+
+/// Read a record as what it should be, and return the tasks that it cannot do without.
+fn examine(path: &str, bytes: &[u8]) -> Result<Vec<TaskId>> {
+    match path.split('/').next().unwrap_or_default() {
+        TASKS => {
+            return decode_task(path, bytes)
+                .map(|task| task.parent.into_iter().chain(task.depends_on).collect());
+        }
+        FEATURES => drop(decode::<Feature>(path, bytes)?),
+        Attempt::DIR => drop(decode::<Attempt>(path, bytes)?),
+        Proof::DIR => decode::<Proof>(path, bytes).map(drop)?,
+        Note::DIR => drop(decode::<Note>(path, bytes)?),
+        Remembered::DIR => drop(decode::<Remembered>(path, bytes)?),
+        _ if path.ends_with(".json") => decode::<serde::de::IgnoredAny>(path, bytes).map(drop)?,
+        _ => {}
+    }
+    Ok(Vec::new())
+}

@@ -1,0 +1,105 @@
+//! Taking in another clone's state. It needs no common base, and cannot conflict.
+
+use anyhow::{Context, Result};
+
+use super::{
+    Store, Txn, View,
+    document::Document,
+    files::damaged,
+    objects::generation,
+    view::{FEATURES, TASKS, decode_task},
+};
+use crate::{graph::TaskId, hash::Oid};
+
+impl Store {
+    /// Make the state include `theirs`. Returns the tasks that changed, or `None` if it did already.
+    pub fn merge(&self, theirs: Oid) -> Result<Option<Vec<TaskId>>> {
+        self.refuse_in_attempt()?;
+        let _one_writer = self.repo.lock("state")?;
+        let ours = self.tip()?;
+        if let Some(ours) = ours
+            && self.descends(ours, theirs)?
+        {
+            return Ok(None);
+        }
+        let (their_view, is_indexed) = View::open_unindexed(self, Some(theirs))?;
+        let new = if is_indexed && ours.map_or(Ok(true), |ours| self.descends(theirs, ours))? {
+            theirs
+        } else {
+            let mut txn = Txn::new(self.read_at(ours)?);
+            txn.take_in(&their_view, theirs)?;
+            // Cycles stay: refusing one would lose an edit that was valid where it was made.
+            txn.settle()?;
+            txn.write("Merge another clone's state")?.unwrap_or(theirs)
+        };
+        self.move_tip(ours, new)?;
+        let changes = self.repo.changes(ours.map_or_else(|| self.repo.empty_tree(), Ok)?, new)?;
+        let id = |path: &[u8]| {
+            let name = path.strip_prefix(b"tasks/")?.rsplit(|&byte| byte == b'/').next()?;
+            TaskId::from_ascii(name.strip_suffix(b".json")?)
+        };
+        Ok(Some(changes.iter().filter_map(|change| id(&change.path)).collect()))
+    }
+
+    /// Whether `ancestor` is in the history of `tip`, looking no further back than its generation.
+    fn descends(&self, tip: Oid, ancestor: Oid) -> Result<bool> {
+        let oldest = generation(&self.repo.gix().find_commit(ancestor)?)?;
+        let (mut seen, mut next) = (std::collections::HashSet::new(), vec![tip]);
+        while let Some(id) = next.pop() {
+            if id == ancestor {
+                return Ok(true);
+            }
+            let commit = self.repo.gix().find_commit(id)?;
+            if generation(&commit)? >= oldest {
+                next.extend(commit.parent_ids().map(Oid::from).filter(|&parent| seen.insert(parent)));
+            }
+        }
+        Ok(false)
+    }
+}
+
+impl Txn {
+    fn take_in(&mut self, their_view: &View, theirs: Oid) -> Result<()> {
+        let repo = self.store.repo.clone();
+        self.merged = Some((theirs, their_view.generation));
+        for change in repo.changes(self.tip.map_or_else(|| repo.empty_tree(), Ok)?, theirs)? {
+            let path = String::from_utf8(change.path.into()).context("a record's name is not UTF-8")?;
+            // Records are never deleted, so what only we have is new here.
+            let Some(entry) = change.new.filter(|_| !path.starts_with("index/") && path != "format") else {
+                continue;
+            };
+            self.merge_file(path, repo.blob(entry.id)?)?;
+        }
+        Ok(())
+    }
+
+    fn merge_file(&mut self, path: String, theirs: Vec<u8>) -> Result<()> {
+        let dir = path.split('/').next().unwrap_or_default();
+        let ours = self.files.get(&path)?.map(|ours| ours.into_owned());
+        let merged = match &ours {
+            None => theirs,
+            Some(ours) if !path.ends_with(".json") => theirs.max(ours.clone()),
+            Some(ours) => {
+                let ours = Document::parse(ours).map_err(|why| damaged(&path, why))?;
+                let is_sound = dir != TASKS || decode_task(&path, &theirs).is_ok();
+                match Document::parse(&theirs) {
+                    Ok(theirs) if is_sound && [TASKS, FEATURES].contains(&dir) => ours.merge_cells(theirs),
+                    Ok(theirs) if is_sound => ours.merge_whole(theirs)?,
+                    // Theirs is damaged, and pushing ours will mend it.
+                    _ => ours,
+                }
+                .to_bytes()?
+            }
+        };
+        if ours.as_ref() == Some(&merged) {
+            return Ok(());
+        }
+        if dir == TASKS {
+            let before = ours.map(|ours| decode_task(&path, &ours)).transpose()?;
+            let after = decode_task(&path, &merged).context("the other clone's state cannot be merged")?;
+            self.touch(before.as_ref(), &after);
+        }
+        self.view.files.put(path, merged);
+        Ok(())
+    }
+}

@@ -1,0 +1,175 @@
+//! Keeping the store small and quick. Nothing here ever prunes an object: that is left to `git gc`.
+
+use std::{
+    collections::BTreeSet,
+    fs,
+    io::Read,
+    os::unix::fs::FileExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::Result;
+
+use super::{
+    Store,
+    logs::LOGS,
+    objects::{Batch, generation},
+};
+use crate::{
+    clock::Time,
+    graph::{FeatureName, State, Status, TaskId},
+    hash::Oid,
+};
+
+/// Keeps the snapshots of attempts whose logs were dropped: one ref, however many they are.
+const SNAPSHOTS_REF: &str = "refs/ralph/snapshots";
+
+/// About 2,000 loose objects, well short of the 6,700 at which git would stop the user to pack them.
+const WRITES_PER_PACK: i64 = 256;
+
+const MAX_PACKS: usize = 12;
+
+/// Long chains of deltas would slow every read of the index.
+const DELTA_DEPTH: &str = "--depth=8";
+
+const STRAY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+impl Store {
+    /// Whether it is time to pack. Of those who ask at once, only one is told so.
+    pub fn claim_tidying(&self) -> Result<bool> {
+        let Some(tip) = self.tip()? else { return Ok(false) };
+        let writes = generation(&self.repo.gix().find_commit(tip)?)?;
+        let config = self.repo.gix().config_snapshot();
+        let is_off =
+            config.integer("gc.auto") == Some(0) || config.boolean("maintenance.auto") == Some(false);
+        if writes < WRITES_PER_PACK || is_off {
+            return Ok(false);
+        }
+        let (mut file, mut last) = (self.repo.lock("packed-at")?, String::new());
+        file.read_to_string(&mut last)?;
+        let is_due =
+            last.trim().parse().map_or(true, |last: i64| last.abs_diff(writes) >= WRITES_PER_PACK as u64);
+        if is_due {
+            file.write_all_at(format!("{writes:20}").as_bytes(), 0)?;
+        }
+        Ok(is_due)
+    }
+
+    /// Pack, if it is time.
+    pub fn tidy(&self) -> Result<()> {
+        if self.claim_tidying()? { self.pack() } else { Ok(()) }
+    }
+
+    pub fn pack(&self) -> Result<()> {
+        let _one_packer = self.repo.lock("pack")?;
+        let objects = self.repo.gix().objects.store_ref().path();
+        let repack =
+            self.repo.git(["repack", "-d", "-l", "-q", "-n", "--no-write-bitmap-index", DELTA_DEPTH]);
+        repack.run()?;
+        let packs = entries(&objects.join("pack"));
+        let count =
+            |kind: &str| packs.iter().filter(|path| path.extension().is_some_and(|ext| ext == kind)).count();
+        // Merges the small packs and leaves the large alone. Git cannot do that in a partial clone.
+        if count("pack") > MAX_PACKS && count("promisor") == 0 {
+            repack.arg("--geometric=2").run()?;
+        }
+        self.repo.git(["pack-refs", "--all"]).run()?;
+        sweep(objects);
+        Ok(())
+    }
+
+    /// Drop the old logs of ended tasks, but keep their snapshots. Returns how many.
+    pub fn drop_old_logs(&self, older_than: Duration, dry_run: bool) -> Result<usize> {
+        let _one_collector = self.repo.lock("pack")?;
+        let view = self.read()?;
+        let ended = view.all_nodes()?.into_iter().filter(|node| node.status.has_ended());
+        let ended: BTreeSet<_> = ended.map(|node| node.id).collect();
+        let (mut old, mut snapshots) = (Vec::new(), BTreeSet::new());
+        for (name, log) in self.repo.refs_under(LOGS)? {
+            let task = name.strip_prefix(LOGS).and_then(|key| key.split('-').next()?.parse::<TaskId>().ok());
+            let commit = self.repo.gix().find_commit(log)?;
+            let saved = Time::from_unix(commit.author()?.time()?.seconds).unwrap_or_else(Time::now);
+            if task.is_some_and(|task| ended.contains(&task)) && Time::now().since(saved) >= older_than {
+                snapshots.extend(commit.parent_ids().map(Oid::from));
+                old.push(format!("delete {name} {log}\n"));
+            }
+        }
+        if !dry_run && !old.is_empty() {
+            self.keep(&Vec::from_iter(snapshots))?;
+            self.repo.git(["update-ref", "--stdin"]).input(old.concat()).run()?;
+        }
+        Ok(old.len())
+    }
+
+    fn keep(&self, snapshots: &[Oid]) -> Result<()> {
+        let old = self.repo.read_ref(SNAPSHOTS_REF)?;
+        let (mut batch, mut tip) = (Batch::new(&self.repo), old);
+        let tree = batch.object(&gix::objs::Tree::empty())?;
+        for some in snapshots.chunks(16) {
+            tip = Some(batch.commit(
+                tree,
+                &[tip.as_slice(), some].concat(),
+                0,
+                "Keep the work of old attempts\n",
+            )?);
+        }
+        batch.save()?;
+        anyhow::ensure!(
+            tip == old || self.repo.swap_ref(SNAPSHOTS_REF, old, tip)?,
+            "'{SNAPSHOTS_REF}' moved meanwhile"
+        );
+        Ok(())
+    }
+
+    /// Remove the pooled worktrees that no run is using and no claim has work in. Returns their paths.
+    pub fn drop_idle_worktrees(&self, dry_run: bool) -> Result<Vec<PathBuf>> {
+        let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        let mut idle = Vec::new();
+        for dir in entries(&self.repo.state_dir()?) {
+            let Ok(feature) = name_of(&dir).parse::<FeatureName>() else { continue };
+            let mut pooled = entries(&dir);
+            pooled.retain(|path| {
+                path.is_dir() && ["agent-", "gate-"].iter().any(|kind| name_of(path).starts_with(kind))
+            });
+            if pooled.is_empty() {
+                continue;
+            }
+            let lock = self.repo.lock_file(&format!("features/{feature}"))?;
+            if lock.try_lock().is_err() {
+                continue;
+            }
+            let view = self.read()?;
+            for node in
+                view.graph()?.nodes().filter(|node| node.status == Status::Running && node.feature == feature)
+            {
+                if let State::Running { claim } = view.task(node.id)?.state {
+                    pooled.retain(|path| name_of(path) != claim.worktree);
+                }
+            }
+            if !dry_run {
+                pooled.iter().try_for_each(|path| {
+                    self.repo.git(["worktree", "remove", "--force", "--force"]).arg(path).run().map(drop)
+                })?;
+            }
+            idle.extend(pooled);
+        }
+        Ok(idle)
+    }
+}
+
+fn entries(dir: &Path) -> Vec<PathBuf> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// Remove the half-written objects that killed writers left. Whatever cannot go now may go next time.
+fn sweep(objects: &Path) {
+    let is_stray = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
+        [".tmp", "tmp_obj_", "tmp_pack_"].iter().any(|start| name.starts_with(start))
+            && age() > Some(STRAY_AFTER)
+    };
+    let files = entries(objects).into_iter().flat_map(|path| entries(&path).into_iter().chain([path]));
+    files.filter(is_stray).for_each(|path| drop(fs::remove_file(path)));
+}
