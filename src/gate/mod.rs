@@ -1,9 +1,35 @@
 //! Judging a commit: commands, test reports, rules on the diff, and proofs.
+//!
+//! [`inspect`] holds a change to the rules that need nothing run. [`Bench::judge`] then asks one
+//! question of several trees, "what do these gates say here?": of the commit, of its parent for a
+//! baseline, of the commit with earlier tests put back, and of the parent with the new tests.
 
 mod access;
+mod baseline;
+mod bench;
 mod case;
-pub mod suite;
+mod evidence;
+mod excerpt;
+mod harness;
+mod inspect;
+mod judge;
+mod lines;
+mod memo;
+mod pinned;
+mod red;
+mod regression;
+pub mod report;
+mod review;
+mod run;
+mod suite;
+mod ui;
 
 pub use access::Access;
+pub use bench::{Bench, Checkouts, GateEvent, Purpose};
 pub use case::{Cancelled, Case, Expect, Objection, SetupFailed};
+pub use inspect::inspect;
+pub use lines::{Hit, scan};
+pub use review::pins_after;
+pub use run::GateRun;
 pub use suite::paths::is_test_path;
+pub use ui::is_ui;

@@ -1,3 +1,15 @@
 //! A project's tests, and what a change does to them.
 
+mod changes;
+mod growth;
+mod inline;
+mod outline;
 pub mod paths;
+mod permission;
+pub mod pins;
+mod syntax;
+
+pub use changes::{Effect, TestChange, TestChanges};
+pub use growth::only_adds_fixtures;
+pub use inline::same_but_for_tests;
+pub use permission::{allows, names};

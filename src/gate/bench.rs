@@ -1,0 +1,178 @@
+//! The bench answers one question: what do these gates say of this tree?
+
+use std::{
+    fs,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    GateRun,
+    memo::{Key, Memo, Try},
+    run::may_run_tests,
+};
+use crate::{
+    config::{Gate, GateKind},
+    git::Repo,
+    graph::TaskId,
+    hash::Oid,
+    process::{Ended, Scope},
+    store::Store,
+};
+
+/// A source of clean, set-up checkouts that no agent touches.
+pub trait Checkouts: Send + Sync {
+    /// Run `job` in a checkout of `commit`. Fails with [`SetupFailed`](super::SetupFailed) if
+    /// set-up does.
+    fn with(&self, commit: Oid, job: &mut dyn FnMut(&Scope) -> Result<()>) -> Result<()>;
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum GateEvent {
+    Started { task: Option<TaskId>, gate: String, purpose: Purpose },
+    Ended { task: Option<TaskId>, gate: String, purpose: Purpose, passed: bool, elapsed: Duration },
+}
+
+/// Why a gate is run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Purpose {
+    /// On the commit that is to land.
+    Candidate,
+    /// On what came before it.
+    Baseline,
+    /// Again, to see whether a failure is flaky.
+    Rerun,
+    /// On the new code with earlier versions of its tests.
+    Pinned,
+    /// On the old code with the new tests or checks, which should fail.
+    Evidence,
+}
+
+pub struct Bench {
+    pub(super) repo: Repo,
+    pub(super) store: Store,
+    pub(super) memo: Memo,
+    checkouts: Arc<dyn Checkouts>,
+    timeout: Duration,
+    on_event: Arc<dyn Fn(GateEvent) + Send + Sync>,
+    logs_written: AtomicUsize,
+}
+
+/// A question for the bench.
+#[derive(Clone, Copy)]
+pub(super) struct Trial<'a> {
+    /// A commit, or a tree that exists only to be tried.
+    pub subject: Oid,
+    pub gates: &'a [Gate],
+    pub purpose: Purpose,
+    pub task: Option<TaskId>,
+    pub log_dir: &'a Path,
+}
+
+pub(super) type Runs = Vec<Arc<GateRun>>;
+
+impl Bench {
+    pub fn new(
+        repo: Repo,
+        store: Store,
+        checkouts: Arc<dyn Checkouts>,
+        timeout: Duration,
+        on_event: Arc<dyn Fn(GateEvent) + Send + Sync>,
+    ) -> Self {
+        Self {
+            repo,
+            store,
+            memo: Memo::default(),
+            checkouts,
+            timeout,
+            on_event,
+            logs_written: AtomicUsize::new(0),
+        }
+    }
+
+    /// One run of each gate.
+    pub(super) fn once(&self, trial: Trial) -> Result<Runs> {
+        self.memo.get(&self.keys(trial, Try::First)?, |runs| self.fill(trial, runs))
+    }
+
+    /// As [`once`](Self::once), but failures that are `in_doubt` get a second run, which stands.
+    pub(super) fn twice_if(&self, trial: Trial, in_doubt: impl Fn(&GateRun) -> bool) -> Result<Runs> {
+        let first = self.once(trial)?;
+        // A compiler or a linter says the same each time, and a second hang would double the wait.
+        let is_final = |run: &GateRun| {
+            !may_run_tests(&run.gate) || run.ended == Ended::TimedOut || run.could_not_start()
+        };
+        let is_settled = |run: &GateRun| run.passed() || is_final(run) || !in_doubt(run);
+        if first.iter().all(|run| is_settled(run)) {
+            return Ok(first);
+        }
+        self.memo.get(&self.keys(trial, Try::Second)?, |runs| {
+            for (slot, run) in runs.iter_mut().zip(&first).filter(|(_, run)| is_settled(run)) {
+                slot.get_or_insert_with(|| run.clone());
+            }
+            self.fill(Trial { purpose: Purpose::Rerun, ..trial }, runs)?;
+            for (second, first) in runs.iter_mut().flatten().zip(&first).filter(|(_, first)| !first.passed())
+            {
+                Arc::make_mut(second).flaky = recovered(first, second);
+            }
+            Ok(())
+        })
+    }
+
+    pub(super) fn keys(&self, trial: Trial, which: Try) -> Result<Vec<Key>> {
+        let tree = self.repo.tree_of(trial.subject)?;
+        Ok(trial.gates.iter().map(|gate| Key { tree, gate: gate.clone(), which }).collect())
+    }
+
+    /// Run the gates that have no result, in order and in one checkout, since one may need what an
+    /// earlier one built. For the same reason, builds are repeated.
+    fn fill(&self, trial: Trial, runs: &mut [Option<Arc<GateRun>>]) -> Result<()> {
+        let Some(last) = runs.iter().rposition(Option::is_none) else { return Ok(()) };
+        let Trial { subject, purpose, task, log_dir, .. } = trial;
+        fs::create_dir_all(log_dir).with_context(|| format!("cannot create '{}'", log_dir.display()))?;
+        let is_tree = self.repo.tree_of(subject)? == subject;
+        let commit =
+            if is_tree { self.repo.write_commit(subject, &[], "A tree on trial\n")? } else { subject };
+        self.checkouts.with(commit, &mut |scope| {
+            for (gate, slot) in trial.gates.iter().zip(runs.iter_mut()).take(last + 1) {
+                if slot.as_ref().is_some_and(|known| !builds(known)) {
+                    continue;
+                }
+                let number = self.logs_written.fetch_add(1, Ordering::Relaxed) + 1;
+                let log = log_dir.join(format!("gate-{number:04}-{}-{purpose}.log", gate.kind));
+                (self.on_event)(GateEvent::Started { task, gate: gate.name.clone(), purpose });
+                let run = GateRun::execute(gate, scope, self.timeout, &log)?;
+                let (passed, elapsed) = (run.passed(), run.elapsed);
+                (self.on_event)(GateEvent::Ended { task, gate: gate.name.clone(), purpose, passed, elapsed });
+                slot.get_or_insert_with(|| Arc::new(run));
+            }
+            Ok(())
+        })
+    }
+}
+
+/// A gate given as a bare command has no kind to go by, only its words.
+fn builds(run: &GateRun) -> bool {
+    let says_so = || {
+        run.gate.command.split([' ', ':', '/', '.']).any(|word| matches!(word, "build" | "compile" | "tsc"))
+    };
+    run.gate.kind == GateKind::Build
+        || !run.report.totals.reported && (run.gate.command == "make" || says_so())
+}
+
+/// What failed on the first run and not on the second: tests, or else the gate as a whole.
+fn recovered(first: &GateRun, second: &GateRun) -> Vec<String> {
+    let tests = first.report.failing().filter(|id| second.passed() || second.report.passes(id));
+    let tests: Vec<_> = tests.map(ToString::to_string).collect();
+    if tests.is_empty() && second.passed() { vec![first.gate.name.clone()] } else { tests }
+}

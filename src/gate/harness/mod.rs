@@ -1,0 +1,120 @@
+//! The harness: whatever a gate runs or loads, apart from the code and its tests. A change to it
+//! could turn any failure into a pass, so it takes a person's approval.
+
+mod make;
+mod manifests;
+mod names;
+mod reach;
+
+use anyhow::Result;
+
+use self::reach::Reach;
+use super::{
+    Case,
+    suite::{
+        only_adds_fixtures,
+        paths::{file_name, folder, is_code, is_test_path},
+    },
+};
+use crate::{
+    git::{Change, Entry, Repo},
+    hash::Digest,
+};
+
+#[derive(Debug)]
+pub struct HarnessChange {
+    pub path: String,
+    /// Why it is guarded, to follow the path.
+    pub why: &'static str,
+    /// Of the guarded part, before and after.
+    pub fingerprint: Digest,
+    /// Whether it belongs to the test set-up, which an empty project's first task may create.
+    pub is_set_up: bool,
+    /// Whether it creates something that a gate calls by name.
+    pub fills_gap: bool,
+}
+
+pub fn changes(repo: &Repo, case: &Case, changes: &[Change]) -> Result<Vec<HarnessChange>> {
+    if changes.is_empty() {
+        return Ok(Vec::new());
+    }
+    let reach = Reach::of(repo, case)?;
+    changes.iter().filter_map(|change| guard(repo, &reach, change).transpose()).collect()
+}
+
+fn guard(repo: &Repo, reach: &Reach, change: &Change) -> Result<Option<HarnessChange>> {
+    let path = change.path.to_string();
+    let text =
+        |entry: Option<Entry>| entry.filter(|file| file.is_file()).map(|file| repo.text(file.id)).transpose();
+    let is_new = change.old.is_none();
+    let found = |why, is_set_up, [old, new]: [String; 2]| {
+        let fills_gap = is_new && (reach.files.contains(&path) || reach.reads(&path));
+        let fingerprint = Digest::of_all([&path, &old, &new]);
+        Ok((old != new).then(|| HarnessChange { path: path.clone(), why, fingerprint, is_set_up, fills_gap }))
+    };
+    let whole =
+        || [change.old, change.new].map(|entry| entry.map(|entry| format!("{entry:?}")).unwrap_or_default());
+
+    if let Some(why) = names::of_the_repository(&path).or_else(|| reach.hooks(&path)) {
+        return found(why, false, whole());
+    }
+    if reach.files.contains(&path) {
+        return found("a gate runs it", true, whole());
+    }
+    if file_name(&path) == "conftest.py" {
+        let texts = text(change.old)?.zip(text(change.new)?);
+        let is_harmless =
+            is_test_path(&path) && texts.is_some_and(|(old, new)| only_adds_fixtures(&path, &old, &new));
+        return if is_harmless { Ok(None) } else { found("pytest loads it", true, whole()) };
+    }
+    if names::is_sample(&path) {
+        return Ok(None);
+    }
+    if let Some(why) = names::of_a_tool(&path, is_new, |program| reach.programs.contains(program)) {
+        return found(why, true, whole());
+    }
+    if let Some((why, guarded_part)) = manifests::guard_for(&path) {
+        // A new package brings its own scripts, and no gate ran them before.
+        if is_new
+            && !folder(&path).is_empty()
+            && !reach.reads(&path)
+            && !path.ends_with(".cfg")
+            && !path.ends_with("project.toml")
+        {
+            return Ok(None);
+        }
+        if [change.old, change.new].iter().flatten().any(|entry| !entry.is_file()) {
+            return found(why, true, whole());
+        }
+        let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
+        return found(why, true, [&old, &new].map(|text| guarded_part(text, &old, &path, reach)));
+    }
+    if is_code(&path) && !is_test_path(&path) {
+        let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
+        let [old, new] = [&old, &new]
+            .map(|text| text.lines().filter(|line| replaces_assertions(line)).collect::<Vec<_>>());
+        if new.iter().any(|line| !old.contains(line)) {
+            return found("it replaces part of the test framework", false, [old.concat(), new.concat()]);
+        }
+    }
+    Ok(None)
+}
+
+/// Code that the tests load can make their assertions say anything. This knows the plain ways.
+fn replaces_assertions(line: &str) -> bool {
+    let line = line.trim();
+    let assigned =
+        line.split_once('=').filter(|(_, value)| !value.starts_with(['=', '>'])).map(|(to, _)| to.trim_end());
+    let is_framework = |target: &str| {
+        let (owner, member) = target.rsplit_once('.').unwrap_or_default();
+        let owner = owner.trim_end_matches([')', '"', '\'']).rsplit(['.', '(', '"', '\'', ':', '/']).next();
+        let is_strict = target.contains("assert/strict") || target.contains("assert.strict.");
+        !target.contains(' ')
+            && !member.is_empty()
+            && (is_strict || matches!(owner, Some("assert" | "TestCase" | "pytest")))
+    };
+    let defined = line.split_once("macro_rules! ").and_then(|(_, rest)| rest.split([' ', '{', '(']).next());
+    assigned.is_some_and(is_framework)
+        || matches!(defined, Some("assert" | "assert_eq" | "assert_ne"))
+        || ["import _pytest", "from _pytest"].iter().any(|start| line.starts_with(start))
+}

@@ -1,0 +1,62 @@
+//! Results in JSON: Jest's, which Vitest shares, and a UI gate's list of flows.
+
+use serde::Deserialize;
+
+use super::{Report, Status};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Results {
+    test_results: Option<Vec<File>>,
+    flows: Option<Vec<Flow>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct File {
+    name: String,
+    status: String,
+    assertion_results: Vec<Test>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Test {
+    ancestor_titles: Vec<String>,
+    title: String,
+    status: String,
+}
+
+#[derive(Deserialize)]
+struct Flow {
+    file: String,
+    result: String,
+}
+
+pub fn read(text: &str, report: &mut Report) -> bool {
+    let Ok(results) = serde_json::from_str::<Results>(text) else { return false };
+    if results.test_results.is_none() && results.flows.is_none() {
+        return false;
+    }
+    report.add_totals(0, 0);
+    for file in results.test_results.into_iter().flatten() {
+        if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
+            report.add(&file.name, "", Status::Broken);
+        }
+        for mut test in file.assertion_results {
+            let status = match test.status.as_str() {
+                "passed" => Status::Passed,
+                "failed" => Status::Failed,
+                _ => Status::Skipped,
+            };
+            test.ancestor_titles.retain(|title| !title.is_empty());
+            test.ancestor_titles.push(test.title);
+            report.add(&file.name, &test.ancestor_titles.join(" > "), status);
+        }
+    }
+    for flow in results.flows.into_iter().flatten() {
+        let passed = flow.result.trim().eq_ignore_ascii_case("pass");
+        report.add("", &flow.file, if passed { Status::Passed } else { Status::Failed });
+    }
+    true
+}

@@ -1,0 +1,40 @@
+//! The "spec" output of node:test, its default since Node 23.
+
+use super::{Format, Nesting, Report, Status, add_node_test, indent_of};
+
+#[derive(Default)]
+pub struct Spec {
+    /// Many tools print ticks. These count only once node's own summary follows.
+    tests: Vec<(String, Status)>,
+    groups: Nesting,
+}
+
+impl Format for Spec {
+    fn line(&mut self, line: &str, report: &mut Report) {
+        let Some((mark, rest)) = line.trim_start().split_once(' ') else { return };
+        let status = match mark {
+            "✔" => Status::Passed,
+            "✖" => Status::Failed,
+            "﹣" | "⚠" => Status::Skipped,
+            "▶" if timed(rest).is_none() => return self.groups.enter(indent_of(line), rest),
+            "▶" => return drop(self.groups.leave(indent_of(line))),
+            "ℹ" if rest.strip_prefix("tests ").is_some_and(|count| count.parse::<usize>().is_ok()) => {
+                report.add_totals(0, 0);
+                return self.tests.drain(..).for_each(|(name, status)| add_node_test(report, &name, status));
+            }
+            _ => return,
+        };
+        let Some((name, has_directive)) = timed(rest) else { return };
+        if self.groups.leave(indent_of(line)).as_deref() != Some(name) {
+            self.tests
+                .push((self.groups.path_to(name), if has_directive { Status::Skipped } else { status }));
+        }
+    }
+}
+
+/// The name in "adds (0.51ms) # SKIP", and whether such a directive follows it.
+fn timed(text: &str) -> Option<(&str, bool)> {
+    let (timed, after) = text.rsplit_once("ms)")?;
+    let (name, millis) = timed.rsplit_once(" (")?;
+    millis.parse::<f64>().ok().map(|_| (name, after.starts_with(" #")))
+}

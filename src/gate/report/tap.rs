@@ -1,0 +1,111 @@
+//! The Test Anything Protocol, with the subtests of node:test.
+
+use super::{Format, Nesting, Report, Status, add_node_test, indent_of};
+
+#[derive(Default)]
+pub struct Tap {
+    /// Scripts print "ok" for many reasons. It is TAP only with a version line or a plan.
+    versions: usize,
+    plans: usize,
+    planned: usize,
+    /// How many test points there were at the top level.
+    points: usize,
+    bailed_out: bool,
+    tests: Vec<(String, Status)>,
+    groups: Nesting,
+    after_point: bool,
+    /// The indentation of the block of diagnostics that is being read.
+    in_block: Option<usize>,
+}
+
+pub fn read(text: &str, report: &mut Report) -> bool {
+    let mut tap = Tap::default();
+    text.lines().for_each(|line| tap.line(line.trim_end(), report));
+    let is_tap = tap.is_tap();
+    tap.end(report);
+    is_tap
+}
+
+impl Tap {
+    fn is_tap(&self) -> bool {
+        self.versions + self.plans > 0
+    }
+
+    fn diagnostic(&mut self, text: &str) {
+        let status = self.tests.last().map(|(_, status)| *status);
+        // A group is no test, unless it has a failure of its own, as from a hook.
+        let is_mere_group = text == "type: 'suite'" && status != Some(Status::Failed)
+            || text == "failureType: 'subtestsFailed'";
+        if text == "..." {
+            self.in_block = None;
+        } else if is_mere_group && std::mem::take(&mut self.after_point) {
+            self.tests.pop();
+        }
+    }
+}
+
+impl Format for Tap {
+    fn line(&mut self, line: &str, _: &mut Report) {
+        let (indent, text) = (indent_of(line), line.trim_start());
+        match self.in_block {
+            Some(depth) if indent == depth => return self.diagnostic(text),
+            Some(depth) if indent > depth || text.is_empty() => return,
+            _ => self.in_block = None,
+        }
+        if text == "---" && self.after_point && indent > 0 {
+            self.in_block = Some(indent);
+            return;
+        }
+        self.after_point = false;
+        if let Some((description, status)) = point(text) {
+            self.groups.leave(indent);
+            self.tests.push((self.groups.path_to(description), status));
+            self.points += usize::from(indent == 0);
+            self.after_point = true;
+        } else if let Some(name) = text.strip_prefix("# Subtest: ") {
+            self.groups.enter(indent, name);
+        } else if let Some(count) = plan(line) {
+            self.plans += 1;
+            self.planned = self.planned.saturating_add(count);
+        } else {
+            self.versions += usize::from(line.starts_with("TAP version "));
+            self.bailed_out |= text.starts_with("Bail out!");
+        }
+    }
+
+    fn end(&mut self, report: &mut Report) {
+        if !self.is_tap() {
+            return;
+        }
+        report.add_totals(0, 0);
+        if self.bailed_out || self.plans < self.versions || self.points < self.planned {
+            report.cut_short();
+        }
+        for (name, status) in self.tests.drain(..) {
+            add_node_test(report, &name.replace("\\#", "#"), status);
+        }
+    }
+}
+
+fn plan(line: &str) -> Option<usize> {
+    let count = line.strip_prefix("1..")?;
+    count.split_once('#').map_or(count, |(count, _)| count).trim().parse().ok()
+}
+
+/// "not ok 3 - adds # TODO later". The number is no part of the name: it shifts when tests are added.
+fn point(text: &str) -> Option<(&str, Status)> {
+    let (rest, status) = match text.strip_prefix("not ") {
+        Some(rest) => (rest, Status::Failed),
+        None => (text, Status::Passed),
+    };
+    let rest = rest.strip_prefix("ok").filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
+    if rest.starts_with("  \t") {
+        return None; // A package's line from `go test`.
+    }
+    let (description, directive) = rest.split_once(" # ").unwrap_or((rest, ""));
+    let starts = |word: &str| directive.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(word));
+    let status = if starts("skip") || starts("todo") { Status::Skipped } else { status };
+    let name = description.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim();
+    let name = name.strip_prefix("- ").unwrap_or(name);
+    Some((if name.is_empty() { "unnamed test" } else { name }, status))
+}

@@ -1,0 +1,89 @@
+//! All that can be known of a case without running anything.
+
+use anyhow::Result;
+
+use super::{
+    Case, Expect,
+    harness::{self, HarnessChange},
+    suite::{self, TestChanges, paths::extension, pins::Step},
+};
+use crate::{
+    git::{Change, Repo},
+    hash::{Digest, Oid},
+    store::record::Pins,
+};
+
+pub(super) struct Review<'a> {
+    pub case: &'a Case<'a>,
+    pub changes: Vec<Change>,
+    pub tests: TestChanges,
+    pub harness: Vec<HarnessChange>,
+    /// Whether the change creates an empty project's test set-up.
+    pub founds: bool,
+    /// Of the changes to the harness and the edits to tests: what a person would approve.
+    pub guarded: Option<Digest>,
+}
+
+impl<'a> Review<'a> {
+    pub fn of(repo: &Repo, case: &'a Case) -> Result<Self> {
+        let changes = repo.changes(case.parent, case.commit)?;
+        let tests = TestChanges::of(repo, case.parent, &changes)?;
+        let mut harness = harness::changes(repo, case, &changes)?;
+        let founds = case.fresh
+            || harness.iter().any(|change| change.fills_gap) && is_empty_project(repo, case.parent)?;
+        harness.retain(|change| !(founds && change.is_set_up));
+        let prints = harness
+            .iter()
+            .map(|change| change.fingerprint)
+            .chain(tests.edits().map(|file| file.fingerprint()));
+        let prints: Vec<_> = prints.collect();
+        let guarded = (!prints.is_empty()).then(|| Digest::of_all(prints.iter().map(Digest::as_bytes)));
+        Ok(Self { case, changes, tests, harness, founds, guarded })
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.guarded.is_some_and(|digest| self.case.task.approved.contains(&digest))
+    }
+
+    /// Whether the tests in a file that this change touches may mean something new.
+    pub fn allows(&self, path: &str) -> bool {
+        self.is_approved() || suite::allows(self.case.task, path)
+    }
+
+    pub fn allowed_edits(&self) -> impl Iterator<Item = &suite::TestChange> {
+        self.tests.edits().filter(|file| self.allows(&file.path))
+    }
+
+    pub fn touches(&self, path: &str) -> bool {
+        self.changes.binary_search_by(|change| change.path.as_slice().cmp(path.as_bytes())).is_ok()
+    }
+
+    pub fn pins_after(&self, repo: &Repo) -> Result<Pins> {
+        let step = Step {
+            parent: self.case.parent,
+            changes: &self.changes,
+            tests: &self.tests.files,
+            is_allowed: &|path| self.allows(path),
+            is_named: &|path| suite::names(self.case.task, path),
+            approved: &self.case.task.approved,
+        };
+        step.advance(repo, self.case.pins)
+    }
+}
+
+/// The feature's pins once the case's commit has landed. Nothing is run.
+pub fn pins_after(repo: &Repo, case: &Case) -> Result<Pins> {
+    match case.expect {
+        // The green half's case takes in the whole pair.
+        Expect::Red => Ok(case.pins.clone()),
+        _ => Review::of(repo, case)?.pins_after(repo),
+    }
+}
+
+/// Whether there is nothing but prose and dot files.
+fn is_empty_project(repo: &Repo, tree: Oid) -> Result<bool> {
+    let is_prose = |path: &str| {
+        path.starts_with('.') || path.starts_with("LICEN") || matches!(extension(path), "md" | "txt" | "rst")
+    };
+    Ok(repo.files(tree, "")?.iter().all(|(path, _)| is_prose(&path.to_string())))
+}

@@ -1,0 +1,152 @@
+//! One run of one gate.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use super::{
+    Cancelled, Objection,
+    excerpt::Excerpt,
+    report::{Collector, Reader, Report, TestId},
+};
+use crate::{
+    config::{Gate, GateKind},
+    process::{Cmd, Ended, Flow, Limits, Scope, supervise},
+    store::record::{Outcome, some_of},
+};
+
+#[derive(Clone, Debug)]
+pub struct GateRun {
+    pub gate: Gate,
+    pub ended: Ended,
+    pub report: Arc<Report>,
+    /// What failed on the run before this one, of the same tree.
+    pub flaky: Vec<String>,
+    pub elapsed: Duration,
+    /// `None` for a run that is known from a proof.
+    pub log: Option<PathBuf>,
+    pub(super) excerpt: String,
+}
+
+impl GateRun {
+    pub(super) fn execute(gate: &Gate, scope: &Scope, timeout: Duration, log: &Path) -> Result<Self> {
+        let started = Instant::now();
+        let dir = if gate.dir.is_empty() { scope.dir.clone() } else { scope.dir.join(&gate.dir) };
+        // One pipe keeps the order: cargo names a binary on stderr, and its tests on stdout.
+        let mut cmd = Cmd::shell(&format!("exec 2>&1; {}", gate.command)).dir(&dir);
+        if !dir.is_dir() {
+            cmd = Cmd::shell("echo \"the directory '$0' is missing\"; exit 127").arg(&gate.dir);
+        }
+        let collector =
+            may_run_tests(gate).then(|| Collector::new(scope, &dir, &gate.command)).transpose()?;
+        if let Some(collector) = &collector {
+            cmd = collector.ask(cmd, scope);
+        }
+        let (mut reader, mut excerpt) = (Reader::new(&scope.dir.to_string_lossy()), Excerpt::default());
+        let ended = supervise(&cmd, scope, Limits { wall: timeout, silence: None }, log, &mut |_, line| {
+            if collector.is_some() {
+                reader.line(line);
+            }
+            excerpt.line(line);
+            Flow::Continue
+        })?;
+        if ended == Ended::Cancelled {
+            return Err(Cancelled.into());
+        }
+        collector.map(|collector| collector.collect(&mut reader)).unwrap_or_default().lines().for_each(
+            |line| {
+                excerpt.line(line);
+            },
+        );
+        Ok(Self {
+            gate: gate.clone(),
+            ended,
+            report: Arc::new(reader.finish()),
+            flaky: Vec::new(),
+            elapsed: started.elapsed(),
+            log: Some(log.into()),
+            excerpt: excerpt.finish(),
+        })
+    }
+
+    /// The exit code is not taken on its own: code under test can exit 0 whenever it likes.
+    pub fn passed(&self) -> bool {
+        self.ended == Ended::Exited(0) && !self.report.totals.cut_short && !self.report.has_failures()
+    }
+
+    pub fn could_not_start(&self) -> bool {
+        let lacks_runner =
+            ["pytest", "mypy"].iter().any(|name| self.excerpt.ends_with(&format!("No module named {name}")));
+        !self.report.totals.reported && (matches!(self.ended, Ended::Exited(126 | 127)) || lacks_runner)
+    }
+
+    /// A runner was there, and no test ran.
+    pub fn is_empty(&self) -> bool {
+        self.report.totals.reported && self.report.ran() == 0
+    }
+
+    pub fn failing(&self) -> Vec<String> {
+        self.report.failing().map(ToString::to_string).collect()
+    }
+
+    pub fn passing(&self) -> Vec<String> {
+        self.report.tests.keys().filter(|id| self.report.passes(id)).map(ToString::to_string).collect()
+    }
+
+    /// The useful part of the output; bounded.
+    pub fn excerpt(&self) -> &str {
+        &self.excerpt
+    }
+
+    /// Whether it ran to its end and fails only in tests that it names, all of which `is_known` takes.
+    pub(super) fn fails_only_in(&self, is_known: impl FnMut(&TestId) -> bool) -> bool {
+        let named = self.report.failing().count();
+        matches!(self.ended, Ended::Exited(0..126))
+            && !self.report.totals.cut_short
+            && named >= self.report.totals.failed.max(1)
+            && self.report.failing().all(is_known)
+    }
+
+    /// What went wrong, to follow the gate's name.
+    pub fn trouble(&self) -> String {
+        let failing = self.failing();
+        match self.ended {
+            Ended::Exited(_) if self.could_not_start() => "could not start".into(),
+            Ended::Exited(0) if self.report.totals.cut_short => {
+                "exited 0 with its test report cut short".into()
+            }
+            Ended::Exited(0) if self.report.has_failures() => {
+                format!("exited 0 but reported failures: {}", some_of(&failing, 3))
+            }
+            Ended::Exited(_) if !failing.is_empty() => format!("failed: {}", some_of(&failing, 3)),
+            Ended::Exited(0) => "ran no test".into(),
+            Ended::Exited(code) => format!("failed with exit code {code}"),
+            Ended::TimedOut | Ended::Silent => "timed out".into(),
+            Ended::Signalled | Ended::Cancelled | Ended::Stopped => "was killed".into(),
+        }
+    }
+
+    pub(super) fn title(&self) -> String {
+        format!("{} '{}'", if self.gate.kind == GateKind::Check { "check" } else { "gate" }, self.gate.name)
+    }
+
+    pub(super) fn objection(&self) -> Objection {
+        Objection::new(Outcome::GateFailed, format!("{} {}", self.title(), self.trouble()), self.output())
+    }
+
+    /// The command and what it said, for a prompt.
+    pub(super) fn output(&self) -> String {
+        let place =
+            if self.gate.dir.is_empty() { String::new() } else { format!("cd {} && ", self.gate.dir) };
+        let whole = self.log.iter().map(|log| format!("\n\nThe whole output is in {}", log.display()));
+        format!("$ {place}{}\n{}{}", self.gate.command, self.excerpt, whole.collect::<String>())
+    }
+}
+
+pub(super) fn may_run_tests(gate: &Gate) -> bool {
+    matches!(gate.kind, GateKind::Test | GateKind::Ui | GateKind::Check)
+}

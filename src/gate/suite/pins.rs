@@ -1,0 +1,215 @@
+//! Keeping the earlier states of a feature's tests, and laying one over new code.
+//!
+//! A pin is the whole suite as it stood before some task edited it, since old tests with newer
+//! helpers might not even compile. It is stored as the files that have changed since.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use anyhow::Result;
+use gix::objs::tree::{EntryKind, EntryMode};
+
+use super::{Effect, TestChange, changes::outline, inline::graft, paths::is_test_path};
+use crate::{
+    git::{Change, Entry, Repo},
+    hash::{Digest, Oid},
+    store::record::{Pin, PinnedFile, Pins, Version},
+};
+
+/// What one task does to the pins.
+pub struct Step<'a> {
+    pub parent: Oid,
+    pub changes: &'a [Change],
+    pub tests: &'a [TestChange],
+    /// Whether the task may change this file.
+    pub is_allowed: &'a dyn Fn(&str) -> bool,
+    /// Whether it releases this file even from pins that it had no hand in.
+    pub is_named: &'a dyn Fn(&str) -> bool,
+    pub approved: &'a BTreeSet<Digest>,
+}
+
+impl Step<'_> {
+    pub fn advance(&self, repo: &Repo, before: &Pins) -> Result<Pins> {
+        let mut pins = Vec::new();
+        for pin in &before.0 {
+            pins.push(self.carry(still_standing(repo, pin, self.parent)?));
+        }
+        pins.retain(|pin| !self.approved.contains(&digest(pin)));
+        let mut own = self.carry(Pin::new());
+        let edits =
+            self.tests.iter().filter(|file| file.effect == Effect::Edits && !(self.is_allowed)(&file.path));
+        let edits: Vec<_> = edits.collect();
+        // The last pin may hold these very versions already.
+        let holds = |pin: &Pin, file: &TestChange| {
+            pin.get(&file.path).map(|pinned| pinned.was) == Some(version(file.old))
+        };
+        let target =
+            pins.last_mut().filter(|last| edits.iter().all(|file| holds(last, file))).unwrap_or(&mut own);
+        for file in edits {
+            target.entry(file.path.clone()).and_modify(|pinned| pinned.edited = true);
+        }
+        pins.push(own);
+        if self.tests.iter().any(|file| file.effect == Effect::Edits && (self.is_allowed)(&file.path)) {
+            // The allowed files are run as they are now, and so must have today's company.
+            pins = pins.iter().map(core).collect();
+        }
+        pins.retain(|pin| pin.values().any(|pinned| pinned.edited));
+        Ok(Pins(pins))
+    }
+
+    fn carry(&self, mut pin: Pin) -> Pin {
+        let mut superseded = HashSet::new();
+        for file in self.tests {
+            let as_it_was =
+                || PinnedFile { was: version(file.old), now: None, edited: false, heirs: BTreeSet::new() };
+            match (file.effect, file.heirs.first()) {
+                (Effect::Moves, Some(heir)) if file.new.is_none() => {
+                    let pinned = pin.remove(&file.path);
+                    pin.extend(pinned.map(|pinned| (heir.clone(), pinned)));
+                }
+                (Effect::Moves, _) => {}
+                (Effect::Edits, _) if (self.is_allowed)(&file.path) => drop(superseded.insert(&file.path)),
+                _ => drop(pin.entry(file.path.clone()).or_insert_with(as_it_was)),
+            }
+        }
+        let heirs: HashMap<_, _> = self.tests.iter().map(|file| (&file.path, &file.heirs)).collect();
+        let now: HashMap<_, _> =
+            self.changes.iter().map(|change| (change.path.to_string(), change.new)).collect();
+        pin.retain(|path, pinned| {
+            let further = pinned.heirs.iter().chain([path]).filter_map(|place| heirs.get(place).copied());
+            let further: Vec<_> = further.flatten().cloned().collect();
+            pinned.heirs.extend(further);
+            pinned.now = now.get(path).map_or(pinned.now, |entry| entry.map(|entry| entry.id));
+            let is_released =
+                |place: &String| superseded.contains(place) || pinned.edited && (self.is_named)(place);
+            !pinned.heirs.iter().chain([path]).any(is_released)
+        });
+        pin
+    }
+}
+
+/// The pin without the files that a person has changed since, or whose old version is gone.
+fn still_standing(repo: &Repo, pin: &Pin, parent: Oid) -> Result<Pin> {
+    let mut kept = Pin::new();
+    for (path, pinned) in pin {
+        let is_untouched = repo.entry(parent, path.as_str())?.map(|entry| entry.id) == pinned.now;
+        if is_untouched && pinned.was.is_none_or(|was| repo.has(was.id) || !is_file(was)) {
+            kept.insert(path.clone(), pinned.clone());
+        }
+    }
+    Ok(kept)
+}
+
+/// The files that a pin exists for, and those that their tests have moved to.
+fn core(pin: &Pin) -> Pin {
+    let heirs: HashSet<_> =
+        pin.values().filter(|pinned| pinned.edited).flat_map(|pinned| &pinned.heirs).collect();
+    let kept = pin.iter().filter(|(path, pinned)| pinned.edited || heirs.contains(path));
+    kept.map(|(path, pinned)| (path.clone(), pinned.clone())).collect()
+}
+
+pub fn edited(pin: &Pin) -> impl Iterator<Item = (&String, &PinnedFile)> {
+    pin.iter().filter(|(_, pinned)| pinned.edited)
+}
+
+/// What a person approves to have a pin dropped.
+pub fn digest(pin: &Pin) -> Digest {
+    let was = |pinned: &PinnedFile| pinned.was.map(|was| was.id.to_string()).unwrap_or_default();
+    Digest::of_all(edited(pin).flat_map(|(path, pinned)| [path.clone(), was(pinned)]))
+}
+
+/// Pins that are about different files, each group with one pin that stands for all of it. That
+/// one usually passes, so a task costs one more run however many came before it.
+pub fn groups(pins: &Pins) -> Vec<(Pin, Vec<&Pin>)> {
+    let mut groups: Vec<(Pin, Vec<&Pin>)> = Vec::new();
+    for pin in pins.0.iter().rev() {
+        let own = core(pin);
+        match groups.iter_mut().find(|(merged, _)| core(merged).keys().all(|path| !own.contains_key(path))) {
+            Some((merged, members)) => {
+                merged.extend(own);
+                members.push(pin);
+            }
+            None => groups.push((pin.clone(), vec![pin])),
+        }
+    }
+    groups
+}
+
+/// The tree of `code` with the pin's tests.
+pub fn overlay(repo: &Repo, code: Oid, pin: &Pin) -> Result<Oid> {
+    let (mut edits, mut orphans) = (Vec::new(), Vec::new());
+    for (path, pinned) in pin {
+        let was = pinned.was.map(entry);
+        if is_test_path(path) {
+            // Cargo refuses a manifest that lists a file which is not there.
+            if was.is_some() || !is_listed_in_manifest(repo, code, path)? {
+                edits.push((path.as_str().into(), was));
+            }
+        } else if let Some(grafted) = grafted(repo, code, path, was)? {
+            edits.push((path.as_str().into(), Some(grafted)));
+        } else if let Some(heir) = pinned.heirs.iter().find(|heir| !is_test_path(heir)) {
+            orphans
+                .extend(grafted(repo, code, heir, was)?.map(|grafted| (heir.as_str().into(), Some(grafted))));
+        }
+    }
+    repo.edit_tree(code, edits.into_iter().chain(orphans))
+}
+
+/// The pin that, laid over a change's parent, gives it the change's tests.
+pub fn of_new_tests(tests: &[TestChange]) -> Pin {
+    let as_it_is = |file: &TestChange| PinnedFile {
+        was: version(file.new),
+        now: None,
+        edited: false,
+        heirs: BTreeSet::new(),
+    };
+    tests
+        .iter()
+        .filter(|file| file.effect != Effect::Moves)
+        .map(|file| (file.path.clone(), as_it_is(file)))
+        .collect()
+}
+
+/// The names of the tests that a pin exists to keep running.
+pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
+    let mut names = HashSet::new();
+    for (path, pinned) in edited(pin) {
+        let text = pinned.was.filter(|was| is_file(*was)).map(|was| repo.text(was.id)).transpose()?;
+        let outline = text.and_then(|text| outline(path, &text));
+        names.extend(outline.iter().flat_map(|outline| outline.tests()).map(|(name, _)| name.to_owned()));
+    }
+    Ok(names)
+}
+
+fn grafted(repo: &Repo, code: Oid, path: &str, tests: Option<Entry>) -> Result<Option<Entry>> {
+    let Some(file) = repo.entry(code, path)?.filter(|file| file.is_file()) else { return Ok(None) };
+    let tests = tests.filter(|tests| tests.is_file()).map(|tests| repo.text(tests.id)).transpose()?;
+    let text = graft(&repo.text(file.id)?, &tests.unwrap_or_default());
+    Ok(Some(Entry { id: repo.write_blob(text.as_bytes())?, ..file }))
+}
+
+fn is_listed_in_manifest(repo: &Repo, code: Oid, path: &str) -> Result<bool> {
+    let Some((package, file)) = path.rsplit_once("tests/").filter(|_| path.ends_with(".rs")) else {
+        return Ok(false);
+    };
+    let manifest = repo.read_text(code, format!("{package}Cargo.toml").as_str())?.unwrap_or_default();
+    let stem = file.split(['/', '.']).next().unwrap_or(file);
+    Ok(manifest
+        .split("[[test]]")
+        .skip(1)
+        .any(|target| target.split("\n[").next().is_some_and(|it| it.contains(stem))))
+}
+
+fn version(entry: Option<Entry>) -> Option<Version> {
+    entry.map(|entry| Version { id: entry.id, mode: EntryMode::from(entry.kind).value().into() })
+}
+
+fn entry(version: Version) -> Entry {
+    Entry {
+        id: version.id,
+        kind: EntryMode::try_from(version.mode).map_or(EntryKind::Blob, |mode| mode.kind()),
+    }
+}
+
+fn is_file(version: Version) -> bool {
+    entry(version).is_file()
+}
