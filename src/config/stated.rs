@@ -3,7 +3,7 @@
 use std::{env, fmt};
 
 use anyhow::Result;
-use gix::config::{File, Source, file::Metadata};
+use gix::config::{File, Source, file::Metadata, parse::EventRef};
 
 use super::{COMMAND_AGENT, Flags, Key, SHARED_CONFIG, key::Group};
 use crate::{error::Problem, git::Repo, hash::Oid};
@@ -121,6 +121,14 @@ impl Stated {
         let events = gix::config::parse::Events::from_bytes(text.as_bytes(), None)
             .map_err(|error| refuse(format!("line {} is not git-config syntax", error.line_number())))?;
         let file = File::from_parse_events_no_includes(events, Metadata::api());
+        if file
+            .frontmatter()
+            .into_iter()
+            .flatten()
+            .any(|event| matches!(event, EventRef::SectionValueName(_)))
+        {
+            return Err(refuse("it has text before the first [ralph]".into()).into());
+        }
         let mut sections = file.sections().map(|section| section.header().name().to_string());
         if let Some(other) = sections.find(|name| !name.eq_ignore_ascii_case("ralph")) {
             return Err(refuse(format!("its sections must be [ralph], not [{other}]")).into());

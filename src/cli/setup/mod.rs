@@ -1,14 +1,33 @@
 //! Commands that set up a project or a machine.
 
+mod claude;
+mod complete;
+mod init;
+mod install;
+mod manual;
+mod plugin;
+
 use anyhow::Result;
 
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Init(init::Args),
+    Install(install::Args),
+    #[command(hide = true)]
+    Complete(complete::Args),
+    #[command(hide = true, subcommand)]
+    Claude(claude::Command),
+}
 
 impl Command {
-    pub fn run(self, _ui: &Ui) -> Result<Exit> {
-        match self {}
+    pub fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::Init(args) => init::run(args, ui),
+            Self::Install(args) => install::run(args, ui),
+            Self::Complete(args) => complete::run(args, ui),
+            Self::Claude(command) => claude::run(command, ui),
+        }
     }
 }

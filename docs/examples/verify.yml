@@ -1,0 +1,33 @@
+# Run the gates again on a pull request from a ralph/ branch. Copy to .github/workflows/.
+#
+# It trusts no stored proof and needs no model key. Set the variable GIT_RALPH_URL to where you get
+# git-ralph.
+name: ralph verify
+
+on:
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  verify:
+    if: startsWith(github.head_ref, 'ralph/')
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+          persist-credentials: false
+
+      - name: Install
+        env:
+          GIT_RALPH_URL: ${{ vars.GIT_RALPH_URL }}
+        run: cargo install --locked --git "$GIT_RALPH_URL" git-ralph
+
+      # The gates come from the base, so the pull request cannot choose its own.
+      - name: Verify
+        env:
+          BASE: ${{ github.event.pull_request.base.sha }}
+          HEAD: ${{ github.event.pull_request.head.sha }}
+        run: git ralph verify --rerun "$BASE..$HEAD"

@@ -1,0 +1,222 @@
+//! `git ralph init`
+
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+
+use crate::{
+    config::{self, Flags, Gate, GateKind, SHARED_CONFIG, Settings, Step},
+    error::{Exit, Problem},
+    git::Repo,
+    process,
+    ui::{Ui, text},
+};
+
+/// Show the detected gates and set-up, and save them where you can change them
+///
+/// A project whose tests are detected needs no init. Detection reads HEAD, so commit first. What the
+/// file already says is kept, unless a flag replaces it.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  git ralph init\n  git ralph init --shared --gate 'make check'")]
+pub struct Args {
+    /// Save in .git-ralph/config, to be committed, instead of this clone's git config
+    #[arg(long)]
+    shared: bool,
+
+    /// A command that every commit must pass, instead of the detected ones
+    #[arg(long = "gate", value_name = "CMD")]
+    gates: Vec<String>,
+
+    /// A command that prepares a worktree, instead of the detected ones
+    #[arg(long, value_name = "CMD")]
+    setup: Vec<String>,
+
+    /// The agent to use
+    #[arg(long, value_name = "AGENT")]
+    agent: Option<String>,
+
+    /// A shell command to use as the agent
+    #[arg(long, value_name = "CMD", conflicts_with = "agent")]
+    agent_command: Option<String>,
+
+    /// The model to ask for
+    #[arg(long)]
+    model: Option<String>,
+
+    /// Replace the saved gates and set-up with what is detected now
+    #[arg(long, conflicts_with_all = ["gates", "setup"])]
+    refresh: bool,
+
+    /// Show, but save nothing
+    #[arg(long)]
+    dry_run: bool,
+}
+
+#[derive(Serialize)]
+struct Found {
+    setup: Vec<Step>,
+    gates: Vec<Gate>,
+    ui_gate: Option<Gate>,
+    agent: Option<String>,
+    /// `None` in a dry run.
+    saved_in: Option<PathBuf>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    let flags = Flags {
+        gates: args.gates.clone(),
+        setup: args.setup.clone(),
+        agent: args.agent.clone(),
+        agent_command: args.agent_command.clone(),
+        model: args.model.clone(),
+        ..Flags::default()
+    };
+    let mut settings = Settings::load(&repo, repo.head()?, &flags)?;
+    if args.refresh {
+        let detected = config::detect(&repo, repo.head()?)?;
+        (settings.gates, settings.ui_gate, settings.setup) =
+            (detected.gates, detected.ui_gate, detected.setup);
+    }
+    let agent = match crate::agent::choose(&settings, None) {
+        Err(error) if args.agent.is_some() => return Err(error),
+        chosen => chosen.map(|agent| agent.name().to_owned()),
+    };
+    let found = Found {
+        saved_in: (!args.dry_run).then(|| save(&repo, &args, &settings, ui)).transpose()?,
+        agent: agent.as_ref().ok().cloned(),
+        setup: settings.setup,
+        gates: settings.gates,
+        ui_gate: settings.ui_gate,
+    };
+    ui.result(&found, |out| found.show(out))?;
+
+    if let Err(error) = agent {
+        let problem = Problem::of(&error);
+        ui.warn(&problem);
+        problem.hints.iter().for_each(|hint| ui.hint(hint));
+    }
+    if found.gates.is_empty() {
+        ui.warn("no test command was found in HEAD");
+        ui.hint("name one with `git ralph init --gate CMD`");
+    } else if args.shared && !args.dry_run {
+        ui.hint(format!("it takes effect once committed: git add {SHARED_CONFIG} && git commit"));
+    } else {
+        ui.hint("try them with `git ralph doctor`");
+    }
+    Ok(Exit::Done)
+}
+
+impl Found {
+    fn show(&self, out: &mut dyn Write) -> Result<()> {
+        let mut row = |what: &str, value: &str, dir: &str| {
+            let place = if dir.is_empty() { String::new() } else { format!("  (in {})", text::line(dir)) };
+            writeln!(out, "{what:<10} {}{place}", text::line(value))
+        };
+        for step in &self.setup {
+            row("set-up", &step.command, &step.dir)?;
+        }
+        for gate in self.gates.iter().chain(&self.ui_gate) {
+            row(&gate.kind.to_string(), &gate.command, &gate.dir)?;
+        }
+        row("agent", self.agent.as_deref().unwrap_or("none found"), "")?;
+        if let Some(path) = &self.saved_in {
+            row("saved in", &path.to_string_lossy(), "")?;
+        }
+        Ok(())
+    }
+}
+
+fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBuf> {
+    if process::inside_attempt(repo.common_dir()) {
+        let refusal = Problem::new("settings cannot be changed from inside an attempt");
+        return Err(refusal.hint("ask for the change with `git ralph ask`").into());
+    }
+    let path = if args.shared {
+        let top = repo.checkout().context("a bare repository has no place for a shared config")?;
+        top.join(SHARED_CONFIG)
+    } else {
+        repo.common_dir().join("config")
+    };
+    fs::create_dir_all(path.parent().unwrap_or(&path))?;
+    let file = ConfigFile { repo, path: &path };
+
+    let as_gate = |step: &Step| Gate { dir: step.dir.clone(), ..Gate::custom(&step.command) };
+    let steps = settings.setup.iter().map(as_gate).zip(1..);
+    let steps: Vec<_> =
+        steps.map(|(step, number): (_, u32)| Gate { name: number.to_string(), ..step }).collect();
+    let gates: Vec<_> = settings.gates.iter().chain(&settings.ui_gate).cloned().collect();
+    for (key, commands, is_given) in
+        [("gate", gates, !args.gates.is_empty()), ("setup", steps, !args.setup.is_empty())]
+    {
+        if !file.replace_commands(key, &commands, is_given || args.refresh)? {
+            ui.say(format!("kept the ralph.{key} that the file has; `--refresh` would replace it"));
+        }
+    }
+    // A found agent is not saved: it is a fact about this machine today.
+    if args.agent_command.is_some() {
+        file.unset("ralph.agent")?;
+    }
+    for (key, value) in
+        [("agentCommand", &args.agent_command), ("agent", &args.agent), ("model", &args.model)]
+    {
+        if let Some(value) = value {
+            file.unset(&format!("ralph.{key}"))?;
+            file.add(&format!("ralph.{key}"), value)?;
+        }
+    }
+    Ok(path)
+}
+
+/// Edited by git, which locks it and keeps its comments.
+struct ConfigFile<'a> {
+    repo: &'a Repo,
+    path: &'a Path,
+}
+
+impl ConfigFile<'_> {
+    /// Returns false, with nothing changed, if the file has some already and they may not go.
+    fn replace_commands(&self, key: &str, commands: &[Gate], may_overwrite: bool) -> Result<bool> {
+        let pattern = format!(r"^ralph\.{key}(\.|$)");
+        let existing = self.git(&["--name-only", "--get-regexp", &pattern]).output()?.text();
+        if !existing.is_empty() && !may_overwrite {
+            return Ok(false);
+        }
+        existing.lines().try_for_each(|name| self.unset(name))?;
+
+        let are_bare = commands.iter().all(|gate| gate.dir.is_empty() && gate.kind == GateKind::Test);
+        for gate in commands {
+            if are_bare {
+                self.add(&format!("ralph.{key}"), &gate.command)?;
+                continue;
+            }
+            let group = format!("ralph.{key}.{}", text::line(&gate.name));
+            self.add(&format!("{group}.command"), &gate.command)?;
+            if !gate.dir.is_empty() {
+                self.add(&format!("{group}.dir"), &gate.dir)?;
+            }
+            if gate.kind != GateKind::Test {
+                self.add(&format!("{group}.kind"), &gate.kind.to_string())?;
+            }
+        }
+        Ok(true)
+    }
+
+    fn add(&self, name: &str, value: &str) -> Result<()> {
+        self.git(&["--add", name, value]).run().map(drop)
+    }
+
+    /// Git fails if the key is not there; any other trouble will show when one is added.
+    fn unset(&self, name: &str) -> Result<()> {
+        self.git(&["--unset-all", name]).output().map(drop)
+    }
+
+    fn git(&self, args: &[&str]) -> process::Cmd {
+        self.repo.git(["config", "--file"]).arg(self.path).args(args)
+    }
+}

@@ -1,0 +1,46 @@
+//! The files of the plugin for Claude Code.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::workflow::{Library, Workflow};
+
+/// Its commands are `/NAME:start` and so on.
+pub const NAME: &str = "ralph";
+
+const AUTHOR: &str = "git-ralph";
+const MANIFEST: &str = ".claude-plugin/plugin.json";
+
+const FIXED: [(&str, &str); 5] = [
+    ("hooks/hooks.json", include_str!("plugin/hooks.json")),
+    ("commands/start.md", include_str!("plugin/start.md")),
+    ("commands/status.md", include_str!("plugin/status.md")),
+    ("commands/doctor.md", include_str!("plugin/doctor.md")),
+    ("commands/cancel.md", include_str!("plugin/cancel.md")),
+];
+
+/// Each path with its text. The manifest is first, so that even half a plugin is known for ours.
+pub fn files() -> Result<Vec<(String, String)>> {
+    let manifest = json!({
+        "name": NAME,
+        "version": env!("CARGO_PKG_VERSION"),
+        "description": env!("CARGO_PKG_DESCRIPTION"),
+        "license": env!("CARGO_PKG_LICENSE"),
+        "author": { "name": AUTHOR },
+    });
+    let mut files = vec![(MANIFEST.into(), format!("{manifest:#}\n"))];
+    files.extend(FIXED.map(|(path, text)| (path.into(), text.into())));
+    for (name, file) in Library::builtin().folder("workflows", "yaml") {
+        let about = json!(serde_saphyr::from_str::<Workflow>(&file.text)?.description).to_string();
+        let command = include_str!("plugin/workflow.md").replace("{name}", name).replace("{about}", &about);
+        files.push((format!("commands/{name}.md"), command));
+    }
+    Ok(files)
+}
+
+pub fn is_at(dir: &Path) -> bool {
+    let manifest = fs::read(dir.join(MANIFEST)).unwrap_or_default();
+    serde_json::from_slice::<Value>(&manifest).is_ok_and(|manifest| manifest["author"]["name"] == AUTHOR)
+}

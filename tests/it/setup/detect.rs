@@ -1,0 +1,164 @@
+//! What is detected in each kind of project.
+
+use git_ralph::{
+    config::{Detected, detect, is_manifest},
+    git::Repo,
+};
+
+use crate::support::Project;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+const TESTED: &str = r#"{"scripts": {"test": "node --test"}}"#;
+const NPM_INSTALL: &str = "setup: npm install --no-package-lock --no-audit --no-fund";
+
+fn detected(files: Files) -> Detected {
+    let project = Project::with(files);
+    let repo = Repo::open(&project.dir).unwrap();
+    detect(&repo, repo.head().unwrap()).unwrap()
+}
+
+#[track_caller]
+fn finds(files: Files, expected: &[&str]) {
+    let found = detected(files);
+    let line = |what: String, dir: &str, command: &str| {
+        format!("{what}{}{dir}: {command}", if dir.is_empty() { "" } else { " in " })
+    };
+    let steps = found.setup.iter().map(|step| line("setup".into(), &step.dir, &step.command));
+    let gates = found.gates.iter().chain(&found.ui_gate);
+    let gates = gates.map(|gate| line(gate.kind.to_string(), &gate.dir, &gate.command));
+    assert_eq!(steps.chain(gates).collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn cargo_lints_only_where_asked() {
+    finds(&[("Cargo.toml", "[package]\nname = 'a'")], &["test: cargo test --no-fail-fast"]);
+    finds(
+        &[("Cargo.toml", "[workspace.lints.clippy]\ntodo = 'deny'"), ("crates/a/Cargo.toml", "")],
+        &["lint: cargo clippy --workspace --all-targets", "test: cargo test --workspace --no-fail-fast"],
+    );
+    finds(&[("Cargo.toml", "[workspace]\ndefault-members = ['a']")], &["test: cargo test --no-fail-fast"]);
+}
+
+#[test]
+fn each_package_manager_installs_from_its_lockfile() {
+    for (file, install, test) in [
+        ("package-lock.json", "setup: npm ci --no-audit --no-fund", "test: npm test"),
+        ("pnpm-lock.yaml", "setup: pnpm install --frozen-lockfile", "test: pnpm test"),
+        ("yarn.lock", "setup: yarn install --frozen-lockfile", "test: yarn test"),
+        ("bun.lock", "setup: bun install --frozen-lockfile", "test: bun run test"),
+        ("README.md", NPM_INSTALL, "test: npm test"),
+    ] {
+        finds(&[("package.json", TESTED), (file, "")], &[install, test]);
+    }
+    let berry = r#"{"packageManager": "yarn@4.1.0", "scripts": {"test": "jest"}}"#;
+    finds(
+        &[("package.json", berry), ("yarn.lock", "")],
+        &["setup: yarn install --immutable", "test: yarn test"],
+    );
+    finds(
+        &[("package.json", "{}"), ("bun.lock", ""), ("src/a.test.ts", "")],
+        &["setup: bun install --frozen-lockfile", "test: bun test"],
+    );
+}
+
+#[test]
+fn scripts_become_gates_with_the_quick_ones_first() {
+    let package =
+        r#"{"scripts": {"test": "vitest", "build": "vite build", "lint": "eslint", "type-check": "tsc"}}"#;
+    finds(
+        &[("package.json", &format!("\u{feff}{package}\r\n")), ("playwright.config.ts", "")],
+        &[
+            NPM_INSTALL,
+            "typecheck: npm run type-check",
+            "lint: npm run lint",
+            "build: npm run build",
+            "test: npm test",
+            "ui: npx --no-install playwright test",
+        ],
+    );
+}
+
+#[test]
+fn a_placeholder_or_a_rewriting_script_is_no_gate() {
+    let package =
+        r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1", "lint": "eslint --fix"}}"#;
+    finds(&[("package.json", package)], &[NPM_INSTALL]);
+}
+
+#[test]
+fn a_workspace_installs_once() {
+    let members = [("packages/a/package.json", TESTED), ("packages/b/package.json", "{}")];
+    finds(
+        &[&[("package.json", r#"{"workspaces": ["packages/*"]}"#), ("yarn.lock", "")], &members[..]].concat(),
+        &["setup: yarn install --frozen-lockfile", "test in packages/a: yarn test"],
+    );
+    finds(
+        &[&[("package.json", TESTED), ("pnpm-workspace.yaml", "")], &members[..]].concat(),
+        &["setup: pnpm install --no-lockfile", "test: pnpm test"],
+    );
+}
+
+#[test]
+fn python_tools_are_gates_only_if_set_up_installs_them() {
+    let project = "[project]\nname = 'a'\n[project.optional-dependencies]\ndev = ['ruff>=0.5']\n\
+                   docs = ['mypy']\n[tool.ruff]\n[tool.mypy]\n";
+    finds(
+        &[("pyproject.toml", project), ("uv.lock", "name = \"pytest\""), ("tests/unit/test_a.py", "")],
+        &[
+            "setup: UV_PROJECT_ENVIRONMENT=.venv uv sync -q --locked --extra dev",
+            "lint: ruff check --no-fix",
+            "test: python3 -m pytest",
+        ],
+    );
+}
+
+#[test]
+fn python_without_tests_or_as_a_fixture_has_no_gate() {
+    finds(&[("pyproject.toml", "[project]\nname = 'a'"), ("a.py", "")], &[]);
+    finds(&[("go.mod", ""), ("tests/cases/test_a.py", "")], &["test: go test ./..."]);
+}
+
+#[test]
+fn make_answers_only_for_what_nothing_else_does() {
+    let makefile = "lint := no\r\n.PHONY: typecheck\r\nall build: a.c\r\n\techo lint: x\r\ncheck:: all\r\n";
+    finds(&[("Makefile", makefile)], &["build: make build", "test: make check"]);
+    finds(&[("Makefile", makefile), ("go.mod", "")], &["test: go test ./..."]);
+    finds(&[("Makefile", "all:\n")], &[]);
+}
+
+#[test]
+fn a_monorepo_has_a_gate_for_each_project_and_none_for_samples() {
+    finds(
+        &[
+            ("apps/web/package.json", TESTED),
+            ("engine/Cargo.toml", ""),
+            ("services/api/go.mod", ""),
+            ("examples/hello/go.mod", ""),
+            (".github/actions/package.json", TESTED),
+        ],
+        &[
+            "setup in apps/web: npm install --no-package-lock --no-audit --no-fund",
+            "test in apps/web: npm test",
+            "test in engine: cargo test --no-fail-fast",
+            "test in services/api: go test ./...",
+        ],
+    );
+}
+
+#[test]
+fn a_lockfile_is_generated_only_where_none_is_committed() {
+    let generated = |files| detected(files).generated;
+    assert!(generated(&[("my [app]/Cargo.toml", "")]).contains(&r"/my\ \[app]/Cargo.lock".into()));
+    assert!(!generated(&[("Cargo.toml", ""), ("Cargo.lock", "")]).contains(&"/Cargo.lock".into()));
+}
+
+#[test]
+fn manifests_are_known_at_any_depth() {
+    for path in ["package.json", "web/pnpm-lock.yaml", "requirements/dev.txt", "api/dev-requirements.txt"] {
+        assert!(is_manifest(path), "{path}");
+    }
+    for path in ["src/package.json.rs", "notes.txt", "docs/requirements.md"] {
+        assert!(!is_manifest(path), "{path}");
+    }
+}

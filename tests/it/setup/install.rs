@@ -1,0 +1,70 @@
+//! `git ralph install`, and the generated files that the repository carries.
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
+
+use crate::support::{BINARY, Project};
+
+fn contents(dir: &Path) -> BTreeMap<String, String> {
+    let files = fs::read_dir(dir).into_iter().flatten().map(Result::unwrap);
+    files
+        .map(|file| (file.file_name().into_string().unwrap(), fs::read_to_string(file.path()).unwrap()))
+        .collect()
+}
+
+#[test]
+fn the_man_pages_are_up_to_date() {
+    let project = Project::nothing();
+    project.ralph(&["install", "--prefix", "."]).ok();
+    let fresh = contents(&project.dir.join("share/man/man1"));
+    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("man");
+    if std::env::var_os("UPDATE_MAN").is_some() {
+        let _ = fs::remove_dir_all(&dir);
+        fs::create_dir(&dir).unwrap();
+        fresh.iter().for_each(|(name, page)| fs::write(dir.join(name), page).unwrap());
+    }
+    let kept = contents(&dir);
+    let stale: Vec<_> =
+        fresh.keys().chain(kept.keys()).filter(|name| fresh.get(*name) != kept.get(*name)).collect();
+    assert!(stale.is_empty(), "stale: {stale:?}\nrun `UPDATE_MAN=1 cargo test man_pages`");
+    for (name, page) in fresh {
+        assert!(page.contains(".SH EXAMPLES"), "{name} has no example");
+    }
+}
+
+#[test]
+fn pages_go_beside_the_program_and_completions_to_the_user() {
+    let project = Project::nothing();
+    let bin = project.dir.join("bin");
+    fs::create_dir(&bin).unwrap();
+    std::os::unix::fs::symlink(BINARY, bin.join("git-ralph")).unwrap();
+    let installed = project.with_env("PATH", bin).json(&["install"]);
+    let files: Vec<PathBuf> = serde_json::from_value(installed["files"].clone()).unwrap();
+    for file in [
+        project.dir.join("share/man/man1/git-ralph.1"),
+        project.scratch("home/.local/share/bash-completion/completions/git-ralph"),
+    ] {
+        assert!(file.is_file() && files.contains(&file), "{file:?}");
+    }
+}
+
+#[test]
+fn a_place_that_cannot_be_written_is_a_clear_error() {
+    let project = Project::nothing();
+    project.write("file", "");
+    project.ralph(&["install", "--prefix", "file"]).exits(1).says("cannot write").says("--prefix DIR");
+}
+
+#[test]
+fn the_plugin_never_overwrites_a_skill_of_the_same_name() {
+    let project = Project::nothing();
+    project.ralph(&["install", "claude"]).ok().says(".claude/skills/ralph");
+    project.ralph(&["install", "claude"]).ok();
+
+    project.write("other/skills/ralph/SKILL.md", "Mine.");
+    let other = project.with_env("CLAUDE_CONFIG_DIR", project.dir.join("other"));
+    other.ralph(&["install", "claude"]).exits(1).says("something other than our plugin");
+}

@@ -1,0 +1,86 @@
+//! The loop inside a Claude Code conversation, with the test in the place of Claude.
+
+use serde_json::{Value, json};
+
+use crate::support::{Project, Ran};
+
+fn conversation() -> Project {
+    Project::with_agent("false").with_env("CLAUDE_CODE_SESSION_ID", "ours")
+}
+
+fn send(project: &Project, event: &str) -> Ran {
+    project.run("sh", &["-c", "printf %s \"$0\" | git-ralph claude stop", event])
+}
+
+fn stop(project: &Project, session: &str) -> Value {
+    let event = json!({"session_id": session, "last_assistant_message": "Everything is done."});
+    serde_json::from_str(&send(project, &event.to_string()).ok().stdout).unwrap_or_default()
+}
+
+#[track_caller]
+fn is_sent_back(project: &Project, told: &str) {
+    let answer = stop(project, "ours");
+    assert!(answer["decision"] == "block" && answer["reason"].as_str().unwrap().contains(told), "{answer}");
+}
+
+#[track_caller]
+fn is_released(project: &Project, told: &str) {
+    let answer = stop(project, "ours");
+    assert!(
+        answer["decision"].is_null() && answer["systemMessage"].as_str().unwrap().contains(told),
+        "{answer}"
+    );
+    assert_eq!(stop(project, "ours"), Value::Null);
+}
+
+#[test]
+fn the_graph_decides_when_the_conversation_may_stop() {
+    let project = conversation();
+    let first = project.add(&["First", "--feature", "mine"]);
+    let second = project.add(&["Second", "--feature", "mine", "--after", &first]);
+    project.add(&["Another feature's", "--priority", "0"]);
+    project.ralph(&["claude", "begin", "mine"]).ok().says(&format!("git ralph take {first}"));
+    is_sent_back(&project, &format!("{first} is next"));
+
+    let worktree = project.at(project.ralph(&["take", &first]).ok().out());
+    is_sent_back(&worktree, &format!("{first} is not closed yet"));
+    assert_eq!(project.ralph(&["take", &first]).ok().out(), worktree.dir.to_str().unwrap());
+    worktree.write("work", "");
+    project.ralph(&["close", &first]).ok();
+    is_sent_back(&project, &format!("{second} is next"));
+
+    project.ralph(&["take", &second]).ok();
+    project.ralph(&["ask", &second, "Which way?"]).ok();
+    is_released(&project, "No task is ready");
+}
+
+#[test]
+fn only_the_conversation_that_began_is_bound_and_only_until_it_ends() {
+    let project = conversation();
+    project.add(&["Work"]);
+    assert_eq!(stop(&project, "ours"), Value::Null);
+    project.ralph(&["claude", "begin"]).ok();
+    assert_eq!(stop(&project, "../theirs"), Value::Null);
+    assert_eq!(stop(&Project::nothing(), "ours"), Value::Null);
+    let waiting = json!({"session_id": "ours", "background_tasks": [{"type": "subagent"}]});
+    assert_eq!(send(&project, &waiting.to_string()).ok().stdout, "");
+    is_sent_back(&project, "is next");
+
+    project.ralph(&["claude", "end"]).ok().says("has ended");
+    assert_eq!(stop(&project, "ours"), Value::Null);
+}
+
+#[test]
+fn iterations_are_capped() {
+    let project = conversation();
+    project.add(&["Work"]);
+    project.ralph(&["claude", "begin"]).ok();
+    (0..30).for_each(|_| is_sent_back(&project, "is next"));
+    is_released(&project, "cap on iterations");
+}
+
+#[test]
+fn a_bad_event_never_blocks() {
+    // To Claude Code, exit 2 would mean "go on".
+    assert_eq!(send(&conversation(), "not json").exits(1).stdout, "");
+}
