@@ -1,11 +1,13 @@
 //! Commands for workflows, and for what roles remember.
 
+mod interview;
 mod memory;
 mod new;
 mod remember;
 
 use anyhow::Result;
 
+pub(super) use self::interview::interview;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]

@@ -1,6 +1,17 @@
 //! What must hold before an agent is paid to work on a step, and what the runner finds out for it.
 
-use crate::store::record::Finding;
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::Stage;
+use crate::{
+    gate::{self, Bench},
+    graph::{Hold, HoldKind},
+    hash::Digest,
+    store::record::{Finding, some_of},
+    workflow::{prompt::clip, role::Sight, stamp},
+};
 
 /// What the runner observed itself.
 #[derive(Debug, Default)]
@@ -8,4 +19,80 @@ pub struct Facts {
     pub(in crate::workflow) end_to_end: Option<String>,
     /// Any of these fails the work, whatever a judge says.
     pub(in crate::workflow) failures: Vec<Finding>,
+}
+
+pub fn admit(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
+    if let Some(hold) = lapsed_approval(stage)? {
+        return Ok(Err(hold));
+    }
+    if stage.role()?.sees(Sight::EndToEnd) && needs_end_to_end(stage)? {
+        return end_to_end(stage, bench, log_dir);
+    }
+    Ok(Ok(Facts::default()))
+}
+
+/// An approval is of a text, so work stops if the branch now holds another.
+fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
+    let (Some((workflow, own)), Some(step)) = (stage.catalog.step_of(stage.task)?, &stage.task.step) else {
+        return Ok(None);
+    };
+    let approved_steps = workflow.stamped().take_while(|earlier| earlier.name() != own.name());
+    for earlier in approved_steps.filter(|earlier| earlier.approval) {
+        let Some(terms) = &stage.catalog.role(&earlier.role.value)?.terms.document else { continue };
+        let tasks = stage.view.tasks_of(&stage.task.feature)?;
+        let author = tasks.iter().find(|task| task.id == stamp::task_of(step.run, earlier.name()));
+        if !author.is_some_and(|author| author.status().has_ended() && !author.approved.is_empty()) {
+            continue;
+        }
+        let path = format!("{}{}", stage.folder(), terms.file);
+        let Some(text) = stage.read(&terms.file)? else {
+            let reason =
+                format!("the approved '{path}' is gone from {}; restore it", stage.task.feature.branch());
+            return Ok(Some(Hold { kind: HoldKind::Blocked, reason, digest: None }));
+        };
+        let digest = Digest::of(&text);
+        if !tasks.iter().any(|task| task.approved.contains(&digest)) {
+            let reason = format!(
+                "'{path}' has changed since it was approved. It now reads:\n\n{}",
+                clip(&text, 64 * 1024)
+            );
+            return Ok(Some(Hold { kind: HoldKind::Approval, reason, digest: Some(digest) }));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether the work that was asked for, or a document that this step reads, involves an interface.
+fn needs_end_to_end(stage: &Stage) -> Result<bool> {
+    let is_tagged = |text: &str| ["[UI]", "[E2E]"].iter().any(|tag| text.to_uppercase().contains(tag));
+    for file in stage.catalog.step_of(stage.task)?.iter().flat_map(|(_, step)| &step.reads) {
+        if stage.read(file)?.is_some_and(|text| is_tagged(&text)) {
+            return Ok(true);
+        }
+    }
+    let tasks = stage.view.tasks_of(&stage.task.feature)?;
+    Ok(tasks.iter().any(|task| is_tagged(&task.body) || gate::is_ui(task)))
+}
+
+fn end_to_end(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
+    let missing = |reason: String| Ok(Err(Hold { kind: HoldKind::BlockedEnv, reason, digest: None }));
+    let Some(gate) = &stage.settings.ui_gate else {
+        return missing("the feature needs end-to-end evidence, and nothing is set to give it: `git config ralph.uiGate CMD`".into());
+    };
+    let runs = bench.survey(stage.tip, std::slice::from_ref(gate), log_dir)?;
+    let Some(run) = runs.first() else { return missing(format!("'{}' did not run", gate.name)) };
+    let failing = run.failing();
+    if run.lacks_evidence() || !run.passed() && failing.is_empty() {
+        return missing(format!("'{}' gave no end-to-end evidence:\n{}", gate.name, run.excerpt()));
+    }
+    let failure = |flow: &String| Finding {
+        title: format!("The end-to-end flow '{flow}' fails"),
+        detail: format!("`{}` said:\n{}", gate.command, clip(run.excerpt(), 2048)),
+        location: None,
+        blocking: true,
+    };
+    let flows = [("Passed", run.passing()), ("Failed", failing.clone())]
+        .map(|(what, flows)| format!("{what}: {}\n", some_of(&flows, 200)));
+    let evidence = format!("{}\n$ {}\n{}", flows.concat(), gate.command, run.excerpt());
+    Ok(Ok(Facts { end_to_end: Some(evidence), failures: failing.iter().take(20).map(failure).collect() }))
 }

@@ -9,7 +9,7 @@ mod spawn;
 use anyhow::Result;
 
 pub use self::{
-    admit::Facts,
+    admit::{Facts, admit},
     advance::{Advanced, advance},
     review::{Reviewed, review},
 };
