@@ -66,7 +66,7 @@ pub fn apply(txn: &mut Txn, plan: Plan, target: &Target) -> Result<Imported> {
     let subtasks =
         plan.entries.iter().filter(|it| !it.item.is_group() && it.parent.is_some_and(is_work)).count();
     let mut import = Import {
-        is_first: identities.iter().all(|identity| identity.is_new),
+        is_first: gone.is_empty() && identities.iter().all(|identity| identity.is_new),
         identities,
         target,
         now: Time::now(),

@@ -73,6 +73,9 @@ impl Graph {
             if item.order != Order::Free && !may_never_end && !item.labels.contains("optional") {
                 stage.push(at);
             }
+            if item.title.trim().is_empty() {
+                item.title = "Untitled".into();
+            }
             let children = std::mem::take(&mut item.children);
             self.implied.push(implied);
             self.entries.push(Entry { item, parent, after: BTreeSet::new(), links: Vec::new() });

@@ -51,9 +51,6 @@ impl<'a> Reader<'a> {
                         .warnings
                         .at(node.line(), "this code fence is never closed, so no task in it is read");
                 }
-                Block::Text if regex!(r"^>[> ]*[-*+] \[ \] ").is_match(&node.text) => {
-                    reader.strays.push(node.line())
-                }
                 _ => {}
             }
         }
@@ -104,7 +101,7 @@ impl<'a> Reader<'a> {
                 let children = self.gather(&node.children, shape);
                 if !children.is_empty() {
                     items.push(self.group(node, children));
-                } else if node.is_box() && !node.is_ticked() {
+                } else if node.tick == Some(' ') || regex!(r"^>[> ]*[-*+] \[ \] ").is_match(&node.text) {
                     self.strays.push(node.line());
                 }
             }

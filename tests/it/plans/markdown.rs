@@ -144,7 +144,7 @@ fn what_hides_tasks_is_named() {
     );
     reads_as("- [ ] a\n- [ ]\n", "checklist\na\nwarning: line 2: a box with no text is not a task");
     reads_as(
-        "- [ ] a\n\n> - [ ] b\n",
-        "checklist\na\nwarning: line 3: this box is not a task here, and is kept only as text",
+        "> - [ ] b\n\n- [ ] a\n",
+        "checklist\na\nwarning: line 1: this box is not a task here, and is kept only as text",
     );
 }

@@ -1,7 +1,9 @@
 //! Reading plans, importing them and exporting them.
 
+mod exporting;
 mod formats;
 mod hostile;
+mod importing;
 mod markdown;
 mod properties;
 

@@ -1,0 +1,52 @@
+//! `git ralph export`
+
+use std::io::{self, IsTerminal};
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use crate::{
+    error::Problem,
+    graph::FeatureName,
+    import::{self, Export},
+    store::Store,
+    ui::{Ui, text},
+};
+
+/// Print tasks in another tool's format
+///
+/// Issues that came from Beads keep their ids, fields, comments and types of edge.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  git ralph export > .beads/issues.jsonl\n  \
+    git ralph export --feature login --format checklist")]
+pub struct Args {
+    /// Only this feature's tasks
+    #[arg(long, value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+
+    /// What to write
+    #[arg(long, default_value = "beads")]
+    format: Export,
+}
+
+#[derive(Serialize)]
+struct Json {
+    format: Export,
+    text: String,
+}
+
+pub fn run(ui: &Ui, Args { feature, format }: Args) -> Result<()> {
+    let view = Store::open(&crate::cli::repo()?).read()?;
+    if let Some(name) = &feature
+        && !view.has_feature(name)?
+    {
+        bail!(Problem::new(format!("there is no feature '{name}'")).hint("`git ralph status` lists them"));
+    }
+    let mut bytes = Vec::new();
+    import::export(&view, feature.as_ref(), format, &mut bytes)?;
+    let exported = Json { format, text: String::from_utf8(bytes)? };
+    ui.result(&exported, |out| match io::stdout().is_terminal() {
+        true => Ok(write!(out, "{}", text::block(&exported.text))?),
+        false => Ok(write!(out, "{}", exported.text)?),
+    })
+}

@@ -1,0 +1,177 @@
+//! `git ralph import`
+
+use std::{
+    num::NonZeroUsize,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+use serde::{Serialize, Serializer, ser::Error};
+
+use super::source::Source;
+use crate::{
+    config::Settings,
+    graph::{FeatureName, Graph, TaskId},
+    import::{self, Format, Imported, Options},
+    store::{Store, Txn, View},
+    ui::{
+        Ui, Verbosity,
+        tasks::{self, Row},
+        text::count,
+    },
+};
+
+const WARNINGS_SHOWN: usize = 30;
+
+/// Make a feature of a plan that you already have
+///
+/// The format is recognised from the content: an RBP spec, a BMAD story, epics or sprint status, a
+/// Markdown checklist or PRD, prd.json, Beads, spec-kit, Kiro, Task Master, ralphy or GitHub issues.
+/// Importing a file again applies your edits to it, and what is done stays done.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  git ralph import specs/login/tasks.md --dry-run\n  \
+    gh issue list --json number,title,body,labels,state | git ralph import -")]
+pub struct Args {
+    /// The plan; '-' or nothing is standard input
+    #[arg(value_name = "FILE")]
+    file: Option<PathBuf>,
+
+    /// The feature to put it in [default: named after the plan]
+    #[arg(long, value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+
+    /// Show the graph, and change nothing
+    #[arg(short = 'n', long)]
+    dry_run: bool,
+
+    /// Work on subtasks N at a time [default: 5 in BMAD stories, else 1]
+    #[arg(long, value_name = "N")]
+    phase_size: Option<NonZeroUsize>,
+
+    /// Read the file as this format
+    #[arg(long)]
+    format: Option<Format>,
+
+    /// Which list of a Task Master file to read [default: master]
+    #[arg(long)]
+    tag: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<()> {
+    let Args { file, feature, dry_run, phase_size, format, tag } = args;
+    let store = Store::open(&crate::cli::repo()?);
+    let path = file.as_deref().filter(|path| *path != Path::new("-"));
+    let options = Options { path, format, phase_size, tag: tag.as_deref() };
+    import(&store, &options, feature, dry_run, |view, imported| {
+        warn(ui, imported);
+        let graph = if ui.json || dry_run { view.graph()? } else { Graph::new(Vec::new()) };
+        let tasks = Rows { view, graph, ids: &imported.tasks };
+        ui.result(&Json { imported, dry_run, tasks: &tasks }, |out| {
+            if dry_run {
+                tasks::graph::tree(out, &tasks.each().collect::<Result<Vec<_>>>()?)?;
+            }
+            Ok(writeln!(out, "{}", summary(imported, dry_run))?)
+        })?;
+        if !imported.gates.is_empty() && !Settings::without_detection(store.repo())?.gates.is_empty() {
+            ui.warn("ralph.gate is set, and is used instead of the plan's gates");
+        }
+        if !dry_run && imported.counts.done < imported.counts.tasks {
+            ui.hint(format!("git ralph run {}", imported.feature));
+        }
+        Ok(())
+    })
+}
+
+/// Import a file on the way to something else, so that the summary is commentary.
+pub fn import_file(
+    ui: &Ui,
+    store: &Store,
+    path: &Path,
+    feature: Option<FeatureName>,
+    dry_run: bool,
+) -> Result<FeatureName> {
+    let options = Options { path: Some(path), ..Options::default() };
+    import(store, &options, feature, dry_run, |_, imported| {
+        warn(ui, imported);
+        ui.say(summary(imported, dry_run));
+        Ok(imported.feature.clone())
+    })
+}
+
+/// Apply a plan in one transaction, and let `report` see the state that results.
+fn import<T>(
+    store: &Store,
+    options: &Options,
+    feature: Option<FeatureName>,
+    dry_run: bool,
+    report: impl FnOnce(&View, &Imported) -> Result<T>,
+) -> Result<T> {
+    let source = Source::read(store.repo(), options)?;
+    let message = format!("Import a plan ({})", source.plan.format);
+    let apply = |txn: &mut Txn| {
+        let target = source.target(txn, feature)?;
+        import::apply(txn, source.plan, &target)
+    };
+    if dry_run {
+        return store.rehearse(|txn| {
+            let imported = apply(txn)?;
+            txn.settle()?;
+            report(txn, &imported)
+        });
+    }
+    let imported = store.transact(&message, apply)?;
+    store.trust_all(&imported.gates)?;
+    report(&store.read()?, &imported)
+}
+
+fn warn(ui: &Ui, imported: &Imported) {
+    let shown = if ui.verbosity == Verbosity::Verbose { usize::MAX } else { WARNINGS_SHOWN };
+    imported.warnings.iter().take(shown).for_each(|warning| ui.warn(warning));
+    if let more @ 1.. = imported.warnings.len().saturating_sub(shown) {
+        ui.warn(format!("and {more} more, which -v shows"));
+    }
+}
+
+fn summary(Imported { format, feature, counts, gates, .. }: &Imported, dry_run: bool) -> String {
+    let mut parts = vec![count(counts.tasks - counts.subtasks, "task")];
+    parts.extend((counts.subtasks > 0).then(|| count(counts.subtasks, "subtask")));
+    parts.extend([count(counts.edges, "edge"), format!("{} done", counts.done)]);
+    parts.extend((counts.held > 0).then(|| format!("{} held", counts.held)));
+    let verb = if dry_run { "would import" } else { "imported" };
+    let mut lines = vec![format!("{verb} {format} into '{feature}': {}", parts.join(", "))];
+    if counts.added < counts.tasks || counts.removed > 0 {
+        lines.push(format!("{} new, {} changed, {} dropped", counts.added, counts.updated, counts.removed));
+    }
+    lines.extend(gates.iter().map(|gate| format!("gate: {}", tasks::command(gate))));
+    lines.join("\n")
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(flatten)]
+    imported: &'a Imported,
+    dry_run: bool,
+    tasks: &'a Rows<'a>,
+}
+
+/// Tasks that are read only as they are printed, for there may be very many.
+struct Rows<'a> {
+    view: &'a View,
+    graph: Graph,
+    ids: &'a [TaskId],
+}
+
+impl Rows<'_> {
+    fn each(&self) -> impl Iterator<Item = Result<Row>> {
+        self.ids.iter().map(|&id| Ok(Row::new(self.view.task(id)?, &self.graph)))
+    }
+}
+
+impl Serialize for Rows<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut failure = None;
+        let done =
+            serializer.collect_seq(self.each().map_while(|row| row.map_err(|why| failure = Some(why)).ok()));
+        failure.map_or(done, |why| Err(S::Error::custom(why)))
+    }
+}

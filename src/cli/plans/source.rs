@@ -1,0 +1,99 @@
+//! A plan as the command line names it, and the feature that it goes to.
+
+use std::{
+    ffi::OsStr,
+    fs::File,
+    io::{self, IsTerminal},
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{
+    error::{Hint, Problem},
+    git::Repo,
+    graph::{Author, FeatureName},
+    import::{self, Options, Plan, Target},
+    store::View,
+};
+
+/// Names of files and folders that say nothing of what the plan is for.
+const GENERIC: &[&str] = &[
+    "tasks",
+    "task",
+    "prd",
+    "plan",
+    "plans",
+    "planning",
+    "spec",
+    "specs",
+    "issues",
+    "todo",
+    "epics",
+    "docs",
+    "scripts",
+    "ralph",
+    "stories",
+    "implementation-artifacts",
+    "planning-artifacts",
+];
+
+pub struct Source {
+    pub plan: Plan,
+    /// From the top of the checkout, if it is inside. `None` for a pipe.
+    path: Option<String>,
+}
+
+impl Source {
+    /// Read the file that the options name, or standard input.
+    pub fn read(repo: &Repo, options: &Options) -> Result<Self> {
+        let name = options.path.map_or("standard input".into(), |path| format!("'{}'", path.display()));
+        let read = || {
+            let text = match options.path {
+                Some(path) if path.is_dir() => {
+                    bail!(Problem::new("it is a folder").hint("name the plan's file"))
+                }
+                Some(path) => {
+                    import::decode(File::open(path).hint("check the path; '-' is standard input")?)?
+                }
+                None if io::stdin().is_terminal() => {
+                    bail!(Problem::usage("nothing is piped in").hint("name a file: git ralph import PRD.md"))
+                }
+                None => import::decode(io::stdin())?,
+            };
+            import::read(&text, options)
+        };
+        let plan = read().with_context(|| format!("cannot import {name}"))?;
+        let file = options.path.and_then(|path| path.canonicalize().ok());
+        let top = repo.checkout().and_then(|top| top.canonicalize().ok()).unwrap_or_default();
+        let path = file.filter(|file| file.is_file() && options.path != Some(Path::new("/dev/stdin")));
+        Ok(Self {
+            plan,
+            path: path.map(|path| path.strip_prefix(top).unwrap_or(&path).to_string_lossy().into()),
+        })
+    }
+
+    /// The feature is the one asked for, else the one that the file went to before, else a new one.
+    pub fn target(&self, view: &View, feature: Option<FeatureName>) -> Result<Target> {
+        // One path holds one plan after another, which only their names tell apart.
+        let name = self.plan.name.as_ref().map(|name| format!("#{name}")).unwrap_or_default();
+        let file = self.path.as_ref().map(|path| format!("{path}{name}"));
+        let earlier =
+            view.features()?.into_iter().find(|it| file.as_ref().is_some_and(|file| it.plans.contains(file)));
+        let feature = feature.or(earlier.map(|feature| feature.name)).unwrap_or_else(|| self.name());
+        Ok(Target { feature, author: Author::Person, parent: None, file })
+    }
+
+    /// `specs/001-login/tasks.md` is `001-login`.
+    fn name(&self) -> FeatureName {
+        let path = Path::new(self.path.as_deref().unwrap_or_default());
+        let stem = path.file_stem().and_then(OsStr::to_str);
+        let folder =
+            path.parent().filter(|_| path.is_relative()).and_then(Path::file_name).and_then(OsStr::to_str);
+        let is_telling =
+            |name: &&str| !name.starts_with('.') && !GENERIC.contains(&name.to_lowercase().as_str());
+        let name =
+            self.plan.name.as_deref().or(stem.filter(is_telling)).or(folder.filter(is_telling)).or(stem);
+        FeatureName::slug(name.unwrap_or(&self.plan.format.to_string()))
+    }
+}
