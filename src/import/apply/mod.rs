@@ -3,6 +3,8 @@
 mod identity;
 pub(super) mod said;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -17,7 +19,7 @@ use crate::{
         Author, Closed, ClosedBy, FeatureName, Hold, HoldKind, Kind, Link, Origin, State, Status, Task,
         TaskId,
     },
-    store::{Note, NoteKind, Txn, redact},
+    store::{Note, NoteKind, Txn, View, redact},
 };
 
 /// Where a plan goes.
@@ -60,8 +62,9 @@ pub struct Counts {
     pub removed: usize,
 }
 
-pub fn apply(txn: &mut Txn, plan: Plan, target: &Target) -> Result<Imported> {
+pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported> {
     let (identities, gone) = identity::identify(txn, &plan, target)?;
+    keep_order(txn, &mut plan, &identities)?;
     let is_work = |at: usize| !plan.entries[at].item.is_group();
     let subtasks =
         plan.entries.iter().filter(|it| !it.item.is_group() && it.parent.is_some_and(is_work)).count();
@@ -92,6 +95,22 @@ pub fn apply(txn: &mut Txn, plan: Plan, target: &Target) -> Result<Imported> {
         gates,
         warnings: warnings.0,
     })
+}
+
+/// A task put in above one that is done since must not be overtaken by those below.
+fn keep_order(view: &View, plan: &mut Plan, identities: &[Identity]) -> Result<()> {
+    // For each task that is done, the unfinished ones that it should have waited for.
+    let mut skipped = HashMap::<usize, Vec<usize>>::new();
+    for (at, entry) in plan.entries.iter_mut().enumerate().filter(|_| !plan.format.is_tracker()) {
+        let inherited: Vec<_> =
+            entry.after.iter().filter_map(|to| skipped.get(to)).flatten().copied().collect();
+        entry.after.extend(inherited);
+        if !identities[at].is_new && view.task(identities[at].id)?.status() == Status::Done {
+            let unfinished = entry.after.iter().filter(|to| **to < at && !skipped.contains_key(to));
+            skipped.insert(at, unfinished.copied().collect());
+        }
+    }
+    Ok(())
 }
 
 /// A feature's only plan decides its gates. One of several adds to them.

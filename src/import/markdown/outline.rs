@@ -83,7 +83,9 @@ fn blocks(text: &str, lines: &[&str]) -> Vec<Option<(Block, usize)>> {
             Event::Start(Tag::Heading { level, .. }) if containers == 0 => (line.starts_with('#')
                 || (end == first + 2 && !line.starts_with('*') && !line.ends_with('.')))
             .then_some((Block::Heading(level as u8), end)),
-            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) => Some((Block::Code, end)),
+            Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if !line.starts_with('>') => {
+                Some((Block::Code, end))
+            }
             Event::Start(Tag::HtmlBlock) if line.starts_with("<!--") => Some((Block::Comment, end)),
             _ => None,
         };
