@@ -12,9 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Agent, End, Progress, Reply, Report, Request, fault, json,
+    Agent, End, Progress, Reply, Report, Request,
+    exchange::ResultFile,
+    fault, json,
     meter::Prices,
-    report::{self, ResultFile},
+    report,
     step::{Throttle, headline},
 };
 use crate::{

@@ -24,7 +24,7 @@ pub struct Fault {
 pub enum Cause {
     BadKey,
     NoCredit,
-    /// The model does not exist, or does not take what we send.
+    /// There is no such model, or its server does not take what we send.
     Unsuited,
     Limit(Option<Time>),
     Outage,
@@ -106,7 +106,9 @@ impl Fault {
                 "has no credit",
                 "add credit with the provider, or choose another agent with `--agent`",
             ),
-            Cause::Unsuited => refused("cannot use the model", "name another with `--model`"),
+            Cause::Unsuited => {
+                refused("cannot serve the call", "check the model's name and, for an API, ralph.apiUrl")
+            }
             Cause::Limit(resets) => End::Limited { resets },
             Cause::Outage => End::Outage(message.into()),
             Cause::Overflow => End::Failed(format!("the model's context overflowed: {message}")),

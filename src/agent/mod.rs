@@ -5,6 +5,7 @@
 mod choose;
 mod cli;
 mod command;
+mod exchange;
 mod fault;
 mod http;
 mod json;

@@ -1,13 +1,6 @@
 //! The structured result that an agent may return.
 
-use std::{
-    fs::{self, File},
-    io::{self, Read},
-    path::{Path, PathBuf},
-};
-
-use anyhow::{Context, Result, bail, ensure};
-use rustix::fs::{Mode, OFlags};
+use anyhow::{Context, Result, ensure};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -17,8 +10,6 @@ use crate::store::{
     Lesson, Proposal,
     record::{Finding, Verdict},
 };
-
-const LARGEST: u64 = 2 << 20;
 
 /// The result of your work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
@@ -59,42 +50,6 @@ impl Report {
         let mut candidates = line_starts.map(|at| &text[at..]).filter(|rest| rest.starts_with('{')).take(32);
         let value = candidates.find_map(|rest| serde_json::from_str(rest).ok());
         Self::from_json(value.context("its last message does not end with a JSON object")?)
-    }
-}
-
-/// The file that `RALPH_RESULT` names.
-pub(super) struct ResultFile(pub PathBuf);
-
-impl ResultFile {
-    pub const VARIABLE: &str = "RALPH_RESULT";
-
-    /// A place in `dir` where no earlier call has left a result.
-    pub fn fresh(dir: &Path) -> Result<Self> {
-        let path = dir.join("result.json");
-        fs::create_dir_all(dir)?;
-        match fs::remove_file(&path) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => {
-                Err(error).with_context(|| format!("cannot remove '{}'", path.display()))
-            }
-            _ => Ok(Self(path)),
-        }
-    }
-
-    /// `None` if nothing was written.
-    pub fn read(&self) -> Result<Option<Value>> {
-        // The agent chose what is there: it could be a pipe that never ends, or a link to a secret.
-        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
-        let file = match rustix::fs::open(&self.0, flags, Mode::empty()) {
-            Err(rustix::io::Errno::NOENT) => return Ok(None),
-            opened => opened.ok().map(File::from),
-        };
-        let Some(file) = file.filter(|file| file.metadata().is_ok_and(|about| about.is_file())) else {
-            bail!("it is not a plain file");
-        };
-        let mut bytes = Vec::new();
-        ensure!(file.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 <= LARGEST, "it is larger than 2 MiB");
-        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-        Ok((!text.trim().is_empty()).then(|| serde_json::from_str(&text)).transpose()?)
     }
 }
 

@@ -6,11 +6,12 @@
 use std::{
     fs::{self, File},
     io,
-    os::unix::fs::FileExt,
+    os::unix::fs::{FileExt, OpenOptionsExt},
     path::Path,
 };
 
 use anyhow::{Context, Result};
+use rustix::fs::OFlags;
 
 const HEAD: u64 = 1 << 20;
 const TAIL: u64 = 2 << 20;
@@ -28,7 +29,15 @@ impl Log {
     pub fn create(path: &Path) -> Result<Self> {
         let create = || {
             fs::create_dir_all(path.parent().unwrap_or(path))?;
-            File::options().read(true).write(true).create(true).truncate(true).open(path)
+            // An earlier job may have been able to leave a link here.
+            let no_link = OFlags::NOFOLLOW.bits().cast_signed();
+            File::options()
+                .read(true)
+                .write(true)
+                .create(true)
+                .truncate(true)
+                .custom_flags(no_link)
+                .open(path)
         };
         let file = create().with_context(|| format!("cannot write the log '{}'", path.display()))?;
         Ok(Self { file, length: 0, written: 0 })

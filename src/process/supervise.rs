@@ -37,6 +37,14 @@ pub struct Scope {
     pub scratch: PathBuf,
 }
 
+impl Scope {
+    /// A variable as a process in this scope sees it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let set = self.env.iter().rev().find(|(set, _)| set == name);
+        set.map_or_else(|| std::env::var_os(name), |(_, value)| value.clone())
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub wall: Duration,

@@ -150,6 +150,7 @@ impl Dialect for Claude {
     const SIGN_IN: &str = "sign in with `claude auth login`, or correct ANTHROPIC_API_KEY";
     const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
     const REPORTS_COST: bool = true;
+    const BUDGET_OPTION: Option<&str> = Some("--max-budget-usd");
 
     type Event = Event;
 
@@ -159,7 +160,6 @@ impl Dialect for Claude {
             // Its memory is shared by all worktrees, the user's own among them.
             .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
             .args(request.effort.map(|effort| format!("--effort={effort}")))
-            .args(request.cap.usd.map(|usd| format!("--max-budget-usd={usd}")))
             .args(
                 request
                     .wants_report

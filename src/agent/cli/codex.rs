@@ -1,6 +1,9 @@
 //! Codex. Its model, and its usage until the turn has ended well, are only in its session file.
 
-use std::{fs, path::Path, time::Duration};
+use std::{
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::Result;
 use regex::Regex;
@@ -8,18 +11,16 @@ use serde::Deserialize;
 use serde_json::Value;
 use time::{Date, macros::format_description};
 
-use super::{
-    Account, Dialect, State,
-    journal::{Journal, variable},
-};
+use super::{Account, Dialect, State, journal::Journal};
 use crate::{
     agent::{
-        Report, Request,
+        Report, Request, exchange,
         fault::{Cause, Fault},
         json, meter,
         step::Step,
     },
     clock::Time,
+    config::Cap,
     gate::Access,
     process::{Cmd, Ended},
 };
@@ -139,7 +140,8 @@ impl Dialect for Codex {
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let scope = request.scope;
-        let home = variable(scope, "CODEX_HOME").or_else(|| Some(variable(scope, "HOME")?.join(".codex")));
+        let path = |name| scope.variable(name).map(PathBuf::from);
+        let home = path("CODEX_HOME").or_else(|| Some(path("HOME")?.join(".codex")));
         self.journal = Journal::under(home.map(|home| home.join("sessions")));
 
         let mut cmd = cmd
@@ -148,15 +150,18 @@ impl Dialect for Codex {
         if let Some(effort) = request.effort {
             cmd = cmd.arg("-c").arg(format!("model_reasoning_effort={effort}"));
         }
+        if request.cap != Cap::default() {
+            // Subagents have session files of their own, which we do not follow.
+            cmd = cmd.args(["-c", "agents.enabled=false"]);
+        }
         if request.wants_report {
-            let schema = request.dir.join("schema.json");
-            fs::write(&schema, json::strict(json::schema::<Report>()).to_value().to_string())?;
-            cmd = cmd.arg("--output-schema").arg(schema);
+            let schema = json::strict(json::schema::<Report>()).to_value().to_string();
+            cmd = cmd.arg("--output-schema").arg(exchange::put(request.dir, "schema.json", &schema)?);
         }
         if matches!(request.access, Access::ReadOnly) {
             return Ok(cmd.arg("--sandbox=read-only"));
         }
-        let inbox = variable(scope, "RALPH_INBOX");
+        let inbox = path("RALPH_INBOX");
         let dirs = [request.dir].into_iter().chain(inbox.as_deref().and_then(Path::parent));
         Ok(cmd
             .args(["--sandbox=workspace-write", "-c", "sandbox_workspace_write.network_access=true"])

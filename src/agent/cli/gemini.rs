@@ -1,18 +1,15 @@
 //! Gemini CLI. Its usage until the end is only in its session file.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Account, Dialect, State,
-    journal::{Journal, variable},
-};
+use super::{Account, Dialect, State, journal::Journal};
 use crate::{
     agent::{
-        Request,
+        Request, exchange,
         fault::{Cause, Fault},
         meter,
         step::{Step, prefix},
@@ -116,15 +113,14 @@ impl Dialect for Gemini {
     type Event = Event;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
-        let home = variable(request.scope, "GEMINI_CLI_HOME").or_else(|| variable(request.scope, "HOME"));
-        self.journal = Journal::under(home.map(|home| home.join(".gemini/tmp")));
+        let home = request.scope.variable("GEMINI_CLI_HOME").or_else(|| request.scope.variable("HOME"));
+        self.journal = Journal::under(home.map(|home| Path::new(&home).join(".gemini/tmp")));
 
         let cmd = cmd.args(["--output-format=stream-json", "--skip-trust"]);
         if !matches!(request.access, Access::ReadOnly) {
             return Ok(cmd.arg("--approval-mode=yolo"));
         }
-        let policy = request.dir.join("policy.toml");
-        fs::write(&policy, READ_ONLY_POLICY)?;
+        let policy = exchange::put(request.dir, "policy.toml", READ_ONLY_POLICY)?;
         Ok(cmd.args(["--approval-mode=default", "--policy"]).arg(policy))
     }
 

@@ -1,7 +1,6 @@
 //! Following the session file of an agent whose stream tells what it spent only at the end.
 
 use std::{
-    env,
     fs::File,
     io::{BufRead, BufReader, Read},
     path::{Path, PathBuf},
@@ -9,7 +8,7 @@ use std::{
 
 use serde::de::DeserializeOwned;
 
-use crate::{agent::json, process::Scope};
+use crate::agent::json;
 
 const LONGEST_ENTRY: u64 = 2 << 20;
 
@@ -21,12 +20,6 @@ pub(super) struct Journal {
     suffix: Option<String>,
     file: Option<BufReader<File>>,
     unfinished: Vec<u8>,
-}
-
-/// A variable as the agent sees it.
-pub(super) fn variable(scope: &Scope, name: &str) -> Option<PathBuf> {
-    let set = scope.env.iter().rev().find(|(set, _)| set == name).map(|(_, value)| value.clone());
-    set.unwrap_or_else(|| env::var_os(name)).map(PathBuf::from)
 }
 
 impl Journal {

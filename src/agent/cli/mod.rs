@@ -17,13 +17,15 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
 use super::{
-    Agent, End, Progress, Reply, Report, Request, fault, json, keys,
+    Agent, End, Progress, Reply, Report, Request,
+    exchange::ResultFile,
+    fault, json, keys,
     meter::{self, Prices},
-    report::{self, ResultFile},
+    report,
     step::{Throttle, headline, prefix},
 };
 use crate::{
-    config::{Cap, Settings},
+    config::{Sandbox, Settings},
     error::Problem,
     gate::Access,
     process::{Cmd, Ended, Flow, Stream, supervise},
@@ -41,6 +43,8 @@ pub(super) trait Dialect: Default {
     const SIGN_IN: &str;
     const KEYS: &[&str];
     const REPORTS_COST: bool;
+    /// By which it keeps to a number of dollars itself.
+    const BUDGET_OPTION: Option<&str> = None;
 
     type Event: DeserializeOwned;
 
@@ -67,7 +71,7 @@ pub(super) struct Cli<D> {
 impl<D: Dialect> Cli<D> {
     pub fn new(settings: &Settings) -> Result<Self> {
         // A wrapper may be a container that has the program where we do not.
-        let is_wrapped = matches!(settings.sandbox, crate::config::Sandbox::Wrapper(_));
+        let is_wrapped = matches!(settings.sandbox, Sandbox::Wrapper(_));
         if !is_wrapped && which::which(D::NAME).is_err() {
             let problem = Problem::new(format!("the agent '{}' is not on PATH", D::NAME));
             return Err(problem.hint(format!("install it with `npm install -g {}`", D::PACKAGE)).into());
@@ -100,10 +104,11 @@ impl<D: Dialect> Agent for Cli<D> {
             false => request.prompt.to_owned(),
         };
         let cmd = Cmd::new(D::NAME).env(ResultFile::VARIABLE, &file.0).input(prompt);
-        // An agent that kept to a budget itself would count in its own prices, not the user's.
-        let usd = request.cap.usd.filter(|_| self.prices.of(request.model).is_none());
         let (mut dialect, mut account) = (D::default(), Account::default());
-        let cmd = dialect.command(cmd, &Request { cap: Cap { usd, ..request.cap }, ..*request })?;
+        let cmd = dialect.command(cmd, request)?;
+        // It would count in its own prices, not the user's.
+        let budget = request.cap.usd.filter(|_| self.prices.of(request.model).is_none());
+        let cmd = cmd.args(D::BUDGET_OPTION.zip(budget).map(|(option, usd)| format!("{option}={usd}")));
         let cmd = cmd.args(request.model.map(|model| format!("--model={model}")));
 
         let (mut capped, mut throttle, mut complaint) = (None, Throttle::new(), String::new());

@@ -19,6 +19,8 @@ use crate::{
     store::record::Usage,
 };
 
+const PERMISSIONS: &str = "OPENCODE_PERMISSION";
+
 /// The last rule that matches wins. `edit` and `bash` are named to replace the user's own rules.
 const READ_ONLY: &str = r#"{"*":"deny","edit":"deny","bash":"deny","task":"deny",
     "read":"allow","glob":"allow","grep":"allow","list":"allow","external_directory":"allow"}"#;
@@ -127,9 +129,12 @@ impl Dialect for OpenCode {
         let cmd = cmd.args(["run", "--format=json", "--title=git-ralph"]);
         let cmd = cmd.args(request.effort.map(|effort| format!("--variant={effort}")));
         Ok(match request.access {
-            Access::ReadOnly => cmd.env("OPENCODE_PERMISSION", READ_ONLY),
+            Access::ReadOnly => cmd.env(PERMISSIONS, READ_ONLY),
             // Otherwise a look at a gate's log, outside the worktree, would end the call.
-            _ => cmd.arg("--auto"),
+            _ => cmd.arg("--auto").env(
+                PERMISSIONS,
+                without_subagents(&request.scope.variable(PERMISSIONS).unwrap_or_default().to_string_lossy()),
+            ),
         })
     }
 
@@ -167,6 +172,14 @@ impl Dialect for OpenCode {
             }),
             Event::Other => {}
         }
+    }
+}
+
+/// What a subagent spends is not in the stream. The user's rules stay as text, to keep their order.
+fn without_subagents(rules: &str) -> String {
+    match rules.trim_end().strip_suffix('}').filter(|rules| rules.contains(':')) {
+        Some(rules) => format!(r#"{rules},"task":"deny"}}"#),
+        None => r#"{"task":"deny"}"#.into(),
     }
 }
 

@@ -1,17 +1,17 @@
 //! One request to the server, with retries, within the call's limits.
 
 use std::{
-    env, fmt,
+    env, fmt, fs,
     sync::{Arc, mpsc},
     thread,
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde_json::Value;
 use ureq::{
     http::{HeaderValue, Uri},
-    tls::TlsConfig,
+    tls::{PemItem, TlsConfig},
 };
 
 use super::wire::{Chat, Completion};
@@ -23,7 +23,7 @@ use crate::{
     },
     clock::Time,
     config::Api,
-    error::Problem,
+    error::{Hint, Problem},
     process::Ended,
 };
 
@@ -64,13 +64,8 @@ impl Client {
         let url: Uri = format!("{base}/chat/completions{query}").parse().map_err(|error| {
             Problem::new(format!("'{base}' is not a usable URL: {error}")).hint("correct ralph.apiUrl")
         })?;
-        #[expect(
-            deprecated,
-            reason = "it lacks post-quantum key exchange, but builds with only a C compiler"
-        )]
-        let crypto = Arc::new(rustls::crypto::ring::default_provider());
         let mut config = ureq::Agent::config_builder()
-            .tls_config(TlsConfig::builder().unversioned_rustls_crypto_provider(crypto).build())
+            .tls_config(tls()?)
             .user_agent(concat!("git-ralph/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(Duration::from_secs(30)))
             .http_status_as_error(false)
@@ -163,7 +158,13 @@ impl Client {
                 false => post.header("authorization", format!("Bearer {value}")),
             };
         }
-        let unreachable = |error| Cause::Outage.saying(format!("cannot reach {self}: {error}"));
+        let unreachable = |error: ureq::Error| match error.into_io() {
+            // Waiting does not mend a certificate.
+            error if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => {
+                Cause::Unsuited.saying(error.to_string())
+            }
+            error => Cause::Outage.saying(format!("cannot reach {self}: {error}")),
+        };
         let mut response = post.content_type("application/json").send(body).map_err(unreachable)?;
         let bytes = response.body_mut().with_config().limit(LARGEST_RESPONSE).read_to_vec();
         let text = match bytes {
@@ -201,6 +202,24 @@ impl Client {
             if let Cause::Limit(resets) = cause { resets } else { retry_after.and_then(fault::retry_time) };
         Err(Failure { fault: cause.saying(format!("status {status}: {message}")), retry_at })
     }
+}
+
+/// Trusts the public authorities, or instead those in `SSL_CERT_FILE`, as curl does.
+fn tls() -> Result<TlsConfig> {
+    #[expect(deprecated, reason = "it lacks post-quantum key exchange, but needs only a C compiler")]
+    let config = TlsConfig::builder()
+        .unversioned_rustls_crypto_provider(rustls::crypto::ring::default_provider().into());
+    let Some(file) = env::var_os("SSL_CERT_FILE").filter(|file| !file.is_empty()) else {
+        return Ok(config.build());
+    };
+    let pem = fs::read(&file)
+        .with_context(|| format!("cannot read '{}'", file.display()))
+        .hint("correct SSL_CERT_FILE")?;
+    let roots = ureq::tls::parse_pem(&pem).filter_map(|item| match item {
+        Ok(PemItem::Certificate(certificate)) => Some(certificate),
+        _ => None,
+    });
+    Ok(config.root_certs(roots.into()).build())
 }
 
 impl Key {

@@ -1,0 +1,58 @@
+//! Files that pass between us and an agent, in a directory where it can have left anything.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use rustix::fs::{Mode, OFlags};
+use serde_json::Value;
+
+const LARGEST: u64 = 2 << 20;
+
+pub(super) fn put(dir: &Path, name: &str, text: &str) -> Result<PathBuf> {
+    let path = vacant(dir, name)?;
+    File::create_new(&path)?.write_all(text.as_bytes())?;
+    Ok(path)
+}
+
+fn vacant(dir: &Path, name: &str) -> Result<PathBuf> {
+    let path = dir.join(name);
+    fs::create_dir_all(dir)?;
+    match fs::remove_file(&path) {
+        Err(error) if error.kind() != io::ErrorKind::NotFound => {
+            Err(error).with_context(|| format!("cannot remove '{}'", path.display()))
+        }
+        _ => Ok(path),
+    }
+}
+
+/// The file that `RALPH_RESULT` names.
+pub(super) struct ResultFile(pub PathBuf);
+
+impl ResultFile {
+    pub const VARIABLE: &str = "RALPH_RESULT";
+
+    pub fn fresh(dir: &Path) -> Result<Self> {
+        vacant(dir, "result.json").map(Self)
+    }
+
+    /// `None` if nothing was written.
+    pub fn read(&self) -> Result<Option<Value>> {
+        // It could be a pipe that never ends, or a link to a secret.
+        let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let file = match rustix::fs::open(&self.0, flags, Mode::empty()) {
+            Err(rustix::io::Errno::NOENT) => return Ok(None),
+            opened => opened.ok().map(File::from),
+        };
+        let Some(file) = file.filter(|file| file.metadata().is_ok_and(|about| about.is_file())) else {
+            bail!("it is not a plain file");
+        };
+        let mut bytes = Vec::new();
+        ensure!(file.take(LARGEST + 1).read_to_end(&mut bytes)? as u64 <= LARGEST, "it is larger than 2 MiB");
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+        Ok((!text.trim().is_empty()).then(|| serde_json::from_str(&text)).transpose()?)
+    }
+}
