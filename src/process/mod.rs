@@ -23,8 +23,17 @@ pub use piped::{Pager, Streamed, pager};
 pub use rustix::process::Signal;
 pub use supervise::{Ended, Flow, Limits, Scope, Stream, supervise};
 
+use rustix::process::{Pid, kill_process, test_kill_process};
+
 /// Send a signal. Returns whether there was such a process, and it was ours to signal.
 pub fn signal(pid: u32, signal: Signal) -> bool {
-    let pid = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw);
-    pid.is_some_and(|pid| rustix::process::kill_process(pid, signal).is_ok())
+    as_pid(pid).is_some_and(|pid| kill_process(pid, signal).is_ok())
+}
+
+pub fn is_running(pid: u32) -> bool {
+    as_pid(pid).is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+fn as_pid(pid: u32) -> Option<Pid> {
+    Pid::from_raw(pid.try_into().ok()?)
 }
