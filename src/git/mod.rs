@@ -1,12 +1,19 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
+mod commit;
 mod notes;
 mod refs;
+mod replay;
 mod repo;
+mod shadow;
 mod trailers;
 mod tree;
+pub mod worktree;
 
 pub use notes::NOTES_REF;
 pub use repo::Repo;
 pub use trailers::Trailers;
 pub use tree::{Change, Entry};
+pub use commit::Committed;
+pub use shadow::Shadow;
+pub use worktree::Worktree;

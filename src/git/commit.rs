@@ -1,0 +1,119 @@
+//! Commits of code. They go through `git commit`, so that the user's hooks and signing apply.
+
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use super::{Repo, Shadow, Worktree, worktree::remove_all};
+use crate::{
+    error::{Hint, Problem},
+    hash::Oid,
+    process::{Cmd, Ended, Flow, Limits, Scope, Stream, supervise},
+};
+
+const COMMIT_HOOKS: [&str; 6] =
+    ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-index-change", "reference-transaction"];
+
+pub enum Committed {
+    As(Oid),
+    /// The pre-commit hook objects to the change.
+    ChangeRejected,
+    /// Something else went wrong, such as the message or the signature.
+    Refused,
+    Cancelled,
+}
+
+impl Repo {
+    /// The folder that `core.hooksPath` names, from the top of a worktree.
+    pub fn configured_hooks(&self) -> Result<Option<PathBuf>> {
+        Ok(self.gix().config_snapshot().trusted_path("core.hooksPath")?)
+    }
+
+    /// Whether `git commit` may run code other than git's.
+    pub fn has_commit_hooks(&self) -> Result<bool> {
+        let runs = |name| {
+            let hook = fs::metadata(self.common_dir().join("hooks").join(name));
+            hook.is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
+        };
+        let in_config = self.gix().config_snapshot().plumbing().sections().any(|it| it.header().name() == "hook");
+        Ok(in_config || self.configured_hooks()?.is_some() || COMMIT_HOOKS.into_iter().any(runs))
+    }
+
+    /// Fail unless git knows who commits.
+    pub fn require_identity(&self) -> Result<()> {
+        if self.gix().committer().is_some() && self.gix().author().is_some() {
+            return Ok(());
+        }
+        let known = self.git(["var", "GIT_COMMITTER_IDENT"]).output()?.succeeded();
+        let unknown = Problem::new("git has no identity to commit with")
+            .hint("git config --global user.name \"Your Name\"")
+            .hint("git config --global user.email you@example.com");
+        if known { Ok(()) } else { Err(unknown.into()) }
+    }
+}
+
+impl Worktree {
+    /// Git skips a hooks folder that is missing, and says nothing.
+    pub fn require_hooks(&self) -> Result<()> {
+        match self.repo.configured_hooks()? {
+            Some(hooks) if !self.path.join(&hooks).exists() => {
+                let hooks = hooks.display();
+                Err(Problem::new(format!("core.hooksPath is '{hooks}', which a fresh worktree does not have"))
+                    .hint("name the command that makes it: git config ralph.setup COMMAND")
+                    .hint(format!("or have it copied, by adding '{hooks}' to .worktreeinclude"))
+                    .into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Commit what is staged, where no hook can run.
+    pub fn commit(&self, message: &str) -> Result<Oid> {
+        self.commit_command(message).run().hint("the work is kept; mend this, then `git ralph run`")?;
+        self.head()
+    }
+
+    /// Commit what is staged, with the hooks under supervision and their output in `log`.
+    pub fn commit_with_hooks(
+        &self,
+        message: &str,
+        scope: &Scope,
+        shadow: Option<&Shadow>,
+        limits: Limits,
+        log: &Path,
+    ) -> Result<Committed> {
+        self.require_hooks()?;
+        // Git writes this file only once the pre-commit hook has passed.
+        let drafted = shadow.map_or(self.admin.clone(), Shadow::admin).join("COMMIT_EDITMSG");
+        remove_all(&drafted)?;
+        match supervise(&self.commit_command(message), scope, limits, log, &mut |_, _| Flow::Continue)? {
+            Ended::Exited(0) => {}
+            Ended::Cancelled => return Ok(Committed::Cancelled),
+            Ended::Exited(1) | Ended::TimedOut if !drafted.exists() => return Ok(Committed::ChangeRejected),
+            _ => return Ok(Committed::Refused),
+        }
+        let Some(shadow) = shadow else { return Ok(Committed::As(self.head()?)) };
+        shadow.keep_objects()?;
+        let mut head = None;
+        let ask = Cmd::new("git").args(["rev-parse", "HEAD"]);
+        let ended = supervise(&ask, scope, limits, &log.with_extension("head"), &mut |stream, line| {
+            head = head.or(line.trim().parse().ok().filter(|_| matches!(stream, Stream::Stdout)));
+            Flow::Continue
+        })?;
+        remove_all(&log.with_extension("head"))?;
+        match ended {
+            Ended::Cancelled => Ok(Committed::Cancelled),
+            _ => head.map(Committed::As).context("a hook left the worktree without a HEAD"),
+        }
+    }
+
+    fn commit_command(&self, message: &str) -> Cmd {
+        // Upkeep is for the user's own commands to start, at a time that suits them.
+        let git = Cmd::new("git").dir(&self.path).args(["-c", "maintenance.auto=false", "-c", "gc.auto=0"]);
+        git.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]).input(message)
+    }
+}

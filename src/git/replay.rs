@@ -1,0 +1,69 @@
+//! Moving changes onto another commit, without a worktree.
+
+use anyhow::{Context, Result, bail};
+
+use super::Repo;
+use crate::hash::Oid;
+
+pub struct Merged {
+    /// It has conflict markers in the files that conflict.
+    pub tree: Oid,
+    pub conflicts: Vec<String>,
+}
+
+impl Repo {
+    /// Apply the change from `from` to `to` on top of `onto`.
+    pub fn apply(&self, from: Oid, to: Oid, onto: Oid) -> Result<Merged> {
+        if self.tree_of(from)? == self.tree_of(onto)? {
+            return Ok(Merged { tree: self.tree_of(to)?, conflicts: Vec::new() });
+        }
+        // Git 2.39 cannot be told the merge base, so give both sides that one parent.
+        let side = |tip| anyhow::Ok(self.write_commit(self.tree_of(tip)?, &[from], "side\n")?.to_string());
+        let merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
+        let output = self.git(merge).args([side(onto)?, side(to)?]).output()?;
+        let mut records = output.records().into_iter();
+        let (Some(0 | 1), Some(tree)) = (output.code, records.next()) else {
+            bail!("cannot merge {} into {}: {}", to.short(), onto.short(), output.stderr);
+        };
+        let mut conflicts: Vec<_> = records.collect();
+        if conflicts.is_empty() && !output.succeeded() {
+            conflicts.push("a renamed directory".into());
+        }
+        Ok(Merged { tree: tree.parse()?, conflicts })
+    }
+
+    /// Rebase one commit, keeping its author and message. Returns the conflicting paths if it cannot.
+    pub fn replay(&self, commit: Oid, onto: Oid) -> Result<Result<Oid, Vec<String>>> {
+        let parent = self.parent_of(commit)?.context("a root commit cannot be rebased")?;
+        if parent == onto {
+            return Ok(Ok(commit));
+        }
+        let merged = self.apply(parent, commit, onto)?;
+        if !merged.conflicts.is_empty() {
+            return Ok(Err(merged.conflicts));
+        }
+        let original = self.gix().find_commit(commit)?;
+        let author = original.author()?;
+        let signs = self.gix().config_snapshot().boolean("commit.gpgSign") == Some(true);
+        let made = self
+            .git(["commit-tree", "-p", &onto.to_string(), &merged.tree.to_string()])
+            .args(signs.then_some("-S"))
+            .env("GIT_AUTHOR_NAME", author.name.to_string())
+            .env("GIT_AUTHOR_EMAIL", author.email.to_string())
+            .env("GIT_AUTHOR_DATE", author.time)
+            .input(original.message_raw_sloppy().to_vec());
+        Ok(Ok(made.run()?.text().parse()?))
+    }
+
+    /// The commits that `tip` has and `other` lacks, oldest first, without merges.
+    pub fn commits_between(&self, other: Oid, tip: Oid) -> Result<Vec<Oid>> {
+        let range = format!("{other}..{tip}");
+        let listed = self.git(["rev-list", "--reverse", "--topo-order", "--no-merges", &range]).run()?;
+        listed.text().lines().map(str::parse).collect()
+    }
+
+    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
+        let output = self.git(["merge-base", &one.to_string(), &other.to_string()]).output()?;
+        output.succeeded().then(|| output.text().parse()).transpose()
+    }
+}

@@ -1,0 +1,194 @@
+//! A linked worktree of our own, always on a detached HEAD so that work in it moves no branch.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+
+use super::{Repo, repo::git_in};
+use crate::{hash::Oid, process::Cmd};
+
+/// What a killed or careless process leaves in a worktree's git folder to trip the next command.
+const DEBRIS: [&str; 6] = ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE"];
+
+pub struct Worktree {
+    pub(super) repo: Repo,
+    pub(super) path: PathBuf,
+    /// Its own folder in the git directory, with its HEAD and index.
+    pub(super) admin: PathBuf,
+}
+
+impl Worktree {
+    /// The worktree at `path`, if git knows of one there.
+    pub fn find(repo: &Repo, path: &Path) -> Option<Self> {
+        let (admin, _) = registered(repo).find(|(_, registered)| registered == path)?;
+        let whole = path.is_dir() && admin.join("HEAD").exists() && admin.join("commondir").exists();
+        whole.then(|| Self { repo: repo.clone(), path: path.into(), admin })
+    }
+
+    /// A new worktree with no files yet, in place of whatever is at `path`.
+    pub fn create(repo: &Repo, path: &Path, commit: Oid) -> Result<Self> {
+        // `git worktree add` reads its siblings, and fails on one that is half made.
+        let _one_at_a_time = repo.lock("worktrees")?;
+        remove(repo, path)?;
+        let add = ["worktree", "add", "-q", "--detach", "--no-checkout", "--lock", "--reason", "used by git ralph"];
+        repo.git(["-c", "core.hooksPath=/dev/null"]).args(add).arg(path).arg(commit.to_string()).run()?;
+        Self::find(repo, path).with_context(|| format!("git made no worktree at '{}'", path.display()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// `git` for our own housekeeping. It runs no hook, since hooks may be an agent's code, and it
+    /// names the git folder itself, since the `.git` file may be an agent's too.
+    pub(super) fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
+        git_in(&self.path)
+            .env("GIT_DIR", &self.admin)
+            .env("GIT_WORK_TREE", &self.path)
+            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
+            .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
+            .args(args)
+    }
+
+    /// Make the index and the tracked files those of `commit`, whatever they were.
+    pub fn check_out(&self, commit: Oid) -> Result<()> {
+        self.repair()?;
+        self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]).run()?;
+        self.set_head(commit)?;
+        if self.repo.entry(commit, ".gitmodules")?.is_some() {
+            self.check_out_submodules()?;
+        }
+        Ok(())
+    }
+
+    /// Move HEAD alone, so that the files are a staged change to `commit`.
+    pub fn set_head(&self, commit: Oid) -> Result<()> {
+        if self.repo.uses_reftable() {
+            return self.git(["update-ref", "--no-deref", "HEAD", &commit.to_string()]).run().map(drop);
+        }
+        let lock = self.admin.join("HEAD.lock");
+        fs::write(&lock, format!("{commit}\n"))?;
+        Ok(fs::rename(lock, self.admin.join("HEAD"))?)
+    }
+
+    pub fn head(&self) -> Result<Oid> {
+        let detached = fs::read_to_string(self.admin.join("HEAD"))?.trim().parse();
+        detached.or_else(|_| self.git(["rev-parse", "HEAD"]).run()?.text().parse())
+    }
+
+    /// Delete every untracked file, ignored or not, but those that match `keep`.
+    pub fn clean(&self, keep: &[String]) -> Result<()> {
+        let keep = keep.iter().map(|pattern| format!("--exclude={pattern}"));
+        self.git(["clean", "-ffdxq"]).args(keep).run().map(drop)
+    }
+
+    /// Every untracked path, ignored or not. A directory stands for all that is in it.
+    pub fn untracked(&self) -> Result<Vec<String>> {
+        Ok(self.git(["ls-files", "-z", "--others", "--directory"]).run()?.records())
+    }
+
+    /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
+    /// The second value is git's complaint about files that it could not stage.
+    pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
+        self.repair()?;
+        let excludes = format!("core.excludesFile={}", excludes.display());
+        let added = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]).output()?;
+        let tree = self.git(["write-tree"]).run()?.text().parse()?;
+        Ok((tree, (!added.succeeded()).then_some(added.stderr)))
+    }
+
+    fn repair(&self) -> Result<()> {
+        DEBRIS.iter().try_for_each(|name| remove_all(&self.admin.join(name)))?;
+        let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
+        if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
+            remove_all(&link)?;
+            fs::create_dir_all(&self.path)?;
+            fs::write(link, wanted)?;
+        }
+        Ok(())
+    }
+
+    /// `submodule update --init` would write to the user's config, so activate them for one command.
+    fn check_out_submodules(&self) -> Result<()> {
+        let listed = self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"]);
+        for record in listed.output()?.records() {
+            let Some((name, path)) = record.strip_prefix("submodule.").and_then(|rest| rest.split_once(".path\n"))
+            else {
+                continue;
+            };
+            let update = |config: &[&str]| {
+                let config = config.iter().flat_map(|setting| ["-c", setting]);
+                let update = ["submodule", "update", "-q", "--checkout", "--force", "--recursive", "--", path];
+                self.git(["-c", "submodule.active=."]).args(config).args(update).run()
+            };
+            // The user's own copy needs no network and no credentials.
+            let own = self.repo.common_dir().join("modules").join(name);
+            let from_own = format!("submodule.{name}.url={}", own.display());
+            if name.contains("..") || !own.is_dir() || update(&[&from_own, "protocol.file.allow=always"]).is_err() {
+                self.git(["-c", "submodule.active=.", "submodule", "sync", "-q", "--", path]).output()?;
+                update(&[])?;
+            }
+        }
+        self.git(["submodule", "foreach", "-q", "--recursive", "git clean -ffdxq"]).run().map(drop)
+    }
+}
+
+/// Delete a worktree of ours, in any state of repair, and make git forget it.
+pub fn remove(repo: &Repo, path: &Path) -> Result<()> {
+    remove_all(path)?;
+    registered(repo).filter(|(_, registered)| registered == path).try_for_each(|(admin, _)| remove_all(&admin))
+}
+
+/// Delete a file or a directory, if there is one.
+pub fn remove_all(path: &Path) -> Result<()> {
+    let removed = fs::symlink_metadata(path)
+        .and_then(|found| if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+    match removed {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        other => other.with_context(|| format!("cannot remove '{}'", path.display())),
+    }
+}
+
+/// The git folder and the top directory of each linked worktree.
+fn registered(repo: &Repo) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+    fs::read_dir(repo.common_dir().join("worktrees")).into_iter().flatten().flatten().filter_map(|entry| {
+        let admin = entry.path();
+        let link = admin.join(fs::read_to_string(admin.join("gitdir")).ok()?.trim_end());
+        // Since 2.48 git can record the path relative to the git folder.
+        let top = link.parent()?;
+        Some((admin, top.canonicalize().unwrap_or_else(|_| top.into())))
+    })
+}
+
+impl Repo {
+    /// The top directory of every worktree, the main one included.
+    pub fn worktrees(&self) -> Vec<PathBuf> {
+        let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"));
+        let known = main.into_iter().chain(self.checkout()).map(PathBuf::from);
+        let mut all: Vec<_> = known.chain(registered(self).map(|(_, top)| top)).filter(|top| top.is_dir()).collect();
+        all.sort();
+        all.dedup();
+        all
+    }
+
+    /// Whether any worktree is on this branch, or is rebasing or bisecting it.
+    pub fn is_checked_out(&self, branch_ref: &str) -> Result<bool> {
+        if self.uses_reftable() {
+            let listed = self.git(["worktree", "list", "--porcelain", "-z"]).run()?.records();
+            if listed.contains(&format!("branch {branch_ref}")) {
+                return Ok(true);
+            }
+        }
+        let main = (!self.gix().is_bare()).then(|| self.common_dir().to_owned());
+        let marks = ["HEAD", "rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"];
+        let names_it = |text: String| {
+            let name = text.trim().trim_start_matches("ref: ");
+            name == branch_ref || branch_ref.strip_prefix("refs/heads/") == Some(name)
+        };
+        let mut admins = main.into_iter().chain(registered(self).map(|(admin, _)| admin));
+        Ok(admins.any(|admin| marks.iter().any(|mark| fs::read_to_string(admin.join(mark)).is_ok_and(names_it))))
+    }
+}
