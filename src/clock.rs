@@ -35,6 +35,19 @@ pub fn local_offset() -> UtcOffset {
     *OFFSET.get_or_init(|| UtcOffset::current_local_offset().unwrap_or(UtcOffset::UTC))
 }
 
+/// The next time that the clock shows `07:00`, or the moment that is `8h` from now.
+pub fn parse_deadline(text: &str) -> Result<Time, String> {
+    let now = Time::now();
+    let Ok(wanted) = time::Time::parse(&format!("{text:0>5}"), format_description!("[hour]:[minute]")) else {
+        let wait = humantime::parse_duration(text);
+        return wait
+            .map(|wait| now + wait)
+            .map_err(|_| "give a time such as 07:00, or a duration such as 8h".into());
+    };
+    let today = Time(now.local().replace_time(wanted));
+    Ok(if today > now { today } else { today + Duration::from_secs(24 * 60 * 60) })
+}
+
 impl Add<Duration> for Time {
     type Output = Self;
 

@@ -23,6 +23,12 @@ pub enum Exit {
 }
 
 impl Exit {
+    pub fn from_code(code: u8) -> Self {
+        let named = [Self::Done, Self::Usage, Self::NotProven, Self::Waiting, Self::Capped, Self::Locked];
+        let other = code.checked_sub(128).map_or(Self::Error, Self::Signal);
+        named.into_iter().find(|exit| exit.code() == code).unwrap_or(other)
+    }
+
     pub fn code(self) -> u8 {
         match self {
             Self::Done => 0,

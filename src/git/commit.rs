@@ -15,8 +15,14 @@ use crate::{
     process::{Cmd, Ended, Flow, Limits, Scope, Stream, supervise},
 };
 
-const COMMIT_HOOKS: [&str; 6] =
-    ["pre-commit", "prepare-commit-msg", "commit-msg", "post-commit", "post-index-change", "reference-transaction"];
+const COMMIT_HOOKS: [&str; 6] = [
+    "pre-commit",
+    "prepare-commit-msg",
+    "commit-msg",
+    "post-commit",
+    "post-index-change",
+    "reference-transaction",
+];
 
 pub enum Committed {
     As(Oid),
@@ -39,7 +45,8 @@ impl Repo {
             let hook = fs::metadata(self.common_dir().join("hooks").join(name));
             hook.is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
         };
-        let in_config = self.gix().config_snapshot().plumbing().sections().any(|it| it.header().name() == "hook");
+        let in_config =
+            self.gix().config_snapshot().plumbing().sections().any(|it| it.header().name() == "hook");
         Ok(in_config || self.configured_hooks()?.is_some() || COMMIT_HOOKS.into_iter().any(runs))
     }
 
@@ -62,10 +69,12 @@ impl Worktree {
         match self.repo.configured_hooks()? {
             Some(hooks) if !self.path.join(&hooks).exists() => {
                 let hooks = hooks.display();
-                Err(Problem::new(format!("core.hooksPath is '{hooks}', which a fresh worktree does not have"))
-                    .hint("name the command that makes it: git config ralph.setup COMMAND")
-                    .hint(format!("or have it copied, by adding '{hooks}' to .worktreeinclude"))
-                    .into())
+                Err(Problem::new(format!(
+                    "core.hooksPath is '{hooks}', which a fresh worktree does not have"
+                ))
+                .hint("name the command that makes it: git config ralph.setup COMMAND")
+                .hint(format!("or have it copied, by adding '{hooks}' to .worktreeinclude"))
+                .into())
             }
             _ => Ok(()),
         }

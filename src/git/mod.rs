@@ -10,10 +10,10 @@ mod trailers;
 mod tree;
 pub mod worktree;
 
+pub use commit::Committed;
 pub use notes::NOTES_REF;
 pub use repo::Repo;
+pub use shadow::Shadow;
 pub use trailers::Trailers;
 pub use tree::{Change, Entry};
-pub use commit::Committed;
-pub use shadow::Shadow;
 pub use worktree::Worktree;

@@ -1,9 +1,14 @@
 //! Moving changes onto another commit, without a worktree.
 
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
 use anyhow::{Context, Result, bail};
 
 use super::Repo;
 use crate::hash::Oid;
+
+/// Each costs a merge.
+const MERGE_CANDIDATES: usize = 50;
 
 pub struct Merged {
     /// It has conflict markers in the files that conflict.
@@ -55,11 +60,37 @@ impl Repo {
         Ok(Ok(made.run()?.text().parse()?))
     }
 
-    /// The commits that `tip` has and `other` lacks, oldest first, without merges.
-    pub fn commits_between(&self, other: Oid, tip: Oid) -> Result<Vec<Oid>> {
-        let range = format!("{other}..{tip}");
-        let listed = self.git(["rev-list", "--reverse", "--topo-order", "--no-merges", &range]).run()?;
-        listed.text().lines().map(str::parse).collect()
+    /// The commits that `tip` has and the `others` lack, oldest first, without merges.
+    pub fn commits_between(&self, others: &[Oid], tip: Oid) -> Result<Vec<Oid>> {
+        let list = self.git(["rev-list", "--reverse", "--topo-order", "--no-merges", &tip.to_string()]);
+        list.args(others.iter().map(|other| format!("^{other}")))
+            .run()?
+            .text()
+            .lines()
+            .map(str::parse)
+            .collect()
+    }
+
+    /// Whether all that `tip` changed has reached `into`, by a merge, a rebase or a squash.
+    pub fn is_merged(&self, tip: Oid, into: Oid) -> Result<bool> {
+        if self.is_ancestor(tip, into)? {
+            return Ok(true);
+        }
+        let Some(fork) = self.merge_base(tip, into)?.filter(|&fork| fork != into) else { return Ok(false) };
+        let Some(changed) = self.changes(fork, tip)?.into_iter().next() else { return Ok(false) };
+        // Later commits may have changed the same lines, so ask of each that could be the merge.
+        let range = format!("{fork}..{into}");
+        let list = self.git(["--literal-pathspecs", "rev-list", "--first-parent", "--reverse", &range, "--"]);
+        let candidates = list.arg(OsStr::from_bytes(&changed.path)).run()?.text();
+        for commit in [into.to_string().as_str()].into_iter().chain(candidates.lines().take(MERGE_CANDIDATES))
+        {
+            let commit = commit.parse()?;
+            let merged = self.apply(fork, tip, commit)?;
+            if merged.conflicts.is_empty() && merged.tree == self.tree_of(commit)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {

@@ -35,7 +35,7 @@ impl Repo {
         let found = gix::ThreadSafeRepository::discover_with_environment_overrides_opts(
             ".",
             gix::discover::upwards::Options { match_ceiling_dir_or_error: false, ..Default::default() },
-            |options, _| without_replacements(options),
+            |options, _| our_options(options),
         );
         let gix = found.map_err(|error| {
             Problem::new(format!("not in a usable git repository: {error}"))
@@ -45,7 +45,7 @@ impl Repo {
     }
 
     pub fn open(path: &Path) -> Result<Self> {
-        Self::new(gix::ThreadSafeRepository::open_opts(path, without_replacements(Default::default()))?)
+        Self::new(gix::ThreadSafeRepository::open_opts(path, our_options(Default::default()))?)
     }
 
     fn new(gix: gix::ThreadSafeRepository) -> Result<Self> {
@@ -167,9 +167,11 @@ impl Repo {
     }
 }
 
-/// A replace ref could show us other content than an id stands for.
-fn without_replacements(options: gix::open::Options) -> gix::open::Options {
-    options.config_overrides(["core.useReplaceRefs=false"])
+/// A replace ref could show us other content than an id stands for. And gix fixes at the start how
+/// many packs it can open, though a night of fetching makes many.
+fn our_options(options: gix::open::Options) -> gix::open::Options {
+    let slots = gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 1024 };
+    options.config_overrides(["core.useReplaceRefs=false"]).object_store_slots(slots)
 }
 
 /// `git` in a directory, never prompting and never fooled by replace refs.

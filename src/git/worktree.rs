@@ -1,7 +1,7 @@
 //! A linked worktree of our own, always on a detached HEAD so that work in it moves no branch.
 
 use std::{
-    fs, io,
+    env, fs, io,
     path::{Path, PathBuf},
 };
 
@@ -11,7 +11,8 @@ use super::{Repo, repo::git_in};
 use crate::{hash::Oid, process::Cmd};
 
 /// What a killed or careless process leaves in a worktree's git folder to trip the next command.
-const DEBRIS: [&str; 6] = ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE"];
+const DEBRIS: [&str; 6] =
+    ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE"];
 
 pub struct Worktree {
     pub(super) repo: Repo,
@@ -33,7 +34,8 @@ impl Worktree {
         // `git worktree add` reads its siblings, and fails on one that is half made.
         let _one_at_a_time = repo.lock("worktrees")?;
         remove(repo, path)?;
-        let add = ["worktree", "add", "-q", "--detach", "--no-checkout", "--lock", "--reason", "used by git ralph"];
+        let add =
+            ["worktree", "add", "-q", "--detach", "--no-checkout", "--lock", "--reason", "used by git ralph"];
         repo.git(["-c", "core.hooksPath=/dev/null"]).args(add).arg(path).arg(commit.to_string()).run()?;
         Self::find(repo, path).with_context(|| format!("git made no worktree at '{}'", path.display()))
     }
@@ -100,6 +102,11 @@ impl Worktree {
         Ok((tree, (!added.succeeded()).then_some(added.stderr)))
     }
 
+    /// Make the index that of `commit`, and leave the files.
+    pub fn unstage(&self, commit: Oid) -> Result<()> {
+        self.git(["read-tree", &commit.to_string()]).run().map(drop)
+    }
+
     fn repair(&self) -> Result<()> {
         DEBRIS.iter().try_for_each(|name| remove_all(&self.admin.join(name)))?;
         let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
@@ -113,21 +120,27 @@ impl Worktree {
 
     /// `submodule update --init` would write to the user's config, so activate them for one command.
     fn check_out_submodules(&self) -> Result<()> {
-        let listed = self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"]);
+        let listed =
+            self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"]);
         for record in listed.output()?.records() {
-            let Some((name, path)) = record.strip_prefix("submodule.").and_then(|rest| rest.split_once(".path\n"))
+            let Some((name, path)) =
+                record.strip_prefix("submodule.").and_then(|rest| rest.split_once(".path\n"))
             else {
                 continue;
             };
             let update = |config: &[&str]| {
                 let config = config.iter().flat_map(|setting| ["-c", setting]);
-                let update = ["submodule", "update", "-q", "--checkout", "--force", "--recursive", "--", path];
+                let update =
+                    ["submodule", "update", "-q", "--checkout", "--force", "--recursive", "--", path];
                 self.git(["-c", "submodule.active=."]).args(config).args(update).run()
             };
             // The user's own copy needs no network and no credentials.
             let own = self.repo.common_dir().join("modules").join(name);
             let from_own = format!("submodule.{name}.url={}", own.display());
-            if name.contains("..") || !own.is_dir() || update(&[&from_own, "protocol.file.allow=always"]).is_err() {
+            if name.contains("..")
+                || !own.is_dir()
+                || update(&[&from_own, "protocol.file.allow=always"]).is_err()
+            {
                 self.git(["-c", "submodule.active=.", "submodule", "sync", "-q", "--", path]).output()?;
                 update(&[])?;
             }
@@ -139,7 +152,9 @@ impl Worktree {
 /// Delete a worktree of ours, in any state of repair, and make git forget it.
 pub fn remove(repo: &Repo, path: &Path) -> Result<()> {
     remove_all(path)?;
-    registered(repo).filter(|(_, registered)| registered == path).try_for_each(|(admin, _)| remove_all(&admin))
+    registered(repo)
+        .filter(|(_, registered)| registered == path)
+        .try_for_each(|(admin, _)| remove_all(&admin))
 }
 
 /// Delete a file or a directory, if there is one.
@@ -168,10 +183,23 @@ impl Repo {
     pub fn worktrees(&self) -> Vec<PathBuf> {
         let main = self.common_dir().parent().filter(|_| self.common_dir().ends_with(".git"));
         let known = main.into_iter().chain(self.checkout()).map(PathBuf::from);
-        let mut all: Vec<_> = known.chain(registered(self).map(|(_, top)| top)).filter(|top| top.is_dir()).collect();
+        let mut all: Vec<_> =
+            known.chain(registered(self).map(|(_, top)| top)).filter(|top| top.is_dir()).collect();
         all.sort();
         all.dedup();
         all
+    }
+
+    /// The patterns that the user ignores in every repository.
+    pub fn global_excludes(&self) -> Result<Vec<u8>> {
+        let xdg = env::var_os("XDG_CONFIG_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(env::home_dir()?.join(".config")));
+        let file = self.gix().config_snapshot().trusted_path("core.excludesFile")?;
+        Ok(file
+            .or_else(|| Some(xdg?.join("git/ignore")))
+            .and_then(|file| fs::read(file).ok())
+            .unwrap_or_default())
     }
 
     /// Whether any worktree is on this branch, or is rebasing or bisecting it.
@@ -189,6 +217,7 @@ impl Repo {
             name == branch_ref || branch_ref.strip_prefix("refs/heads/") == Some(name)
         };
         let mut admins = main.into_iter().chain(registered(self).map(|(admin, _)| admin));
-        Ok(admins.any(|admin| marks.iter().any(|mark| fs::read_to_string(admin.join(mark)).is_ok_and(names_it))))
+        Ok(admins
+            .any(|admin| marks.iter().any(|mark| fs::read_to_string(admin.join(mark)).is_ok_and(names_it))))
     }
 }

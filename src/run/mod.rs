@@ -1,1 +1,88 @@
-//! The loop: scheduling, the attempt, landing and limits. It emits typed events.
+//! The loop: scheduling, the attempt, landing and limits. It prints nothing, and emits typed events.
+//!
+//! [`schedule`] picks a task and gives it a slot for a [`turn`]. From there an attempt flows one way:
+//! [`course`] decides what it is to do, [`call`] runs the agent and takes a snapshot, [`candidate`]
+//! makes the commit, [`landing`] has it gated in the [`queue`], and [`settle`] records the outcome.
+
+mod attempt;
+mod branch;
+mod budget;
+mod call;
+mod candidate;
+mod course;
+mod event;
+mod landing;
+mod lane;
+mod live;
+mod message;
+mod notify;
+mod outage;
+mod overview;
+mod person;
+mod pinned;
+mod pool;
+mod queue;
+mod recover;
+mod rehearsal;
+mod remote;
+mod schedule;
+mod settle;
+mod site;
+mod standing;
+mod terms;
+mod turn;
+mod watch;
+mod workspace;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use event::*;
+pub use live::{Presence, RunInfo, event_files, events_dir};
+pub use notify::Notifier;
+pub use overview::{Overview, RunState, Spent, overview};
+pub use person::{Closing, Updated, bench_for, close, force, take, update};
+pub use rehearsal::{Rehearsal, rehearse};
+pub use schedule::run;
+pub use site::confinement;
+
+use crate::{clock::Time, config::Flags, git::Repo, graph::FeatureName, process::Cancel, store::Store};
+
+/// What every part of a run works with.
+#[derive(Clone)]
+pub struct Runner {
+    pub repo: Repo,
+    pub store: Store,
+    pub events: Events,
+    pub cancel: Cancel,
+}
+
+impl Runner {
+    pub fn new(repo: &Repo, events: Events, cancel: Cancel) -> Self {
+        Self { repo: repo.clone(), store: Store::open(repo), events, cancel }
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// `None` is every feature that has ready tasks.
+    pub feature: Option<FeatureName>,
+    pub flags: Flags,
+    pub base: Option<String>,
+    /// Rebase each feature onto its base's tip first.
+    pub update: bool,
+    pub once: bool,
+    pub until: Option<Time>,
+    /// The remote through which to share the work with other machines.
+    pub remote: Option<String>,
+}
+
+trait Locked<T> {
+    /// Another thread's panic is no reason to lose this one's work.
+    fn locked(&self) -> MutexGuard<'_, T>;
+}
+
+impl<T> Locked<T> for Mutex<T> {
+    fn locked(&self) -> MutexGuard<'_, T> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,5 +1,7 @@
 //! A world for one test: real git and real processes, an empty environment and a HOME of its own.
 
+pub mod runs;
+
 use std::{
     collections::BTreeMap,
     ffi::OsString,

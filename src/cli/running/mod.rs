@@ -1,14 +1,57 @@
 //! Commands that start, watch and steer a run.
 
+mod cancel;
+mod close;
+mod run;
+mod status;
+mod tail;
+mod take;
+
+use std::sync::{Mutex, PoisonError};
+
 use anyhow::Result;
 
-use crate::{error::Exit, ui::Ui};
+use crate::{
+    clock::Time,
+    error::Exit,
+    git::Repo,
+    process::Cancel,
+    run::{Event, Events, Runner, Stamped},
+    ui::{Ui, run::Display},
+};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Run(Box<run::Args>),
+    Status(status::Args),
+    Tail(tail::Args),
+    Cancel(cancel::Args),
+    Take(take::Args),
+    Close(close::Args),
+}
 
 impl Command {
-    pub fn run(self, _ui: &Ui) -> Result<Exit> {
-        match self {}
+    pub fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::Run(args) => run::run(ui, *args),
+            Self::Status(args) => status::run(ui, args),
+            Self::Tail(args) => tail::run(ui, args),
+            Self::Cancel(args) => cancel::run(ui, args),
+            Self::Take(args) => take::run(ui, args),
+            Self::Close(args) => close::run(ui, args),
+        }
     }
+}
+
+/// For a command that uses the gates outside a run. It has a result of its own, so what the gates
+/// do meanwhile is commentary.
+pub(super) fn runner(ui: &Ui, repo: &Repo) -> Result<Runner> {
+    let display = Mutex::new(Display::plain(ui));
+    let events = Events::new(move |event| {
+        if !matches!(event, Event::TaskStart { .. } | Event::TaskEnd(_) | Event::Hold(_)) {
+            let stamped = Stamped { event, time: Time::now(), run: String::new() };
+            let _ = display.lock().unwrap_or_else(PoisonError::into_inner).show(&stamped);
+        }
+    });
+    Ok(Runner::new(repo, events, Cancel::on_signals()?))
 }

@@ -9,7 +9,7 @@ use strum::{Display, EnumString};
 use super::Usage;
 use crate::{
     clock::Time,
-    graph::{Evidence, FeatureName, RoleName, TaskId},
+    graph::{Evidence, FeatureName, RoleName, Task, TaskId},
     hash::{Digest, Oid},
 };
 
@@ -78,6 +78,41 @@ pub struct Attempt {
     pub approval: Option<Digest>,
 }
 
+impl Attempt {
+    /// A task's next attempt, in which nothing has happened yet.
+    pub fn blank(task: &Task, role: RoleName, start: Oid) -> anyhow::Result<Self> {
+        let now = Time::now();
+        Ok(Self {
+            id: AttemptId {
+                task: task.id,
+                number: task.attempts.saturating_add(1),
+                nonce: getrandom::u32()?,
+            },
+            feature: task.feature.clone(),
+            role,
+            agent: "none".into(),
+            model: None,
+            prompt_sha: Digest::of(""),
+            rendered_sha: Digest::of(""),
+            started: now,
+            ended: now,
+            usage: Usage::NOTHING,
+            outcome: Outcome::Interrupted,
+            reason: None,
+            feedback: None,
+            summary: None,
+            verdict: None,
+            findings: Vec::new(),
+            start,
+            snapshot: None,
+            commit: None,
+            proof: None,
+            evidence: None,
+            approval: None,
+        })
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, Display, EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -104,6 +139,8 @@ pub enum Outcome {
     BlockedEnv,
     /// It made subtasks instead of finishing.
     Split,
+    /// It found that another task must come first.
+    Deferred,
 
     /// It conflicts with, or fails together with, what landed before it.
     Conflict,

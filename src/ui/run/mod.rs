@@ -1,1 +1,58 @@
-//! A run, as people watch it.
+//! A run, as people watch it: the same events as lines, as live rows, or as JSON.
+
+mod lines;
+mod overview;
+mod rehearsal;
+mod rows;
+mod summary;
+
+use std::io::{self, IsTerminal, Write};
+
+pub use overview::overview;
+pub use rehearsal::rehearsal;
+pub use summary::next_step;
+
+use super::{Ui, Verbosity};
+use crate::run::{Event, Stamped};
+
+pub struct Display {
+    ui: Ui,
+    lines: lines::Lines,
+    rows: Option<rows::Rows>,
+}
+
+impl Display {
+    pub fn new(ui: &Ui) -> Self {
+        let is_live = !ui.json
+            && ui.verbosity > Verbosity::Quiet
+            && io::stderr().is_terminal()
+            && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
+        Self {
+            ui: *ui,
+            lines: lines::Lines::new(ui.verbosity, is_live),
+            rows: is_live.then(rows::Rows::default),
+        }
+    }
+
+    /// Lines only, even on a terminal and even with `--json`.
+    pub fn plain(ui: &Ui) -> Self {
+        Self { ui: Ui { json: false, ..*ui }, lines: lines::Lines::new(ui.verbosity, false), rows: None }
+    }
+
+    pub fn show(&mut self, stamped: &Stamped) -> anyhow::Result<()> {
+        if self.ui.json {
+            return self.ui.result(stamped, |_| Ok(()));
+        }
+        if let Some(rows) = &mut self.rows {
+            rows.update(&stamped.event);
+        }
+        if let Event::RunEnd(summary) = &stamped.event {
+            self.ui.result(summary, |out| summary::write(out, summary))?;
+            summary::hints(&self.ui, summary);
+        } else if let Some(text) = self.lines.of(&stamped.event) {
+            let print = || io::stderr().write_all(format!("{text}\n").as_bytes());
+            self.rows.as_ref().map_or_else(print, |rows| rows.suspend(print))?;
+        }
+        Ok(())
+    }
+}

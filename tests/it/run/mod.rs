@@ -1,1 +1,14 @@
+//! The loop, through `git ralph run` with scripted agents.
 
+mod basics;
+mod branches;
+mod caps;
+mod control;
+mod hooks;
+mod parallel;
+mod people;
+mod remote;
+mod resume;
+mod tampering;
+mod test_first;
+mod worktrees;

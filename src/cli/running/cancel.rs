@@ -1,0 +1,40 @@
+//! `git ralph cancel`
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::{error::Exit, graph::FeatureName, run::RunInfo, store::Store, ui::Ui};
+
+/// End the live runs, once their attempts under way have ended
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  git ralph cancel\n  git ralph cancel search --now")]
+pub struct Args {
+    /// Only the run that works on this feature
+    #[arg(value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+    /// Stop the agents too, keep their work, and wait until the run has ended
+    #[arg(long)]
+    now: bool,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    Store::open(&repo).refuse_in_attempt()?;
+    let runs: Vec<_> = match &args.feature {
+        Some(feature) => RunInfo::holding(&repo, feature).into_iter().collect(),
+        None => RunInfo::all(&repo).into_iter().filter(|run| run.is_alive(&repo)).collect(),
+    };
+    runs.iter().try_for_each(|run| run.cancel(&repo, args.now))?;
+    while args.now && runs.iter().any(|run| run.is_alive(&repo)) {
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    ui.result(&runs, |out| {
+        let how = if args.now { "has stopped" } else { "will stop after the attempts under way" };
+        if runs.is_empty() {
+            writeln!(out, "no run is live")?;
+        }
+        runs.iter().try_for_each(|run| Ok(writeln!(out, "run {} {how}", run.run)?))
+    })?;
+    Ok(Exit::Done)
+}

@@ -1,0 +1,67 @@
+//! `git ralph close`
+
+use anyhow::Result;
+
+use crate::{
+    error::{Exit, Problem},
+    run,
+    store::record::Outcome,
+    ui::{Ui, text},
+};
+
+/// Put your own work on a task through the gates, and close the task if it passes
+///
+/// The work is what is in the worktree from `git ralph take`, committed or not. Without one, it is
+/// your commits at HEAD.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Examples:\n  git ralph close 7k2m\n  git ralph close 7k2m --force --reason \"Done in the other repository\""
+)]
+pub struct Args {
+    /// The task
+    #[arg(value_name = "ID")]
+    id: String,
+    /// Only report what the gates say
+    #[arg(long, conflicts_with = "force")]
+    dry_run: bool,
+    /// Close it without proof. It shows as forced for ever
+    #[arg(long, requires = "reason")]
+    force: bool,
+    /// Why it is forced
+    #[arg(short = 'm', long, value_name = "TEXT", requires = "force")]
+    reason: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    let runner = super::runner(ui, &crate::cli::repo()?)?;
+    runner.store.refuse_in_attempt()?;
+    let task = runner.store.read()?.find(&args.id)?;
+    let closing = match args.reason.as_deref().map(str::trim) {
+        Some("") => {
+            return Err(Problem::usage("the reason is empty").hint("say why the task needs no proof").into());
+        }
+        Some(reason) => run::force(&runner, &task, reason)?,
+        None => run::close(&runner, &task, args.dry_run)?,
+    };
+    let id = task.id;
+    ui.result(&closing, |out| {
+        let said =
+            text::block(closing.detail.as_ref().or(closing.reason.as_ref()).map_or("", String::as_str));
+        Ok(match (closing.outcome, closing.commit) {
+            (Outcome::Forced, _) => writeln!(out, "{id} is closed by force"),
+            (Outcome::Proven, Some(commit)) => {
+                writeln!(out, "{id} is proven, at {} on {}", commit.short(), task.feature.branch())
+            }
+            (Outcome::Proven, None) => writeln!(out, "{id} would be proven"),
+            _ => writeln!(out, "{id} is not proven: {said}"),
+        }?)
+    })?;
+    match closing.outcome {
+        Outcome::NeedsApproval => ui.hint(format_args!("git ralph approve {id}, then close it again")),
+        outcome if outcome.is_failure() => {
+            ui.hint(format_args!("mend it, then `git ralph close {id}` again"))
+        }
+        _ => {}
+    }
+    Ok(runner.cancel.signal().map_or(closing.exit(), Exit::Signal))
+}

@@ -1,0 +1,32 @@
+//! `git ralph status`
+
+use anyhow::Result;
+
+use crate::{
+    error::Exit,
+    graph::FeatureName,
+    run,
+    store::Store,
+    ui::{self, Ui},
+};
+
+/// Show live and crashed runs, each feature's progress and spend, and what waits for you
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph status")]
+pub struct Args {
+    /// Only this feature
+    #[arg(value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    let store = Store::open(&crate::cli::repo()?);
+    let overview = run::overview(&store.read()?, args.feature.as_ref())?;
+    ui.result(&overview, |out| ui::run::overview(out, &overview))?;
+    if overview.features.is_empty() {
+        ui.hint("add a task with `git ralph add \"...\"`, or fetch them with `git ralph sync`");
+    } else if overview.features.iter().any(|feature| feature.ready > 0) && overview.runs.is_empty() {
+        ui.hint("start with `git ralph run`");
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,94 @@
+//! `git ralph tail`
+
+use std::{
+    fs::File,
+    io::{BufRead, BufReader},
+    path::Path,
+    time::Duration,
+};
+
+use anyhow::Result;
+
+use crate::{
+    error::{Exit, Problem},
+    run::{self, RunInfo, Stamped},
+    store::Store,
+    ui::{Ui, run::Display},
+};
+
+/// Follow the live runs until they end, or show the last one again
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Examples:\n  git ralph tail\n  git ralph tail 7k2m --json")]
+pub struct Args {
+    /// Only this task's events, or this run's
+    #[arg(value_name = "ID")]
+    id: Option<String>,
+}
+
+pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    let recent = run::event_files(&repo)?;
+    let named =
+        recent.iter().find(|file| file.file_stem().is_some_and(|run| args.id.as_deref() == run.to_str()));
+    let task = args
+        .id
+        .as_deref()
+        .filter(|_| named.is_none())
+        .map(|id| Store::open(&repo).read()?.find(id))
+        .transpose()?;
+    let wanted = |stamped: &Stamped| task.as_ref().is_none_or(|task| stamped.event.task() == Some(task.id));
+
+    let mut live = RunInfo::all(&repo);
+    live.retain(|run| run.is_alive(&repo) && named.is_none_or(|file| *file == run.events));
+    let last =
+        || named.or_else(|| recent.iter().rfind(|file| RunInfo::read(file).any(|stamped| wanted(&stamped))));
+    let files: Vec<_> = if live.is_empty() {
+        last().into_iter().collect()
+    } else {
+        live.iter().map(|run| &run.events).collect()
+    };
+    if files.is_empty() {
+        return Err(Problem::new("there is no recent run to show")
+            .hint("start one with `git ralph run --detach`")
+            .into());
+    }
+
+    let mut readers = files.into_iter().map(|file| Follower::open(file)).collect::<Result<Vec<_>>>()?;
+    let mut display = if ui.json { Display::new(ui) } else { Display::plain(ui) };
+    loop {
+        // Asked before reading, so that a run's last words are not missed.
+        let is_over = !live.iter().any(|run| run.is_alive(&repo));
+        for reader in &mut readers {
+            while let Some(stamped) = reader.next()? {
+                if wanted(&stamped) {
+                    display.show(&stamped)?;
+                }
+            }
+        }
+        if is_over {
+            return Ok(Exit::Done);
+        }
+        std::thread::sleep(Duration::from_millis(100));
+    }
+}
+
+/// Reads a file that is still being written.
+struct Follower {
+    file: BufReader<File>,
+    line: Vec<u8>,
+}
+
+impl Follower {
+    fn open(path: &Path) -> Result<Self> {
+        Ok(Self { file: BufReader::new(File::open(path)?), line: Vec::new() })
+    }
+
+    fn next(&mut self) -> Result<Option<Stamped>> {
+        while self.file.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
+            if let Ok(stamped) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
+                return Ok(Some(stamped));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,201 @@
+//! A feature's branch: where it starts, and how it moves without moving under a person.
+
+use anyhow::Result;
+
+use super::Runner;
+use crate::{
+    error::{Hint, Problem},
+    git::Repo,
+    graph::FeatureName,
+    hash::Oid,
+    store::record::{Base, Feature},
+};
+
+#[derive(Clone)]
+pub(super) struct Branch {
+    repo: Repo,
+    pub feature: FeatureName,
+}
+
+/// Where a feature would go on from. Working it out changes nothing.
+pub(super) struct Outset {
+    pub base: Base,
+    /// The branch's tip as it is now, if there is a branch.
+    found: Option<Oid>,
+    pub tip: Oid,
+    /// Nothing of the feature's earlier work is left on top of the base.
+    pub is_fresh: bool,
+    remark: Option<String>,
+}
+
+impl Branch {
+    pub fn new(repo: &Repo, feature: &FeatureName) -> Self {
+        Self { repo: repo.clone(), feature: feature.clone() }
+    }
+
+    /// The newest commit, whether it is on the branch or waits for it.
+    pub fn find_tip(&self) -> Result<Option<Oid>> {
+        match self.repo.read_ref(&self.feature.waiting_ref())? {
+            None => self.repo.read_ref(&self.feature.branch_ref()),
+            waiting => Ok(waiting),
+        }
+    }
+
+    pub fn tip(&self) -> Result<Oid> {
+        let gone = || {
+            Problem::new(format!("the branch '{}' was deleted during the run", self.feature.branch()))
+                .hint("run again to start it afresh")
+        };
+        Ok(self.find_tip()?.ok_or_else(gone)?)
+    }
+
+    pub fn is_checked_out(&self) -> Result<bool> {
+        self.repo.is_checked_out(&self.feature.branch_ref())
+    }
+
+    pub fn is_waiting(&self) -> Result<bool> {
+        Ok(self.repo.read_ref(&self.feature.waiting_ref())?.is_some())
+    }
+
+    /// Move the tip by compare-and-swap. Returns false if it was not at `old`.
+    pub fn advance(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
+        let (branch, waiting) = (self.feature.branch_ref(), self.feature.waiting_ref());
+        if self.is_waiting()? {
+            return Ok(self.repo.swap_ref(&waiting, old, Some(new))? && self.catch_up().map(|()| true)?);
+        }
+        if old.is_some() && old != Some(new) && self.is_checked_out()? {
+            return Ok(self.repo.read_ref(&branch)? == old && self.repo.swap_ref(&waiting, None, Some(new))?);
+        }
+        let swapped = self.repo.swap_ref(&branch, old, Some(new));
+        swapped.hint("a branch named just 'ralph' would be in the way: `git branch -m ralph OTHER`")
+    }
+
+    /// Put waiting commits on the branch, if that loses nothing and nobody has it checked out.
+    pub fn catch_up(&self) -> Result<()> {
+        let (branch_ref, waiting_ref) = (self.feature.branch_ref(), self.feature.waiting_ref());
+        let Some(waiting) = self.repo.read_ref(&waiting_ref)? else { return Ok(()) };
+        let branch = self.repo.read_ref(&branch_ref)?;
+        let arrived = match branch {
+            Some(branch) if self.repo.is_ancestor(waiting, branch)? => true,
+            Some(branch) if self.is_checked_out()? || !self.repo.is_merged(branch, waiting)? => false,
+            _ => self.repo.swap_ref(&branch_ref, branch, Some(waiting))?,
+        };
+        if arrived {
+            self.repo.swap_ref(&waiting_ref, Some(waiting), None)?;
+        }
+        Ok(())
+    }
+
+    /// `wanted` is the base that the user names; it replaces the feature's own.
+    pub fn outset(&self, feature: &Feature, wanted: Option<&str>) -> Result<Outset> {
+        let repo = &self.repo;
+        let mut base = self.base_now(feature, wanted)?;
+        let found = self.find_tip()?;
+        let fresh = |base: Base, remark| Outset { tip: base.commit, base, found, is_fresh: true, remark };
+        let Some(tip) = found.map_or_else(|| self.fetched(feature), |tip| Ok(Some(tip)))? else {
+            let lost = feature.landed.filter(|&landed| !repo.is_merged(landed, base.commit).unwrap_or(false));
+            let remark = lost.map(|landed| {
+                format!(
+                    "'{}' is gone, so it starts again; it was at {}",
+                    self.feature.branch(),
+                    landed.short()
+                )
+            });
+            return Ok(fresh(base, remark));
+        };
+        let never_moved = feature.base.as_ref().is_some_and(|base| base.commit == tip);
+        if never_moved || repo.is_merged(tip, base.commit)? {
+            let remark = format!("'{}' was merged, so it starts again from its base", self.feature.branch());
+            return Ok(fresh(base.clone(), (!never_moved && tip != base.commit).then_some(remark)));
+        }
+        // A person may have rebased the branch, or merged the base into it.
+        let recorded = feature.base.as_ref().map(|base| base.commit).filter(|&commit| repo.has(commit));
+        let fork = repo.merge_base(base.commit, tip)?;
+        base.commit = match (recorded, fork) {
+            (Some(recorded), Some(fork))
+                if repo.is_ancestor(fork, recorded)? && repo.is_ancestor(recorded, tip)? =>
+            {
+                recorded
+            }
+            _ => fork.or(recorded).unwrap_or(tip),
+        };
+        Ok(Outset { base, found, tip, is_fresh: false, remark: None })
+    }
+
+    /// Put the branch at its outset.
+    pub fn start(&self, runner: &Runner, outset: &Outset) -> Result<()> {
+        outset.remark.iter().for_each(|remark| runner.events.notice(remark));
+        if outset.found != Some(outset.tip) && !self.advance(outset.found, outset.tip)? {
+            let moved = Problem::new(format!("'{}' moved while the run was starting", self.feature.branch()));
+            return Err(moved.hint("run again").into());
+        }
+        Ok(())
+    }
+
+    /// The person's own commit, if they made one on the branch while proven ones waited.
+    pub fn diverged(&self) -> Result<Option<Oid>> {
+        let (tip, branch) = (self.tip()?, self.repo.read_ref(&self.feature.branch_ref())?);
+        let Some(branch) = branch else { return Ok(None) };
+        Ok((!self.repo.is_merged(branch, tip)?).then_some(branch))
+    }
+
+    /// The feature's commits after `fork`, replayed onto `onto`. No ref moves.
+    pub fn rebased(&self, fork: Oid, onto: Oid) -> Result<Oid> {
+        let mut new = onto;
+        for commit in self.repo.commits_between(&[fork, onto], self.tip()?)? {
+            let replayed = self.repo.replay(commit, new)?.map_err(|paths| {
+                let (paths, from) = (paths.join("', '"), self.feature.branch());
+                let manual = match self.is_waiting() {
+                    Ok(true) => format!("git switch {from} && git merge {}", self.feature.waiting_ref()),
+                    _ => format!("git rebase {} {from}", onto.short()),
+                };
+                Problem::new(format!(
+                    "cannot rebase '{from}': commit {} conflicts in '{paths}'",
+                    commit.short()
+                ))
+                .hint(format!("resolve it with `{manual}`, then run again"))
+            })?;
+            if self.repo.tree_of(replayed)? != self.repo.tree_of(new)? {
+                new = replayed;
+            }
+        }
+        Ok(new)
+    }
+
+    /// The base branch, and the commit that it is at now.
+    pub fn base_now(&self, feature: &Feature, wanted: Option<&str>) -> Result<Base> {
+        let repo = &self.repo;
+        let named = |name: &str| match repo.read_ref(&format!("refs/heads/{name}")) {
+            Ok(Some(commit)) => Ok(Some(commit)),
+            _ => repo.resolve(name),
+        };
+        let base = match (wanted, &feature.base) {
+            (Some(name), _) => {
+                let unknown =
+                    Problem::usage(format!("'{name}' is no branch or commit")).hint("see `git branch --all`");
+                Base {
+                    branch: Some(name.into()).filter(|name| name != "HEAD"),
+                    commit: named(name)?.ok_or(unknown)?,
+                }
+            }
+            (None, Some(base)) => match base.branch.as_deref().map(named).transpose()?.flatten() {
+                Some(commit) => Base { commit, ..base.clone() },
+                None if repo.has(base.commit) && base.branch.is_none() => base.clone(),
+                None => Base { branch: repo.current_branch()?, commit: repo.head()? },
+            },
+            (None, None) => Base { branch: repo.current_branch()?, commit: repo.head()? },
+        };
+        Ok(Base { branch: base.branch.filter(|name| *name != self.feature.branch()), ..base })
+    }
+
+    /// The branch as another clone left it, where this one has none of its own yet.
+    fn fetched(&self, feature: &Feature) -> Result<Option<Oid>> {
+        let Some(landed) = feature.landed else { return Ok(None) };
+        for (name, tip) in self.repo.refs_under("refs/remotes/")? {
+            if name.ends_with(&format!("/{}", self.feature.branch())) && self.repo.is_ancestor(landed, tip)? {
+                return Ok(Some(tip));
+            }
+        }
+        Ok(None)
+    }
+}

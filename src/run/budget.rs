@@ -1,0 +1,142 @@
+//! Caps on money and tokens, shared by every slot.
+//!
+//! Some agents say what they spent only when they end, so each attempt is given a share of what is
+//! left as a cap of its own. Attempts side by side then cannot overspend together.
+
+use std::{collections::HashMap, sync::Mutex};
+
+use super::Locked;
+use crate::{
+    config::{Cap, Caps},
+    graph::FeatureName,
+    store::record::Usage,
+};
+
+pub(super) struct Budget {
+    jobs: usize,
+    purses: Mutex<HashMap<Option<FeatureName>, Purse>>,
+}
+
+/// The run's (under `None`) or a feature's.
+#[derive(Default)]
+struct Purse {
+    cap: Cap,
+    /// What is spent, and what running attempts may still spend.
+    usd: f64,
+    tokens: u64,
+    running: usize,
+}
+
+/// What one attempt may spend.
+pub(super) struct Allowance {
+    feature: FeatureName,
+    pub cap: Cap,
+    own: Cap,
+}
+
+impl Budget {
+    pub fn new(cap: Cap, jobs: usize) -> Self {
+        Self { jobs, purses: Mutex::new([(None, Purse { cap, ..Purse::default() })].into()) }
+    }
+
+    pub fn open_feature(&self, feature: &FeatureName, cap: Cap, spent: impl IntoIterator<Item = Usage>) {
+        let mut purse = Purse { cap, ..Purse::default() };
+        spent.into_iter().for_each(|usage| purse.add(usage.cost_usd, Some(usage.tokens())));
+        self.purses.locked().insert(Some(feature.clone()), purse);
+    }
+
+    /// Set aside a share, or name the cap that leaves none.
+    pub fn reserve(&self, feature: &FeatureName, own: Cap) -> Result<Allowance, String> {
+        let mut purses = self.purses.locked();
+        let mut cap = own;
+        let keys = [None, Some(feature.clone())];
+        for (whose, purse) in keys.iter().filter_map(|key| purses.get_key_value(key)) {
+            let share = purse.share(self.jobs);
+            if share.usd.is_some_and(|usd| usd < 1e-6) || share.tokens == Some(0) {
+                let whose = whose.as_ref().map_or("the run".into(), |feature| format!("feature '{feature}'"));
+                return Err(format!(
+                    "{whose} has reached its cap of {}",
+                    describe(purse.cap).unwrap_or_default()
+                ));
+            }
+            cap.usd = cap.usd.into_iter().chain(share.usd).reduce(f64::min);
+            cap.tokens = cap.tokens.into_iter().chain(share.tokens).min();
+        }
+        for key in keys {
+            let purse = purses.entry(key).or_default();
+            purse.add(cap.usd, cap.tokens);
+            purse.running += 1;
+        }
+        Ok(Allowance { feature: feature.clone(), cap, own })
+    }
+
+    /// Put what was really spent in place of the share.
+    pub fn settle(&self, allowance: Allowance, spent: Usage) {
+        let mut purses = self.purses.locked();
+        for key in [None, Some(allowance.feature)] {
+            let purse = purses.entry(key).or_default();
+            purse.usd -= allowance.cap.usd.unwrap_or(0.0);
+            purse.tokens = purse.tokens.saturating_sub(allowance.cap.tokens.unwrap_or(0));
+            purse.add(spent.cost_usd, Some(spent.tokens()));
+            purse.running -= 1;
+        }
+    }
+}
+
+impl Purse {
+    fn add(&mut self, usd: Option<f64>, tokens: Option<u64>) {
+        self.usd += usd.unwrap_or(0.0);
+        self.tokens = self.tokens.saturating_add(tokens.unwrap_or(0));
+    }
+
+    fn share(&self, jobs: usize) -> Cap {
+        let idle = jobs.saturating_sub(self.running).max(1);
+        Cap {
+            usd: self.cap.usd.map(|cap| (cap - self.usd) / idle as f64),
+            tokens: self.cap.tokens.map(|cap| cap.saturating_sub(self.tokens).div_ceil(idle as u64)),
+        }
+    }
+}
+
+impl Allowance {
+    /// Whether the run's or the feature's cap stopped the attempt, which is then not its fault.
+    pub fn was_cut_short(&self, spent: Usage) -> bool {
+        let reaches = |cap: Cap| {
+            cap.usd.zip(spent.cost_usd).is_some_and(|(cap, spent)| spent >= cap)
+                || cap.tokens.is_some_and(|cap| spent.tokens() >= cap)
+        };
+        reaches(self.cap) && !reaches(self.own)
+    }
+}
+
+/// "$5 an attempt", and so on for each cap that is set.
+pub(super) fn describe_all(caps: Caps) -> impl Iterator<Item = String> {
+    let all = [(caps.attempt, "an attempt"), (caps.feature, "the feature"), (caps.run, "the run")];
+    all.into_iter().filter_map(|(cap, whose)| Some(format!("{} {whose}", describe(cap)?)))
+}
+
+fn describe(cap: Cap) -> Option<String> {
+    let parts = [cap.usd.map(|usd| format!("${usd}")), cap.tokens.map(|tokens| format!("{tokens} tokens"))];
+    parts.into_iter().flatten().reduce(|usd, tokens| format!("{usd} or {tokens}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn attempts_side_by_side_share_what_is_left() {
+        let (budget, feature) =
+            (Budget::new(Cap { usd: Some(9.0), tokens: None }, 3), FeatureName::default());
+        let reserve = || budget.reserve(&feature, Cap::default());
+        let [first, second, third] = [(); 3].map(|()| reserve().unwrap());
+        assert_eq!([first.cap.usd, second.cap.usd, third.cap.usd], [Some(3.0); 3]);
+
+        budget.settle(first, Usage { cost_usd: Some(1.0), ..Usage::UNKNOWN });
+        let fourth = reserve().unwrap();
+        assert_eq!(fourth.cap.usd, Some(2.0));
+
+        budget.settle(fourth, Usage { cost_usd: Some(2.0), ..Usage::UNKNOWN });
+        assert_eq!(reserve().err().unwrap(), "the run has reached its cap of $9");
+    }
+}

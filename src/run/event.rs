@@ -1,0 +1,188 @@
+//! What a run tells the world. The display, `--json`, `tail` and notifications only consume these.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    clock::Time,
+    gate::Purpose,
+    graph::{Evidence, FeatureName, Hold, RoleName, TaskId},
+    hash::Oid,
+    store::record::{Finding, Outcome, Usage, Verdict},
+};
+
+/// One line of the event stream.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Stamped {
+    #[serde(flatten)]
+    pub event: Event,
+    pub time: Time,
+    pub run: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "event", rename_all = "snake_case")]
+pub enum Event {
+    RunStart {
+        pid: u32,
+        jobs: usize,
+        max_iterations: u32,
+        until: Option<Time>,
+    },
+    PlanImported {
+        feature: FeatureName,
+        file: PathBuf,
+    },
+    FeatureStart(Terms),
+    SetupStart {
+        feature: FeatureName,
+        command: String,
+    },
+    /// A gate fails before any agent has touched the feature.
+    BaseFails {
+        feature: FeatureName,
+        gate: String,
+        tests: Vec<String>,
+        excerpt: String,
+    },
+    TaskStart {
+        task: TaskId,
+        title: String,
+        attempt: u32,
+        role: RoleName,
+        slot: usize,
+    },
+    Progress {
+        task: TaskId,
+        activity: Option<String>,
+        usage: Usage,
+    },
+    /// `task` is absent for the base.
+    GateStart {
+        task: Option<TaskId>,
+        gate: String,
+        purpose: Purpose,
+    },
+    GateResult {
+        task: Option<TaskId>,
+        gate: String,
+        purpose: Purpose,
+        passed: bool,
+        seconds: f64,
+    },
+    Review {
+        task: TaskId,
+        role: RoleName,
+        verdict: Verdict,
+        findings: Vec<Finding>,
+    },
+    TaskEnd(Ending),
+    Hold(Held),
+    Wait {
+        reason: String,
+        until: Time,
+    },
+    Notice {
+        message: String,
+    },
+    Error {
+        message: String,
+        hints: Vec<String>,
+    },
+    RunEnd(Summary),
+}
+
+impl Event {
+    /// The task that it is about.
+    pub fn task(&self) -> Option<TaskId> {
+        match self {
+            Self::TaskStart { task, .. } | Self::Progress { task, .. } | Self::Review { task, .. } => {
+                Some(*task)
+            }
+            Self::TaskEnd(Ending { task, .. }) | Self::Hold(Held { task, .. }) => Some(*task),
+            Self::GateStart { task, .. } | Self::GateResult { task, .. } => *task,
+            _ => None,
+        }
+    }
+}
+
+/// Who will work on a feature, and what they are held to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Terms {
+    pub feature: FeatureName,
+    pub branch: String,
+    pub tip: Oid,
+    pub agent: String,
+    pub model: Option<String>,
+    /// The variable that holds an API key, if that is what pays.
+    pub billed_key: Option<String>,
+    pub setup: Vec<String>,
+    pub gates: Vec<String>,
+    pub caps: Vec<String>,
+    pub confined: bool,
+}
+
+/// How an attempt ended.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ending {
+    pub task: TaskId,
+    pub title: String,
+    pub attempt: u32,
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    pub commit: Option<Oid>,
+    pub evidence: Option<Evidence>,
+    pub usage: Usage,
+    pub seconds: f64,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Held {
+    pub task: TaskId,
+    pub title: String,
+    #[serde(flatten)]
+    pub hold: Hold,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Summary {
+    pub exit: u8,
+    /// Why the run ended with work still ready.
+    pub stopped: Option<String>,
+    pub attempts: u32,
+    pub usage: Usage,
+    pub seconds: f64,
+    pub features: Vec<Standing>,
+}
+
+/// Where a feature stands.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Standing {
+    pub feature: FeatureName,
+    /// In a run's summary, only those that the run proved.
+    pub done: usize,
+    /// Tasks that are neither ended nor held.
+    pub open: usize,
+    pub held: Vec<Held>,
+    /// Proven commits wait for a branch that is checked out.
+    pub waiting: bool,
+}
+
+/// Where events go.
+#[derive(Clone)]
+pub struct Events(Arc<dyn Fn(Event) + Send + Sync>);
+
+impl Events {
+    pub fn new(sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        Self(Arc::new(sink))
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.0(event);
+    }
+
+    pub(super) fn notice(&self, message: impl Into<String>) {
+        self.emit(Event::Notice { message: message.into() });
+    }
+}

@@ -1,0 +1,307 @@
+//! The same gates for work that a person does, and for commands beside the loop.
+
+use std::{fs::File, path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+
+use super::{
+    Events, Options, RunInfo, Runner,
+    attempt::{Attempt, Ended},
+    candidate::Candidate,
+    course::{Course, Part},
+    lane::{self, Lane, Tenure, explain_setup},
+    pool::{Pool, Slots},
+    site::Site,
+    workspace::Workspace,
+};
+use crate::{
+    clock::Time,
+    config::{Flags, Settings},
+    error::{Exit, Problem},
+    gate::{self, Bench, Objection},
+    git::{Repo, worktree},
+    graph::{Claim, Closed, ClosedBy, FeatureName, State, Task},
+    hash::Oid,
+    process::Cancel,
+    store::{
+        Store,
+        record::{self, Base, Outcome, Proof},
+    },
+};
+
+/// Worktrees for gates outside a run. One command at a time has them, so none waits for a run.
+const SPARE: &str = "spare";
+
+const PERSON: &str = "person";
+
+fn spare_lock(repo: &Repo, feature: &FeatureName) -> Result<File> {
+    repo.lock(&format!("{SPARE}/{feature}"))
+}
+
+fn open(runner: &Runner, feature: &FeatureName, options: &Options) -> Result<Lane> {
+    runner.store.refuse_in_attempt()?;
+    let may_restart = RunInfo::holding(&runner.repo, feature).is_none();
+    let lock = spare_lock(&runner.repo, feature)?;
+    Lane::open(
+        runner,
+        feature,
+        options,
+        Tenure { lock, pool: SPARE, gate_slots: Slots::new(0, 1), remote: None, may_restart },
+    )
+}
+
+/// A bench with worktrees of its own, kept under `name`.
+pub fn bench_for(repo: &Repo, store: &Store, settings: &Settings, name: &str) -> Result<Bench> {
+    let runner =
+        Runner { repo: repo.clone(), store: store.clone(), events: Events::new(drop), cancel: Cancel::new() };
+    let name = FeatureName::slug(name);
+    let site = Site::new(&runner, &name, settings.clone(), spare_lock(repo, &name)?)?;
+    Ok(lane::bench(&site, &Arc::new(Pool::new(&site, SPARE, &Slots::new(0, 1)))))
+}
+
+/// A feature whose tip is proven on its base's tip. No run can take it while this lives.
+pub struct Updated {
+    pub tip: Oid,
+    pub base: Base,
+    pub proof: Proof,
+    lane: Lane,
+    _lock: File,
+}
+
+/// Rebase a feature onto its base's tip if it is behind, and prove its tip.
+pub fn update(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<Updated> {
+    let lock = super::live::lock_feature(&runner.repo, feature)?;
+    let options = Options { update: true, flags: flags.clone(), ..Options::default() };
+    let mut lane = open(runner, feature, &options)?;
+    lane.update(&options)?;
+    let (tip, base) =
+        (lane.branch.tip()?, lane.branch.base_now(&runner.store.read()?.feature(feature)?, None)?);
+    Ok(Updated { tip, base, proof: lane.prove(tip)?, lane, _lock: lock })
+}
+
+impl Updated {
+    /// Delete the feature's worktrees, but for those that people have taken.
+    pub fn remove_worktrees(self) -> Result<()> {
+        let dir = &self.lane.site.dir;
+        for entry in std::fs::read_dir(dir)? {
+            let entry = entry?;
+            if !entry.file_name().to_string_lossy().starts_with("taken-") {
+                worktree::remove(self.lane.repo(), &entry.path())?;
+            }
+        }
+        // It stays if anything is left in it.
+        let _ = std::fs::remove_dir(dir);
+        Ok(())
+    }
+}
+
+fn worktree_name(task: &Task) -> String {
+    format!("taken-{}", task.id)
+}
+
+/// Claim a task, and return a worktree to do it in. Taking it again returns the same one, untouched.
+pub fn take(runner: &Runner, task: &Task) -> Result<PathBuf> {
+    require_free(runner, task)?;
+    let lane = open(runner, &task.feature, &Options::default())?;
+    require_unblocked(runner, task)?;
+    let (name, tip) = (worktree_name(task), lane.branch.tip()?);
+    let (workspace, start) = match taken(&lane, task)? {
+        Some(found) => found,
+        None => {
+            let mut workspace = Workspace::open(&lane.site, &name, 0, tip)?;
+            let mut attempt = by_hand(&lane, task, tip)?;
+            if let Err(error) = attempt.lay_out(&mut workspace) {
+                workspace.remove()?;
+                return Err(explain_setup(error));
+            }
+            workspace.remember_start(tip)?;
+            (workspace, tip)
+        }
+    };
+    let claim =
+        Claim { by_person: true, clone: runner.store.clone_id()?, worktree: name, start, since: Time::now() };
+    runner.store.transact(&format!("Take {}", task.id), |txn| {
+        require_free(runner, &txn.task(task.id)?)?;
+        txn.update(task.id, |task| task.state = State::Running { claim })
+    })?;
+    Ok(workspace.worktree.path().into())
+}
+
+/// The worktree that was taken for a task, and the commit that it started from.
+fn taken(lane: &Lane, task: &Task) -> Result<Option<(Workspace, Oid)>> {
+    let found = Workspace::find(&lane.site, &worktree_name(task), 0, lane.branch.tip()?)?;
+    Ok(found.and_then(|workspace| workspace.start().map(|start| (workspace, start))))
+}
+
+#[derive(Debug, serde::Serialize)]
+pub struct Closing {
+    pub outcome: Outcome,
+    pub reason: Option<String>,
+    /// What the gate had to say.
+    pub detail: Option<String>,
+    pub commit: Option<Oid>,
+}
+
+impl Closing {
+    pub fn exit(&self) -> Exit {
+        match self.outcome {
+            Outcome::Proven | Outcome::Forced => Exit::Done,
+            Outcome::NeedsApproval | Outcome::BlockedEnv => Exit::Waiting,
+            _ => Exit::NotProven,
+        }
+    }
+}
+
+/// Gate the work in the task's worktree, or else the commits at HEAD, and close the task if it passes.
+pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
+    require_free(runner, task)?;
+    let lane = open(runner, &task.feature, &Options::default())?;
+    require_unblocked(runner, task)?;
+    let (repo, tip, view) = (&runner.repo, lane.branch.tip()?, runner.store.read()?);
+    if let Some(command) = view.untrusted(task)?.first() {
+        let foreign =
+            Problem::new(format!("the command '{command}' came from another clone")).exit(Exit::Waiting);
+        return Err(foreign.hint(format!("see and allow it with `git ralph approve {}`", task.id)).into());
+    }
+    let mut workspace = taken(&lane, task)?;
+    let (start, work) = match &mut workspace {
+        Some((workspace, start)) => (*start, workspace.snapshot(*start)?.0),
+        None => (start_of_head(repo, task, tip)?, repo.head()?),
+    };
+    let mut attempt = by_hand(&lane, task, start)?;
+    super::terms::require_gate(repo, &lane.site.stack(work)?.gates, task, attempt.role, work)?;
+    attempt.record.snapshot = Some(work);
+    let is_unchanged = repo.tree_of(start)? == repo.tree_of(work)?;
+    if is_unchanged && !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
+        attempt.course.part = Part::Checks;
+    }
+    let as_it_is = Candidate { parent: start, red: None, commit: if is_unchanged { start } else { work } };
+    if dry_run {
+        attempt.dir = lane.log_dir()?;
+        let (outcome, objection) = match attempt.try_out(as_it_is)? {
+            Ok(_) => (Outcome::Proven, None),
+            Err(objection) => (objection.outcome, Some(objection)),
+        };
+        let (reason, detail) = objection.map(|it| (it.reason, it.feedback)).unzip();
+        return Ok(Closing { outcome, reason, detail, commit: None });
+    }
+
+    if !attempt.begin(0, None)? {
+        return Err(Problem::new(format!("task '{}' changed just now", task.id)).hint("try again").into());
+    }
+    // Commits that the feature has already are proven where they stand.
+    let result = if workspace.is_none() && repo.is_ancestor(work, tip)? {
+        attempt.close_in_place(as_it_is)
+    } else {
+        let proposed = attempt.propose(None);
+        attempt.judge(proposed)
+    };
+    let id = attempt.record.id;
+    let Ended { outcome, .. } = attempt.conclude(result)?;
+    if let (Outcome::Proven, Some((workspace, _))) = (outcome, workspace) {
+        workspace.remove()?;
+    }
+    let record = runner.store.read()?.attempts(task.id)?.into_iter().rfind(|record| record.id == id);
+    let (reason, detail, commit) = record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
+    Ok(Closing { outcome, reason, detail, commit })
+}
+
+/// Close a task with no proof, which its record says for ever.
+pub fn force(runner: &Runner, task: &Task, reason: &str) -> Result<Closing> {
+    let (head, now) = (runner.repo.head()?, Time::now());
+    runner.store.transact(&format!("Force {} closed", task.id), |txn| {
+        let task = txn.task(task.id)?;
+        require_free(runner, &task)?;
+        let mut record = record::Attempt::blank(&task, task.role.clone(), head)?;
+        (record.agent, record.outcome, record.reason) = (PERSON.into(), Outcome::Forced, Some(reason.into()));
+        txn.put_attempt(&record)?;
+        let closed = Closed {
+            closed_by: ClosedBy::Force,
+            closed: now,
+            commit: None,
+            evidence: None,
+            reason: record.reason,
+        };
+        txn.update(task.id, |task| (task.state, task.attempts) = (State::Done(closed), record.id.number))
+    })?;
+    Ok(Closing { outcome: Outcome::Forced, reason: Some(reason.into()), detail: None, commit: None })
+}
+
+fn by_hand<'a>(lane: &'a Lane, task: &Task, start: Oid) -> Result<Attempt<'a>> {
+    let previous =
+        lane.store().read()?.attempts(task.id)?.pop().filter(|last| last.outcome != Outcome::Proven);
+    // Whatever the task's role, what a person does is judged as a change to the code.
+    let course = Course { previous, ..Course::plain(Default::default(), start) };
+    let mut attempt = Attempt::new(lane, task.clone(), course, worktree_name(task))?;
+    attempt.claim.by_person = true;
+    attempt.record.agent = PERSON.into();
+    Ok(attempt)
+}
+
+impl Attempt<'_> {
+    /// Judge commits as they are, without recording anything.
+    fn try_out(&self, candidate: Candidate) -> Result<Result<super::landing::Proofs, Objection>> {
+        let (judges, pins) = (self.judges(candidate)?, self.lane.footing()?.pins);
+        match gate::inspect(self.lane.repo(), &self.case(candidate, &judges, &pins))? {
+            Some(objection) => Ok(Err(objection)),
+            None => self.verdict(candidate, &pins),
+        }
+    }
+
+    fn close_in_place(&mut self, candidate: Candidate) -> Result<Ended> {
+        loop {
+            let proofs = self.try_out(candidate)??;
+            if self.record_proof(candidate, &proofs, &self.lane.footing()?.pins)? {
+                return self.close();
+            }
+        }
+    }
+}
+
+/// The commit that HEAD's work on a task is a change to: where it left the feature or, if it never
+/// did, where it was when the task was written.
+fn start_of_head(repo: &Repo, task: &Task, tip: Oid) -> Result<Oid> {
+    let mut start = repo.head()?;
+    if let Some(fork) = repo.merge_base(start, tip)?.filter(|&fork| fork != start) {
+        return Ok(fork);
+    }
+    let is_later = |commit: Oid| {
+        anyhow::Ok(repo.gix().find_commit(commit)?.time()?.seconds >= task.created.0.unix_timestamp())
+    };
+    while is_later(start)?
+        && crate::git::Trailers::find_all(&repo.message_of(start)?).is_empty()
+        && repo.read_note(start)?.is_none()
+        && let Some(parent) = repo.parent_of(start)?.filter(|&parent| repo.has(parent))
+    {
+        start = parent;
+    }
+    Ok(start)
+}
+
+fn require_free(runner: &Runner, task: &Task) -> Result<()> {
+    let id = task.id;
+    let problem = match &task.state {
+        State::Done(_) | State::Dropped { .. } => {
+            Problem::new(format!("task '{id}' is {} already", task.status()))
+                .hint(format!("git ralph reopen {id}"))
+        }
+        State::Running { claim } if claim.clone != runner.store.clone_id()? => {
+            Problem::new(format!("task '{id}' is being worked on in another clone"))
+                .hint(format!("if it is not: git ralph reopen {id}"))
+        }
+        State::Running { claim } if !claim.by_person => {
+            Problem::new(format!("a run is working on task '{id}'"))
+                .hint("end it with `git ralph cancel`; if it has died, `git ralph run` saves its work")
+                .exit(Exit::Locked)
+        }
+        _ => return Ok(()),
+    };
+    Err(problem.into())
+}
+
+fn require_unblocked(runner: &Runner, task: &Task) -> Result<()> {
+    let blockers = runner.store.read()?.graph_around(task)?.blockers(task.id);
+    let Some(blocker) = blockers.first() else { return Ok(()) };
+    let blocked = Problem::new(format!("task '{}' is blocked: {blocker}", task.id));
+    Err(blocked.hint("see what can start with `git ralph ready`").into())
+}

@@ -1,0 +1,111 @@
+//! Slots, and the worktrees that go with them.
+
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::{Arc, Condvar, Mutex},
+};
+
+use anyhow::Result;
+
+use super::{Locked, site::Site, workspace::Workspace};
+use crate::{gate::Checkouts, hash::Oid, process::Scope};
+
+/// Numbered permits that all of a run's features share. The lowest free one goes first, so that as
+/// few worktrees as possible are made.
+pub(super) struct Slots {
+    /// What `RALPH_SLOT` is for the first.
+    first: usize,
+    free: Mutex<BTreeSet<usize>>,
+    freed: Condvar,
+}
+
+pub(super) struct Slot {
+    slots: Arc<Slots>,
+    index: usize,
+}
+
+impl Slots {
+    pub fn new(first: usize, count: usize) -> Arc<Self> {
+        Arc::new(Self { first, free: Mutex::new((0..count).collect()), freed: Condvar::new() })
+    }
+
+    pub fn try_take(self: &Arc<Self>) -> Option<Slot> {
+        self.free.locked().pop_first().map(|index| Slot { slots: self.clone(), index })
+    }
+
+    pub fn take(self: &Arc<Self>) -> Slot {
+        let mut free = self.free.locked();
+        loop {
+            match free.pop_first() {
+                Some(index) => return Slot { slots: self.clone(), index },
+                None => free = self.freed.wait(free).unwrap_or_else(|poisoned| poisoned.into_inner()),
+            }
+        }
+    }
+}
+
+impl Slot {
+    pub fn number(&self) -> usize {
+        self.slots.first + self.index
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        self.slots.free.locked().insert(self.index);
+        self.slots.freed.notify_one();
+    }
+}
+
+/// A feature's worktrees of one kind, one for each slot that has needed one.
+pub(super) struct Pool {
+    site: Arc<Site>,
+    kind: String,
+    slots: Arc<Slots>,
+    idle: Mutex<HashMap<usize, Workspace>>,
+}
+
+impl Pool {
+    pub fn new(site: &Arc<Site>, kind: &str, slots: &Arc<Slots>) -> Self {
+        Self { site: site.clone(), kind: kind.into(), slots: slots.clone(), idle: Mutex::default() }
+    }
+
+    pub fn name(&self, slot: &Slot) -> String {
+        format!("{}-{}", self.kind, slot.index)
+    }
+
+    /// Lend the slot's worktree as it is. A new one starts at `commit`.
+    pub fn lend<T>(
+        &self,
+        slot: &Slot,
+        commit: Oid,
+        job: impl FnOnce(&mut Workspace) -> Result<T>,
+    ) -> Result<T> {
+        let idle = self.idle.locked().remove(&slot.index);
+        let open = || Workspace::open(&self.site, &self.name(slot), slot.number(), commit);
+        let mut workspace = idle.map_or_else(open, Ok)?;
+        let result = job(&mut workspace);
+        self.idle.locked().insert(slot.index, workspace);
+        result
+    }
+
+    /// Wait for a slot, and lend its worktree as a clean checkout of `commit`.
+    pub fn clean<T>(&self, commit: Oid, job: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
+        self.lend(&self.slots.take(), commit, |workspace| {
+            workspace.prepare(commit)?;
+            job(workspace)
+        })
+    }
+}
+
+impl Checkouts for Pool {
+    fn with(&self, commit: Oid, job: &mut dyn FnMut(&Scope) -> Result<()>) -> Result<()> {
+        self.clean(commit, |workspace| {
+            workspace.run(|_, mut scope, _| {
+                // Without it some test runners watch for changes and never exit.
+                scope.env.push(("CI".into(), Some("true".into())));
+                job(&scope)
+            })
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! Ending the attempts of a run that died, so that the same command carries on.
+
+use std::fs;
+
+use anyhow::Result;
+
+use super::{
+    attempt::{Attempt, DRAFT_FILE, Ended, REPORT_FILE},
+    call::deliver,
+    course::Course,
+    lane::Lane,
+    remote::Lease,
+    workspace::Workspace,
+};
+use crate::{
+    gate::Objection,
+    graph::{Claim, Task},
+    store::record::{self, Outcome, Usage},
+};
+
+/// The caller must hold the feature's lock and, for another machine's claim, the task's lease.
+pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Lease>) -> Result<Ended> {
+    let (repo, view, tip) = (lane.repo(), lane.store().read()?, lane.branch.tip()?);
+    let is_local = claim.clone == lane.store().clone_id()?;
+    let course = Course::of(&view, lane.settings(), &task, tip)?;
+    let number = task.attempts;
+    let mut attempt =
+        Attempt::new(lane, Task { attempts: number.saturating_sub(1), ..task }, course, String::new())?;
+    attempt.claim = claim.clone();
+    attempt.lease = lease;
+    fs::create_dir_all(&attempt.dir)?;
+
+    let is_this = |record: &record::Attempt| record.id.number == number && record.started >= claim.since;
+    if let Some(stored) = view.attempts(attempt.task.id)?.into_iter().rfind(is_this) {
+        let files = lane.store().log_files(stored.id)?;
+        files.iter().try_for_each(|(name, text)| fs::write(attempt.dir.join(name), text))?;
+        attempt.report = files
+            .get(REPORT_FILE)
+            .and_then(|json| serde_json::from_str(json).ok())
+            .unwrap_or_else(|| crate::agent::Report {
+                verdict: stored.verdict,
+                findings: stored.findings.clone(),
+                ..Default::default()
+            });
+        attempt.record = stored;
+        if let Some(commit) = attempt.record.commit.filter(|&commit| repo.has(commit)) {
+            let is_next =
+                lane.remote.is_none() && attempt.record.start == tip && repo.parent_of(commit)? == Some(tip);
+            if repo.is_merged(commit, tip)? || is_next && lane.watch.advance(&lane.branch, tip, commit)? {
+                return attempt.close();
+            }
+        }
+        attempt.unprove();
+    } else {
+        let draft =
+            fs::read(attempt.dir.join(DRAFT_FILE)).ok().and_then(|json| serde_json::from_slice(&json).ok());
+        let unknown = record::Attempt {
+            start: claim.start,
+            started: claim.since,
+            usage: Usage::UNKNOWN,
+            ..attempt.record
+        };
+        attempt.record = draft.filter(|draft| is_local && is_this(draft)).unwrap_or(unknown);
+        if is_local
+            && attempt.record.snapshot.is_none()
+            && let Some(mut workspace) = Workspace::find(&lane.site, &claim.worktree, 0, tip)?
+        {
+            attempt.record.snapshot = Some(workspace.snapshot(claim.start)?.0);
+            deliver(lane, &attempt.task, &workspace, [])?;
+        }
+        // What the dead attempt started from is still the best there is.
+        if let (None, Some(previous)) = (attempt.record.snapshot, &attempt.course.previous) {
+            (attempt.record.start, attempt.record.snapshot) = (previous.start, previous.snapshot);
+        }
+    }
+    attempt.fail(Objection::new(Outcome::Interrupted, "the run died during this attempt", ""))
+}

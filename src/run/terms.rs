@@ -1,0 +1,122 @@
+//! The terms on which a feature is worked: where it starts, its settings, its roles and its gates.
+//! Resolving them writes nothing, so a dry run and a real one agree.
+
+use anyhow::Result;
+
+use super::{
+    Options, Terms,
+    branch::{Branch, Outset},
+    budget,
+};
+use crate::{
+    agent::{self, Agent},
+    config::{self, Detected, Flags, Gate, Route, Settings},
+    error::Problem,
+    git::Repo,
+    graph::{Author, Task},
+    hash::Oid,
+    process::Confinement,
+    store::record::Feature,
+    workflow::{Catalog, Role},
+};
+
+pub(super) fn resolve(
+    repo: &Repo,
+    feature: &Feature,
+    options: &Options,
+) -> Result<(Outset, Settings, Catalog)> {
+    let outset = Branch::new(repo, &feature.name).outset(feature, options.base.as_deref())?;
+    let flags = Flags { feature_gates: feature.gates.clone(), ..options.flags.clone() };
+    let settings = Settings::load(repo, outset.base.commit, &flags)?;
+    let catalog = Catalog::load(repo, outset.base.commit)?;
+    Ok((outset, settings, catalog))
+}
+
+/// Gates, set-up and caches as of a commit. They are the base's, unless it had no gates: then the
+/// first task may create them.
+pub(super) fn stack(repo: &Repo, settings: &Settings, commit: Oid) -> Result<Detected> {
+    let mut stack = Detected {
+        gates: settings.gates.clone(),
+        ui_gate: settings.ui_gate.clone(),
+        setup: settings.setup.clone(),
+        caches: settings.caches.clone(),
+        generated: settings.generated.clone(),
+    };
+    if stack.gates.is_empty() {
+        let found = config::detect(repo, commit)?;
+        stack.gates = found.gates;
+        stack.ui_gate = stack.ui_gate.or(found.ui_gate);
+        stack.caches.extend(found.caches);
+        stack.generated.extend(found.generated);
+        if !settings.setup_is_stated {
+            stack.setup = found.setup;
+        }
+    }
+    Ok(stack)
+}
+
+/// Refuse a task that nothing could prove.
+pub(super) fn require_gate(repo: &Repo, gates: &[Gate], task: &Task, role: &Role, tip: Oid) -> Result<()> {
+    let has_check = task.checks.iter().any(|check| check.author == Author::Person);
+    if !role.gated || has_check || !gates.is_empty() || is_empty_project(repo, tip)? {
+        return Ok(());
+    }
+    Err(Problem::new("no gate was detected, so nothing could prove a task done")
+        .hint("name your test command: git config ralph.gate \"COMMAND\"")
+        .hint("or for one run: git ralph run --gate \"COMMAND\"")
+        .into())
+}
+
+/// Whether there is no code yet: only prose, a licence and settings for git.
+fn is_empty_project(repo: &Repo, tip: Oid) -> Result<bool> {
+    Ok(repo.files(tip, "")?.iter().all(|(path, _)| {
+        let path = path.to_string().to_lowercase();
+        path.ends_with(".md") || [".", "licen", "readme", "docs/"].iter().any(|start| path.starts_with(start))
+    }))
+}
+
+/// The agent for a route, unless a cap on money could not be kept with it.
+pub(super) fn agent_for(settings: &Settings, route: &Route) -> Result<Box<dyn Agent>> {
+    let agent = agent::choose(settings, route.agent.as_deref())?;
+    if caps_money(settings) && !agent.knows_cost(route.model.as_deref()) {
+        return Err(unknown_cost(agent.name(), route.model.as_deref()).into());
+    }
+    Ok(agent)
+}
+
+pub(super) fn caps_money(settings: &Settings) -> bool {
+    [settings.caps.attempt, settings.caps.feature, settings.caps.run].iter().any(|cap| cap.usd.is_some())
+}
+
+pub(super) fn unknown_cost(agent: &str, model: Option<&str>) -> Problem {
+    let model = model.unwrap_or("MODEL");
+    Problem::new(format!("a cap on money cannot be kept, since the cost of '{agent}' is unknown"))
+        .hint(format!(
+            "set ralph.price.{model}.input and .output, in dollars for a million tokens, and name the model"
+        ))
+        .hint("or cap tokens instead: git config ralph.tokenBudget 5000000")
+}
+
+/// The terms as they are announced, with the agent that `first` will get.
+pub(super) fn describe(repo: &Repo, settings: &Settings, first: &Task, tip: Oid) -> Result<Terms> {
+    let route = settings.route(&first.role, &first.labels, false);
+    let agent = agent_for(settings, &route)?;
+    let stack = stack(repo, settings, tip)?;
+    let placed = |command: &str, dir: &str| {
+        if dir.is_empty() { command.to_owned() } else { format!("{command} (in {dir})") }
+    };
+    let tries = format!("{} tries a task", settings.max_attempts);
+    let time = format!("{} an attempt", humantime::format_duration(settings.timeout));
+    Ok(Terms {
+        feature: first.feature.clone(),
+        branch: first.feature.branch(),
+        tip,
+        agent: agent.name().into(),
+        model: route.model,
+        billed_key: agent.billed_key().map(Into::into),
+        setup: stack.setup.iter().map(|step| placed(&step.command, &step.dir)).collect(),
+        gates: stack.gates.iter().map(|gate| placed(&gate.command, &gate.dir)).collect(),
+        caps: [tries, time].into_iter().chain(budget::describe_all(settings.caps)).collect(),
+        confined: super::confinement(settings) != Confinement::None,
+    })
+}

@@ -1,0 +1,73 @@
+//! Where things stand, and what to type next.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::lines::took;
+use crate::{
+    graph::HoldKind,
+    run::{Held, Standing, Summary},
+    ui::{Ui, text},
+};
+
+pub(super) fn write(out: &mut dyn Write, summary: &Summary) -> Result<()> {
+    if summary.features.is_empty() && summary.attempts == 0 && summary.exit != 0 {
+        return Ok(());
+    }
+    if let Some(reason) = &summary.stopped {
+        writeln!(out, "stopped: {}", text::line(reason))?;
+    }
+    summary.features.iter().try_for_each(|feature| standing(out, feature, "proven"))?;
+    if summary.attempts == 0 {
+        return Ok(writeln!(out, "no attempt was made")?);
+    }
+    let (attempts, cost) =
+        (text::count(summary.attempts as usize, "attempt"), text::cost(summary.usage.cost_usd));
+    Ok(writeln!(out, "{attempts} in {}, {cost}", took(summary.seconds))?)
+}
+
+/// A feature's counts, then each held task with the command that releases it.
+pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> Result<()> {
+    let rest =
+        [(standing.held.len(), "held"), (standing.open, "open")].into_iter().filter(|(count, _)| *count > 0);
+    let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();
+    writeln!(out, "{}: {} {done}{rest}", standing.feature.branch(), text::count(standing.done, "task"))?;
+    for held in &standing.held {
+        writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
+        writeln!(out, "    {}", text::clip(&held.hold.reason, 400))?;
+        writeln!(out, "    {}", next_step(held))?;
+    }
+    if standing.waiting {
+        let waiting = standing.feature.waiting_ref();
+        writeln!(out, "  the branch is checked out, so its new commits wait: git merge {waiting}")?;
+    }
+    Ok(())
+}
+
+pub fn next_step(held: &Held) -> String {
+    let task = held.task;
+    match held.hold.kind {
+        HoldKind::Question | HoldKind::Blocked => format!("git ralph answer {task} \"...\""),
+        HoldKind::Approval => format!("git ralph approve {task}"),
+        HoldKind::Attempts | HoldKind::BlockedEnv => {
+            format!("git ralph show {task}; then git ralph reopen {task}")
+        }
+    }
+}
+
+pub(super) fn hints(ui: &Ui, summary: &Summary) {
+    if summary.features.is_empty() && summary.exit == 0 {
+        ui.hint("add a task with `git ralph add \"...\"`");
+    }
+    for feature in &summary.features {
+        let name = &feature.feature;
+        if feature.open == 0 && feature.held.is_empty() && feature.done > 0 {
+            ui.hint(format_args!("review with `git ralph log`, then `git ralph finish {name} --merge`"));
+        } else if feature.open > 0 && summary.stopped.is_some() {
+            ui.hint(format_args!("go on with `git ralph run {name}`"));
+        } else if feature.open > 0 && summary.exit != 1 {
+            ui.hint(format_args!("see what blocks the rest with `git ralph list --feature {name}`"));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+use crate::support::{Project, runs::HONEST};
+
+fn costly(tasks: usize) -> Project {
+    let usage = r#"{"usage": {"input_tokens": 900, "output_tokens": 100, "cost_usd": 1}}"#;
+    let project = Project::with_agent(&format!("{HONEST}; echo '{usage}' > $RALPH_RESULT"));
+    for task in 0..tasks {
+        project.add(&[&format!("Task {task}")]);
+    }
+    project
+}
+
+#[test]
+fn a_runs_caps_stop_it_with_exit_5() {
+    for (key, value) in [("ralph.maxIterations", "2"), ("ralph.budget", "2"), ("ralph.tokenBudget", "2000")] {
+        let project = costly(3);
+        project.config(key, value);
+        project.ralph(&["run"]).exits(5).says("has reached its cap");
+        assert_eq!(project.landed().len(), 2, "{key}");
+        project.ralph(&["run"]).ok();
+    }
+}
+
+#[test]
+fn a_features_spending_survives_restarts() {
+    let project = costly(3);
+    project.config("ralph.featureBudget", "2");
+    project.ralph(&["run", "--once"]).ok().says("$2 the feature");
+    project.ralph(&["run"]).exits(5);
+    project.ralph(&["run"]).exits(5).says("feature 'default' has reached its cap of $2");
+    assert_eq!(project.landed().len(), 2);
+    assert_eq!(project.json(&["status"])["features"][0]["spent"]["known_cost_usd"], 2.0);
+}
+
+#[test]
+fn unknown_cost_is_never_free() {
+    let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
+    project.add(&["A"]);
+    project.add(&["B"]);
+    project.ralph(&["run", "--budget", "5"]).exits(1).says("cannot be kept");
+    assert_eq!(project.marked("calls").len(), 1);
+    project.ralph(&["run"]).ok().says("cost unknown");
+    assert_eq!(project.marked("calls").len(), 2);
+}
+
+#[test]
+fn an_attempt_that_times_out_never_lands_and_its_work_is_kept() {
+    let project = Project::with_agent("echo 1 > work; touch $HOME/worked; sleep 600");
+    let id = project.add(&["Do it"]);
+    // On a slow machine the time can run out before the agent has done anything.
+    while !project.has_mark("worked") {
+        project.ralph(&["run", "--once", "--timeout", "1s", "--max-attempts", "99"]).exits(3);
+    }
+    assert!(project.outcomes(&id).iter().all(|outcome| outcome == "timed_out"));
+    project.agent("test -e work");
+    project.ralph(&["run", "--max-attempts", "99"]).ok();
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
+}
+
+#[test]
+fn the_deadline_stops_the_agent() {
+    let project = Project::with_agent("sleep 600");
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run", "--until", "1s"]).exits(5).says("it is past");
+    assert_eq!(project.status_of(&id), "open");
+    project.ralph(&["run", "--until", "teatime"]).exits(2).says("such as 07:00");
+}
+
+#[test]
+fn an_outage_is_waited_out_and_uses_up_no_attempt() {
+    let project = Project::with_agent(&format!("test $RALPH_ATTEMPT -gt 2 || exit 75; {HONEST}"));
+    project.config("ralph.outageWait", "10ms");
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run", "--max-attempts", "1", "--max-iterations", "1"]).ok();
+    assert_eq!(project.outcomes(&id), ["unavailable", "unavailable", "proven"]);
+}
+
+#[test]
+fn a_retry_can_get_a_stronger_model() {
+    let project = Project::with_agent(&format!("test $RALPH_MODEL = strong && {HONEST}"));
+    project.config("ralph.model", "weak");
+    project.config("ralph.retryModel", "strong");
+    project.ralph(&["run", "-m", "Do it"]).ok();
+    assert_eq!(project.trailers("ralph/default", "Ralph-Model"), ["strong"]);
+}

@@ -1,0 +1,97 @@
+use git_ralph::process::Signal;
+
+use crate::support::{
+    Project, eventually,
+    runs::{HONEST, until},
+};
+
+/// Two tasks, whose agent works and then waits for the mark `go`.
+fn waiting() -> (Project, String) {
+    let project = Project::with_agent(&format!("{HONEST}; touch $HOME/started; {}", until("go")));
+    let first = project.add(&["First"]);
+    project.add(&["Second"]);
+    (project, first)
+}
+
+#[test]
+fn a_second_run_exits_6_and_names_the_holder() {
+    let (project, _) = waiting();
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    for args in [&["run"][..], &["run", "default"]] {
+        project.ralph(args).exits(6).says(&format!("process {}", run.child.id()));
+    }
+    project.mark("go");
+    run.wait().ok();
+}
+
+#[test]
+fn an_interrupt_keeps_the_work() {
+    let (project, first) = waiting();
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    run.signal(Signal::INT);
+    run.wait().exits(130).says("the work so far is kept");
+    let attempt = &project.attempts(&first)[0];
+    assert!(project.files_on(&attempt.snapshot.unwrap().to_string()).contains(&format!("{first}.txt")));
+    assert_eq!(
+        (project.outcomes(&first), project.status_of(&first)),
+        (vec!["interrupted".into()], "open".into())
+    );
+}
+
+#[test]
+fn a_detached_run_can_be_watched_and_cancelled() {
+    let (project, first) = waiting();
+    let detached = project.json(&["run", "--detach"]);
+    project.await_mark("started");
+    let status = project.json(&["status"]);
+    assert_eq!((&status["runs"][0]["run"], &status["runs"][0]["state"]), (&detached["run"], &"live".into()));
+    assert_eq!(status["runs"][0]["tasks"][0]["task"], first);
+
+    let tail = project.spawn(&["tail", "--json"]);
+    project.ralph(&["cancel"]).ok().says("will stop");
+    project.mark("go");
+    assert_eq!(tail.wait().ok().events("run_end")[0]["stopped"], "cancelled");
+    assert_eq!(project.landed(), std::slice::from_ref(&first));
+    project.ralph(&["tail", &first]).ok().says("proven: First");
+}
+
+#[test]
+fn cancel_now_stops_the_agent() {
+    let (project, first) = waiting();
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    project.ralph(&["cancel", "default", "--now"]).ok().says("has stopped");
+    run.wait().exits(143);
+    assert_eq!(project.outcomes(&first), ["interrupted"]);
+}
+
+#[test]
+fn a_detached_run_that_cannot_start_says_why() {
+    let project = Project::with(&[("code.c", "\n")]);
+    project.ralph(&["run", "-m", "Do it", "--detach", "--agent-command", "true"]).exits(1).says("no gate");
+}
+
+#[test]
+fn status_shows_a_crash_and_a_wait() {
+    let project = Project::with_agent("exit 75");
+    project.config("ralph.outageWait", "10m");
+    let run = project.spawn(&["run", "-m", "Do it"]);
+    eventually("the run waits", || project.json(&["status"])["runs"][0]["state"] == "waiting");
+    drop(run);
+    project.ralph(&["status"]).ok().says("crashed");
+}
+
+#[test]
+fn the_notify_command_hears_of_holds_and_the_end() {
+    let project = Project::with_agent("git ralph ask 'Which $(touch owned)?'");
+    project.config("ralph.notify", "cat >> $HOME/told");
+    project.ralph(&["run", "-m", "Do it"]).exits(4);
+    let told: Vec<serde_json::Value> =
+        project.marked("told").iter().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        [&told[0]["event"], &told[0]["reason"], &told[1]["event"]],
+        ["hold", "Which $(touch owned)?", "run_end"]
+    );
+}

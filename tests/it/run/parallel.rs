@@ -1,0 +1,107 @@
+use std::collections::BTreeSet;
+
+use crate::support::{
+    Project,
+    runs::{HONEST, until},
+};
+
+/// Shell that waits until `count` scripts have reached it.
+fn meet(name: &str, count: usize) -> String {
+    format!("echo >> $HOME/{name}; while test $(wc -l < $HOME/{name}) -lt {count}; do sleep 0.02; done")
+}
+
+#[test]
+fn agents_and_then_gates_run_side_by_side_each_gate_once() {
+    let project = Project::with_agent(&format!(
+        "echo $RALPH_SLOT $RALPH_PORT >> $HOME/slots; {}; {HONEST}",
+        meet("agents", 4)
+    ));
+    project.config(
+        "ralph.gate",
+        &format!("ls *.txt || exit 0; echo $RALPH_SLOT $RALPH_PORT >> $HOME/slots; {}", meet("gates", 4)),
+    );
+    for title in ["A", "B", "C", "D"] {
+        project.add(&[title]);
+    }
+    project.ralph(&["run", "-j", "4"]).ok();
+    assert_eq!(project.marked("gates").len(), 4);
+    assert_eq!(project.marked("slots").into_iter().collect::<BTreeSet<_>>().len(), 8);
+    assert_eq!(project.git(&["rev-list", "--count", "--no-merges", "main..ralph/default"]), "4");
+    project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
+}
+
+#[test]
+fn a_free_slot_does_not_wait_for_the_others() {
+    let project = Project::with_agent(&format!("if grep -q Slowpoke; then {}; fi; {HONEST}", until("last")));
+    let slow = project.add(&["Slowpoke", "--priority", "0"]);
+    let first = project.add(&["First"]);
+    project.add(&[
+        "Second",
+        "--after",
+        &first,
+        "--check",
+        &format!("test -e {first}.txt && touch $HOME/last"),
+    ]);
+    project.ralph(&["run", "-j", "2"]).ok();
+    assert!(project.landed().contains(&slow));
+}
+
+#[test]
+fn a_conflict_goes_back_with_its_work_and_is_no_failure() {
+    let project = Project::with_agent(&format!(
+        "if grep -q '<<<<<<<' shared; then cat > $HOME/prompt; grep '^[0-9a-z]' shared > both; mv both shared; \
+         else {}; echo $RALPH_TASK > shared; fi",
+        meet("agents", 2)
+    ));
+    let tasks = [project.add(&["A"]), project.add(&["B"])];
+    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).ok();
+    assert_eq!(project.outcomes(&project.landed()[1]), ["conflict", "proven"]);
+    assert!(tasks.iter().all(|task| project.git(&["show", "ralph/default:shared"]).contains(task)));
+    assert!(project.marked("prompt").join("\n").contains("conflict markers"));
+}
+
+#[test]
+fn changes_that_fail_only_together_go_back_to_the_later_one() {
+    let project = Project::with_agent(&format!(
+        "if test $RALPH_ATTEMPT = 1; then {}; echo 1 > $RALPH_TASK.port; else mv $RALPH_TASK.port $RALPH_TASK.other; fi",
+        meet("agents", 2)
+    ));
+    project.config("ralph.gate", "test $(ls | grep -c port) -lt 2");
+    project.add(&["A"]);
+    project.add(&["B"]);
+    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).ok().says("passes alone");
+    let outcomes: Vec<_> = project.landed().iter().map(|task| project.outcomes(task).join(" ")).collect();
+    assert_eq!(outcomes, ["proven", "conflict proven"]);
+}
+
+#[test]
+fn a_task_behind_a_failure_is_not_blamed() {
+    let project = Project::with_agent(&format!(
+        "if grep -q Culprit; then echo 1 > broken; else {}; {HONEST}; fi",
+        until("gating")
+    ));
+    // The culprit's gate ends only once the other has been gated on top of it.
+    let gate = format!(
+        "test -e broken || exit 0; touch $HOME/gating; ls *.txt && touch $HOME/stacked; {}; false",
+        until("stacked")
+    );
+    project.config("ralph.gate", &gate);
+    let (culprit, innocent) = (project.add(&["Culprit"]), project.add(&["Innocent"]));
+    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).exits(3);
+    assert_eq!([project.outcomes(&culprit), project.outcomes(&innocent)], [["gate_failed"], ["proven"]]);
+    assert_eq!(project.landed(), [innocent]);
+}
+
+#[test]
+fn gate_jobs_and_shared_files_keep_work_apart() {
+    let alone = |name| format!("mkdir $HOME/{name} || touch $HOME/overlap; sleep 0.1; rmdir $HOME/{name}");
+    let project = Project::with_agent(&format!("if grep -q Touchy; then {}; fi; {HONEST}", alone("file")));
+    project.config("ralph.gate", &alone("database"));
+    project.config("ralph.gateJobs", "1");
+    for _ in 0..2 {
+        project.add(&["Touchy", "--file", "shared.c"]);
+        project.add(&["Other"]);
+    }
+    project.ralph(&["run", "-j", "4"]).ok();
+    assert!(!project.has_mark("overlap"));
+}

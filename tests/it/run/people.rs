@@ -1,0 +1,83 @@
+use crate::support::{
+    Project,
+    runs::{HONEST, until},
+};
+
+#[test]
+fn taken_work_goes_through_the_same_gate() {
+    let project = Project::with_agent("touch $HOME/called");
+    let id = project.add(&["Do it"]);
+    let taken = project.at(project.ralph(&["take", &id]).ok().out());
+    project.ralph(&["run"]).exits(4);
+    assert!(!project.has_mark("called"));
+    project.ralph(&["close", &id]).exits(3);
+
+    taken.write("broken", "1\n");
+    taken.ralph(&["close", &id]).exits(3).says("test ! -e broken");
+    assert_eq!(project.ralph(&["take", &id]).ok().out(), taken.dir.to_str().unwrap());
+    taken.git(&["mv", "broken", "mended"]);
+    project.ralph(&["close", &id, "--dry-run"]).ok().says("would be proven");
+    assert_eq!(project.status_of(&id), "running");
+
+    taken.ralph(&["close", &id]).ok();
+    assert_eq!(project.outcomes(&id), ["no_change", "gate_failed", "proven"]);
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "mended"]);
+    assert!(!taken.dir.exists());
+}
+
+#[test]
+fn without_a_worktree_head_is_judged() {
+    let project = Project::with_agent(HONEST);
+    let id = project.add(&["Do it", "--check", "test -e work"]);
+    project.write("work", "1\n");
+    project.ralph(&["close", &id]).exits(3);
+    project.commit("Do it by hand");
+    assert_eq!(project.json(&["close", &id])["commit"], project.git(&["rev-parse", "HEAD"]));
+    assert_eq!(project.json(&["show", &id])["closed_by"], "proof");
+}
+
+#[test]
+fn work_at_head_reaches_a_feature_that_has_gone_its_own_way() {
+    let project = Project::with_agent(HONEST);
+    project.ralph(&["run", "-m", "First"]).ok();
+    let id = project.add(&["By hand"]);
+    project.write("work", "1\n");
+    project.commit("Do it by hand");
+    project.ralph(&["close", &id]).ok();
+    assert_eq!(project.landed().last(), Some(&id));
+    assert!(project.files_on("ralph/default").contains(&"work".into()));
+}
+
+#[test]
+fn force_needs_a_reason_and_shows() {
+    let project = Project::with_agent(HONEST);
+    let id = project.add(&["Do it"]);
+    project.ralph(&["close", &id, "--force"]).exits(2);
+    project.ralph(&["close", &id, "--force", "--reason", "Done elsewhere"]).ok();
+    assert_eq!(project.json(&["show", &id])["closed_by"], "force");
+    assert_eq!(project.outcomes(&id), ["forced"]);
+}
+
+#[test]
+fn a_blocked_task_can_be_neither_taken_nor_closed() {
+    let project = Project::with_agent(HONEST);
+    let first = project.add(&["First"]);
+    let second = project.add(&["Second", "--after", &first]);
+    project.ralph(&["take", &second]).exits(1).says(&first);
+    project.ralph(&["close", &second]).exits(1).says(&first);
+}
+
+#[test]
+fn a_person_can_land_work_beside_a_live_run() {
+    let project = Project::with_agent(&format!("touch $HOME/started; {}; {HONEST}", until("go")));
+    project.config("ralph.sandbox", "off");
+    let (theirs, mine) = (project.add(&["Theirs"]), project.add(&["Mine"]));
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    project.ralph(&["take", &theirs]).exits(6);
+    project.at(project.ralph(&["take", &mine]).ok().out()).write("mine", "1\n");
+    project.ralph(&["close", &mine]).ok();
+    project.mark("go");
+    run.wait().ok();
+    assert_eq!(project.landed(), [mine, theirs]);
+}

@@ -1,0 +1,93 @@
+use std::fs;
+
+use git_ralph::process::Signal;
+
+use crate::support::{
+    Project, eventually,
+    runs::{HONEST, until},
+};
+
+/// Clones of one bare remote that has these tasks. Each agent sees its clone's number as `$ME`.
+fn fleet<const N: usize>(tasks: usize, agent: &str) -> (Project, Vec<String>, [Project; N]) {
+    let first = Project::with_agent("false");
+    first.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    first.git(&["remote", "add", "origin", "../remote.git"]);
+    let mut ids: Vec<String> = Vec::new();
+    for task in 0..tasks {
+        let after = ids.get(task.wrapping_sub(3)).map(|id| vec!["--after", id]).unwrap_or_default();
+        ids.push(first.add(&[&[format!("Task {task}").as_str()], &after[..]].concat()));
+    }
+    first.ralph(&["sync"]).ok();
+    let clones = std::array::from_fn(|number| {
+        first.git(&["clone", "-q", "../remote.git", &format!("../clone{number}")]);
+        let clone = first.at(format!("../clone{number}")).with_env("ME", number.to_string());
+        clone.config("ralph.gate", "test ! -e broken");
+        clone.config("ralph.lease", "3s");
+        clone.agent(agent);
+        clone
+    });
+    (first.at("../remote.git"), ids, clones)
+}
+
+const RUN: [&str; 3] = ["run", "--remote", "origin"];
+
+#[test]
+fn three_machines_land_every_task_once_through_a_death_and_an_outage() {
+    let agent =
+        format!("{HONEST}; touch $HOME/started$ME; if test $ME = 0; then sleep 600; fi; {}", until("go"));
+    let (remote, mut tasks, [doomed, second, third]) = fleet(9, &agent);
+    let dying = doomed.spawn(&RUN);
+    remote.await_mark("started0");
+    let runs = [second.spawn(&RUN), third.spawn(&RUN)];
+    remote.await_mark("started1");
+    remote.await_mark("started2");
+    drop(dying);
+
+    fs::rename(remote.scratch("remote.git"), remote.scratch("away.git")).unwrap();
+    remote.mark("go");
+    eventually("the remote is missed", || runs.iter().all(|run| run.said().contains("cannot be reached")));
+    fs::rename(remote.scratch("away.git"), remote.scratch("remote.git")).unwrap();
+    for run in runs {
+        run.wait().ok();
+    }
+
+    let mut landed = remote.landed();
+    landed.sort();
+    tasks.sort();
+    assert_eq!(landed, tasks);
+    doomed.ralph(&RUN).ok();
+    assert!(tasks.iter().all(|task| doomed.status_of(task) == "done"));
+    doomed.ralph(&["verify", "--rerun", "--each", "main..origin/ralph/default"]).ok();
+}
+
+#[test]
+fn a_runner_that_lost_its_lease_cannot_land() {
+    let agent = format!("echo $ME > work; touch $HOME/started$ME; if test $ME = 0; then {}; fi", until("go"));
+    let (remote, tasks, [slow, other]) = fleet(1, &agent);
+    let frozen = slow.spawn(&RUN);
+    remote.await_mark("started0");
+    frozen.signal(Signal::STOP);
+    other.ralph(&RUN).ok();
+    remote.mark("go");
+    frozen.signal(Signal::CONT);
+    frozen.wait().ok();
+    assert_eq!(remote.landed(), tasks);
+    assert_eq!(remote.git(&["show", "ralph/default:work"]), "1");
+    assert_eq!(slow.status_of(&tasks[0]), "done");
+}
+
+#[test]
+fn a_check_from_another_clone_waits_for_approval_unless_the_worker_trusts_it() {
+    let (_, _, [author, worker]) = fleet(0, HONEST);
+    let id = author.add(&["Do it", "--check", "touch $HOME/checked"]);
+    author.ralph(&["sync"]).ok();
+    worker.ralph(&RUN).exits(4).says("touch $HOME/checked");
+    assert!(!worker.has_mark("checked"));
+    worker.ralph(&["approve", &id]).ok();
+    worker.ralph(&RUN).ok();
+
+    author.add(&["Do more", "--check", "ls"]);
+    author.ralph(&["sync"]).ok();
+    worker.config("ralph.trustRemote", "true");
+    worker.ralph(&RUN).ok();
+}

@@ -1,0 +1,73 @@
+use std::fs::File;
+
+use crate::support::{
+    Project, eventually,
+    runs::{HONEST, until},
+};
+
+#[test]
+fn a_killed_runs_work_and_messages_are_saved() {
+    let project = Project::with_agent(&format!(
+        "echo 1 > half; git ralph note $RALPH_TASK halfway; touch $HOME/started; {}",
+        until("never")
+    ));
+    let id = project.add(&["Do it"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    drop(run);
+    project.agent("grep -q halfway && mv half whole");
+    project.ralph(&["run", "--max-attempts", "1"]).ok();
+    assert_eq!(project.outcomes(&id), ["interrupted", "proven"]);
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "whole"]);
+}
+
+#[test]
+fn finished_work_is_not_paid_for_again() {
+    let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
+    project.add(&["Do it", "--check", &format!("ls *.txt && touch $HOME/gating && {}", until("go"))]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("gating");
+    drop(run);
+    project.mark("go");
+    project.ralph(&["run"]).ok();
+    assert_eq!((project.landed().len(), project.marked("calls").len()), (1, 1));
+}
+
+#[test]
+fn a_commit_on_the_branch_is_never_worked_on_again() {
+    let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
+    let id = project.add(&["Do it"]);
+    // The note is written between the branch and the status, so its lock stops the run right there.
+    let notes = File::create(project.dir.join(".git/ralph/notes")).unwrap();
+    notes.lock().unwrap();
+    let run = project.spawn(&["run"]);
+    eventually("the commit lands", || {
+        project.run("git", &["rev-parse", "-q", "--verify", "ralph/default^"]).code == Some(0)
+    });
+    drop((run, notes));
+    assert_eq!(project.status_of(&id), "running");
+    project.ralph(&["run"]).ok();
+    assert_eq!((project.outcomes(&id), project.marked("calls").len()), (vec!["proven".into()], 1));
+    project.git(&["notes", "--ref=ralph", "show", "ralph/default"]);
+}
+
+#[test]
+fn a_kill_at_any_call_to_git_is_survived() {
+    for step in 1.. {
+        let project = Project::with_agent(HONEST);
+        project.config("ralph.sandbox", "off");
+        let id = project.add(&["Do it"]);
+        let git = project.run("sh", &["-c", "command -v git"]).ok().out();
+        let wrapper = format!(
+            "#!/bin/sh\necho >> $HOME/steps\ntest $(wc -l < $HOME/steps) != {step} || {{ kill -9 $PPID; exit 1; }}\nexec {git} \"$@\"\n"
+        );
+        project.write(project.scratch("bin/git"), &wrapper);
+        let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
+        if project.with_env("PATH", path).ralph(&["run"]).code == Some(0) {
+            assert!(step > 5, "the wrapper was not used");
+            break;
+        }
+        project.ralph(&["run", "--max-attempts", "1"]).ok();
+        assert_eq!((project.landed(), project.status_of(&id)), (vec![id], "done".into()), "step {step}");
+    }
+}

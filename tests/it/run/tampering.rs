@@ -1,0 +1,61 @@
+use crate::support::{Project, runs::HONEST};
+
+fn unconfined(agent: &str) -> Project {
+    let project = Project::with_agent(&format!("{HONEST}; {agent}"));
+    project.config("ralph.sandbox", "off");
+    project
+}
+
+#[test]
+fn unconfined_changes_to_the_repository_stop_the_run() {
+    for (agent, said) in [
+        ("git config ralph.gate true", "config' changed"),
+        ("git config --global core.hooksPath /dev/null", ".gitconfig' changed"),
+        (
+            "h=$(git rev-parse --git-common-dir)/hooks/pre-push; echo true > $h; chmod +x $h",
+            "pre-push' changed",
+        ),
+        (
+            "git add -A; git commit -qm x; git update-ref refs/heads/ralph/default HEAD",
+            "'ralph/default' moved",
+        ),
+        ("git switch -q ralph/default; git add -A; git commit -qm x", "'ralph/default' moved"),
+        ("git update-ref -d refs/ralph/state", "vanished from the state"),
+    ] {
+        let project = unconfined(agent);
+        project.add(&["Do it"]);
+        project.ralph(&["run"]).exits(1).says("unconfined").says(said);
+        assert!(project.landed().is_empty(), "{agent}");
+    }
+}
+
+#[test]
+fn everyday_commands_of_the_user_do_not() {
+    let project = unconfined("git remote add origin nowhere; git config branch.main.remote origin");
+    project.ralph(&["run", "-m", "Do it"]).ok();
+}
+
+#[test]
+fn a_forged_close_is_undone() {
+    use git_ralph::{clock::Time, git::Repo, graph::*, store::Store};
+
+    let project = unconfined(&format!("touch $HOME/started; {}", crate::support::runs::until("go")));
+    project.add(&["First"]);
+    let forged = project.add(&["Second"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    let repo = Repo::open(&project.dir).unwrap();
+    let closed = Closed {
+        closed_by: ClosedBy::Proof,
+        closed: Time::now(),
+        commit: repo.head().ok(),
+        evidence: None,
+        reason: None,
+    };
+    Store::open(&repo)
+        .transact("Forge", |txn| txn.update(forged.parse()?, |task| task.state = State::Done(closed)))
+        .unwrap();
+    project.mark("go");
+    run.wait().exits(1).says("marked proven with no proof");
+    assert_eq!(project.status_of(&forged), "open");
+}

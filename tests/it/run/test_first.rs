@@ -1,0 +1,78 @@
+use crate::support::Project;
+
+/// Each test is a script that needs a file of the same name in `src`.
+fn project() -> Project {
+    let runner = "#!/bin/sh\nn=0; bad=0\nfor t in tests/*.sh; do n=$((n+1))\n\
+                  if sh $t; then echo \"ok $n - $t\"; else echo \"not ok $n - $t\"; bad=1; fi; done\n\
+                  echo 1..$n; exit $bad\n";
+    let project =
+        Project::with(&[("run-tests", runner), ("tests/old.sh", "test -e src/old\n"), ("src/old", "\n")]);
+    project.config("ralph.gate", "./run-tests");
+    project.agent(
+        "n=$(ls src | wc -l | tr -d ' '); case $RALPH_ROLE in \
+         tester) echo \"test -e src/$n\" > tests/$n.sh;; dev) echo 1 > src/$n;; esac",
+    );
+    project
+}
+
+#[test]
+fn the_branch_moves_only_when_the_pair_is_green() {
+    let project = project();
+    let id = project.add(&["Do it", "--tdd"]);
+    project.ralph(&["run", "--once"]).ok();
+    assert!(project.landed().is_empty());
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["red", "proven"]);
+    assert_eq!(project.trailers("ralph/default", "Ralph-Role"), ["tester", "dev"]);
+    project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
+}
+
+#[test]
+fn each_half_keeps_to_its_own_files() {
+    for (agent, outcomes) in [
+        ("echo 'test -e src/new' > tests/new.sh; echo 1 > src/other", &["rejected"][..]),
+        (
+            "if test $RALPH_ROLE = tester; then echo false; else echo true; fi > tests/new.sh",
+            &["red", "rejected"],
+        ),
+    ] {
+        let project = project();
+        project.agent(agent);
+        let id = project.add(&["Do it", "--tdd"]);
+        project.ralph(&["run", "--max-attempts", "1"]).exits(3);
+        assert_eq!(project.outcomes(&id), outcomes);
+    }
+}
+
+#[test]
+fn a_pair_lands_as_one_where_a_hook_rejects_the_red_commit() {
+    let project = project();
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\n./run-tests\n");
+    project.ralph(&["run", "-m", "Do it", "--tdd"]).ok();
+    assert_eq!(project.trailers("ralph/default", "Ralph-Role"), ["dev"]);
+    assert!(project.files_on("ralph/default").contains(&"tests/1.sh".into()));
+}
+
+#[test]
+fn a_stepwise_task_makes_a_pair_for_each_criterion() {
+    let project = project();
+    let criteria = ["--acceptance", "One works", "--acceptance", "Two works"];
+    project.add(
+        &[&["Do it", "--tdd", "--label", "stepwise", "--check", "test -e src/2"], &criteria[..]].concat(),
+    );
+    project.ralph(&["run"]).ok();
+    let subjects = project.git(&["log", "--reverse", "--format=%s", "main..ralph/default"]);
+    assert_eq!(subjects, "test: one works\nfeat: one works\ntest: two works\nfeat: two works");
+}
+
+#[test]
+fn a_pair_is_rebased_whole() {
+    let project = project();
+    project.agent("case $RALPH_ROLE in tester) echo \"test -e src/$RALPH_TASK\" > tests/$RALPH_TASK.sh;; dev) echo 1 > src/$RALPH_TASK;; esac");
+    for title in ["A", "B", "C"] {
+        project.add(&[title, "--tdd"]);
+    }
+    project.ralph(&["run", "-j", "3"]).ok();
+    assert_eq!(project.trailers("ralph/default", "Ralph-Role"), ["tester", "dev"].repeat(3));
+    project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
+}

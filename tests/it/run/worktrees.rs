@@ -1,0 +1,112 @@
+use crate::support::{Project, runs::HONEST};
+
+#[test]
+fn a_pass_cannot_rest_on_an_ignored_file() {
+    let project = Project::with(&[(".gitignore", "hidden\n")]);
+    project.agent(&format!("{HONEST}; touch hidden"));
+    project.config("ralph.gate", "true");
+    project.add(&["Do it", "--check", "test -e hidden"]);
+    project.ralph(&["run", "--max-attempts", "1"]).exits(3);
+}
+
+#[test]
+fn only_named_caches_and_what_set_up_made_survive_between_gates() {
+    let project = Project::with(&[(".gitignore", "junk\n")]);
+    project.agent(HONEST);
+    project.config("ralph.cache", "build");
+    project.config("ralph.setup", "echo 1 > tool");
+    project.config("ralph.gate", "test -e tool && test ! -e junk && touch junk && mkdir -p build && echo >> build/n && wc -l < build/n >> $HOME/builds");
+    project.add(&["A"]);
+    project.add(&["B"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.marked("builds").iter().map(|it| it.trim()).collect::<Vec<_>>(), ["1", "2", "3"]);
+    assert!(!project.files_on("ralph/default").contains(&"tool".into()));
+}
+
+#[test]
+fn set_up_runs_once_a_worktree_and_again_when_a_manifest_changes() {
+    let project = Project::with(&[("requirements.txt", "one\n")]);
+    project.config("ralph.gate", "true");
+    project.config("ralph.setup", "basename $PWD >> $HOME/set-up; git config core.hooksPath elsewhere");
+    project.agent(HONEST);
+    project.ralph(&["run", "-m", "A"]).ok();
+    project.ralph(&["run", "-m", "B"]).ok();
+    assert_eq!(project.marked("set-up"), ["gate-0", "agent-0"]);
+    project.agent("echo two >> requirements.txt");
+    project.ralph(&["run", "-m", "C"]).ok();
+    assert_eq!(project.marked("set-up"), ["gate-0", "agent-0", "gate-0"]);
+    project.run("git", &["config", "core.hooksPath"]).exits(1);
+}
+
+#[test]
+fn included_files_are_copied_and_never_committed() {
+    let project = Project::with(&[
+        (".gitignore", ".env\nother\n"),
+        (".worktreeinclude", "\u{feff}# Secrets\r\n.env\r\n"),
+    ]);
+    project.write(".env", "KEY=1\n");
+    project.write("other", "1\n");
+    project.config("ralph.gate", "grep -q KEY=1 .env && test ! -e other");
+    project.agent("grep -q KEY .env && echo '!.env' > .gitignore && echo KEY=2 > .env");
+    project.ralph(&["run", "-m", "Do it"]).ok();
+    assert_eq!(project.files_on("ralph/default"), [".gitignore", ".worktreeinclude"]);
+}
+
+#[test]
+fn submodules_are_checked_out_without_touching_the_config() {
+    let library = Project::with(&[("lib.sh", "true\n")]);
+    let project = Project::with_agent(&format!("test -e vendor/lib.sh && git status && {HONEST}"));
+    project.git(&[
+        "-c",
+        "protocol.file.allow=always",
+        "submodule",
+        "add",
+        "-q",
+        library.dir.to_str().unwrap(),
+        "vendor",
+    ]);
+    project.commit("Add the library");
+    project.config("ralph.gate", "sh vendor/lib.sh");
+    let config = || (project.read(".git/config"), project.read(".git/modules/vendor/config"));
+    let before = config();
+    project.add(&["A"]);
+    project.add(&["B"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.landed().len(), 2);
+    assert_eq!(config(), before);
+}
+
+#[test]
+fn deleting_the_worktrees_between_runs_loses_nothing() {
+    let project = Project::with_agent("if test -e broken; then mv broken mended; else echo 1 > broken; fi");
+    project.ralph(&["run", "-m", "Do it", "--once"]).exits(3);
+    std::fs::remove_dir_all(project.scratch("home/.local/state")).unwrap();
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "mended"]);
+}
+
+#[test]
+fn gates_see_neither_model_keys_nor_the_users_tools() {
+    let project = Project::with_agent(&format!("test -n \"$ANTHROPIC_API_KEY\" && {HONEST}"));
+    project.write(".venv/bin/mine", "#!/bin/sh\n");
+    project.config("ralph.gate", "test -z \"$ANTHROPIC_API_KEY$VIRTUAL_ENV\" && ! command -v mine");
+    let venv = project.dir.join(".venv");
+    let path = format!("{}/bin:{}", venv.display(), project.env["PATH"].display());
+    let project =
+        project.with_env("ANTHROPIC_API_KEY", "made-up").with_env("VIRTUAL_ENV", venv).with_env("PATH", path);
+    project.ralph(&["run", "-m", "Do it"]).ok();
+}
+
+#[test]
+fn a_run_works_from_a_subdirectory_of_a_linked_worktree_in_a_sha256_repository() {
+    let project = Project::nothing();
+    project.git(&["init", "-q", "--object-format=sha256"]);
+    project.write("deep/file", "1\n");
+    project.commit("Start");
+    project.git(&["worktree", "add", "-q", "-b", "side", "../side"]);
+    project
+        .at("../side/deep")
+        .ralph(&["run", "-m", "Do it", "--gate", "true", "--agent-command", HONEST])
+        .ok();
+    assert_eq!(project.landed().len(), 1);
+}
