@@ -34,7 +34,7 @@ pub enum Value<T> {
 impl Data {
     pub fn from_json(text: &str) -> Result<Self> {
         let top: &RawValue = serde_json::from_str(text).map_err(|error| malformed("JSON", error))?;
-        Json { text, at: 0, line: 1, values: 0 }.convert(top, 0)
+        Json { lines: Lines::new(text), values: 0 }.convert(top, 0)
     }
 
     /// The parser's own budget refuses deep nesting and alias bombs.
@@ -130,11 +130,28 @@ fn malformed(language: &str, error: impl fmt::Display) -> Problem {
     Problem::new(format!("cannot read the {language}: {error}")).hint("correct the file and import it again")
 }
 
-/// A walk through JSON in the order of its text, counting lines on the way.
-struct Json<'a> {
+/// The lines on which parts of a text start, for parts that are asked for in order.
+pub struct Lines<'a> {
     text: &'a str,
     at: usize,
     line: usize,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a str) -> Self {
+        Self { text, at: 0, line: 1 }
+    }
+
+    pub fn of(&mut self, part: &str) -> usize {
+        let start = part.as_ptr().addr() - self.text.as_ptr().addr();
+        self.line += self.text.get(self.at..start).unwrap_or_default().matches('\n').count();
+        self.at = start;
+        self.line
+    }
+}
+
+struct Json<'a> {
+    lines: Lines<'a>,
     values: usize,
 }
 
@@ -143,13 +160,13 @@ impl Json<'_> {
         self.values += 1;
         limits::VALUES.check(self.values)?;
         limits::NESTING.check(depth)?;
-        let start = raw.get().as_ptr().addr() - self.text.as_ptr().addr();
-        self.line += self.text.get(self.at..start).unwrap_or_default().matches('\n').count();
-        self.at = start;
-        let line = self.line;
+        let line = self.lines.of(raw.get());
         let value = serde_json::from_str::<Value<&RawValue>>(raw.get())
             .map_err(|error| malformed(&format!("JSON value on line {line}"), error))?;
-        Ok(Data { line, value: value.map(raw.get(), |raw| self.convert(raw, depth + 1))? })
+        Ok(Data {
+            line,
+            value: value.map(raw.get().trim_end_matches(".0"), |raw| self.convert(raw, depth + 1))?,
+        })
     }
 }
 

@@ -86,7 +86,7 @@ impl Mark {
     /// The meaning of a status, in any tracker's words.
     pub(super) fn of(status: &str) -> Option<Self> {
         // A date or a remark may follow a status, but "implemented partly" is not "implemented".
-        let status = words(regex!(r"[(,;.]| [-–—] ").split(status).next()?);
+        let status = words(regex!(r"[(;.]| [-–—] ").split(status).next()?);
         let mut words = status.split(' ').filter(|word| !word.starts_with(|c: char| c.is_ascii_digit()));
         let first = words.next()?;
         let is_alone = words.clone().next().is_none();

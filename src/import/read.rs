@@ -87,7 +87,10 @@ fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {
     limits::DOCUMENT_BYTES.check(text.len())?;
     let text = text.replace("\r\n", "\n").replace('\r', "\n");
     limits::DOCUMENT_LINES.check(text.lines().count())?;
-    if regex!(r#"^\s*(\{|\[\s*(\{|"|\]\s*$))"#).is_match(&text) {
+    // An answer pasted from a chat is one fenced block. Its lines keep their numbers.
+    let fence = regex!(r"(?s)^(\s*)```(?:json|ya?ml|markdown|md)(\n.*\n)```\s*$");
+    let text = if text.matches("\n```").count() == 1 { fence.replace(&text, "$1$2") } else { text.into() };
+    if regex!(r#"^\s*(//.*\s*)*(\{|\[\s*(\{|"|\]\s*$))"#).is_match(&text) {
         return formats::from_data(Data::from_json(&text)?, options);
     }
     if options.has_extension(&["yaml", "yml"]) {

@@ -15,6 +15,7 @@ use crate::{
     graph::Kind,
     import::{
         Comment, Item, Mark,
+        data::Lines,
         item::{Order, Reference},
         limits,
         plan::{Draft, Warnings, brief},
@@ -63,6 +64,9 @@ struct Remark {
 }
 
 pub fn recognises(text: &str) -> bool {
+    if is_array(text) {
+        return text[..text.floor_char_boundary(1 << 16)].contains(r#""issue_type""#);
+    }
     let mut lines = text.lines().filter(|line| !line.trim().is_empty());
     let Some(first) = lines.next().filter(|line| line.trim_start().starts_with('{')) else { return false };
     match serde_json::from_str::<HashMap<String, &RawValue>>(first) {
@@ -81,7 +85,7 @@ pub fn recognises(text: &str) -> bool {
 pub fn read(text: &str) -> Result<Draft> {
     let mut draft = Draft::default();
     let (mut tombstones, mut others) = (Vec::new(), Vec::new());
-    for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty()) {
+    for (line, text) in records(text)? {
         let issue: Issue = serde_json::from_str(text).map_err(|error| malformed(line, &error))?;
         if issue.record.as_ref().is_some_and(|record| record != "issue") {
             others.push(line);
@@ -96,6 +100,22 @@ pub fn read(text: &str) -> Result<Draft> {
     draft.warnings.at_each(&others, "left out a record that is not an issue");
     keep_last_versions(&mut draft);
     Ok(draft)
+}
+
+/// As `bd list --json` prints them.
+fn is_array(text: &str) -> bool {
+    text.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
+}
+
+/// The text of each issue, and the line on which it starts.
+fn records(text: &str) -> Result<Box<dyn Iterator<Item = (usize, &str)> + '_>> {
+    if !is_array(text) {
+        return Ok(Box::new((1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty())));
+    }
+    let issues: Vec<&RawValue> =
+        serde_json::from_str(text).map_err(|error| malformed(error.line(), &error))?;
+    let mut lines = Lines::new(text);
+    Ok(Box::new(issues.into_iter().map(move |issue| (lines.of(issue.get()), issue.get()))))
 }
 
 impl Issue<'_> {

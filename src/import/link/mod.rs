@@ -54,34 +54,35 @@ struct Graph {
 }
 
 impl Graph {
-    fn add_siblings(&mut self, items: Vec<Item>, parent: Option<usize>) -> Result<()> {
-        // Those that run side by side, what they wait for, and the last such set with work left in it.
-        let (mut stage, mut before, mut unfinished) = (Vec::<usize>::new(), BTreeSet::new(), Vec::new());
+    /// If one of them may never end, returns what to wait for in place of their parent.
+    fn add_siblings(&mut self, items: Vec<Item>, parent: Option<usize>) -> Result<Option<BTreeSet<usize>>> {
+        let (mut sequence, mut has_gap) = (Sequence::default(), false);
         for mut item in items {
             let at = self.entries.len();
             limits::TASKS.check(at + 1)?;
-            if item.order == Order::Next && !stage.is_empty() {
-                // A tick in the middle of a list must not let the rest overtake what is still open.
-                if stage.iter().any(|&at| self.entries[at].item.mark != Mark::Done) {
-                    unfinished.clone_from(&stage);
-                }
-                before = stage.drain(..).chain(unfinished.iter().copied()).collect();
+            let (order, is_group) = (item.order, item.is_group());
+            if order == Order::Next {
+                sequence.advance(&self.entries);
             }
-            let implied = if item.order == Order::Free { BTreeSet::new() } else { before.clone() };
+            let implied = if order == Order::Free { BTreeSet::new() } else { sequence.before.clone() };
             self.count_edges(implied.len())?;
-            let may_never_end = matches!(item.mark, Mark::Dropped | Mark::Deferred);
-            if item.order != Order::Free && !may_never_end && !item.labels.contains("optional") {
-                stage.push(at);
-            }
+            let is_set_aside = matches!(item.mark, Mark::Deferred | Mark::InReview);
+            let is_passed_over =
+                is_set_aside || item.mark == Mark::Dropped || item.labels.contains("optional");
             if item.title.trim().is_empty() {
                 item.title = "Untitled".into();
             }
             let children = std::mem::take(&mut item.children);
             self.implied.push(implied);
             self.entries.push(Entry { item, parent, after: BTreeSet::new(), links: Vec::new() });
-            self.add_siblings(children, Some(at))?;
+            let instead = self.add_siblings(children, Some(at))?.filter(|_| is_group);
+            has_gap |= is_set_aside || instead.is_some();
+            if order != Order::Free && !is_passed_over {
+                sequence.stage.extend(instead.unwrap_or_else(|| [at].into()));
+            }
         }
-        Ok(())
+        sequence.advance(&self.entries);
+        Ok(has_gap.then_some(sequence.before))
     }
 
     fn count_edges(&mut self, more: usize) -> Result<()> {
@@ -115,5 +116,27 @@ impl Graph {
             }
         }
         Ok(())
+    }
+}
+
+/// Siblings in order, as stages whose members run side by side.
+#[derive(Default)]
+struct Sequence {
+    stage: Vec<usize>,
+    /// What the members of the stage wait for.
+    before: BTreeSet<usize>,
+    /// The last stage with work left in it. A tick in the middle of a list must not let the rest
+    /// overtake what is still open.
+    unfinished: Vec<usize>,
+}
+
+impl Sequence {
+    fn advance(&mut self, entries: &[Entry]) {
+        if self.stage.iter().any(|&at| entries[at].item.mark != Mark::Done) {
+            self.unfinished.clone_from(&self.stage);
+        }
+        if !self.stage.is_empty() {
+            self.before = self.stage.drain(..).chain(self.unfinished.iter().copied()).collect();
+        }
     }
 }

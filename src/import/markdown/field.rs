@@ -52,13 +52,14 @@ impl<'a> Field<'a> {
 
 /// How many of the nodes after a label belong to it: all up to the next label.
 fn extent(label: &Node, after: &[Node]) -> usize {
+    let lists_boxes = after.iter().take(8).find(|node| node.block != Block::Text).is_some_and(Node::is_box);
     let belongs = |(at, node): &(usize, &Node)| match node.block {
         Block::Heading(_) | Block::Rule => false,
         Block::Text if criteria::is_heading(label) => {
             node.label.is_empty() || !node.starts_bold || criteria::is_part(node)
         }
         Block::Text => *at == 0 && !node.starts_bold,
-        _ => true,
+        _ => lists_boxes || !node.is_box(),
     };
     after.iter().enumerate().take_while(belongs).count()
 }

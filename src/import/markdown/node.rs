@@ -58,7 +58,8 @@ impl Node {
             },
         );
         let source = &source[found.as_ref().map_or(0, |found| found[0].len())..];
-        let is_prose = matches!(block, Block::Heading(_) | Block::Item | Block::Text);
+        let is_prose =
+            matches!(block, Block::Heading(_) | Block::Item | Block::Text) && !source.starts_with('>');
         let text = if is_prose { plain(source) } else { source.to_owned() };
         let is_caption = matches!(block, Block::Heading(_)) || is_all_bold(source);
         let label = match text.split_once([':', '：']) {

@@ -46,7 +46,7 @@ impl<'a> Outline<'a> {
             if block == Block::Code {
                 source = source.trim_start_matches(['`', '~']).trim().to_lowercase();
             }
-            tree.push(Node::new(block, at..next, indent(line), &source))?;
+            tree.push(Node::new(block, at..next, indent(line), &source.replace('\u{a0}', " ")))?;
         }
         tree.close_while(|_| true);
         Ok(Self { lines, nodes: tree.top })

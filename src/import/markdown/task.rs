@@ -28,7 +28,8 @@ impl Reader<'_> {
         for nodes in [&node.children, more] {
             let is_subtask = |node: &Node| node.is_box() || (shape.is_task)(node);
             for field in Field::all(nodes, &|node| Part::of(node).is_some(), &is_subtask) {
-                status = self.field(&mut item, field).or(status);
+                let is_direct = nodes.as_ptr_range().contains(&std::ptr::from_ref(field.head));
+                status = self.field(&mut item, field, is_direct).or(status);
             }
             let is_subtask =
                 |node: &Node| (shape.boxes == Boxes::Subtasks && node.is_box()) || (shape.is_task)(node);
@@ -60,11 +61,15 @@ impl Reader<'_> {
     }
 
     /// Put a field into its task. A status is returned, for it is only one sign of where a task stands.
-    fn field(&mut self, item: &mut Item, field: Field) -> Option<Mark> {
+    fn field(&mut self, item: &mut Item, field: Field, is_direct: bool) -> Option<Mark> {
         let first = field.values().next().unwrap_or_default();
+        // "- status: done" may as well describe a column of the table that the task is to add.
+        let is_about_the_task =
+            is_direct && (field.head.starts_bold || field.head.text.starts_with(char::is_uppercase));
         match Part::of(field.head)? {
+            Part::Id | Part::Labels | Part::Priority | Part::Status if !is_about_the_task => {}
             Part::Id => {
-                let id = first.trim_matches('`').split_whitespace().next()?;
+                let id = Some(first.trim_matches('`')).filter(|id| !id.is_empty() && !id.contains(' '))?;
                 item.aliases.extend(item.source_id.replace(id.into()));
                 self.take(field.head.head.clone());
             }

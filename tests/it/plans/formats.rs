@@ -282,6 +282,7 @@ fn bullets_tabs_and_case_change_no_graph() {
         |text| text.replace("    ", "\t").replace("\n  - ", "\n\t- "),
         |text| text.replace('\n', "  \n"),
         |text| text.to_lowercase(),
+        |text| text.replace("Story ", "Story\u{a0}").replace("Task ", "Task\u{a0}"),
     ];
     for name in FIXTURES.iter().filter(|name| name.ends_with(".md")) {
         let clean = sketch(&read(&text(name))).to_lowercase();
@@ -289,4 +290,26 @@ fn bullets_tabs_and_case_change_no_graph() {
             assert_eq!(sketch(&read(&change(&text(name)))).to_lowercase(), clean, "{name}, change {number}");
         }
     }
+}
+
+#[test]
+fn a_plan_may_be_one_fenced_block() {
+    for (name, language) in [("prd.json", "json"), ("ralphy.yaml", "yaml"), ("spec-kit.md", "markdown")] {
+        let fenced = read(&format!("```{language}\n{}```\n", text(name)));
+        assert_eq!(fenced.entries.len(), fixture(name).entries.len(), "{name}");
+    }
+}
+
+#[test]
+fn a_story_in_review_holds_nothing_up() {
+    let plan = read(
+        "development_status:\n epic-1: x\n 1-1-a: backlog\n 1-2-b: review\n epic-2: x\n 2-1-c: backlog\n",
+    );
+    assert!(sketch(&plan).contains("# Epic 2 <- 1-1-a\n"), "{}", sketch(&plan));
+}
+
+#[test]
+fn beads_issues_may_be_one_array() {
+    let array = format!("[{}]", text("issues.jsonl").trim().replace('\n', ",\n"));
+    assert_eq!(read(&array), fixture("issues.jsonl"));
 }

@@ -14,6 +14,7 @@ fn malformed_input_names_its_line() {
         ("{\"userStories\": [\n{\"title\": \"a\"},\n]}".into(), "at line 3"),
         ("{\"userStories\": [\n{\"title\": \"a\"},\n{\"id\": 2}]}".into(), "line 3 has no title"),
         ("tasks:\n  - title: a\n  - title: \"b\n".into(), "line 3"),
+        ("// A note\n{}".into(), "at line 1"),
         ("- [ ] a\n<<<<<<< HEAD\n".into(), "line 2 starts a merge conflict"),
     ] {
         assert!(refusal(&text).contains(expected), "{expected:?} not in {:?}", refusal(&text));

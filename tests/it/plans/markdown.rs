@@ -148,3 +148,17 @@ fn what_hides_tasks_is_named() {
         "checklist\na\nwarning: line 1: this box is not a task here, and is kept only as text",
     );
 }
+
+#[test]
+fn a_description_of_data_is_not_a_field_of_the_task() {
+    let plan = read("### US-1: a\n- id: UUID\n- status: done\n- Sample reply\n  - Status: done\n");
+    assert_eq!(sketch(&plan), "prd-markdown\nUS-1 a");
+    assert!(item(&plan, "US-1").body.starts_with("- id: UUID\n"));
+}
+
+#[test]
+fn criteria_do_not_swallow_the_subtasks_after_them() {
+    reads_as("- [ ] a\n  Acceptance criteria:\n  - it works\n  - [ ] b\n", "checklist\na\n  b");
+    reads_as("- [ ] a\n  > Acceptance criteria:\n  - [ ] b\n", "checklist\na\n  b");
+    reads_as("- [ ] a\n  Acceptance criteria:\n  - [ ] it works\n", "checklist\na");
+}
