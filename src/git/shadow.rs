@@ -57,6 +57,8 @@ impl<'a> Shadow<'a> {
             let (path, is_lock) = (folder.join(&name), name.as_encoded_bytes().ends_with(b".lock"));
             if is_lock || is_among(skip) || is_among(&PRIVATE) || name == "COMMIT_EDITMSG" {
                 continue;
+            } else if path == self.modules() {
+                fs::create_dir(self.dir.join(&path))?;
             } else if name == "reftable" {
                 self.mirror(&path, &[])?;
             } else if is_among(&COPIED) || folder.ends_with("reftable") {
@@ -70,12 +72,18 @@ impl<'a> Shadow<'a> {
         Ok(())
     }
 
-    pub fn mounts(&self) -> [Mount; 2] {
+    pub fn mounts(&self) -> [Mount; 3] {
         let common = self.worktree.repo.common_dir();
         [
             Mount { source: common.into(), target: self.real.clone(), writable: false },
             Mount { source: self.dir.clone(), target: common.into(), writable: true },
+            Mount::read_only(common.join(self.modules())),
         ]
+    }
+
+    /// Submodules find their files by a relative path, so their git folders must stay in place.
+    fn modules(&self) -> PathBuf {
+        Path::new("worktrees").join(self.worktree.admin.file_name().unwrap_or_default()).join("modules")
     }
 
     /// The worktree's own git folder, as the confined process left it.

@@ -62,7 +62,7 @@ pub(super) fn prompts(
             tip: course.start,
             base,
             gates,
-            previous: course.previous.as_ref().filter(|previous| previous.feedback.is_some()),
+            previous: course.previous.as_ref(),
             template: call.route.prompt.as_deref(),
             criterion: course.criterion.as_deref(),
             red: matches!(course.part, Part::Green(_)),

@@ -198,11 +198,12 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
     };
     let id = attempt.record.id;
     let Ended { outcome, .. } = attempt.conclude(result)?;
+    let record = runner.store.read()?.attempts(task.id)?.into_iter().rfind(|record| record.id == id);
+    let (reason, detail, commit) = record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
+    // Last, since this command may have been started in it.
     if let (Outcome::Proven, Some((workspace, _))) = (outcome, workspace) {
         workspace.remove()?;
     }
-    let record = runner.store.read()?.attempts(task.id)?.into_iter().rfind(|record| record.id == id);
-    let (reason, detail, commit) = record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
     Ok(Closing { outcome, reason, detail, commit })
 }
 
