@@ -35,7 +35,8 @@ impl Bench {
     }
 
     pub(super) fn baseline(&self, trial: Trial) -> Result<Runs> {
-        if !self.keys(trial, Try::First)?.iter().all(|key| self.memo.knows(key))
+        if self.trusts_proofs
+            && !self.keys(trial, Try::First)?.iter().all(|key| self.memo.knows(key))
             && let Some(proof) = self.stored_proof(trial.subject, trial.gates)?
         {
             proof

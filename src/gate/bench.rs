@@ -62,6 +62,7 @@ pub struct Bench {
     pub(super) repo: Repo,
     pub(super) store: Store,
     pub(super) memo: Memo,
+    pub(super) trusts_proofs: bool,
     checkouts: Arc<dyn Checkouts>,
     timeout: Duration,
     on_event: Arc<dyn Fn(GateEvent) + Send + Sync>,
@@ -93,11 +94,17 @@ impl Bench {
             repo,
             store,
             memo: Memo::default(),
+            trusts_proofs: true,
             checkouts,
             timeout,
             on_event,
             logs_written: AtomicUsize::new(0),
         }
+    }
+
+    /// A bench that takes no stored proof's word for anything.
+    pub fn doubting(self) -> Self {
+        Self { trusts_proofs: false, ..self }
     }
 
     /// One run of each gate.

@@ -33,6 +33,14 @@ impl Bench {
         Ok(verdict)
     }
 
+    /// Judge a landed commit again. No proof comes of it, so no evidence is looked for.
+    pub fn rehear(&self, case: &Case) -> Result<Option<Objection>> {
+        let hearing = Hearing { bench: self, review: Review::of(&self.repo, case)? };
+        let heard =
+            if case.expect == Expect::Red { hearing.red().map(drop) } else { hearing.hear().map(drop) };
+        Ok(verdict(heard)?.err())
+    }
+
     /// Prove a commit that is no task's, such as the tip of a rebased branch.
     pub fn prove(&self, commit: Oid, gates: &[Gate], log_dir: &Path) -> Result<Result<Proof, Objection>> {
         let trial = Trial { subject: commit, gates, purpose: Purpose::Candidate, task: None, log_dir };
@@ -71,14 +79,6 @@ pub(super) fn verdict<T>(result: Result<T>) -> Result<Result<T, Objection>> {
 }
 
 fn all_green(runs: &Runs, is_tolerated: impl Fn(&GateRun) -> bool) -> Result<()> {
-    if runs.is_empty() {
-        return Err(Objection::new(
-            Outcome::GateFailed,
-            "there is no gate to run",
-            "Add tests, and a way to run them.",
-        )
-        .into());
-    }
     runs.iter()
         .find(|run| !run.passed() && !is_tolerated(run))
         .map_or(Ok(()), |run| Err(run.objection().into()))
@@ -109,6 +109,12 @@ impl Hearing<'_> {
     }
 
     fn green(&self) -> Result<Proof> {
+        let (before, runs) = self.hear()?;
+        self.conclude(&runs, self.evidence(&before, &runs)?)
+    }
+
+    /// Object unless the commit is green. Returns what the gates said of its parent, and of it.
+    fn hear(&self) -> Result<(Runs, Runs)> {
         let (review, case) = (&self.review, self.review.case);
         let is_unchanged = review.changes.is_empty();
         let checks: Vec<_> = case.task.checks.iter().map(|check| Gate::check(&check.command)).collect();
@@ -117,6 +123,10 @@ impl Hearing<'_> {
         }
         let ui_gate = if case.expect == Expect::ChecksOnly { None } else { review.ui_gate()? };
         let gates: Vec<_> = case.gates.iter().cloned().chain(ui_gate).chain(checks).collect();
+        if gates.is_empty() {
+            let advice = "Add tests, and the usual set-up by which this language runs them.";
+            return Err(Objection::new(Outcome::GateFailed, "there is no gate to run", advice).into());
+        }
         if is_unchanged {
             self.baseline(case.parent, case.gates)?;
         }
@@ -145,8 +155,7 @@ impl Hearing<'_> {
         }
         self.tests_still_run(&before, &runs)?;
         self.pins_hold(&runs)?;
-        let evidence = self.evidence(&before, &runs)?;
-        self.conclude(&runs, evidence)
+        Ok((before, runs))
     }
 
     fn tests_still_run(&self, before: &Runs, runs: &Runs) -> Result<()> {
