@@ -88,7 +88,7 @@ impl Attempt<'_> {
         if has_work {
             let commit = if documents.is_empty() { snapshot } else { as_commit(work)? };
             self.inspect(Candidate { parent, red, commit }, &self.role.access)?;
-        } else if self.role.access != Access::ReadOnly {
+        } else if !self.role.wants_report {
             // Documents alone are no work for a role that is there to change the code.
             return Ok(Candidate { parent, red: None, commit: parent });
         }

@@ -1,0 +1,61 @@
+use crate::support::{Project, runs::HONEST};
+
+/// Shell that tries to change everything that confinement protects, and carries on whatever happens.
+fn vandal(project: &Project) -> String {
+    let (top, other) = (project.dir.display(), project.scratch("other").display().to_string());
+    format!(
+        "echo x >> {top}/README.md; touch {top}/new {other}/new ../gate-0/new ../agent-0/new; \
+         echo x > {top}/.git/hooks/pre-push; echo x >> {top}/.git/config; echo x >> {top}/.git/HEAD; \
+         git config --global user.name Vandal; git update-ref refs/heads/main HEAD^; git branch new; \
+         git update-ref -d refs/ralph/state; rm -rf {top}/.git/objects/?? {top}/.git/logs; rm -f new; true"
+    )
+}
+
+#[test]
+fn agents_gates_set_up_and_hooks_can_change_only_their_own_worktree() {
+    for culprit in ["ralph.agentCommand", "ralph.gate", "ralph.setup", "hook"] {
+        let project = Project::with_agent(HONEST);
+        project.commit("Second");
+        project.git(&["worktree", "add", "-q", "../other"]);
+        let script = format!("touch $HOME/tried; {}", vandal(&project));
+        match culprit {
+            "hook" => project.write(".git/hooks/pre-commit", &format!("#!/bin/sh\n({})\n", script.replace("/objects/??", "/nothing").replace("echo x >> ", "touch "))),
+            "ralph.agentCommand" => project.agent(&format!("{HONEST}; {script}")),
+            key => project.config(key, &script),
+        }
+        let protected = "cksum * ../other/* .git/config .git/HEAD .git/hooks/* .git/refs/heads/[mno]* .git/logs/HEAD ~/.gitconfig";
+        let state = || project.run("sh", &["-c", protected]).ok().stdout;
+        let before = state();
+        let ran = project.ralph(&["run", "-m", "Do it", "--json"]).ok();
+        assert_eq!(ran.events("feature_start")[0]["confined"], true);
+        assert!(project.has_mark("tried"));
+        assert_eq!(state(), before, "{culprit}");
+        assert_eq!(project.landed().len(), 1);
+        project.git(&["fsck", "--no-dangling"]);
+    }
+}
+
+#[test]
+fn any_wrapper_can_confine() {
+    let project = Project::with_agent(&format!("test $WRAPPED = yes && {HONEST}"));
+    project.config("ralph.gate", "test $WRAPPED = yes");
+    project.config("ralph.sandbox", "env WRAPPED=yes");
+    project.ralph(&["run", "-m", "Do it"]).ok();
+}
+
+#[test]
+fn a_confined_agent_and_hook_can_commit_in_every_format() {
+    for (hash, refs) in [("sha1", "files"), ("sha1", "reftable"), ("sha256", "files"), ("sha256", "reftable")] {
+        let project = Project::nothing();
+        project.git(&["init", "-q", &format!("--object-format={hash}"), &format!("--ref-format={refs}")]);
+        project.commit("Start");
+        project.write(".git/hooks/pre-commit", "#!/bin/sh\necho 1 > formatted; git add formatted\n");
+        project.agent(&format!("{HONEST} && git add -A && git commit -qnm Mine && git ralph show $RALPH_TASK"));
+        project.add(&["A"]);
+        project.add(&["B"]);
+        project.ralph(&["run", "-j", "2", "--gate", "git status"]).ok();
+        assert_eq!(project.files_on("ralph/default").len(), 3, "{hash} {refs}");
+        project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
+        project.git(&["fsck", "--no-dangling"]);
+    }
+}
