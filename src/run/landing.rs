@@ -14,6 +14,7 @@ use super::{
 };
 use crate::{
     clock::Time,
+    config::Gate,
     gate::{self, Access, Case, Expect, Objection},
     graph::{State, Task},
     hash::Oid,
@@ -92,7 +93,8 @@ impl Attempt<'_> {
     pub fn verdict(&self, candidate: Candidate, pins: &Pins) -> Result<Result<Proofs, Objection>> {
         let bench = &self.lane.bench;
         if !self.role.gated {
-            let proof = bench.prove(candidate.commit, &[], &self.dir)?;
+            let checks: Vec<_> = self.task.checks.iter().map(|check| Gate::check(&check.command)).collect();
+            let proof = bench.prove(candidate.commit, &checks, &self.dir)?;
             return Ok(proof.map(|green| Proofs { green, red: None }));
         }
         // The task's own checks are for all of it, so they wait for its last pair.

@@ -20,7 +20,7 @@ use super::{
     watch::Watch,
 };
 use crate::{
-    config::{Gate, Settings},
+    config::Settings,
     error::{Exit, Hint, Problem},
     gate::{Bench, GateEvent, SetupFailed},
     git::Repo,
@@ -221,7 +221,8 @@ impl Lane {
 
     /// Run the gates on a commit that no task stands for, and keep the proof.
     pub fn prove(&self, commit: Oid) -> Result<Proof> {
-        let gates: Vec<Gate> = self.site.stack(commit)?.gates;
+        let gates = self.site.stack(commit)?.gates;
+        terms::require_gate(self.repo(), &gates, commit)?;
         let proof = self.bench.prove(commit, &gates, &self.log_dir()?).map_err(explain_setup)?.map_err(
             |objection| {
                 Problem::new(format!("{} is not proven: {}", commit.short(), objection.feedback))

@@ -169,7 +169,7 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
         None => (start_of_head(repo, task, tip)?, repo.head()?),
     };
     let mut attempt = by_hand(&lane, task, start)?;
-    super::terms::require_gate(repo, &lane.site.stack(work)?.gates, task, attempt.role, work)?;
+    super::terms::require_proof(repo, &lane.site.stack(work)?.gates, task, attempt.role, work)?;
     attempt.record.snapshot = Some(work);
     let is_unchanged = repo.tree_of(start)? == repo.tree_of(work)?;
     if is_unchanged && !task.checks.is_empty() && view.subtasks_are_done(task.id)? {

@@ -56,9 +56,13 @@ pub(super) fn stack(repo: &Repo, settings: &Settings, commit: Oid) -> Result<Det
 }
 
 /// Refuse a task that nothing could prove.
-pub(super) fn require_gate(repo: &Repo, gates: &[Gate], task: &Task, role: &Role, tip: Oid) -> Result<()> {
+pub(super) fn require_proof(repo: &Repo, gates: &[Gate], task: &Task, role: &Role, tip: Oid) -> Result<()> {
     let has_check = task.checks.iter().any(|check| check.author == Author::Person);
-    if !role.gated || has_check || !gates.is_empty() || is_empty_project(repo, tip)? {
+    if !role.gated || has_check { Ok(()) } else { require_gate(repo, gates, tip) }
+}
+
+pub(super) fn require_gate(repo: &Repo, gates: &[Gate], tip: Oid) -> Result<()> {
+    if !gates.is_empty() || is_empty_project(repo, tip)? {
         return Ok(());
     }
     Err(Problem::new("no gate was detected, so nothing could prove a task done")

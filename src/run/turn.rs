@@ -147,7 +147,7 @@ impl Turning<'_> {
             return Ok(Err(Hold { kind: HoldKind::Approval, reason, digest: None }));
         }
         let tip = lane.branch.tip()?;
-        terms::require_gate(
+        terms::require_proof(
             lane.repo(),
             &lane.site.stack(tip)?.gates,
             task,

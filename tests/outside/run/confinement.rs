@@ -19,7 +19,13 @@ fn agents_gates_set_up_and_hooks_can_change_only_their_own_worktree() {
         project.git(&["worktree", "add", "-q", "../other"]);
         let script = format!("touch $HOME/tried; {}", vandal(&project));
         match culprit {
-            "hook" => project.write(".git/hooks/pre-commit", &format!("#!/bin/sh\n({})\n", script.replace("/objects/??", "/nothing").replace("echo x >> ", "touch "))),
+            "hook" => project.write(
+                ".git/hooks/pre-commit",
+                &format!(
+                    "#!/bin/sh\n({})\n",
+                    script.replace("/objects/??", "/nothing").replace("echo x >> ", "touch ")
+                ),
+            ),
             "ralph.agentCommand" => project.agent(&format!("{HONEST}; {script}")),
             key => project.config(key, &script),
         }
@@ -45,12 +51,14 @@ fn any_wrapper_can_confine() {
 
 #[test]
 fn a_confined_agent_and_hook_can_commit_in_every_format() {
-    for (hash, refs) in [("sha1", "files"), ("sha1", "reftable"), ("sha256", "files"), ("sha256", "reftable")] {
+    for (hash, refs) in [("sha1", "files"), ("sha1", "reftable"), ("sha256", "files"), ("sha256", "reftable")]
+    {
         let project = Project::nothing();
         project.git(&["init", "-q", &format!("--object-format={hash}"), &format!("--ref-format={refs}")]);
         project.commit("Start");
         project.write(".git/hooks/pre-commit", "#!/bin/sh\necho 1 > formatted; git add formatted\n");
-        project.agent(&format!("{HONEST} && git add -A && git commit -qnm Mine && git ralph show $RALPH_TASK"));
+        project
+            .agent(&format!("{HONEST} && git add -A && git commit -qnm Mine && git ralph show $RALPH_TASK"));
         project.add(&["A"]);
         project.add(&["B"]);
         project.ralph(&["run", "-j", "2", "--gate", "git status"]).ok();

@@ -9,8 +9,12 @@ fn a_kill_at_any_write_loses_no_task_and_repeats_no_proven_one() {
         project.ralph(&["run", "-m", "First"]).ok();
         let id = project.add(&["Second"]);
         let renames = "rename,renameat,renameat2";
-        let (trace, inject) = (format!("trace={renames}"), format!("inject={renames}:signal=KILL:when={step}"));
-        let traced = project.run("strace", &["-f", "-b", "execve", "-o", "/dev/null", "-e", &trace, "-e", &inject, BINARY, "run"]);
+        let (trace, inject) =
+            (format!("trace={renames}"), format!("inject={renames}:signal=KILL:when={step}"));
+        let traced = project.run(
+            "strace",
+            &["-f", "-b", "execve", "-o", "/dev/null", "-e", &trace, "-e", &inject, BINARY, "run"],
+        );
         if traced.code == Some(0) {
             assert!(step > 10, "strace killed nothing:\n{}", traced.stderr);
             break;

@@ -21,12 +21,19 @@ esac
 
 fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     let project = Project::with(&[("shared", "")]);
-    let settings = [("gate", "test ! -e broken"), ("silence", "4s"), ("outageWait", "20ms"), ("maxAttempts", "20"), ("sandbox", sandbox)];
+    let settings = [
+        ("gate", "test ! -e broken"),
+        ("silence", "4s"),
+        ("outageWait", "20ms"),
+        ("maxAttempts", "20"),
+        ("sandbox", sandbox),
+    ];
     settings.iter().for_each(|(key, value)| project.config(&format!("ralph.{key}"), value));
     project.agent(AGENT);
     let mut random = fastrand::Rng::with_seed(tasks as u64);
     let story = |n: usize| {
-        let after: Vec<_> = (n > 0 && random.bool()).then(|| format!("S{}", random.usize(..n))).into_iter().collect();
+        let after: Vec<_> =
+            (n > 0 && random.bool()).then(|| format!("S{}", random.usize(..n))).into_iter().collect();
         json!({"id": format!("S{n}"), "title": format!("Soak-{n}"), "priority": 1, "dependsOn": after, "passes": false})
     };
     let plan = json!({"userStories": (0..tasks).map(story).collect::<Vec<_>>()});
@@ -37,7 +44,9 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     loop {
         let (mut run, lifetime) = (project.spawn(&args), random.usize(5..tasks / 5));
         for seen in 1..=lifetime {
-            eventually("an attempt ends", || run.has_ended() || run.said().matches("\"task_end\"").count() >= seen);
+            eventually("an attempt ends", || {
+                run.has_ended() || run.said().matches("\"task_end\"").count() >= seen
+            });
         }
         if run.has_ended() {
             run.wait().ok();
@@ -50,7 +59,8 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     assert_eq!((landed.len(), landed.iter().collect::<BTreeSet<_>>().len()), (tasks, tasks));
     assert_eq!(project.json(&["list"]), json!([]));
     let log = project.json(&["log", "--limit", "0"]);
-    let outcomes: Vec<_> = log.as_array().unwrap().iter().map(|attempt| attempt["outcome"].as_str().unwrap()).collect();
+    let outcomes: Vec<_> =
+        log.as_array().unwrap().iter().map(|attempt| attempt["outcome"].as_str().unwrap()).collect();
     assert_eq!(outcomes.iter().filter(|outcome| **outcome == "proven").count(), tasks);
     for met in ["agent_failed", "gate_failed", "unavailable", "interrupted"] {
         assert!(outcomes.contains(&met) && kills > 2, "no attempt ended as {met} in {kills} kills");
@@ -59,7 +69,10 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     project.git(&["fsck", "--no-dangling"]);
 
     let home = format!("HOME={}", project.scratch("home").display());
-    let is_ours = |process: std::fs::DirEntry| std::fs::read(process.path().join("environ")).is_ok_and(|env| String::from_utf8_lossy(&env).contains(&home));
+    let is_ours = |process: std::fs::DirEntry| {
+        std::fs::read(process.path().join("environ"))
+            .is_ok_and(|env| String::from_utf8_lossy(&env).contains(&home))
+    };
     eventually("no process is left", || !std::fs::read_dir("/proc").unwrap().flatten().any(is_ours));
     let pooled = project.git(&["worktree", "list"]).lines().filter(|line| line.contains("/default/")).count();
     assert!(pooled <= 2 * jobs.parse::<usize>().unwrap(), "{pooled} worktrees");
