@@ -1,6 +1,7 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
 mod commit;
+mod loose;
 mod notes;
 mod refs;
 mod replay;

@@ -6,11 +6,16 @@ use anyhow::Result;
 
 use super::{
     Store, Txn, View,
+    document::Document,
     files::damaged,
     record::{Attempt, Feature, Note, Proof, Record, Remembered},
-    view::{FEATURES, TASKS, decode, decode_task, task_path},
+    view::{FEATURES, TASKS, decode, decode_task, task_at, task_path},
 };
-use crate::{error::Problem, graph::TaskId, hash::Oid};
+use crate::{
+    error::Problem,
+    graph::{State, Task, TaskId},
+    hash::Oid,
+};
 
 impl Store {
     /// Everything that is wrong with the state. It reads every record.
@@ -43,7 +48,14 @@ impl Store {
             if let Some(bytes) = self.last_sound_version(tip, &path)? {
                 done.push(format!("restored '{path}' from the state's history"));
                 view.files.put(path, bytes);
-            } else if view.files.has(&path)? {
+            } else if let Some(id) = task_at(path.as_bytes()).filter(|&id| task_path(id) == path) {
+                // Whatever waited for it must not take it for done.
+                let state =
+                    State::Dropped { reason: Some(format!("its record was unreadable at {}", tip.short())) };
+                let lost = Document::of_task(&Task { state, ..Task::new(id, "A task that was lost") })?;
+                done.push(format!("replaced '{path}', which was never sound, by a dropped task"));
+                view.files.put(path, lost.to_bytes()?);
+            } else {
                 done.push(format!("removed '{path}', which `git show {}:{path}` still shows", tip.short()));
                 view.files.remove(path);
             }

@@ -33,11 +33,12 @@ pub struct Listed {
     blob: Option<Oid>,
 }
 
-/// Where a record lives. Two levels of one character keep every tree small.
+/// Where a record lives, or what the paths start with of those whose names start so. Two levels of one
+/// character keep every tree small.
 pub fn sharded(dir: &str, name: &str) -> String {
     let mut path = format!("{dir}/");
     path.extend(name.chars().take(2).flat_map(|c| [c, '/']));
-    path + name
+    if name.len() < 2 { path } else { path + name }
 }
 
 pub fn damaged(path: &str, why: impl std::fmt::Display) -> anyhow::Error {

@@ -1,30 +1,23 @@
-//! How an agent changes the graph: it leaves messages, and the runner applies those that it may.
+//! How an agent changes the graph: it leaves messages in a file, and the runner applies them.
 //!
-//! The file is the agent's to write, so nothing in it is believed. A message that is refused never
-//! fails the transaction; the reason goes back to the agent.
+//! The file is the agent's to write, so nothing in it is believed.
 
 use std::{
-    collections::BTreeMap,
     env,
     fs::{self, File},
     io::{Read, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{
-    Lesson, Note, NoteKind, Proposal, Txn,
-    index::{Key, Section},
-};
-use crate::{
-    config::Settings,
-    graph::{Author, Graph, Link, MAX_NESTING, Spawned, Task, TaskId},
-};
+pub use super::delivery::{Applied, SpawnLimits, apply};
+use super::{Lesson, Proposal};
+use crate::graph::TaskId;
 
 const MAX_BYTES: u64 = 4 << 20;
-const MAX_MESSAGES: usize = 1000;
+pub(super) const MAX_MESSAGES: usize = 1000;
 
 /// Tasks are named as the agent typed them: a key, an id, a prefix or a source id.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,31 +50,6 @@ impl From<Proposal> for Message {
     }
 }
 
-/// Caps on the tasks that descend from one task that a person or a workflow made.
-#[derive(Clone, Copy, Debug)]
-pub struct SpawnLimits {
-    pub depth: usize,
-    pub count: usize,
-}
-
-impl From<&Settings> for SpawnLimits {
-    fn from(settings: &Settings) -> Self {
-        Self { depth: settings.spawn_depth, count: settings.spawn_limit }
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Applied {
-    /// All that was asked, as one text. It is already among the task's notes.
-    pub question: Option<String>,
-    /// The task has new subtasks.
-    pub split: bool,
-    /// The task has a new dependency that has not ended.
-    pub waits: bool,
-    pub added: Vec<TaskId>,
-    pub refused: Vec<String>,
-}
-
 /// The inbox of the attempt that this process is part of.
 pub fn path() -> Option<PathBuf> {
     env::var_os("RALPH_INBOX").filter(|path| !path.is_empty()).map(PathBuf::from)
@@ -107,168 +75,4 @@ pub fn read(inbox: &Path) -> Vec<Message> {
         .take(MAX_MESSAGES + 1)
         .map(|line| serde_json::from_slice(line).unwrap_or(Message::Unreadable))
         .collect()
-}
-
-/// Apply the messages of an attempt on `task`.
-pub fn apply(txn: &mut Txn, task: &Task, messages: Vec<Message>, limits: SpawnLimits) -> Result<Applied> {
-    let spawned = task.spawned.map_or(Spawned { root: task.id, depth: 1 }, |spawned| Spawned {
-        depth: spawned.depth.saturating_add(1),
-        ..spawned
-    });
-    let family = txn.keyed(Key::root(spawned.root))?;
-    let (names, edges, applied) = Default::default();
-    let mut delivery = Delivery { txn, task, limits, spawned, family, names, edges, applied };
-    if messages.len() > MAX_MESSAGES {
-        delivery.applied.refused.push(format!("only the first {MAX_MESSAGES} messages were read"));
-    }
-    for message in messages.into_iter().take(MAX_MESSAGES) {
-        if let Err(why) = delivery.deliver(message) {
-            delivery.applied.refused.push(format!("{why:#}"));
-        }
-    }
-    delivery.connect()?;
-    Ok(delivery.applied)
-}
-
-struct Delivery<'a> {
-    txn: &'a mut Txn,
-    task: &'a Task,
-    limits: SpawnLimits,
-    spawned: Spawned,
-    /// The tasks spawned from the same root so far.
-    family: Vec<Task>,
-    /// Keys and printed ids.
-    names: BTreeMap<String, TaskId>,
-    /// Dependencies wait until the end, since they may name a task further down the list.
-    edges: Vec<(TaskId, String)>,
-    applied: Applied,
-}
-
-impl Delivery<'_> {
-    fn deliver(&mut self, message: Message) -> Result<()> {
-        match message {
-            Message::Add { id, proposal } => {
-                self.add(id, &proposal)
-                    .with_context(|| format!("the task \"{}\" was not added", proposal.title))?;
-            }
-            Message::Depend { task, after } => {
-                let task = self.resolve(&task)?;
-                ensure!(
-                    !task.status().has_ended(),
-                    "'{}' has ended, so it cannot wait for '{after}'",
-                    task.id
-                );
-                self.edges.push((task.id, after));
-            }
-            Message::Note { task, text } => {
-                let task =
-                    task.map(|name| self.resolve(&name)).transpose()?.map_or(self.task.id, |task| task.id);
-                self.txn.add_note(&Note::new(task, Author::Agent, NoteKind::Note, text))?;
-            }
-            Message::Ask(text) => {
-                self.txn.add_note(&Note::new(self.task.id, Author::Agent, NoteKind::Question, &text))?;
-                let earlier = self.applied.question.take();
-                self.applied.question =
-                    Some(earlier.map(|earlier| earlier + "\n\n").unwrap_or_default() + &text);
-            }
-            Message::Remember(lesson) => drop(self.txn.remember(lesson)?),
-            Message::Unreadable => bail!("a line of the inbox was not a message"),
-        }
-        Ok(())
-    }
-
-    fn resolve(&self, name: &str) -> Result<Task> {
-        self.names.get(name).map_or_else(|| self.txn.find(name), |&id| self.txn.task(id))
-    }
-
-    fn add(&mut self, printed: Option<TaskId>, proposal: &Proposal) -> Result<()> {
-        let parent = proposal.parent.as_deref().map(|name| self.resolve(name)).transpose()?;
-        // A retry tends to ask again for what the attempt before it added.
-        let same = self.family.iter().find(|other| {
-            other.title == proposal.title.trim()
-                && other.parent == parent.as_ref().map(|parent| parent.id)
-                && other.id != self.task.id
-                && !other.status().has_ended()
-        });
-        let id = match same {
-            Some(same) => same.id,
-            None => self.spawn(printed.map_or_else(TaskId::random, Ok)?, proposal, parent.as_ref())?,
-        };
-        self.applied.split |= parent.is_some_and(|parent| parent.id == self.task.id);
-        let names = proposal.key.clone().into_iter().chain(printed.map(String::from));
-        self.names.extend(names.map(|name| (name, id)));
-        self.edges.extend(proposal.after.iter().map(|after| (id, after.clone())));
-        Ok(())
-    }
-
-    fn spawn(&mut self, id: TaskId, proposal: &Proposal, parent: Option<&Task>) -> Result<TaskId> {
-        let (SpawnLimits { depth, count }, root) = (self.limits, self.spawned.root);
-        ensure!(!proposal.title.trim().is_empty(), "it has no title");
-        ensure!(
-            self.spawned.depth as usize <= depth,
-            "tasks added by agents may go only {depth} deep (ralph.spawnDepth)"
-        );
-        ensure!(
-            self.family.len() < count,
-            "agents may add only {count} tasks for '{root}' (ralph.spawnLimit)"
-        );
-        let mut task = Task {
-            feature: self.task.feature.clone(),
-            priority: proposal.priority.unwrap_or(self.task.priority),
-            rank: self.family.len().try_into()?,
-            links: [Link::discovered_from(self.task.id)].into(),
-            spawned: Some(self.spawned),
-            ..proposal.to_task(id)
-        };
-        if let Some(parent) = parent {
-            // A parent ends with its subtasks, so any other task could be closed by giving it a trivial one.
-            let is_own = parent.id == self.task.id || self.applied.added.contains(&parent.id);
-            ensure!(
-                is_own || Some(parent.id) == self.task.parent,
-                "its parent must be '{}', the parent of that, or a task added in this attempt",
-                self.task.id
-            );
-            ensure!(self.txn.ancestors(parent)?.len() + 1 < MAX_NESTING, "it is nested too deeply");
-            ensure!(parent.is_divisible(), "'{}' owes a result of its own, and cannot be split", parent.id);
-            task.parent = Some(parent.id);
-            if is_own {
-                // The parts are held to the same terms as the whole.
-                task.tdd |= parent.tdd;
-                task.may_change_tests = parent.may_change_tests;
-                task.labels.extend(parent.labels.iter().cloned());
-            }
-        }
-        self.txn.store().trust_all(task.checks.iter().map(|check| &check.command))?;
-        self.txn.add(task.clone())?;
-        self.family.push(task);
-        self.applied.added.push(id);
-        Ok(id)
-    }
-
-    /// Add the dependencies, but for those that would close a cycle.
-    fn connect(&mut self) -> Result<()> {
-        let mut added = Vec::new();
-        for (id, name) in std::mem::take(&mut self.edges) {
-            match self.resolve(&name) {
-                Ok(after) if self.txn.task(id)?.depends_on.contains(&after.id) => {}
-                Ok(after) => added.push((id, after)),
-                Err(why) => self.applied.refused.push(format!("'{id}' cannot wait for '{name}': {why:#}")),
-            }
-        }
-        let mut nodes = if added.is_empty() { Vec::new() } else { self.txn.nodes(Section::Live)? };
-        for (id, after) in added {
-            let mut tried = nodes.clone();
-            for node in tried.iter_mut().filter(|node| node.id == id) {
-                node.depends_on = node.depends_on.iter().copied().chain([after.id]).collect();
-            }
-            if let Some(cycle) = Graph::new(tried.clone()).cycle_through(id) {
-                self.applied.refused.push(format!("'{id}' cannot wait for '{}': {cycle}", after.id));
-                continue;
-            }
-            nodes = tried;
-            self.txn.update(id, |task| task.depends_on.extend([after.id]))?;
-            self.applied.waits |= id == self.task.id && !after.status().has_ended();
-        }
-        Ok(())
-    }
 }

@@ -7,7 +7,7 @@ use super::{
     document::Document,
     files::damaged,
     objects::generation,
-    view::{FEATURES, TASKS, decode_task},
+    view::{FEATURES, TASKS, decode_task, task_at},
 };
 use crate::{graph::TaskId, hash::Oid};
 
@@ -34,11 +34,7 @@ impl Store {
         };
         self.move_tip(ours, new)?;
         let changes = self.repo.changes(ours.map_or_else(|| self.repo.empty_tree(), Ok)?, new)?;
-        let id = |path: &[u8]| {
-            let name = path.strip_prefix(b"tasks/")?.rsplit(|&byte| byte == b'/').next()?;
-            TaskId::from_ascii(name.strip_suffix(b".json")?)
-        };
-        Ok(Some(changes.iter().filter_map(|change| id(&change.path)).collect()))
+        Ok(Some(changes.iter().filter_map(|change| task_at(&change.path)).collect()))
     }
 
     /// Whether `ancestor` is in the history of `tip`, looking no further back than its generation.

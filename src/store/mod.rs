@@ -4,6 +4,7 @@
 //! commit and takes no lock; a [`Txn`] is a view with changes laid over it.
 
 mod check;
+mod delivery;
 mod document;
 mod elsewhere;
 mod files;
@@ -19,6 +20,7 @@ pub mod record;
 pub mod secrets;
 mod settle;
 mod sync;
+mod tasks;
 mod txn;
 mod upkeep;
 mod view;

@@ -15,15 +15,20 @@ use crate::hash::Oid;
 
 pub const REDACTED: &str = "[redacted]";
 
+/// A header and then lines of base 64, whatever a listing or an encoding has put between them; or a header
+/// at the end of its line, for those who look at one line at a time.
+const PRIVATE_KEY: &str = concat!(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:",
+    r"(?s:.){0,120}?[A-Za-z0-9+/]{40,}=*(?:(?s:.){1,24}?[A-Za-z0-9+/]{40,}=*)*",
+    r"(?:(?s:.){0,90}?-----END [A-Z ]*-----)?",
+    r"|(?mR:$))",
+);
+
 /// What it is, text that every such secret contains, and its pattern. If the pattern has a group, that
 /// is the secret. Compiling the patterns would take longer than most commands, so each waits until its
 /// text is seen.
-const KINDS: [(&str, &str, &str); 19] = [
-    (
-        "private key",
-        "PRIVATE KEY",
-        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?:(?s:.*?)-----END [A-Z ]*PRIVATE KEY[A-Z ]*-----|(?:[\s\w+/=:,\\-])*)",
-    ),
+const KINDS: [(&str, &str, &str); 20] = [
+    ("private key", "PRIVATE KEY", PRIVATE_KEY),
     ("AWS access key", "AKIA", r"AKIA[A-Z2-7]{16}\b"),
     ("AWS access key", "ASIA", r"ASIA[A-Z2-7]{16}\b"),
     ("AWS secret key", "SECRET_ACCESS_KEY", r#"SECRET_ACCESS_KEY[\\"' ]*[=:][\\"' ]*([A-Za-z0-9/+]{40})"#),
@@ -31,6 +36,7 @@ const KINDS: [(&str, &str, &str); 19] = [
     ("Azure storage key", "AccountKey=", r"AccountKey=([A-Za-z0-9/+]{86}==)"),
     ("GitHub token", "ghp_", r"ghp_[A-Za-z0-9]{36,}"),
     ("GitHub token", "gho_", r"gho_[A-Za-z0-9]{36,}"),
+    ("GitHub token", "ghu_", r"ghu_[A-Za-z0-9]{36,}"),
     ("GitHub token", "ghs_", r"ghs_[A-Za-z0-9]{36,}"),
     ("GitHub token", "github_pat_", r"github_pat_\w{50,}"),
     ("GitLab token", "glpat-", r"glpat-[\w-]{20,}"),
@@ -49,8 +55,7 @@ const KINDS: [(&str, &str, &str); 19] = [
 ];
 
 /// Too common in examples and tests to stop a commit, but not worth keeping in a transcript.
-const LIKELY: [(&str, &str, &str); 4] = [
-    ("GitHub token", "ghu_", r"ghu_[A-Za-z0-9]{36,}"),
+const LIKELY: [(&str, &str, &str); 3] = [
     ("password", "://", r#"://[^\s:/@"'\\]+:([^\s/@"'\\$<{][^\s/@"'\\]{7,})@"#),
     ("bearer token", "Bearer ", r"Bearer ([\w.~+/-]{24,}=*)"),
     ("web token", ".eyJ", r"eyJ[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{16,}"),
@@ -104,7 +109,7 @@ pub struct Secret {
     pub range: Range<usize>,
 }
 
-/// The first secret of a kind that can hardly be anything else. A private key's header is enough.
+/// The first secret of a kind that can hardly be anything else.
 pub fn find(text: &str) -> Option<Secret> {
     PATTERNS.iter().take(KINDS.len()).find_map(|pattern| {
         Some(Secret { kind: pattern.kind, range: pattern.find_in(text.as_bytes()).next()? })

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, ops::Deref};
 
 use anyhow::Result;
+use gix::bstr::ByteSlice;
 
 use super::{
     View,
@@ -11,7 +12,7 @@ use super::{
     index::{self, Section},
     objects::Batch,
     record::{Attempt, Feature, Lesson, Note, Proof, Record, Remembered, note_time},
-    redact,
+    secrets::{self, redact},
     view::{FORMAT, TASKS, feature_path, prompt_path, record_path, task_path},
 };
 use crate::{
@@ -93,6 +94,10 @@ impl Txn {
         if !self.has_feature(&after.feature)? {
             self.put_feature(&self.feature(&after.feature)?)?;
         }
+        // The index must be of the task as it is stored.
+        let is_redacted = bytes.contains_str(secrets::REDACTED);
+        let redacted = is_redacted.then(|| document.clone().decode_task()).transpose()?;
+        let after = redacted.as_ref().unwrap_or(after);
         self.view.files.put(task_path(after.id), bytes);
         let is_rewired = before.is_none_or(|before| {
             before.parent != after.parent

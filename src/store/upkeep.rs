@@ -1,6 +1,7 @@
 //! Keeping the store small and quick. Nothing here ever prunes an object: that is left to `git gc`.
 
 use std::{
+    borrow::Cow,
     collections::BTreeSet,
     fs,
     io::Read,
@@ -12,12 +13,13 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Store,
+    Store, View,
     logs::LOGS,
     objects::{Batch, generation},
 };
 use crate::{
     clock::Time,
+    git::worktree,
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
 };
@@ -122,40 +124,44 @@ impl Store {
         Ok(())
     }
 
-    /// Remove the pooled worktrees that no run is using and no claim has work in. Returns their paths.
+    /// Remove the pooled worktrees that no run is using and no claim has work in, and the live output of
+    /// ended tasks. Returns the worktrees' paths.
     pub fn drop_idle_worktrees(&self, dry_run: bool) -> Result<Vec<PathBuf>> {
-        let name_of = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let mut idle = Vec::new();
+        let mut worktrees = Vec::new();
         for dir in entries(&self.repo.state_dir()?) {
             let Ok(feature) = name_of(&dir).parse::<FeatureName>() else { continue };
-            let mut pooled = entries(&dir);
-            pooled.retain(|path| {
-                path.is_dir() && ["agent-", "gate-"].iter().any(|kind| name_of(path).starts_with(kind))
-            });
-            if pooled.is_empty() {
+            let locks = ["features", "spare"].map(|kind| self.repo.lock_file(&format!("{kind}/{feature}")));
+            let locks = locks.into_iter().collect::<Result<Vec<_>>>()?;
+            if locks.iter().any(|lock| lock.try_lock().is_err()) {
                 continue;
             }
-            let lock = self.repo.lock_file(&format!("features/{feature}"))?;
-            if lock.try_lock().is_err() {
-                continue;
-            }
-            let view = self.read()?;
-            for node in
-                view.graph()?.nodes().filter(|node| node.status == Status::Running && node.feature == feature)
-            {
-                if let State::Running { claim } = view.task(node.id)?.state {
-                    pooled.retain(|path| name_of(path) != claim.worktree);
-                }
-            }
-            if !dry_run {
-                pooled.iter().try_for_each(|path| {
-                    self.repo.git(["worktree", "remove", "--force", "--force"]).arg(path).run().map(drop)
-                })?;
-            }
-            idle.extend(pooled);
+            let idle = idle_in(&self.read()?, &feature, &dir)?;
+            worktrees.extend(idle.iter().filter(|path| path.join(".git").exists()).cloned());
+            idle.iter().filter(|_| !dry_run).try_for_each(|path| worktree::remove(&self.repo, path))?;
         }
-        Ok(idle)
+        Ok(worktrees)
     }
+}
+
+fn idle_in(view: &View, feature: &FeatureName, dir: &Path) -> Result<Vec<PathBuf>> {
+    let is_pooled =
+        |path: &PathBuf| ["agent-", "gate-", "spare-"].iter().any(|kind| name_of(path).starts_with(kind));
+    let (mut idle, mut output) = (entries(dir), entries(&dir.join("attempts")));
+    idle.retain(is_pooled);
+    for node in view.graph()?.nodes().filter(|node| node.feature == *feature) {
+        output.retain(|path| name_of(path) != node.id.as_str());
+        if node.status == Status::Running
+            && let State::Running { claim } = view.task(node.id)?.state
+        {
+            // What the runner knows of a worktree is beside it, under the same stem.
+            idle.retain(|path| path.file_stem().is_none_or(|stem| *stem != *claim.worktree));
+        }
+    }
+    Ok([idle, output].concat())
+}
+
+fn name_of(path: &Path) -> Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
 }
 
 fn entries(dir: &Path) -> Vec<PathBuf> {
@@ -165,7 +171,7 @@ fn entries(dir: &Path) -> Vec<PathBuf> {
 /// Remove the half-written objects that killed writers left. Whatever cannot go now may go next time.
 fn sweep(objects: &Path) {
     let is_stray = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let name = name_of(path);
         let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
         [".tmp", "tmp_obj_", "tmp_pack_"].iter().any(|start| name.starts_with(start))
             && age() > Some(STRAY_AFTER)

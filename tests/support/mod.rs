@@ -1,5 +1,6 @@
 //! A world for one test: real git and real processes, an empty environment and a HOME of its own.
 
+pub mod formats;
 pub mod runs;
 
 use std::{
