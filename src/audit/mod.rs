@@ -1,1 +1,14 @@
 //! The trail, rebuilt from git history.
+//!
+//! [`Trail`] ties a commit to its attempts and proofs. Everything else here is a way of reading that:
+//! in order, for one line, or summed up.
+
+mod history;
+mod index;
+pub mod log;
+pub mod notes;
+mod squash;
+mod trail;
+
+pub use history::{Commit, History, Selection};
+pub use trail::{Link, Provenance, Standing, Tie, Trail};

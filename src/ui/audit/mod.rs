@@ -1,1 +1,6 @@
-//! The trail, as people read it.
+//! The trail as people see it.
+
+pub mod log;
+mod pager;
+
+pub use pager::paged;

@@ -1,0 +1,124 @@
+//! Commits as git lists them. Git does the walk, so ranges and pathspecs mean what they do in `git log`.
+
+use std::{env, ffi::OsString, io::BufRead};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    git::{Repo, Trailers},
+    hash::Oid,
+    process::{Cmd, Streamed},
+};
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub id: Oid,
+    pub tree: Oid,
+    pub parents: Vec<Oid>,
+    /// The committer's date, in seconds.
+    pub time: i64,
+    pub message: String,
+}
+
+impl Commit {
+    pub fn read(repo: &Repo, id: Oid) -> Result<Self> {
+        let commit = repo.gix().find_commit(id)?;
+        Ok(Self {
+            id,
+            tree: commit.tree_id()?.into(),
+            parents: commit.parent_ids().map(Oid::from).collect(),
+            time: commit.time()?.seconds,
+            message: commit.message_raw_sloppy().to_string(),
+        })
+    }
+
+    pub fn subject(&self) -> &str {
+        self.message.lines().next().unwrap_or_default()
+    }
+
+    pub fn trailers(&self) -> Vec<Trailers> {
+        // Most commits of most histories have none.
+        if self.message.contains("Ralph-Task: ") { Trailers::find_all(&self.message) } else { Vec::new() }
+    }
+
+    const FORMAT: &str = "--format=%H %T %ct %P%n%B%x00";
+
+    fn parse(record: &str) -> Option<Self> {
+        let (header, message) = record.trim_start().split_once('\n')?;
+        let mut fields = header.split(' ');
+        Some(Self {
+            id: fields.next()?.parse().ok()?,
+            tree: fields.next()?.parse().ok()?,
+            time: fields.next()?.parse().unwrap_or(0),
+            parents: fields.filter_map(|parent| parent.parse().ok()).collect(),
+            message: message.trim_end_matches('\0').into(),
+        })
+    }
+}
+
+/// Which commits to read.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    /// With none: HEAD and every feature's branch, here or fetched.
+    pub revisions: Vec<String>,
+    /// From the current directory.
+    pub paths: Vec<OsString>,
+}
+
+impl Selection {
+    pub fn between(old: Oid, new: Oid) -> Self {
+        Self { revisions: vec![format!("{old}..{new}")], paths: Vec::new() }
+    }
+
+    pub fn is_everything(&self) -> bool {
+        self.revisions.is_empty() && self.paths.is_empty()
+    }
+}
+
+/// The commits of a selection, newest first, read as they are needed.
+pub struct History {
+    listing: Option<Streamed>,
+    record: Vec<u8>,
+}
+
+impl History {
+    pub fn of(repo: &Repo, selection: &Selection) -> Result<Self> {
+        let list = git_here(repo, ["rev-list", "--no-commit-header", "--encoding=UTF-8", Commit::FORMAT])?;
+        let list = match selection.revisions.as_slice() {
+            [] => list.args(["--ignore-missing", "HEAD"]).args([
+                "--glob=refs/ralph/waiting/*",
+                "--branches=ralph/*",
+                "--remotes=*/ralph/*",
+            ]),
+            revisions => list.arg("--end-of-options").args(revisions),
+        };
+        let list = list.arg("--").args(&selection.paths).env("GIT_FLUSH", "0");
+        Ok(Self { listing: Some(list.stream()?), record: Vec::new() })
+    }
+
+    fn read(&mut self) -> Result<Option<Commit>> {
+        let Some(listing) = &mut self.listing else { return Ok(None) };
+        self.record.clear();
+        listing.read_until(0, &mut self.record)?;
+        if !self.record.ends_with(&[0]) {
+            return self.listing.take().map(Streamed::finish).transpose().map(|_| None);
+        }
+        Commit::parse(&String::from_utf8_lossy(&self.record)).context("cannot read git's listing").map(Some)
+    }
+}
+
+impl Iterator for History {
+    type Item = Result<Commit>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.read().transpose()
+    }
+}
+
+/// `git` in the current directory, for paths that a person typed.
+pub(super) fn git_here<'a>(repo: &Repo, args: impl IntoIterator<Item = &'a str>) -> Result<Cmd> {
+    Ok(match repo.checkout() {
+        Some(top) => repo.git(args).env("GIT_WORK_TREE", top).dir(env::current_dir()?),
+        None => repo.git(args),
+    })
+}

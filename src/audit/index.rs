@@ -1,0 +1,175 @@
+//! Finding records by time, commit and tree, when the state files them by task.
+//!
+//! The index is a cache in the git directory, brought up to date from the difference between two
+//! states. Its rows are only hints on where to look: every answer is read from the state and checked
+//! there, so a row that has gone stale does no harm and none is ever removed.
+
+use std::{
+    fs::File,
+    io::{Read, Write},
+};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{History, Selection};
+use crate::{
+    clock::Time,
+    git::Repo,
+    graph::TaskId,
+    hash::{Digest, Oid},
+    store::{
+        Record, View,
+        record::{Attempt, Outcome, Proof},
+    },
+};
+
+/// The number changes with the layout.
+const FILE: &str = "trail-1";
+
+/// The first eight bytes of a hash, a task id, or a big-endian time.
+pub type Word = [u8; 8];
+
+/// Pairs of a key and a value, sorted.
+#[derive(Default)]
+struct Table(Vec<[Word; 2]>);
+
+impl Table {
+    fn get(&self, key: Word) -> impl Iterator<Item = Word> {
+        let start = self.0.partition_point(|row| u64::from_be_bytes(row[0]) < u64::from_be_bytes(key));
+        self.0[start..].iter().take_while(move |row| row[0] == key).map(|row| row[1])
+    }
+
+    fn tasks(&self, key: Word) -> impl Iterator<Item = TaskId> {
+        self.get(key).filter_map(|task| TaskId::from_ascii(&task))
+    }
+}
+
+#[derive(Default)]
+pub struct Index {
+    task_by_time: Table,
+    task_by_commit: Table,
+    task_by_proof: Table,
+    proof_by_tree: Table,
+}
+
+impl Index {
+    pub fn of(view: &View) -> Result<Self> {
+        let (repo, Some(tip)) = (view.store().repo(), view.tip()) else { return Ok(Self::default()) };
+        let (mut index, attempts, proofs) = match Self::load(repo) {
+            Ok((index, state)) if state == tip => return Ok(index),
+            Ok((index, state)) if repo.has(state) => {
+                let paths = repo.changes(state, tip)?.into_iter().map(|change| change.path.to_string());
+                let paths: Vec<_> = paths.collect();
+                (index, records_at(view, &paths)?, records_at(view, &paths)?)
+            }
+            _ => (Self::default(), view.records("")?, view.records::<Proof>("")?),
+        };
+        attempts.iter().try_for_each(|attempt| index.add(repo, attempt))?;
+        let trees = proofs.iter().map(|proof| [word(proof.tree.0.as_bytes()), proof_word(proof.key())]);
+        index.proof_by_tree.0.extend(trees);
+        for Table(rows) in index.tables() {
+            rows.sort();
+            rows.dedup();
+        }
+        // A repository that we may not write to is only slower to read.
+        let _ = index.save(repo, tip);
+        Ok(index)
+    }
+
+    /// When each attempt ended, as by [`millis`], and its task: newest first, from `until` back.
+    pub fn timeline(&self, until: u64) -> impl Iterator<Item = (u64, TaskId)> {
+        let rows = &self.task_by_time.0;
+        let rows = &rows[..rows.partition_point(|row| u64::from_be_bytes(row[0]) <= until)];
+        rows.iter().rev().filter_map(|[at, task]| Some((u64::from_be_bytes(*at), TaskId::from_ascii(task)?)))
+    }
+
+    /// The tasks with an attempt that made this commit, or was closed on it.
+    pub fn tasks_at(&self, commit: Oid) -> impl Iterator<Item = TaskId> {
+        self.task_by_commit.tasks(word(commit.0.as_bytes()))
+    }
+
+    pub fn tasks_proven_by(&self, proof: Digest) -> impl Iterator<Item = TaskId> {
+        self.task_by_proof.tasks(proof_word(proof))
+    }
+
+    pub fn proofs_on(&self, tree: Oid) -> impl Iterator<Item = Word> {
+        self.proof_by_tree.get(word(tree.0.as_bytes()))
+    }
+
+    fn add(&mut self, repo: &Repo, attempt: &Attempt) -> Result<()> {
+        let task = word(attempt.id.task.as_str().as_bytes());
+        self.task_by_time.0.push([millis(attempt.ended).to_be_bytes(), task]);
+        self.task_by_proof.0.extend(attempt.proof.map(|proof| [proof_word(proof), task]));
+        let forced_at = (attempt.outcome == Outcome::Forced).then_some(attempt.start);
+        for commit in attempt.commit.into_iter().chain(forced_at).chain(own_commits(repo, attempt)?) {
+            self.task_by_commit.0.push([word(commit.0.as_bytes()), task]);
+        }
+        Ok(())
+    }
+
+    fn tables(&mut self) -> [&mut Table; 4] {
+        [&mut self.task_by_time, &mut self.task_by_commit, &mut self.task_by_proof, &mut self.proof_by_tree]
+    }
+
+    /// Also returns the state that it is an index of.
+    fn load(repo: &Repo) -> Result<(Self, Oid)> {
+        let mut file = File::open(repo.lock_path(FILE))?;
+        let (mut index, size) = (Self::default(), file.metadata()?.len());
+        for Table(rows) in index.tables() {
+            let mut header = [[0; 4]; 2];
+            file.read_exact(header.as_flattened_mut())?;
+            let [count, sum] = header.map(u32::from_be_bytes);
+            ensure!(u64::from(count) * 16 < size);
+            *rows = vec![[[0; 8]; 2]; count as usize];
+            let bytes = rows.as_flattened_mut().as_flattened_mut();
+            file.read_exact(bytes)?;
+            ensure!(crc32fast::hash(bytes) == sum);
+        }
+        Ok((index, std::io::read_to_string(file)?.parse()?))
+    }
+
+    fn save(&mut self, repo: &Repo, state: Oid) -> Result<()> {
+        let path = repo.lock_path(FILE);
+        let dir = path.parent().context("the cache has no directory")?;
+        let mut file = repo.create_in(dir, &mut false, || tempfile::NamedTempFile::new_in(dir))?;
+        for Table(rows) in self.tables() {
+            let bytes = rows.as_flattened().as_flattened();
+            let header = [u32::try_from(rows.len())?, crc32fast::hash(bytes)].map(u32::to_be_bytes);
+            file.write_all(header.as_flattened())?;
+            file.write_all(bytes)?;
+        }
+        file.write_all(state.to_string().as_bytes())?;
+        Ok(file.persist(path).map(drop)?)
+    }
+}
+
+/// The commits of a person who closed a task where they stood. They have no trailers.
+pub fn own_commits(repo: &Repo, attempt: &Attempt) -> Result<Vec<Oid>> {
+    let is_in_place = |commit: &Oid| attempt.agent == "person" && attempt.snapshot == Some(*commit);
+    match attempt.commit.filter(is_in_place) {
+        Some(last) if repo.has(last) && repo.has(attempt.start) => {
+            History::of(repo, &Selection::between(attempt.start, last))?.map(|it| Ok(it?.id)).collect()
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+/// The records of one kind among these files of the state.
+fn records_at<R: Record>(view: &View, paths: &[String]) -> Result<Vec<R>> {
+    let keys = paths.iter().filter_map(|path| {
+        path.strip_prefix(R::DIR)?.strip_prefix('/')?.rsplit('/').next()?.strip_suffix(".json")
+    });
+    keys.filter_map(|key| view.record(key).transpose()).collect()
+}
+
+pub fn millis(time: Time) -> u64 {
+    (time.0.unix_timestamp_nanos() / 1_000_000).try_into().unwrap_or(0)
+}
+
+pub fn proof_word(key: Digest) -> Word {
+    word(key.as_bytes())
+}
+
+fn word(bytes: &[u8]) -> Word {
+    bytes.first_chunk().copied().unwrap_or_default()
+}

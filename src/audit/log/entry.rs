@@ -1,0 +1,150 @@
+//! What the log says of one attempt, from its record or from trailers alone.
+
+use std::rc::Rc;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    audit::{Link, Provenance, Standing, Tie, Trail},
+    clock::Time,
+    graph::{Evidence, FeatureName, RoleName, TaskId},
+    hash::{Digest, Oid},
+    store::record::{Attempt, Outcome, Proof, Usage, Verdict},
+};
+
+#[derive(Debug, Serialize)]
+#[serde(untagged)]
+pub enum Entry {
+    Attempt(Box<Logged>),
+    /// A commit that holds no attempt's work.
+    Commit {
+        commit: Oid,
+        title: String,
+        standing: Standing,
+        time: Option<Time>,
+    },
+}
+
+impl Entry {
+    pub fn time(&self) -> Option<Time> {
+        match self {
+            Self::Attempt(logged) => logged.ended,
+            Self::Commit { time, .. } => *time,
+        }
+    }
+
+    pub(super) fn of_commit(Provenance { commit, standing, .. }: &Provenance) -> Self {
+        let (title, time) = (commit.subject().into(), Time::from_unix(commit.time));
+        Self::Commit { commit: commit.id, title, standing: *standing, time }
+    }
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Logged {
+    pub task: TaskId,
+    pub attempt: u32,
+    pub title: String,
+    pub feature: Option<FeatureName>,
+    pub role: RoleName,
+    /// `None` if there are only trailers to go by.
+    pub outcome: Option<Outcome>,
+    pub agent: Option<String>,
+    pub model: Option<String>,
+    pub prompt_sha: Digest,
+    /// The commit that holds the work now.
+    pub commit: Option<Oid>,
+    pub standing: Option<Standing>,
+    pub found_by: Option<Link>,
+    /// The commit that it landed as, which history may since have rewritten.
+    pub proven_commit: Option<Oid>,
+    pub snapshot: Option<Oid>,
+    pub evidence: Option<Evidence>,
+    pub proof: Option<Rc<Proof>>,
+    pub approval: Option<Digest>,
+    pub verdict: Option<Verdict>,
+    pub reason: Option<String>,
+    pub summary: Option<String>,
+    pub usage: Usage,
+    pub started: Option<Time>,
+    pub ended: Option<Time>,
+}
+
+impl Logged {
+    /// An attempt as its record has it, wherever its work has gone since.
+    pub fn of(trail: &Trail, attempt: &Attempt) -> Result<Self> {
+        let proof = trail.proof_of(attempt)?;
+        let standing = match (&proof, attempt.commit) {
+            (_, None) => None,
+            (Some(proof), _) if proof.expected_red => Some(Standing::Red),
+            (Some(_), _) => Some(Standing::Proven),
+            (None, _) => Some(Standing::Attributed),
+        };
+        Ok(Self {
+            task: attempt.id.task,
+            attempt: attempt.id.number,
+            title: trail.view.try_task(attempt.id.task)?.map(|task| task.title).unwrap_or_default(),
+            feature: Some(attempt.feature.clone()),
+            role: attempt.role.clone(),
+            outcome: Some(attempt.outcome),
+            agent: Some(attempt.agent.clone()),
+            model: attempt.model.clone(),
+            prompt_sha: attempt.prompt_sha,
+            commit: attempt.commit,
+            standing,
+            found_by: None,
+            proven_commit: attempt.commit,
+            snapshot: attempt.snapshot,
+            evidence: attempt.evidence,
+            proof,
+            approval: attempt.approval,
+            verdict: attempt.verdict,
+            reason: attempt.reason.clone(),
+            summary: attempt.summary.clone(),
+            usage: attempt.usage,
+            started: Some(attempt.started),
+            ended: Some(attempt.ended),
+        })
+    }
+
+    /// An attempt as it was found from a commit.
+    pub fn found(trail: &Trail, tie: &Tie, at: &Provenance) -> Result<Self> {
+        let (commit, standing, found_by) = (Some(at.commit.id), Some(at.standing), Some(tie.link()));
+        let trailers = match tie {
+            // It names the commit only as the place where the person stood.
+            Tie::Recorded(attempt, _) if attempt.outcome == Outcome::Forced => {
+                return Self::of(trail, attempt);
+            }
+            Tie::Recorded(attempt, _) => {
+                return Ok(Self { commit, standing, found_by, ..Self::of(trail, attempt)? });
+            }
+            Tie::Claimed(trailers) => trailers,
+        };
+        let task = trail.view.try_task(trailers.task)?;
+        Ok(Self {
+            task: trailers.task,
+            attempt: trailers.attempt,
+            feature: task.as_ref().map(|task| task.feature.clone()),
+            title: task.map_or_else(|| at.commit.subject().into(), |task| task.title),
+            role: trailers.role.clone(),
+            outcome: None,
+            agent: None,
+            model: trailers.model.clone(),
+            prompt_sha: trailers.prompt_sha,
+            commit,
+            standing,
+            found_by,
+            proven_commit: None,
+            snapshot: None,
+            evidence: None,
+            proof: None,
+            approval: None,
+            verdict: None,
+            reason: None,
+            summary: None,
+            usage: Usage::UNKNOWN,
+            started: None,
+            ended: Time::from_unix(at.commit.time),
+        })
+    }
+}

@@ -1,0 +1,179 @@
+//! The trail in order, newest first, produced as it is read.
+//!
+//! Asked about commits, it follows them, and puts each attempt before those that led up to it. Asked
+//! about everything, it follows the attempts, since many have no commit, and reads just far enough into
+//! history to know where each one's work is now.
+
+mod entry;
+mod filter;
+
+use std::{
+    collections::{HashMap, HashSet, VecDeque},
+    iter::Peekable,
+    rc::Rc,
+};
+
+use anyhow::Result;
+pub use entry::{Entry, Logged};
+pub use filter::{Ending, Filter, Tasks, parse_since, parse_until};
+
+use super::{History, Provenance, Selection, Tie, Trail, index::millis, squash::Reach};
+use crate::{
+    graph::TaskId,
+    store::record::{Attempt, AttemptId},
+};
+
+/// Comparing patches costs a hundred times more than reading trailers, so a log does it for only this
+/// many commits that hold no known attempt.
+const SEARCHED: usize = 200;
+
+type Timeline<'a> = Box<dyn Iterator<Item = Result<Rc<Attempt>>> + 'a>;
+
+pub struct Log<'a> {
+    trail: &'a Trail<'a>,
+    filter: &'a Filter,
+    history: Peekable<History>,
+    /// `None` when following commits.
+    timeline: Option<Peekable<Timeline<'a>>>,
+    /// Entries that history has yielded, each with its commit's place in the walk.
+    waiting: VecDeque<(usize, Entry)>,
+    /// Where history has attempts that the timeline has yet to reach.
+    located: HashMap<AttemptId, (usize, Tie, Rc<Provenance>)>,
+    seen: HashSet<(TaskId, u32, Option<u32>)>,
+    walked: usize,
+    searched: usize,
+}
+
+impl<'a> Log<'a> {
+    /// `history` is that of `selection`. Starting it before the trail is opened lets git work meanwhile.
+    pub fn new(
+        trail: &'a Trail,
+        selection: &Selection,
+        history: History,
+        filter: &'a Filter,
+    ) -> Result<Self> {
+        let timeline: Option<Timeline> = match &filter.tasks {
+            _ if !selection.is_everything() => None,
+            Some(Tasks::Known(tasks)) => {
+                let mut attempts = Vec::new();
+                for &task in tasks {
+                    attempts.extend(trail.attempts(task)?.iter().cloned());
+                }
+                attempts.sort_by_key(|attempt| attempt.ended);
+                Some(Box::new(attempts.into_iter().rev().map(Ok)))
+            }
+            _ => Some(Box::new(trail.timeline(filter.until.map_or(u64::MAX, millis)))),
+        };
+        let (waiting, located, seen) = Default::default();
+        let (history, timeline) = (history.peekable(), timeline.map(Iterator::peekable));
+        Ok(Self { trail, filter, history, timeline, waiting, located, seen, walked: 0, searched: 0 })
+    }
+
+    fn advance(&mut self) -> Result<Option<Entry>> {
+        loop {
+            let Some(attempt) = self.next_attempt()? else {
+                match self.waiting.pop_front() {
+                    Some((_, entry)) => return Ok(Some(entry)),
+                    None if self.walk_to(self.horizon())? => continue,
+                    None => return Ok(None),
+                }
+            };
+            // Commits are dated to the second, so history's own order decides wherever it can.
+            let place = self.located.get(&attempt.id).map(|(place, ..)| *place);
+            let is_newer = |(at, entry): &mut (usize, Entry)| {
+                entry.time() > Some(attempt.ended)
+                    || place.is_some_and(|place| *at < place)
+                        && entry
+                            .time()
+                            .is_some_and(|time| time.0.unix_timestamp() >= attempt.ended.0.unix_timestamp())
+            };
+            if let Some((_, entry)) = self.waiting.pop_front_if(is_newer) {
+                return Ok(Some(entry));
+            }
+            // Every copy of an attempt's commit was made after the attempt began.
+            if place.is_none() && self.walk_to(attempt.started.0.unix_timestamp())? {
+                continue;
+            }
+            self.timeline.as_mut().and_then(Iterator::next);
+            self.seen.insert(key(&attempt));
+            let logged = match self.located.remove(&attempt.id) {
+                Some((_, tie, at)) => Logged::found(self.trail, &tie, &at)?,
+                None => Logged::of(self.trail, &attempt)?,
+            };
+            return Ok(Some(Entry::Attempt(logged.into())));
+        }
+    }
+
+    fn next_attempt(&mut self) -> Result<Option<Rc<Attempt>>> {
+        let Some(timeline) = &mut self.timeline else { return Ok(None) };
+        timeline.next_if(Result::is_err).transpose()?;
+        let next = timeline.peek().and_then(|next| next.as_ref().ok());
+        Ok(next.filter(|next| self.filter.since.is_none_or(|since| next.ended >= since)).cloned())
+    }
+
+    /// The date before which history has nothing that was asked for.
+    fn horizon(&self) -> i64 {
+        match (&self.filter.tasks, &self.timeline, self.filter.since) {
+            (Some(Tasks::Known(_)), Some(_), _) if !self.seen.is_empty() => i64::MAX,
+            // A commit is made before its gates run, and a day is longer than any of them.
+            (_, _, Some(since)) => since.0.unix_timestamp() - 24 * 60 * 60,
+            _ => i64::MIN,
+        }
+    }
+
+    /// Read one more commit, unless it is older than `oldest`.
+    fn walk_to(&mut self, oldest: i64) -> Result<bool> {
+        let next = self.history.next_if(|next| !next.as_ref().is_ok_and(|commit| commit.time < oldest));
+        let Some(commit) = next.transpose()? else { return Ok(false) };
+        let reach = match &self.timeline {
+            _ if self.searched >= SEARCHED => Reach::Nowhere,
+            Some(_) => Reach::Near,
+            None => Reach::Far,
+        };
+        let at = Rc::new(self.trail.trace(commit, reach)?);
+        self.walked += 1;
+        for tie in &at.ties {
+            self.meet(tie, &at)?;
+        }
+        if !at.ties.iter().any(Tie::is_author) {
+            self.searched += 1;
+            self.waiting.push_back((self.walked, Entry::of_commit(&at)));
+        }
+        Ok(true)
+    }
+
+    /// An attempt is shown once, with the newest commit that holds it.
+    fn meet(&mut self, tie: &Tie, at: &Rc<Provenance>) -> Result<()> {
+        let (task, number) = tie.name();
+        if !self.seen.insert((task, number, tie.attempt().map(|attempt| attempt.id.nonce))) {
+            return Ok(());
+        }
+        if let (Some(attempt), Some(_)) = (tie.attempt(), &self.timeline) {
+            self.located.insert(attempt.id, (self.walked, tie.clone(), at.clone()));
+            return Ok(());
+        }
+        let mut entries = vec![Logged::found(self.trail, tie, at)?];
+        for earlier in tie.attempt().map_or(Ok(Vec::new()), |attempt| self.trail.before(attempt))? {
+            entries.push(Logged::of(self.trail, &earlier)?);
+        }
+        self.waiting.extend(entries.into_iter().map(|logged| (self.walked, Entry::Attempt(logged.into()))));
+        Ok(())
+    }
+}
+
+fn key(attempt: &Attempt) -> (TaskId, u32, Option<u32>) {
+    (attempt.id.task, attempt.id.number, Some(attempt.id.nonce))
+}
+
+impl Iterator for Log<'_> {
+    type Item = Result<Entry>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            match self.advance().transpose()? {
+                Ok(entry) if !self.filter.allows(&entry) => {}
+                next => return Some(next),
+            }
+        }
+    }
+}

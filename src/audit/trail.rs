@@ -1,0 +1,228 @@
+//! What ties a commit to its attempts, and what is proven of it.
+//!
+//! The two are kept apart. Trailers and patches say whose work a commit is, and anyone can copy them.
+//! Only a proof in the state, on the commit's very tree, says that it is proven.
+
+use std::{cell::RefCell, cmp::Reverse, collections::HashMap, rc::Rc};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{
+    Commit,
+    index::{self, Index, Word},
+    squash::{self, Footprints},
+};
+use crate::{
+    git::{Repo, Trailers},
+    graph::{IdMap, TaskId},
+    hash::{Digest, Oid},
+    store::{
+        View,
+        record::{Attempt, Outcome, Proof},
+    },
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// Gates passed on this very tree.
+    Proven,
+    /// Tests written first fail on this very tree, as they should.
+    Red,
+    /// It holds an attempt's work, which was proven on another tree or of which there is no record here.
+    Attributed,
+    /// A person closed a task on it without proof.
+    Forced,
+    None,
+}
+
+/// How an attempt was found from a commit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Link {
+    Trailer,
+    /// The attempt's record names the commit.
+    Record,
+    /// The commit has the tree that a series of attempts ended on.
+    Tree,
+    /// The commit makes the same change as a series of attempts.
+    Patch,
+    /// The attempt closed its task on this commit, but wrote none of it.
+    Closing,
+}
+
+#[derive(Clone, Debug)]
+pub enum Tie {
+    Recorded(Rc<Attempt>, Link),
+    /// The state knows of no such landing, as in a clone that has not fetched it.
+    Claimed(Trailers),
+}
+
+impl Tie {
+    pub fn attempt(&self) -> Option<&Rc<Attempt>> {
+        match self {
+            Self::Recorded(attempt, _) => Some(attempt),
+            Self::Claimed(_) => None,
+        }
+    }
+
+    /// The task, and the attempt's number.
+    pub fn name(&self) -> (TaskId, u32) {
+        match self {
+            Self::Recorded(attempt, _) => (attempt.id.task, attempt.id.number),
+            Self::Claimed(trailers) => (trailers.task, trailers.attempt),
+        }
+    }
+
+    pub fn link(&self) -> Link {
+        match self {
+            Self::Recorded(_, link) => *link,
+            Self::Claimed(_) => Link::Trailer,
+        }
+    }
+
+    /// Whether the commit holds the attempt's work.
+    pub fn is_author(&self) -> bool {
+        self.link() != Link::Closing
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Provenance {
+    pub commit: Commit,
+    pub standing: Standing,
+    /// Newest first. A squash has several.
+    pub ties: Vec<Tie>,
+    /// Every proof on the commit's own tree, green or red, with a task or without.
+    pub proofs: Vec<Rc<Proof>>,
+}
+
+pub struct Trail<'a> {
+    pub view: &'a View,
+    pub(super) index: Index,
+    pub(super) footprints: Footprints,
+    attempts: RefCell<IdMap<Rc<[Rc<Attempt>]>>>,
+    proofs: RefCell<HashMap<Word, Option<Rc<Proof>>>>,
+}
+
+impl<'a> Trail<'a> {
+    pub fn open(view: &'a View) -> Result<Self> {
+        let (footprints, attempts, proofs) = Default::default();
+        Ok(Self { view, index: Index::of(view)?, footprints, attempts, proofs })
+    }
+
+    pub fn repo(&self) -> &'a Repo {
+        self.view.store().repo()
+    }
+
+    pub fn provenance(&self, commit: Oid) -> Result<Provenance> {
+        self.trace(Commit::read(self.repo(), commit)?, squash::Reach::Far)
+    }
+
+    pub(super) fn trace(&self, commit: Commit, reach: squash::Reach) -> Result<Provenance> {
+        let mut proofs = Vec::new();
+        for key in self.index.proofs_on(commit.tree) {
+            proofs.extend(self.proof_at(key)?.filter(|proof| proof.tree == commit.tree));
+        }
+        let mut ties = self.direct_ties(&commit)?;
+        if !ties.iter().any(Tie::is_author) {
+            ties.extend(self.squashed_in(&commit, &proofs, reach)?);
+        }
+        ties.sort_by_key(|tie| Reverse(tie.attempt().map(|attempt| attempt.ended)));
+
+        let is_forced = |tie: &Tie| tie.attempt().is_some_and(|attempt| attempt.outcome == Outcome::Forced);
+        let standing = if proofs.iter().any(|proof| !proof.expected_red) {
+            Standing::Proven
+        } else if !proofs.is_empty() {
+            Standing::Red
+        } else if ties.iter().any(Tie::is_author) {
+            Standing::Attributed
+        } else if ties.iter().any(is_forced) {
+            Standing::Forced
+        } else {
+            Standing::None
+        };
+        Ok(Provenance { commit, standing, ties, proofs })
+    }
+
+    /// The attempts that the commit names, and those that name it.
+    pub(super) fn direct_ties(&self, commit: &Commit) -> Result<Vec<Tie>> {
+        let mut ties: Vec<Tie> = Vec::new();
+        for trailers in commit.trailers() {
+            if ties.iter().all(|tie| tie.name() != (trailers.task, trailers.attempt)) {
+                ties.push(self.named_by(trailers, commit.id)?);
+            }
+        }
+        let has_trailers = !ties.is_empty();
+        for task in self.index.tasks_at(commit.id) {
+            for attempt in self.attempts(task)?.iter() {
+                let link = if ties.iter().any(|tie| tie.attempt().is_some_and(|it| it.id == attempt.id)) {
+                    continue;
+                } else if attempt.commit == Some(commit.id) {
+                    if has_trailers || attempt.start == commit.id { Link::Closing } else { Link::Record }
+                } else if attempt.outcome == Outcome::Forced && attempt.start == commit.id {
+                    Link::Closing
+                } else if !has_trailers && index::own_commits(self.repo(), attempt)?.contains(&commit.id) {
+                    Link::Record
+                } else {
+                    continue;
+                };
+                ties.push(Tie::Recorded(attempt.clone(), link));
+            }
+        }
+        Ok(ties)
+    }
+
+    /// Two clones may each have made an attempt of that number.
+    fn named_by(&self, trailers: Trailers, commit: Oid) -> Result<Tie> {
+        let attempts = self.attempts(trailers.task)?;
+        let landed = attempts.iter().filter(|it| it.id.number == trailers.attempt && it.commit.is_some());
+        Ok(match landed.max_by_key(|attempt| attempt.commit == Some(commit)) {
+            Some(attempt) => Tie::Recorded(attempt.clone(), Link::Trailer),
+            None => Tie::Claimed(trailers),
+        })
+    }
+
+    /// A task's attempts, oldest first.
+    pub fn attempts(&self, task: TaskId) -> Result<Rc<[Rc<Attempt>]>> {
+        if let Some(known) = self.attempts.borrow().get(&task) {
+            return Ok(known.clone());
+        }
+        let attempts: Rc<[_]> = self.view.attempts(task)?.into_iter().map(Rc::new).collect();
+        self.attempts.borrow_mut().insert(task, attempts.clone());
+        Ok(attempts)
+    }
+
+    /// The attempts that led up to this one since the task last landed anything, newest first.
+    pub fn before(&self, attempt: &Attempt) -> Result<Vec<Rc<Attempt>>> {
+        let attempts = self.attempts(attempt.id.task)?;
+        let earlier = attempts.iter().rev().skip_while(|other| other.id != attempt.id).skip(1);
+        let is_unlanded = |other: &&Rc<Attempt>| other.commit.is_none() && other.outcome != Outcome::Forced;
+        Ok(earlier.take_while(is_unlanded).cloned().collect())
+    }
+
+    /// The attempts that had ended by then, newest first.
+    pub(super) fn timeline(&self, until_millis: u64) -> impl Iterator<Item = Result<Rc<Attempt>>> {
+        self.index.timeline(until_millis).flat_map(|(ended, task)| match self.attempts(task) {
+            Ok(all) => {
+                all.iter().rev().filter(|it| index::millis(it.ended) == ended).cloned().map(Ok).collect()
+            }
+            Err(error) => vec![Err(error)],
+        })
+    }
+
+    /// The proof that an attempt landed with.
+    pub fn proof_of(&self, attempt: &Attempt) -> Result<Option<Rc<Proof>>> {
+        attempt.proof.map_or(Ok(None), |key: Digest| self.proof_at(index::proof_word(key)))
+    }
+
+    fn proof_at(&self, key: Word) -> Result<Option<Rc<Proof>>> {
+        if let Some(known) = self.proofs.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let proof = self.view.records(&hex::encode(key))?.pop().map(Rc::new);
+        self.proofs.borrow_mut().insert(key, proof.clone());
+        Ok(proof)
+    }
+}

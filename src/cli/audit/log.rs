@@ -1,0 +1,165 @@
+//! `git ralph log`.
+
+use std::ffi::OsString;
+
+use anyhow::{Result, bail};
+
+use crate::{
+    audit::{
+        History, Selection, Trail,
+        log::{Ending, Entry, Filter, Log, Tasks, parse_since, parse_until},
+        notes,
+    },
+    clock::Time,
+    error::Problem,
+    graph::{FeatureName, RoleName, TaskId},
+    store::{Store, View},
+    ui::{self, Ui, audit::log::Layout, text},
+};
+
+/// Show every attempt, newest first, with its model, prompt, gates, evidence and cost
+///
+/// With no range it shows all attempts, failed ones too, along with the commits of HEAD and of every
+/// feature's branch. With a range or a path it shows the attempts behind those commits. In a clone that
+/// has no state, the commits' trailers alone give the trail.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph log\n  git ralph log main..ralph/search -- src\n  \
+    git ralph log --outcome failed --since yesterday")]
+pub struct Args {
+    /// Revisions as for `git log`, or a task, or a feature
+    #[arg(value_name = "ID")]
+    range: Vec<String>,
+
+    /// Only the commits that change these paths
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<OsString>,
+
+    /// Only this feature's attempts
+    #[arg(long, value_name = "FEATURE")]
+    feature: Option<FeatureName>,
+
+    /// Only this role's
+    #[arg(long, value_name = "ROLE")]
+    role: Option<RoleName>,
+
+    /// Only those of models whose name contains this
+    #[arg(long)]
+    model: Option<String>,
+
+    /// Only those whose prompt's SHA starts with this
+    #[arg(long, value_name = "SHA", alias = "prompt-sha")]
+    prompt: Option<String>,
+
+    /// Only those that ended so: proven, forced, gate_failed, ..., or failed for any failure
+    #[arg(long, value_delimiter = ',')]
+    outcome: Vec<Ending>,
+
+    /// Only from this date on, such as 2025-03-01, yesterday or 8h
+    #[arg(long, value_name = "DATE", value_parser = parse_since)]
+    since: Option<Time>,
+
+    /// Only up to this date
+    #[arg(long, value_name = "DATE", value_parser = parse_until)]
+    until: Option<Time>,
+
+    /// Show at most this many entries; 0 is all
+    #[arg(short = 'n', long, value_name = "N", alias = "max-count", default_value_t = 0)]
+    limit: usize,
+
+    /// One line an attempt
+    #[arg(long)]
+    oneline: bool,
+
+    /// List every commit that holds no attempt, with --json too
+    #[arg(long)]
+    commits: bool,
+
+    /// Write the notes of these commits again, for `git log --notes=ralph`
+    #[arg(long, conflicts_with_all = ["feature", "role", "model", "prompt", "outcome", "since", "until", "limit"])]
+    rebuild_notes: bool,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let repo = crate::cli::repo()?;
+    let view = Store::open(&repo).read()?;
+    let Args { feature, role, model, prompt, outcome: outcomes, since, until, .. } = args;
+    let mut filter = Filter { tasks: None, feature, role, model, prompt, outcomes, since, until };
+    let mut selection = Selection { revisions: Vec::new(), paths: args.paths };
+    args.range.into_iter().try_for_each(|word| interpret(&view, word, &mut selection, &mut filter))?;
+
+    let history = History::of(&repo, &selection)?;
+    let trail = Trail::open(&view)?;
+    if args.rebuild_notes {
+        return rebuild_notes(&trail, history, ui);
+    }
+    let log = Log::new(&trail, &selection, history, &filter)?;
+    let limit = if args.limit == 0 { usize::MAX } else { args.limit };
+    let mut attempts = 0;
+    if ui.json {
+        let wanted = log.filter(|entry| args.commits || !matches!(entry, Ok(Entry::Commit { .. })));
+        let entries: Vec<_> = wanted.take(limit).collect::<Result<_>>()?;
+        ui.result(&entries, |_| Ok(()))?;
+    } else {
+        let layout = Layout { oneline: args.oneline, every_commit: args.commits, limit };
+        ui::audit::paged(&repo, |out| ui::audit::log::write(out, log, layout).map(|shown| attempts = shown))?;
+        match (view.tip(), attempts) {
+            (None, 1..) => {
+                ui.hint("this is from trailers alone; `git ralph sync` fetches proofs and failed attempts")
+            }
+            (_, 0) if args.limit == 0 => ui.say("no attempt was found"),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A word is a task's whole id, or else a revision, a feature or any other name of a task.
+fn interpret(view: &View, word: String, selection: &mut Selection, filter: &mut Filter) -> Result<()> {
+    let repo = view.store().repo();
+    let is_task = word.parse::<TaskId>().map_or(Ok(false), |id| view.has_task(id))?;
+    if !is_task && repo.git(["rev-parse", "--end-of-options", &word, "--"]).output()?.succeeded() {
+        selection.revisions.push(word);
+        return Ok(());
+    }
+    if let Ok(feature) = word.parse()
+        && view.has_feature(&feature)?
+    {
+        filter.feature = Some(feature);
+        return Ok(());
+    }
+    let could_be_an_id = TaskId::from_ascii(format!("{word:0<8}").as_bytes()).is_some();
+    let mut ids = match view.find(&word) {
+        Ok(task) => view.descendants(task.id)?.iter().chain([&task]).map(|task| task.id).collect::<Vec<_>>(),
+        Err(_) if could_be_an_id && is_in_trailers(view, &word)? => {
+            filter.tasks = Some(Tasks::Starting(word));
+            return Ok(());
+        }
+        Err(error) => {
+            let why = Problem::of(&error);
+            let unknown = Problem::new(format!("'{word}' is no revision or feature, and {why}"));
+            bail!(why.hints.into_iter().fold(unknown, Problem::hint).hint("put paths after `--`"));
+        }
+    };
+    if let Some(Tasks::Known(earlier)) = filter.tasks.take() {
+        ids.extend(earlier);
+    }
+    filter.tasks = Some(Tasks::Known(ids.into_iter().collect()));
+    Ok(())
+}
+
+fn is_in_trailers(view: &View, start: &str) -> Result<bool> {
+    let search = ["rev-list", "-1", "--branches", "--remotes", "--tags", "--ignore-missing", "HEAD"];
+    let found = view.store().repo().git(search).arg(format!("--grep=Ralph-Task: {start}")).run()?;
+    Ok(!found.stdout.is_empty())
+}
+
+fn rebuild_notes(trail: &Trail, history: History, ui: &Ui) -> Result<()> {
+    if trail.view.tip().is_none() {
+        bail!(Problem::new("this clone has no proofs to make notes from").hint("git ralph sync"));
+    }
+    let written = notes::rebuild(trail, history)?;
+    let json = serde_json::json!({ "notes": written });
+    ui.result(&json, |out| Ok(writeln!(out, "wrote {}", text::count(written, "note"))?))?;
+    ui.hint("git log --notes=ralph");
+    Ok(())
+}

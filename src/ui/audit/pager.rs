@@ -1,0 +1,18 @@
+//! Long output, through the pager that git would use.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+
+use anyhow::Result;
+
+use crate::{git::Repo, process};
+
+pub fn paged(repo: &Repo, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+    let pager = io::stdout().is_terminal().then(|| repo.git(["var", "GIT_PAGER"]).output()).transpose()?;
+    let out: Box<dyn Write> = match pager.map(|pager| pager.text()).as_deref() {
+        None | Some("" | "cat") => Box::new(io::stdout().lock()),
+        Some(pager) => Box::new(process::pager(pager)?),
+    };
+    let mut out = BufWriter::new(out);
+    write(&mut out)?;
+    Ok(out.flush()?)
+}
