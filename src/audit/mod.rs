@@ -12,3 +12,4 @@ mod trail;
 
 pub use history::{Commit, History, Selection};
 pub use trail::{Link, Provenance, Standing, Tie, Trail};
+pub mod eval;

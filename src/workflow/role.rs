@@ -22,6 +22,8 @@ pub struct Role {
 pub(super) struct Terms {
     pub description: String,
     writes: Writes,
+    /// A role that writes nothing gets no shell, and so no web, unless it asks.
+    shell: bool,
     gated: bool,
     pub sees: Vec<Sight>,
     pub checklists: Vec<String>,
@@ -104,18 +106,28 @@ impl Role {
     pub(super) fn read(name: RoleName, file: Option<&File>) -> Result<Self, Problem> {
         let terms = file.map_or(Ok(Terms { writes: Writes::All, ..Terms::default() }), File::yaml)?;
         let access = match &terms.writes {
+            Writes::Nothing if terms.shell => Access::Paths(Vec::new()),
             Writes::Nothing => Access::ReadOnly,
             Writes::Tests => Access::Tests,
             Writes::All => Access::All,
             Writes::Paths(globs) => Access::Paths(globs.iter().map(|glob| glob.0.clone()).collect()),
         };
-        let writes = access != Access::ReadOnly;
+        let writes = !matches!(terms.writes, Writes::Nothing);
         let wants_report = !writes || !terms.verdicts.is_empty() || terms.document.is_some();
         Ok(Self { name, access, wants_report, gated: writes || terms.gated, terms })
     }
 
     pub fn description(&self) -> &str {
         &self.terms.description
+    }
+
+    /// The name of the file that it writes.
+    pub fn document(&self) -> Option<String> {
+        self.terms.document.as_ref().map(|terms| terms.file.to_string())
+    }
+
+    pub fn writes_nothing(&self) -> bool {
+        matches!(self.terms.writes, Writes::Nothing)
     }
 
     pub fn judges(&self) -> bool {

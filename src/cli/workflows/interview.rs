@@ -12,16 +12,16 @@ use crate::{
     workflow::Catalog,
 };
 
-/// Returns whether anything was answered, so that the run can go on. With no terminal nothing is asked.
+/// Ask for these features, or for all if none is given. Returns whether anything was answered, so
+/// that the run can go on. With no terminal nothing is asked.
 pub fn interview(ui: &Ui, repo: &Repo, features: &[FeatureName]) -> Result<bool> {
     if ui.json || !io::stdin().is_terminal() || !io::stderr().is_terminal() {
         return Ok(false);
     }
     let (store, mut answered) = (Store::open(repo), false);
     let view = store.read()?;
-    for node in
-        view.graph()?.nodes().filter(|node| node.status == Status::Held && features.contains(&node.feature))
-    {
+    let is_wanted = |feature: &FeatureName| features.is_empty() || features.contains(feature);
+    for node in view.graph()?.nodes().filter(|node| node.status == Status::Held && is_wanted(&node.feature)) {
         let (task, feature) = (view.task(node.id)?, view.feature(&node.feature)?);
         let (State::Held { hold }, Some(base)) = (&task.state, feature.base) else { continue };
         if hold.kind != HoldKind::Question

@@ -1,8 +1,11 @@
 //! Commands for workflows, and for what roles remember.
 
+mod eval;
+mod finish;
 mod interview;
 mod memory;
 mod new;
+mod pull_request;
 mod remember;
 
 use anyhow::Result;
@@ -15,6 +18,8 @@ pub enum Command {
     New(new::Args),
     Remember(remember::Args),
     Memory(memory::Args),
+    Eval(eval::Args),
+    Finish(finish::Args),
 }
 
 impl Command {
@@ -23,6 +28,8 @@ impl Command {
             Self::New(args) => new::run(args, ui),
             Self::Remember(args) => remember::run(args, ui),
             Self::Memory(args) => memory::run(args, ui),
+            Self::Eval(args) => eval::run(args, ui),
+            Self::Finish(args) => finish::run(args, ui),
         }
     }
 }

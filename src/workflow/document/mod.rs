@@ -20,7 +20,7 @@ use crate::{
     config::Settings,
     git::Repo,
     graph::{FeatureName, RoleName, Task},
-    store::View,
+    store::{View, record::Attempt},
 };
 
 /// The name of a Markdown file in a feature's folder.
@@ -66,10 +66,15 @@ impl Document {
 
 /// What a task last wrote, whether it landed, still awaits approval, or has since been deleted.
 pub fn documents(repo: &Repo, view: &View, task: &Task) -> Result<Vec<Document>> {
+    Ok(last_written(repo, view, task)?.map(|(_, documents)| documents).unwrap_or_default())
+}
+
+/// The task's last attempt that wrote documents, and those.
+pub fn last_written(repo: &Repo, view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Document>)>> {
     if task.step.is_none() && task.role == RoleName::default() {
-        return Ok(Vec::new());
+        return Ok(None);
     }
-    for attempt in view.attempts(task.id)?.iter().rev() {
+    for attempt in view.attempts(task.id)?.into_iter().rev() {
         let mut commit = attempt.commit.into_iter().chain(attempt.snapshot).find(|commit| repo.has(*commit));
         if commit.is_none() && attempt.commit.is_some() {
             commit = repo.commit_naming(task.id)?;
@@ -85,10 +90,10 @@ pub fn documents(repo: &Repo, view: &View, task: &Task) -> Result<Vec<Document>>
             }
         }
         if !found.is_empty() {
-            return Ok(found);
+            return Ok(Some((attempt, found)));
         }
     }
-    Ok(Vec::new())
+    Ok(None)
 }
 
 impl Repo {

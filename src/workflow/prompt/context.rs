@@ -1,4 +1,4 @@
-//! The values that a template can use. Their names are a public interface, listed in `docs/workflows.md`.
+//! The values that a template can use. Their names are a public interface, listed in `docs/prompts.md`.
 
 use anyhow::Result;
 use serde::Serialize;
@@ -124,7 +124,7 @@ impl<'a> Context<'a> {
             memory_target: memory::TARGET_BYTES,
             role: RoleContext {
                 name: role.name.as_str(),
-                read_only: role.access == Access::ReadOnly,
+                read_only: role.writes_nothing(),
                 paths: if let Access::Paths(paths) = &role.access { paths } else { &[] },
                 verdicts: &role.terms.verdicts,
                 document: role.terms.document.as_ref(),

@@ -11,7 +11,8 @@ use std::{fs, path::Path};
 
 use anyhow::Result;
 
-pub(super) use self::{budget::clip, standards::Standard, templates::Templates};
+pub use self::budget::clip;
+pub(super) use self::{standards::Standard, templates::Templates};
 use super::{Catalog, Facts, Role};
 use crate::{
     config::{Gate, Settings},

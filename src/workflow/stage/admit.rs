@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Stage;
 use crate::{
     gate::{self, Bench},
-    graph::{Hold, HoldKind},
+    graph::{Hold, HoldKind, State, Task},
     hash::Digest,
     store::record::{Finding, some_of},
     workflow::{prompt::clip, role::Sight, stamp},
@@ -41,9 +41,11 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
         let Some(terms) = &stage.catalog.role(&earlier.role.value)?.terms.document else { continue };
         let tasks = stage.view.tasks_of(&stage.task.feature)?;
         let author = tasks.iter().find(|task| task.id == stamp::task_of(step.run, earlier.name()));
-        if !author.is_some_and(|author| author.status().has_ended() && !author.approved.is_empty()) {
+        let Some(State::Done(closed)) =
+            author.filter(|author| !author.approved.is_empty()).map(|author| &author.state)
+        else {
             continue;
-        }
+        };
         let path = format!("{}{}", stage.folder(), terms.file);
         let Some(text) = stage.read(&terms.file)? else {
             let reason =
@@ -51,7 +53,10 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
             return Ok(Some(Hold { kind: HoldKind::Blocked, reason, digest: None }));
         };
         let digest = Digest::of(&text);
-        if !tasks.iter().any(|task| task.approved.contains(&digest)) {
+        // A hook may have formatted the approved text as it was committed.
+        let landed = closed.commit.filter(|commit| stage.repo.has(*commit));
+        let landed = landed.map(|commit| stage.repo.read_text(commit, path.as_str())).transpose()?.flatten();
+        if landed.as_ref() != Some(&text) && !tasks.iter().any(|task| task.approved.contains(&digest)) {
             let reason = format!(
                 "'{path}' has changed since it was approved. It now reads:\n\n{}",
                 clip(&text, 64 * 1024)
@@ -71,7 +76,10 @@ fn needs_end_to_end(stage: &Stage) -> Result<bool> {
         }
     }
     let tasks = stage.view.tasks_of(&stage.task.feature)?;
-    Ok(tasks.iter().any(|task| is_tagged(&task.body) || gate::is_ui(task)))
+    let is_marked =
+        |task: &Task| task.labels.contains("ui") || is_tagged(&task.title) || is_tagged(&task.body);
+    // A word such as "button" is too little to hold up a project that has no end-to-end tests.
+    Ok(tasks.iter().any(|task| is_marked(task) || stage.settings.ui_gate.is_some() && gate::is_ui(task)))
 }
 
 fn end_to_end(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {

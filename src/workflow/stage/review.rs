@@ -5,9 +5,12 @@ use anyhow::Result;
 use super::{Stage, spawn};
 use crate::{
     agent::Report,
-    gate::{Access, Objection},
+    gate::Objection,
     hash::Digest,
-    store::record::{Outcome, Verdict},
+    store::{
+        record::{Outcome, Verdict},
+        redact,
+    },
     workflow::{Role, document, memory, prompt::clip},
 };
 
@@ -36,10 +39,14 @@ pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objecti
     if role.terms.rewrites_memory {
         faults.extend(memory::fault_of(&report.learnings));
     }
-    let spawned = spawn::tasks(stage, report)?.unwrap_or_else(|fault| {
+    let mut spawned = spawn::tasks(stage, report)?.unwrap_or_else(|fault| {
         faults.push(fault);
         Vec::new()
     });
+    // The reviews between phases are the workflow's doing, and no part of this result.
+    let phase_review =
+        step.and_then(|step| step.tasks.as_ref()?.after_each_phase.as_ref()).map(|name| &name.value);
+    spawned.retain(|task| task.step.as_ref().map(|step| &step.name) != phase_review);
     match &role.terms.document {
         _ if text.len() > MAX_DOCUMENT_BYTES => {
             faults.push(format!("the document is over {} KiB", MAX_DOCUMENT_BYTES / 1024))
@@ -56,7 +63,7 @@ pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objecti
 
     let mut reviewed = Reviewed::default();
     // What the work will be judged against is not for its author to edit.
-    if step.is_some() && role.access != Access::ReadOnly {
+    if step.is_some() && !role.writes_nothing() {
         reviewed
             .documents
             .extend(stage.documents()?.into_iter().map(|document| (document.path, document.text)));
@@ -79,9 +86,9 @@ pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objecti
     Ok(Ok(reviewed))
 }
 
-/// Hooks commonly refuse or mend trailing blanks and carriage returns, which would change what was approved.
+/// The text as it will be committed. Hooks commonly refuse trailing blanks and carriage returns.
 fn tidy(text: &str) -> String {
-    text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
+    redact(text).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
 /// The agent's own word that it did not do the job. Only a judge's `fail` is a job done.

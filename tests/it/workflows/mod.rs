@@ -1,1 +1,12 @@
+mod cast;
+mod catalog;
+mod decompose;
+mod eval;
+mod feature;
+mod finish;
+mod map;
+mod memory;
+mod plan;
 mod prompts;
+mod reverse;
+mod review;

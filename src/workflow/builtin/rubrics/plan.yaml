@@ -1,5 +1,5 @@
 document: plan.md
-threshold: 0.8
+threshold: 0.85
 sections: [Approach, Files, Testing, Risks]
 diagram: true
 criteria:

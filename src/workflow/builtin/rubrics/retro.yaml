@@ -1,5 +1,5 @@
 document: retro.md
-threshold: 0.8
+threshold: 0.85
 sections: [Outcome, What went well, What went wrong, Patterns]
 criteria:
   - It gives the cause of each thing that went wrong.

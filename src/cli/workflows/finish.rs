@@ -1,0 +1,208 @@
+//! `git ralph finish`.
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+
+use super::pull_request::{self, Destination};
+use crate::{
+    cli::running,
+    config::Flags,
+    error::{Exit, Hint, Problem},
+    git::Repo,
+    graph::{FeatureName, Status, Task},
+    hash::Oid,
+    run,
+    store::{
+        Store, View,
+        record::{Base, Verdict},
+    },
+    ui::{Ui, text},
+    workflow::{Catalog, preflight},
+};
+
+/// Rebase a feature onto its base, prove it again, and merge it or open a pull request
+///
+/// It refuses while a task is open, or a review or QA has not passed. With neither --merge nor --pr
+/// it stops after the gates. The feature's worktrees are removed only once it is merged or pushed.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph finish csv --pr")]
+pub struct Args {
+    /// The feature to finish
+    #[arg(value_name = "FEATURE")]
+    feature: FeatureName,
+
+    /// Fast-forward the base branch to the feature
+    #[arg(long, conflicts_with = "pr")]
+    merge: bool,
+
+    /// Push the feature's branch and open a pull request with `gh`
+    #[arg(long)]
+    pr: bool,
+
+    /// Where to push
+    #[arg(long, default_value = "origin", requires = "pr")]
+    remote: String,
+
+    /// Go on although a review that did not pass was dropped or closed by force
+    #[arg(long)]
+    overrule: bool,
+
+    /// A command that must pass, instead of the configured or detected ones
+    #[arg(long = "gate", value_name = "CMD")]
+    gates: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Finished<'a> {
+    feature: &'a FeatureName,
+    commit: Oid,
+    merged_into: Option<&'a str>,
+    pull_request: Option<String>,
+}
+
+/// A task whose role gives verdicts, and its last.
+pub struct Judgement {
+    pub task: Task,
+    pub verdict: Option<Verdict>,
+    pub summary: Option<String>,
+}
+
+impl Judgement {
+    pub fn stands(&self) -> bool {
+        self.task.status() == Status::Done
+            && matches!(self.verdict, Some(Verdict::Pass | Verdict::PassWithNotes))
+    }
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    let (store, feature) = (Store::open(&repo), &args.feature);
+    store.refuse_in_attempt()?;
+    let view = store.read()?;
+    let base = view.feature(feature)?.base.map(|base| base.commit).filter(|base| repo.has(*base));
+    let catalog = Catalog::load(&repo, base.map_or_else(|| repo.head(), Ok)?)?;
+    require_ready(&view, &catalog, &args)?;
+    let destination = args.pr.then(|| Destination::find(&repo, &args.remote, feature)).transpose()?;
+
+    let flags = Flags { gates: args.gates.clone(), ..Flags::default() };
+    let updated = run::update(&running::runner(ui, &repo)?, feature, &flags)?;
+    // Only now is the feature locked, and the gates may have taken long.
+    let view = store.read()?;
+    let judgements = require_ready(&view, &catalog, &args)?;
+    let mut finished = Finished { feature, commit: updated.tip, merged_into: None, pull_request: None };
+    if updated.tip == updated.base.commit {
+        ui.say(format_args!("'{}' has nothing that its base lacks", feature.branch()));
+    } else if let Some(destination) = destination {
+        let page = pull_request::describe(&view, &catalog, feature, &judgements, &updated.proof)?;
+        finished.pull_request =
+            Some(destination.open(base_branch(feature, &updated.base)?, updated.tip, &page)?);
+    } else if args.merge {
+        let branch = base_branch(feature, &updated.base)?;
+        fast_forward(&repo, branch, updated.base.commit, updated.tip)?;
+        finished.merged_into = Some(branch);
+    }
+
+    ui.result(&finished, |out| {
+        Ok(match (&finished.pull_request, finished.merged_into) {
+            (Some(url), _) => writeln!(out, "{}", text::line(url)),
+            (_, Some(branch)) => writeln!(
+                out,
+                "merged {} into {} at {}",
+                feature.branch(),
+                text::line(branch),
+                updated.tip.short()
+            ),
+            _ => writeln!(out, "{} is proven at {}", feature.branch(), updated.tip.short()),
+        }?)
+    })?;
+    if args.merge || args.pr {
+        updated.remove_worktrees()?;
+    } else {
+        ui.hint(format_args!("git ralph finish {feature} --merge, or --pr"));
+    }
+    Ok(Exit::Done)
+}
+
+fn require_ready(view: &View, catalog: &Catalog, args: &Args) -> Result<Vec<Judgement>> {
+    let feature = &args.feature;
+    let tasks = view.tasks_of(feature)?;
+    if tasks.is_empty() {
+        bail!(
+            Problem::new(format!("there is no feature '{feature}'"))
+                .hint("`git ralph list --all` shows every task's")
+        );
+    }
+    let open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
+    if !open.is_empty() {
+        let problem = Problem::new(format!("'{feature}' still has {}", text::count(open.len(), "open task")));
+        let named = open
+            .iter()
+            .take(5)
+            .map(|task| format!("{} is {}: {}", task.id, task.status(), text::clip(&task.title, 70)));
+        bail!(
+            named.fold(problem, Problem::hint).hint(format!("git ralph run {feature}")).exit(Exit::NotProven)
+        );
+    }
+
+    let mut judgements = Vec::new();
+    for task in tasks {
+        let attempts = view.attempts(task.id)?;
+        // A review that was dropped before it began was not wanted, and says nothing.
+        let is_moot = preflight::is_review(&task) || attempts.is_empty() && task.status() == Status::Dropped;
+        if !is_moot && catalog.role(&task.role).is_ok_and(|role| role.judges()) {
+            let last = attempts.into_iter().rfind(|attempt| attempt.verdict.is_some());
+            let (verdict, summary) = last.map(|last| (last.verdict, last.summary)).unwrap_or_default();
+            judgements.push(Judgement { task, verdict, summary });
+        }
+    }
+    if let Some(Judgement { task, .. }) =
+        judgements.iter().find(|judgement| !judgement.stands() && !args.overrule)
+    {
+        bail!(
+            Problem::new(format!("the {} of '{feature}' did not pass", task.role))
+                .hint(format!(
+                    "see why with `git ralph show {0}`, and try again with `git ralph reopen {0}`",
+                    task.id
+                ))
+                .hint("or go on in spite of it with `--overrule`")
+                .exit(Exit::NotProven)
+        );
+    }
+    Ok(judgements)
+}
+
+fn base_branch<'a>(feature: &FeatureName, base: &'a Base) -> Result<&'a str, Problem> {
+    base.branch.as_deref().ok_or_else(|| {
+        Problem::new(format!("'{feature}' did not start from a branch"))
+            .hint(format!("give it one with `git ralph run {feature} --update --base BRANCH`"))
+    })
+}
+
+/// The branch gets exactly the commit that was proven, or stays as it is.
+fn fast_forward(repo: &Repo, branch: &str, from: Oid, to: Oid) -> Result<()> {
+    let full = format!("refs/heads/{branch}");
+    if repo.current_branch()?.as_deref() == Some(branch) && repo.checkout().is_some() {
+        let merge = repo.git([
+            "merge",
+            "--ff-only",
+            "--no-squash",
+            "--no-autostash",
+            "--no-overwrite-ignore",
+            "--quiet",
+            &to.to_string(),
+        ]);
+        return merge.run().map(drop).hint("commit or stash what is in the way, and finish again");
+    }
+    if repo.is_checked_out(&full)? {
+        bail!(
+            Problem::new(format!("'{branch}' is checked out in another worktree")).hint("finish from there")
+        );
+    }
+    if !repo.swap_ref(&full, Some(from), Some(to))? {
+        bail!(
+            Problem::new(format!("'{branch}' has moved, or is no local branch"))
+                .hint("finish again, or use `--pr`")
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,132 @@
+//! Merging a feature, or opening its pull request.
+
+use super::cast::{Cast, has};
+use crate::support::Project;
+
+/// A feature of one task, whose base has moved on.
+fn ready() -> Cast {
+    let cast = Cast::new();
+    cast.add(&["Greet people", "--feature", "f"]);
+    cast.go().ok();
+    cast.write("later.txt", "");
+    cast.commit("Move on");
+    cast
+}
+
+fn has_worktrees(project: &Project) -> bool {
+    project.git(&["worktree", "list"]).lines().count() > 1
+}
+
+/// The project with a bare remote, and a `gh` that keeps its arguments and body.
+fn with_forge(cast: &Cast) -> Project {
+    let remote = cast.scratch("remote.git");
+    cast.git(&["clone", "-q", "--bare", "--single-branch", ".", remote.to_str().unwrap()]);
+    cast.git(&["remote", "add", "origin", remote.to_str().unwrap()]);
+    let gh = "#!/bin/sh\n{ echo \"$@\"; cat; } > \"$CAST/gh\"\necho https://forge.example/pull/1\n";
+    cast.write(cast.scratch("bin/gh"), gh);
+    cast.with_env("PATH", format!("{}:{}", cast.scratch("bin").display(), cast.env["PATH"].display()))
+}
+
+#[test]
+fn a_merge_is_a_fast_forward_to_the_rebased_and_proven_tip() {
+    let cast = ready();
+    cast.write("README.md", "Unsaved work.\n");
+    cast.write("work-1.txt", "In the way.\n");
+    cast.ralph(&["finish", "f", "--merge"]).exits(1).says("work-1.txt");
+    assert!(has_worktrees(&cast));
+
+    std::fs::remove_file(cast.dir.join("work-1.txt")).unwrap();
+    assert_eq!(cast.json(&["finish", "f", "--merge"])["commit"], cast.git(&["rev-parse", "main"]));
+    assert_eq!(
+        (cast.read("work-1.txt"), cast.read("README.md")),
+        ("hello 1\n".into(), "Unsaved work.\n".into())
+    );
+    assert_eq!(cast.git(&["log", "-1", "--format=%s", "main^"]), "Move on");
+    assert!(!has_worktrees(&cast));
+    cast.ralph(&["finish", "f", "--merge"]).ok().says("nothing that its base lacks");
+}
+
+#[test]
+fn the_base_is_merged_into_even_when_another_branch_is_checked_out() {
+    let cast = ready();
+    cast.git(&["switch", "-qc", "other"]);
+    cast.ralph(&["finish", "f"]).ok().says("is proven");
+    assert_eq!(cast.git(&["rev-parse", "main"]), cast.git(&["rev-parse", "other"]));
+    cast.ralph(&["finish", "f", "--merge"]).ok();
+    assert_eq!(cast.git(&["rev-parse", "main^"]), cast.git(&["rev-parse", "other"]));
+}
+
+#[test]
+fn nothing_is_merged_that_fails_or_conflicts_after_the_rebase() {
+    for (file, exit) in [("broken", 3), ("work-1.txt", 1)] {
+        let cast = ready();
+        cast.write(file, "Theirs.\n");
+        cast.commit("Get in the way");
+        let main = cast.git(&["rev-parse", "main"]);
+        cast.ralph(&["finish", "f", "--merge"]).exits(exit);
+        assert_eq!(cast.git(&["rev-parse", "main"]), main);
+        assert!(has_worktrees(&cast));
+    }
+}
+
+#[test]
+fn open_tasks_and_a_failed_review_refuse_it() {
+    let cast = ready();
+    cast.ralph(&["finish", "nothing", "--merge"]).exits(1).says("there is no feature");
+    cast.fails("review", "Wrong");
+    let review = cast.add(&["Review", "--role", "review", "--feature", "f"]);
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("1 open task");
+    cast.go().exits(4);
+    cast.ralph(&["close", &review, "--force", "--reason", "I disagree"]).ok();
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("the review of 'f' did not pass");
+
+    with_forge(&cast).ralph(&["finish", "f", "--pr", "--overrule"]).ok();
+    has(&cast.read(cast.scratch("cast/gh")), &["review: fail, overruled", "closed by force"]);
+}
+
+#[test]
+fn a_pull_request_has_the_brief_the_verdicts_and_the_proof() {
+    let cast = Cast::new();
+    let project = with_forge(&cast);
+    cast.approve_plan();
+    cast.go().ok();
+    cast.write("later.txt", "");
+    cast.commit("Move on");
+    let before = cast.git(&["ls-remote", "origin", "main"]);
+
+    assert_eq!(project.ralph(&["finish", "f", "--pr"]).ok().out(), "https://forge.example/pull/1");
+    has(
+        &cast.read(cast.scratch("cast/gh")),
+        &[
+            "pr create --base main --head ralph/f --title Greet people by name",
+            "Ada is greeted",
+            "qa: pass",
+            "test ! -e broken (ok",
+        ],
+    );
+    has(&cast.git(&["ls-remote", "origin", "ralph/f"]), &[&cast.git(&["rev-parse", "ralph/f"])]);
+    assert_eq!(cast.git(&["ls-remote", "origin", "main"]), before);
+    assert!(!has_worktrees(&cast));
+}
+
+#[test]
+fn a_push_replaces_only_our_own_work_and_its_failure_is_a_failure() {
+    let cast = ready();
+    let project = with_forge(&cast);
+    let remote = cast.at(cast.scratch("remote.git"));
+    cast.git(&["push", "-q", "origin", "ralph/f"]);
+    remote.write("hooks/pre-receive", "#!/bin/sh\necho closed today; exit 1\n");
+    project.ralph(&["finish", "f", "--pr"]).exits(1).says("closed today");
+    assert!(has_worktrees(&cast) && !cast.scratch("cast/gh").exists());
+    remote.write("hooks/pre-receive", "#!/bin/sh\n");
+    project.ralph(&["finish", "f", "--pr"]).ok();
+
+    cast.git(&["switch", "-qc", "colleague", "ralph/f"]);
+    cast.write("theirs.txt", "");
+    cast.commit("Add to the pull request");
+    cast.git(&["push", "-q", "origin", "colleague:ralph/f"]);
+    project.ralph(&["finish", "f", "--pr"]).exits(1).says("has work that is not here");
+
+    remote.git(&["symbolic-ref", "HEAD", "refs/heads/ralph/f"]);
+    project.ralph(&["finish", "f", "--pr"]).exits(1).says("is the default branch");
+}

@@ -1,0 +1,111 @@
+//! The `feature` workflow, from the review to the retrospective.
+
+use serde_json::json;
+
+use super::cast::{BRIEF, Cast, has};
+
+const BEFORE: &str = "pm dev-review architect dev";
+
+#[test]
+fn findings_go_back_to_the_developer_once_and_a_second_failure_holds() {
+    let cast = Cast::new();
+    cast.fails("review.1", "Ada is not greeted");
+    // A blocking finding is a failure, whatever the verdict says.
+    cast.returns(
+        "review.2",
+        json!({ "verdict": "pass", "findings": [{ "title": "Still mute", "blocking": true }] }),
+    );
+    cast.approve_plan();
+    cast.go().exits(4).says("Still mute");
+
+    assert_eq!(cast.calls(), format!("{BEFORE} review dev review"));
+    cast.told("dev.2", &["Ada is not greeted", "Greet people by name"]);
+    has(&cast.document("review.md"), &["**Verdict:** fail", "Still mute"]);
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("open task");
+
+    cast.ralph(&["answer", &cast.id("review"), "Silence is fine."]).ok();
+    cast.go().ok();
+    cast.told("review.3", &["Silence is fine."]);
+}
+
+#[test]
+fn a_panel_fails_when_half_rounded_up_do_and_the_report_keeps_every_vote() {
+    let cast = Cast::new();
+    cast.config("ralph.verifiers", "3");
+    for call in ["review.1", "review.3", "review.5"] {
+        cast.fails(call, &format!("Flaw from {call}"));
+    }
+    cast.approve_plan();
+    cast.go().ok();
+
+    assert_eq!(cast.calls(), format!("{BEFORE} review review review dev review review review qa retro"));
+    cast.told("review.1", &["try to find it here: the acceptance criteria"]);
+    cast.told("review.2", &["fit to the plan"]);
+    cast.told("review.3", &["edge cases and security"]);
+    assert!(!cast.prompt("review.2").contains("Flaw from"));
+    cast.told("dev.2", &["Flaw from review.1", "Flaw from review.3"]);
+    has(
+        &cast.document("review.md"),
+        &[
+            "**Verdict:** pass_with_notes",
+            "Vote 1: pass",
+            "Vote 2: fail",
+            "Vote 3: pass",
+            "Flaw from review.5",
+        ],
+    );
+}
+
+#[test]
+fn a_tie_fails_and_a_missing_vote_is_no_result() {
+    let cast = Cast::new();
+    cast.config("ralph.verifiers", "2");
+    cast.returns("review.2", json!({ "summary": "No opinion." }));
+    cast.fails("review.4", "Flaw");
+    cast.approve_plan();
+    cast.go().ok();
+    assert_eq!(cast.calls(), format!("{BEFORE} review review review review dev review review qa retro"));
+}
+
+#[test]
+fn a_failed_flow_fails_qa_whatever_the_model_says_and_missing_evidence_holds() {
+    let cast = Cast::new();
+    cast.write(
+        "e2e",
+        r#"#!/bin/sh
+result=fail; [ -e work-2.txt ] && result=pass
+echo "{\"framework\": \"sh\", \"flows\": [{\"file\": \"hello.spec\", \"result\": \"$result\"}]}" > "$RALPH_UI_RESULTS"
+"#,
+    );
+    cast.commit("Add flows");
+    cast.returns("pm", json!({ "document": BRIEF.replace("- Ada", "- [UI] Ada") }));
+    cast.approve_plan();
+    cast.go().exits(4).says("ralph.uiGate");
+    assert_eq!(cast.calls(), format!("{BEFORE} review"));
+
+    cast.config("ralph.uiGate", "true");
+    cast.ralph(&["reopen", &cast.id("qa")]).ok();
+    cast.go().exits(4).says("no end-to-end evidence");
+
+    cast.config("ralph.uiGate", "./e2e");
+    cast.ralph(&["reopen", &cast.id("qa")]).ok();
+    cast.go().ok();
+    assert_eq!(cast.calls(), format!("{BEFORE} review qa dev review qa retro"));
+    cast.told("qa.1", &["<evidence>", "hello.spec"]);
+    cast.told("dev.2", &["hello.spec"]);
+}
+
+#[test]
+fn a_pattern_in_three_features_calls_for_a_skill() {
+    let cast = Cast::new();
+    let retro = "## Patterns\n\n- add-greeting: write a file and test it";
+    cast.returns("retro", json!({ "document": retro }));
+    cast.returns("retro.4", json!({ "document": format!("{retro}\n\n## Skill proposal\n\nGreeter.") }));
+    for feature in ["one", "two", "f"] {
+        cast.add(&["Look back", "--role", "retro", "--feature", feature]);
+        cast.ralph(&["run", feature]).ok();
+    }
+    cast.told("retro.3", &["add-greeting: write a file and test it (in one, two)"]);
+    cast.told("retro.4", &["3 features now list", "Skill proposal"]);
+    has(&cast.document("retro.md"), &["Greeter."]);
+}
