@@ -184,6 +184,15 @@ impl Conversation {
     }
 }
 
+/// A conversation that drives the loop is an agent, and may not make a person's decisions.
+pub fn refuse_in_loop(repo: &Repo) -> Result<()> {
+    if own_file(repo).is_ok_and(|file| file.exists()) {
+        let refused = Problem::new("only the user may do this while the conversation runs the loop");
+        return Err(refused.hint("hold the task for them with `git ralph ask ID QUESTION`").into());
+    }
+    Ok(())
+}
+
 fn own_file(repo: &Repo) -> Result<PathBuf> {
     let session = env::var(SESSION_VARIABLE).map_err(|_| {
         Problem::new(format!("this is not a Claude Code conversation: {SESSION_VARIABLE} is not set"))

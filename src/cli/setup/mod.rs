@@ -2,18 +2,21 @@
 
 mod claude;
 mod complete;
+mod doctor;
 mod init;
 mod install;
 mod manual;
 mod plugin;
 
 use anyhow::Result;
+pub use claude::refuse_in_loop;
 
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Init(init::Args),
+    Doctor(doctor::Args),
     Install(install::Args),
     #[command(hide = true)]
     Complete(complete::Args),
@@ -25,6 +28,7 @@ impl Command {
     pub fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Init(args) => init::run(args, ui),
+            Self::Doctor(args) => doctor::run(args, ui),
             Self::Install(args) => install::run(args, ui),
             Self::Complete(args) => complete::run(args, ui),
             Self::Claude(command) => claude::run(command, ui),

@@ -128,8 +128,13 @@ impl Needs {
             return format!("python3 -c 'import pytest' 2>/dev/null || {{ {NEW_VENV} && {PIP} pytest; }}");
         }
         let upgrade = if self.groups.is_empty() { String::new() } else { format!("{PIP} 'pip>=25.1' && ") };
-        // Apart, since a file of hashed requirements admits no others beside it.
-        format!("{NEW_VENV} && {upgrade}{PIP}{arguments} && {PIP} pytest")
+        let pytest = match (self.names("pytest"), self.files.is_empty()) {
+            (true, _) => String::new(),
+            (false, true) => " pytest".into(),
+            // A file of hashed requirements admits no others beside it.
+            (false, false) => format!(" && {PIP} pytest"),
+        };
+        format!("{NEW_VENV} && {upgrade}{PIP}{arguments}{pytest}")
     }
 
     fn with_uv(&self, folder: &Folder, project: &Toml) -> Result<String> {

@@ -2,9 +2,11 @@
 
 mod complete;
 mod detect;
+mod doctor;
 mod init;
 mod install;
 mod layers;
+mod routing;
 mod settings;
 mod stop_hook;
 

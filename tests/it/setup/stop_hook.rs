@@ -45,6 +45,9 @@ fn the_graph_decides_when_the_conversation_may_stop() {
     let worktree = project.at(project.ralph(&["take", &first]).ok().out());
     is_sent_back(&worktree, &format!("{first} is not closed yet"));
     assert_eq!(project.ralph(&["take", &first]).ok().out(), worktree.dir.to_str().unwrap());
+    for decision in [&["close", &first, "--force", "--reason", "Trust me"][..], &["approve", &first]] {
+        project.ralph(decision).exits(1).says("only the user may");
+    }
     worktree.write("work", "");
     project.ralph(&["close", &first]).ok();
     is_sent_back(&project, &format!("{second} is next"));

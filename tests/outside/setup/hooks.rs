@@ -8,7 +8,7 @@ const TITLES: [&str; 9] = [
     "URL PARSING IS BROKEN",
     "fix(Parser)!: Handle `--` and $HOME",
     "WIP: Not A Conventional Type",
-    "#12 [UI] \"Quoted\" start...",
+    "#12 [API] \"Quoted\" start...",
     "Élan vital für Übergrößen 日本語 🎉",
     "!!!",
     "Reject every request whose body is longer than the limit, say which limit it was, and count the \

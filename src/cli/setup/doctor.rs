@@ -1,0 +1,262 @@
+//! `git ralph doctor`
+
+use std::{fs, io::Write};
+
+use anyhow::Result;
+use console::style;
+use serde::Serialize;
+
+use crate::{
+    agent,
+    config::{Flags, Settings},
+    error::{Exit, Problem},
+    gate::{Cancelled, GateRun, SetupFailed},
+    git::Repo,
+    graph::RoleName,
+    hash::Oid,
+    process::Confinement,
+    run,
+    store::Store,
+    ui::{Ui, text},
+    workflow::Catalog,
+};
+
+const OLDEST_GIT: [u32; 2] = [2, 39];
+
+/// How much of a failed command's output is shown.
+const OUTPUT_LINES: usize = 15;
+
+/// Check that a run could start here, and say how to fix what would stop it
+///
+/// It checks git, your identity, the settings, the agents, confinement and the store, and then runs
+/// the set-up and the gates on HEAD in a worktree of their own. It calls no model. What the store
+/// derives from its records is rebuilt if it is wrong. Exits 3 if the only trouble is a failing gate.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph doctor")]
+pub struct Args {
+    /// Do not run the set-up and the gates
+    #[arg(long)]
+    quick: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Health {
+    Ok,
+    Warning,
+    /// A gate ran, and failed.
+    Red,
+    Failed,
+}
+
+#[derive(Serialize)]
+struct Finding {
+    status: Health,
+    detail: String,
+    /// The end of what a failed command printed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    output: String,
+    fixes: Vec<String>,
+}
+
+impl Finding {
+    fn ok(detail: impl Into<String>) -> Self {
+        Self::of(Health::Ok, Problem::new(detail))
+    }
+
+    fn of(status: Health, problem: Problem) -> Self {
+        Self { status, detail: problem.message, output: String::new(), fixes: problem.hints }
+    }
+
+    fn showing(self, output: &str) -> Self {
+        let lines: Vec<_> = output.trim_end().lines().collect();
+        Self { output: lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"), ..self }
+    }
+}
+
+#[derive(Serialize)]
+struct Check {
+    check: &'static str,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+/// Each check is shown when it is made, as the last ones can take minutes.
+struct Doctor<'a> {
+    ui: &'a Ui,
+    checks: Vec<Check>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let repo = crate::cli::repo()?;
+    let store = Store::open(&repo);
+    let mut doctor = Doctor { ui, checks: Vec::new() };
+    doctor.note("git", git(&repo))?;
+    doctor.note("identity", identity(&repo))?;
+    doctor.store(&store)?;
+    match repo.head().and_then(|head| Ok((head, Settings::load(&repo, head, &Flags::default())?))) {
+        Err(error) => doctor.note("settings", Err(error))?,
+        Ok((head, settings)) => {
+            doctor.agents(&repo, head, &settings)?;
+            doctor.note("sandbox", Ok(sandbox(&settings)))?;
+            doctor.gates(&store, head, &settings, args.quick)?;
+        }
+    }
+
+    ui.result(&doctor.checks, |_| Ok(()))?;
+    Ok(match doctor.checks.iter().map(|check| check.finding.status).max() {
+        Some(Health::Failed) => Exit::Error,
+        Some(Health::Red) => Exit::NotProven,
+        _ => Exit::Done,
+    })
+}
+
+impl Doctor<'_> {
+    fn note(&mut self, check: &'static str, finding: Result<Finding>) -> Result<()> {
+        let finding = finding.unwrap_or_else(|error| Finding::of(Health::Failed, Problem::of(&error)));
+        let check = Check { check, finding };
+        if !self.ui.json {
+            self.ui.result(&check, |out| check.show(out))?;
+        }
+        self.checks.push(check);
+        Ok(())
+    }
+
+    fn store(&mut self, store: &Store) -> Result<()> {
+        match examine(store) {
+            Ok(findings) => findings.into_iter().try_for_each(|finding| self.note("store", Ok(finding))),
+            Err(error) => self.note("store", Err(error)),
+        }
+    }
+
+    /// Every agent that some role would use, and not only the first task's.
+    fn agents(&mut self, repo: &Repo, head: Oid, settings: &Settings) -> Result<()> {
+        let mut names = vec![settings.agent.clone()];
+        match Catalog::load(repo, head) {
+            Err(error) => self.note("workflows", Err(error))?,
+            Ok(catalog) => {
+                let roles = catalog.role_names().filter_map(|name| name.parse::<RoleName>().ok());
+                names.extend(roles.map(|role| settings.route(&role, [""; 0], false).agent));
+            }
+        }
+        names.extend(settings.fallback_agent.clone().map(Some));
+        names.sort();
+        names.dedup();
+        names.iter().try_for_each(|name| self.note("agent", agent(settings, name.as_deref())))
+    }
+
+    fn gates(&mut self, store: &Store, head: Oid, settings: &Settings, quick: bool) -> Result<()> {
+        if settings.gates.is_empty() {
+            let none = Problem::new("no test command was found in HEAD")
+                .hint("name one with `git config ralph.gate CMD`")
+                .hint("in an empty project, the first task may create the tests instead");
+            return self.note("gate", Err(none.into()));
+        }
+        if quick {
+            let not_run = |command| Ok(Finding::ok(format!("{command} (not run)")));
+            return settings.gates.iter().try_for_each(|gate| self.note("gate", not_run(&gate.command)));
+        }
+
+        let logs = store.repo().state_dir()?.join("doctor.logs");
+        fs::create_dir_all(&logs)?;
+        let bench = run::bench_for(store.repo(), store, settings, "doctor");
+        let runs = match bench.and_then(|bench| bench.doubting().survey(head, &settings.gates, &logs)) {
+            Ok(runs) => runs,
+            Err(error) if error.is::<Cancelled>() => return Err(error),
+            Err(error) => return self.note("set-up", error.downcast().map(|failed| failed_setup(&failed))),
+        };
+        settings.setup.iter().try_for_each(|step| self.note("set-up", Ok(Finding::ok(&step.command))))?;
+        runs.iter().try_for_each(|run| self.note("gate", Ok(gate(run))))
+    }
+}
+
+fn git(repo: &Repo) -> Result<Finding> {
+    let said = repo.git(["version"]).run()?.text();
+    let version: Vec<u32> = said.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
+    if version.as_slice() < OLDEST_GIT.as_slice() {
+        let [major, minor] = OLDEST_GIT;
+        return Err(Problem::new(format!("{said} is too old"))
+            .hint(format!("install {major}.{minor} or later"))
+            .into());
+    }
+    Ok(Finding::ok(said))
+}
+
+fn identity(repo: &Repo) -> Result<Finding> {
+    repo.require_identity()?;
+    let ident = repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?.text();
+    Ok(Finding::ok(ident.split_inclusive('>').next().unwrap_or_default()))
+}
+
+fn examine(store: &Store) -> Result<Vec<Finding>> {
+    let mended = store.repair()?.into_iter().map(Finding::ok);
+    let left = store.check()?.into_iter().map(|problem| Finding::of(Health::Failed, problem));
+    let findings: Vec<_> = mended.chain(left).collect();
+    Ok(if findings.is_empty() { vec![Finding::ok("sound")] } else { findings })
+}
+
+fn agent(settings: &Settings, name: Option<&str>) -> Result<Finding> {
+    let agent = agent::choose(settings, name)?;
+    let billed = agent.billed_key().map(|key| format!(", billed to the key in {key}"));
+    Ok(Finding::ok(format!("{}{}", agent.name(), billed.unwrap_or_default())))
+}
+
+fn sandbox(settings: &Settings) -> Finding {
+    match run::confinement(settings) {
+        Confinement::Bubblewrap => Finding::ok("bubblewrap"),
+        Confinement::Wrapper(wrapper) => Finding::ok(wrapper),
+        Confinement::None => Finding::of(
+            Health::Warning,
+            Problem::new("none: an agent's changes to your repository are detected, but not prevented").hint(
+                "on Linux, install bubblewrap and leave ralph.sandbox unset; elsewhere, set it to a wrapper",
+            ),
+        ),
+    }
+}
+
+fn failed_setup(failed: &SetupFailed) -> Finding {
+    let problem = Problem::new(failed.to_string())
+        .hint("install what it needs, or name another with `git config ralph.setup CMD`");
+    Finding::of(Health::Failed, problem)
+        .showing(&String::from_utf8_lossy(&fs::read(&failed.log).unwrap_or_default()))
+}
+
+fn gate(run: &GateRun) -> Finding {
+    let place = if run.gate.dir.is_empty() { String::new() } else { format!(" (in {})", run.gate.dir) };
+    let named = format!("{}{place}", run.gate.command);
+    if run.passed() {
+        return Finding::ok(named);
+    }
+    let problem = Problem::new(format!("{named} {}", run.trouble()));
+    let finding = if run.could_not_start() {
+        Finding::of(
+            Health::Failed,
+            problem.hint("install it, or name another with `git config ralph.gate CMD`"),
+        )
+    } else {
+        let problem = problem
+            .hint("if it needs an ignored file such as .env, name that in .worktreeinclude")
+            .hint("else make mending it the first task, or go on with `git ralph run --accept-failures`");
+        Finding::of(Health::Red, problem)
+    };
+    finding.showing(run.excerpt())
+}
+
+impl Check {
+    fn show(&self, out: &mut dyn Write) -> Result<()> {
+        let Finding { status, detail, output, fixes } = &self.finding;
+        let mark = match status {
+            Health::Ok => style("ok  ").green(),
+            Health::Warning => style("warn").yellow(),
+            Health::Red | Health::Failed => style("FAIL").red(),
+        };
+        writeln!(out, "{mark}  {:<9} {}", self.check, text::line(detail))?;
+        for line in text::block(output).lines() {
+            writeln!(out, "{:16}{}", "", style(line).dim())?;
+        }
+        for fix in fixes {
+            writeln!(out, "{:16}{} {}", "", style("fix:").cyan(), text::line(fix))?;
+        }
+        Ok(())
+    }
+}
