@@ -236,6 +236,17 @@ pub struct Hold {
     pub digest: Option<Digest>,
 }
 
+impl Hold {
+    /// The command that releases the task.
+    pub fn next_step(&self, task: TaskId) -> String {
+        match self.kind {
+            HoldKind::Question | HoldKind::Blocked => format!("git ralph answer {task} \"...\""),
+            HoldKind::Approval => format!("git ralph approve {task}"),
+            HoldKind::Attempts | HoldKind::BlockedEnv => format!("git ralph reopen {task}"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]

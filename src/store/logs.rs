@@ -1,11 +1,21 @@
 //! An attempt's prompt, transcript and gate output: a commit of its own, on top of the snapshot.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    fs,
+    path::Path,
+};
 
 use anyhow::{Context, Result};
 
-use super::{Store, files::Files, objects::Batch, record::AttemptId, secrets::redact_bytes};
-use crate::hash::Oid;
+use super::{
+    Store,
+    files::Files,
+    objects::Batch,
+    record::AttemptId,
+    secrets::{self, redact_bytes},
+};
+use crate::{git::Entry, hash::Oid};
 
 pub const LOGS: &str = "refs/ralph/logs/";
 
@@ -28,6 +38,24 @@ impl Store {
         let name = attempt.log_ref();
         while !self.repo.swap_ref(&name, self.repo.read_ref(&name)?, Some(commit))? {}
         Ok(commit)
+    }
+
+    /// Whether a log's snapshot has a secret on a line that the commit before it did not have.
+    pub(super) fn snapshot_adds_a_secret(&self, log: Oid) -> Result<bool> {
+        let Some(snapshot) = self.repo.parent_of(log)? else { return Ok(false) };
+        let start = self.repo.parent_of(snapshot)?.map_or_else(|| self.repo.empty_tree(), Ok)?;
+        let text =
+            |entry: Option<Entry>| entry.filter(|entry| entry.is_file()).map(|file| self.repo.text(file.id));
+        for change in self.repo.changes(start, snapshot)? {
+            let new = text(change.new).transpose()?.filter(|new| secrets::find(new).is_some());
+            let Some(new) = new else { continue };
+            let old = text(change.old).transpose()?.unwrap_or_default();
+            let old: HashSet<_> = old.lines().collect();
+            if new.lines().any(|line| !old.contains(line) && secrets::find(line).is_some()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// An attempt's files by name; none if it ran in another clone or its log was collected.

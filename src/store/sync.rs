@@ -3,7 +3,11 @@
 //! No refspec is configured, since either kind breaks something for the user: a glob loses local refs to
 //! `--prune`, and an exact one fails plain `git fetch` while the remote lacks the ref.
 
-use std::{collections::BTreeMap, fmt, thread, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt, thread,
+    time::Duration,
+};
 
 use anyhow::Result;
 use serde::Serialize;
@@ -14,11 +18,14 @@ use crate::{
     git::Repo,
     graph::{FeatureName, TaskId},
     hash::{Digest, Oid},
-    process::Cmd,
+    process::{Cmd, Output},
 };
 
 /// Each lost race means that another clone got through, so this is only reached in a crowd.
 const MAX_RACES: u64 = 50;
+
+/// As many as fit on any system's command line.
+const REFSPECS_AT_ONCE: usize = 500;
 
 #[derive(Clone, Debug)]
 pub struct Remote {
@@ -71,25 +78,25 @@ impl Remote {
         format!("refs/ralph-remotes/{name}/{what}")
     }
 
-    /// `git fetch` of one refspec, touching no other ref and leaving nothing out in a partial clone.
-    fn fetch(&self, repo: &Repo, refspec: &str) -> Result<()> {
+    /// `git fetch`, touching no other ref and leaving nothing out in a partial clone.
+    fn fetch(&self, repo: &Repo, refspecs: &[String]) -> Result<()> {
         let synced = ["-c", "core.fsync=loose-object", "-c", "core.fsyncMethod=batch"];
         let only =
             ["--no-tags", "--no-prune-tags", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules"];
         let fetch =
             repo.git(synced).args(["fetch", "--quiet", "--no-filter", "--no-auto-gc", "--prune"]).args(only);
-        self.run("fetch from", fetch, &[refspec.into()])
+        self.run("fetch from", fetch, refspecs).map(drop)
     }
 
     fn push(&self, repo: &Repo, option: &str, refspecs: &[String]) -> Result<()> {
         let push = repo.git(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules", option]);
-        self.run("push to", push, refspecs)
+        self.run("push to", push, refspecs).map(drop)
     }
 
-    fn run(&self, what: &str, git: Cmd, refspecs: &[String]) -> Result<()> {
+    fn run(&self, what: &str, git: Cmd, refspecs: &[String]) -> Result<Output> {
         let output = git.args(["--end-of-options", &self.name]).args(refspecs).output()?;
         if output.succeeded() {
-            return Ok(());
+            return Ok(output);
         }
         let hint = if output.stderr.contains("remote rejected") {
             "if the host takes only branches, `git config ralph.remotePrefix refs/heads/ralph-state` in every clone"
@@ -114,7 +121,7 @@ impl Store {
         let _one_fetch = self.repo.lock("fetch")?;
         let tracking = remote.tracking("state");
         // With a glob, a remote that has no state is not an error, and pruning tells us so.
-        remote.fetch(&self.repo, &format!("+{}/state*:{tracking}*", remote.prefix))?;
+        remote.fetch(&self.repo, &[format!("+{}/state*:{tracking}*", remote.prefix)])?;
         let theirs = self.repo.read_ref(&tracking)?;
         let received = theirs.map(|theirs| self.merge(theirs)).transpose()?.flatten();
         Ok(Synced {
@@ -152,22 +159,34 @@ impl Store {
         Ok(synced)
     }
 
-    /// Exchange the logs that only one side has. They hold code, so the pre-push hook sees them.
-    pub fn sync_logs(&self, remote: &Remote, push: bool) -> Result<()> {
+    /// Exchange the logs that only one side has. They hold code, so the pre-push hook sees them. Returns
+    /// those that were kept back because their snapshot, which cannot be redacted, adds a secret.
+    pub fn sync_logs(&self, remote: &Remote, push: bool) -> Result<Vec<String>> {
         self.refuse_in_attempt()?;
-        let (tracking, prefix) = (remote.tracking("logs/"), &remote.prefix);
-        remote.fetch(&self.repo, &format!("+{prefix}/logs/*:{tracking}*"))?;
-        let names = |under: &str| {
-            let found = self.repo.refs_under(under)?.into_iter();
-            let name = |full: String| full.strip_prefix(under).unwrap_or_default().to_owned();
-            anyhow::Ok(found.map(|(full, id)| (name(full), id)).collect::<BTreeMap<_, _>>())
-        };
-        let (ours, theirs) = (names(LOGS)?, names(&tracking)?);
-        let missing = theirs.iter().filter(|(name, _)| !ours.contains_key(*name));
-        let creations: String = missing.map(|(name, id)| format!("create {LOGS}{name} {id}\n")).collect();
-        self.repo.git(["update-ref", "--stdin"]).input(creations).run()?;
-        let unsent = ours.keys().filter(|name| push && !theirs.contains_key(*name));
-        let refspecs: Vec<_> = unsent.map(|name| format!("{LOGS}{name}:{prefix}/logs/{name}")).collect();
-        refspecs.chunks(500).try_for_each(|refspecs| remote.push(&self.repo, "--verify", refspecs))
+        let there = format!("{}/logs/", remote.prefix);
+        let listed =
+            remote.run("list", self.repo.git(["ls-remote", "--refs"]), &[format!("{there}*")])?.text();
+        let theirs: BTreeSet<_> =
+            listed.lines().filter_map(|line| line.split_once('\t')?.1.strip_prefix(&there)).collect();
+        let ours = self.repo.refs_under(LOGS)?;
+        let ours: BTreeMap<_, _> =
+            ours.iter().filter_map(|(name, log)| Some((name.strip_prefix(LOGS)?, *log))).collect();
+
+        let missing = theirs.iter().filter(|&key| !ours.contains_key(key));
+        let refspecs: Vec<_> = missing.map(|key| format!("{there}{key}:{LOGS}{key}")).collect();
+        refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.fetch(&self.repo, refspecs))?;
+
+        let (mut refspecs, mut kept_back) = (Vec::new(), Vec::new());
+        for (key, log) in ours.into_iter().filter(|(key, _)| push && !theirs.contains(key)) {
+            if self.snapshot_adds_a_secret(log)? {
+                kept_back.push(format!("{LOGS}{key}"));
+            } else {
+                refspecs.push(format!("{LOGS}{key}:{there}{key}"));
+            }
+        }
+        refspecs
+            .chunks(REFSPECS_AT_ONCE)
+            .try_for_each(|refspecs| remote.push(&self.repo, "--verify", refspecs))?;
+        Ok(kept_back)
     }
 }

@@ -111,9 +111,10 @@ impl Fields {
 
     /// Set the single values and add to the lists. A person typed the checks, so they are trusted.
     pub fn apply(self, txn: &Txn, task: &mut Task) -> Result<()> {
+        let is_moving = self.parent.is_some() || self.feature.is_some();
         task.parent =
             self.parent.map(|name| txn.find(&name)).transpose()?.map(|parent| parent.id).or(task.parent);
-        match (task.parent.map(|parent| txn.task(parent)).transpose()?, self.feature) {
+        match (task.parent.filter(|_| is_moving).map(|parent| txn.task(parent)).transpose()?, self.feature) {
             (Some(parent), Some(feature)) if feature != parent.feature => {
                 let apart =
                     format!("a subtask of '{}' must be in its feature, '{}'", parent.id, parent.feature);

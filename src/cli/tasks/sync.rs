@@ -4,9 +4,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
+    audit::{self, History, Trail},
     config::Settings,
     graph::{Blocker, TaskId},
-    store::{Remote, Synced},
+    store::{Remote, Synced, View},
     ui::{Ui, text},
 };
 
@@ -48,13 +49,21 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let remote = Remote::choose(store.repo(), args.remote.as_deref(), &prefix)?;
     let synced = if args.no_push { store.fetch(&remote)? } else { store.sync(&remote)? };
     if args.logs {
-        store.sync_logs(&remote, !args.no_push)?;
+        for log in store.sync_logs(&remote, !args.no_push)? {
+            ui.warn(format_args!("'{log}' was not pushed, since its work holds what looks like a secret"));
+        }
     }
 
     let view = store.read()?;
     let (graph, mut untrusted) = (view.graph()?, Vec::new());
     for &id in synced.received.iter().filter(|&&id| graph.node(id).is_some()) {
         untrusted.extend((!view.untrusted(&view.task(id)?)?.is_empty()).then_some(id));
+    }
+    // It reads all of history, so only when there is something new to find there.
+    if synced.received.iter().any(|&id| graph.node(id).is_none())
+        && let Err(error) = rebuild_notes(&view)
+    {
+        ui.warn(format_args!("the commits' notes were not brought up to date: {error:#}"));
     }
     let cycles = graph.cycles();
     ui.say(match (synced.merged, synced.pushed) {
@@ -84,4 +93,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let report =
         Report { remote: &remote.to_string(), synced: &synced, cycles: &cycles, untrusted: &untrusted };
     ui.result(&report, |_| Ok(()))
+}
+
+/// Notes are derived from the state, so they are written again here rather than merged.
+fn rebuild_notes(view: &View) -> Result<usize> {
+    audit::notes::rebuild(&Trail::open(view)?, History::of(view.store().repo(), &Default::default())?)
 }

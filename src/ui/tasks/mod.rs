@@ -9,7 +9,7 @@ pub use detail::{Detail, Relative};
 pub use list::{Row, table};
 
 use super::text;
-use crate::graph::{Closed, ClosedBy, HoldKind, State, Status, Task};
+use crate::graph::{Closed, ClosedBy, State, Status, Task};
 
 /// A task's status in colour, where an open task that cannot start reads as blocked.
 pub fn status(status: Status, is_blocked: bool) -> StyledObject<&'static str> {
@@ -46,13 +46,7 @@ pub fn standing(task: &Task) -> Option<String> {
 /// The command that releases a held task.
 pub fn release(task: &Task) -> Option<String> {
     let State::Held { hold } = &task.state else { return None };
-    Some(match hold.kind {
-        HoldKind::Question => format!("git ralph answer {} TEXT", task.id),
-        HoldKind::Approval => format!("git ralph approve {}", task.id),
-        HoldKind::Attempts | HoldKind::Blocked | HoldKind::BlockedEnv => {
-            format!("git ralph reopen {}", task.id)
-        }
-    })
+    Some(hold.next_step(task.id))
 }
 
 /// A command on one line with nothing left out, since someone may approve it on sight.

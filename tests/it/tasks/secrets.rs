@@ -86,3 +86,17 @@ fn no_object_holds_a_secret() {
     );
     assert_sound(&project);
 }
+
+#[test]
+fn work_that_adds_a_secret_is_not_pushed_even_on_request() {
+    let [project] = clones();
+    let (store, task) = (store_of(&project), project.add(&["A"]).parse().unwrap());
+    project.write(project.scratch("log/transcript"), "");
+    project.write("settings", &samples()[0]);
+    project.commit("Snapshot");
+    store
+        .save_log(AttemptId { task, number: 1, nonce: 1 }, store.repo().head().ok(), &project.scratch("log"))
+        .unwrap();
+    project.ralph(&["sync", "--logs"]).ok().says("was not pushed");
+    assert_eq!(project.git(&["ls-remote", "origin", "refs/ralph/logs/*"]), "");
+}

@@ -180,3 +180,20 @@ fn logs_travel_only_on_request() {
     [&a, &b, &b].iter().for_each(|clone| drop(clone.ralph(&["sync", "--logs"]).ok()));
     assert_eq!(store_of(&b).log_files(attempt).unwrap()["transcript"], "said");
 }
+
+#[test]
+fn a_fresh_clone_gets_the_proofs_of_a_run_as_notes() {
+    let [a] = clones();
+    a.config("ralph.gate", "true");
+    a.agent("echo work > file");
+    let id = a.add(&["A"]);
+    a.ralph(&["run"]).ok();
+    a.git(&["push", "-q", "origin", "ralph/default"]);
+    sync(&[&a]);
+    let b = clone(&a, "fresh", &[]);
+    sync(&[&b]);
+    let note = |clone: &Project| clone.git(&["notes", "--ref=ralph", "show", "origin/ralph/default"]);
+    assert_eq!(note(&b), note(&a));
+    assert_eq!(b.json(&["show", &format!("{id}@1")])["outcome"], "proven");
+    b.ralph(&["show", &id]).ok().says(&format!("{id}@1  proven"));
+}
