@@ -106,9 +106,10 @@ impl Fault {
                 "has no credit",
                 "add credit with the provider, or choose another agent with `--agent`",
             ),
-            Cause::Unsuited => {
-                refused("cannot serve the call", "check the model's name and, for an API, ralph.apiUrl")
-            }
+            Cause::Unsuited => refused(
+                "cannot serve the call",
+                "check the model's name and, for an API, ralph.apiUrl and SSL_CERT_FILE",
+            ),
             Cause::Limit(resets) => End::Limited { resets },
             Cause::Outage => End::Outage(message.into()),
             Cause::Overflow => End::Failed(format!("the model's context overflowed: {message}")),

@@ -146,6 +146,8 @@ impl Dialect for Codex {
 
         let mut cmd = cmd
             .args(["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"])
+            // A login shell would replace the PATH that has the worktree's tools, and us.
+            .args(["-c", "allow_login_shell=false"])
             .args(["-c", "features.unbounded_connection_retries=false"]);
         if let Some(effort) = request.effort {
             cmd = cmd.arg("-c").arg(format!("model_reasoning_effort={effort}"));

@@ -4,9 +4,12 @@
 pub mod calls;
 #[path = "../../support/jobs.rs"]
 pub mod jobs;
+#[path = "../../support/outliving.rs"]
+mod outliving;
 
 mod api;
 mod chat_server;
 mod custom;
+mod runs;
 mod streams;
 mod supervision;

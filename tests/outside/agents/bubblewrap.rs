@@ -39,3 +39,9 @@ fn nothing_outlives_the_job_and_an_interrupt_still_comes_first() {
     assert_eq!(watch(&scope, PATIENT, &script, |_| Flow::Stop).1, ["ready", "last words"]);
     assert_eq!(brood.alive(), 0);
 }
+
+#[test]
+fn no_descendant_outlives_a_confined_attempt() {
+    assert!(Confinement::bubblewrap_works());
+    super::outliving::check(&Project::with_agent("true"));
+}

@@ -5,6 +5,9 @@ pub mod calls;
 #[path = "../../support/jobs.rs"]
 pub mod jobs;
 pub mod model;
+#[path = "../../support/outliving.rs"]
+mod outliving;
 
 mod adapters;
 mod bubblewrap;
+mod runs;

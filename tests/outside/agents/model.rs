@@ -48,11 +48,16 @@ impl Model {
     pub fn serve(&self, cli: &str, project: &Project) -> Project {
         project.config("ralph.agent", cli);
         project.config("ralph.model", Self::name_for(cli));
-        let variables = self.configure(cli, project);
+        self.configure(cli, project)
+    }
+
+    /// The project with this CLI pointed at this model, and its git config as it was.
+    pub fn configure(&self, cli: &str, project: &Project) -> Project {
+        let variables = self.variables(cli, project);
         variables.into_iter().fold(project.clone(), |project, (name, value)| project.with_env(name, value))
     }
 
-    fn configure(&self, cli: &str, project: &Project) -> Vec<(&'static str, String)> {
+    fn variables(&self, cli: &str, project: &Project) -> Vec<(&'static str, String)> {
         let (url, home) = (&self.url, PathBuf::from(&project.env["HOME"]));
         let on = |name| (name, "1".to_owned());
         match cli {
