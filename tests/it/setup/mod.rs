@@ -3,6 +3,7 @@
 mod complete;
 mod detect;
 mod doctor;
+mod guides;
 mod init;
 mod install;
 mod layers;
