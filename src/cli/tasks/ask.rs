@@ -38,9 +38,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let store = super::store()?;
     let task = super::change(&store, "Ask a question", |txn| {
         let task = remark.add_to(txn, NoteKind::Question)?;
-        if task.status() != Status::Open {
+        let is_taken = matches!(&task.state, State::Running { claim } if claim.by_person);
+        if task.status() != Status::Open && !is_taken {
             let problem = Problem::new(format!(
-                "'{}' is {}, and only an open task can be held",
+                "'{}' is {}, and only an open or taken task can be held",
                 task.id,
                 task.status()
             ));

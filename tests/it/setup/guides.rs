@@ -14,7 +14,8 @@ fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
     // The real cargo, since rustup's proxy would look for toolchains in this test's HOME.
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     let path = format!("{}:{}", toolchain.display(), project.env["PATH"].display());
-    let project = project.with_env("PATH", path).with_env("GIT_RALPH", BINARY).with_env("TMPDIR", &project.dir);
+    let project =
+        project.with_env("PATH", path).with_env("GIT_RALPH", BINARY).with_env("TMPDIR", &project.dir);
     project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().says("scripted").says("keeps_digits");
 
     let demo = project.at(fs::read_dir(&project.dir).unwrap().next().unwrap().unwrap().path().join("slug"));
