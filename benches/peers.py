@@ -102,6 +102,7 @@ def project(tool: Tool, peers: Path, tasks: int, work: str, files: dict[str, str
             (made.dir / name).parent.mkdir(parents=True, exist_ok=True)
             (made.dir / name).write_text(text)
         made.run("git", "init", "-q")
+        made.run("git", "commit", "--allow-empty", "-qm", "Root")
         tool.plan(made, tasks)
         for step in (["add", "-A"], ["commit", "-qm", "Start"], ["repack", "-adq"]):
             made.run("git", *step)

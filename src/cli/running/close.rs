@@ -40,7 +40,10 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         Some("") => {
             return Err(Problem::usage("the reason is empty").hint("say why the task needs no proof").into());
         }
-        Some(reason) => run::force(&runner, &task, reason)?,
+        Some(reason) => {
+            crate::cli::setup::refuse_in_loop(&runner.repo)?;
+            run::force(&runner, &task, reason)?
+        }
         None => run::close(&runner, &task, args.dry_run)?,
     };
     let id = task.id;

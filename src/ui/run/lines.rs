@@ -5,6 +5,7 @@ use std::{collections::HashMap, time::Duration};
 use console::style;
 
 use crate::{
+    gate::Purpose,
     graph::TaskId,
     run::{Ending, Event, Held, Terms},
     store::record::{Outcome, Usage},
@@ -54,15 +55,18 @@ impl Lines {
                     ),
                 )
             }
-            Event::GateStart { task, gate, purpose } => {
-                (Verbosity::Verbose, format!("{}   gate {} ({purpose})", whose(*task), text::line(gate)))
-            }
+            Event::GateStart { task, gate, purpose } => (
+                Verbosity::Verbose,
+                format!("{}   gate '{}' runs{}", whose(*task), text::line(gate), on_what(*purpose)),
+            ),
             Event::GateResult { task, gate, purpose, passed, seconds } => {
-                let (result, took) = (if *passed { "passed" } else { "failed" }, took(*seconds));
-                (
-                    passing,
-                    format!("{}   gate {} {result} ({purpose}, {took})", whose(*task), text::line(gate)),
-                )
+                let result = match (passed, purpose) {
+                    (true, _) => "passed",
+                    (false, Purpose::Evidence) => "fails, as it should,",
+                    (false, _) => "failed",
+                };
+                let (gate, on, took) = (text::line(gate), on_what(*purpose), took(*seconds));
+                (passing, format!("{}   gate '{gate}' {result}{on} ({took})", whose(*task)))
             }
             Event::Review { task, role, verdict, findings } => {
                 let findings = text::count(findings.len(), "finding");
@@ -156,6 +160,16 @@ pub(super) fn spent(usage: Usage) -> Option<String> {
 
 pub(super) fn took(seconds: f64) -> String {
     text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
+}
+
+fn on_what(purpose: Purpose) -> &'static str {
+    match purpose {
+        Purpose::Candidate => "",
+        Purpose::Baseline => " before any change",
+        Purpose::Rerun => " on a second try",
+        Purpose::Pinned => " with the earlier tests",
+        Purpose::Evidence => " without the change",
+    }
 }
 
 fn whose(task: Option<TaskId>) -> String {
