@@ -9,6 +9,7 @@ use super::builtin;
 use crate::{error::Problem, git::Repo, hash::Oid};
 
 pub const PROJECT_DIR: &str = ".git-ralph";
+const UPDATE: &str = "a feature that is under way sees that commit after `git ralph run FEATURE --update`";
 const MAX_FILE_BYTES: usize = 256 * 1024;
 
 #[derive(Clone, Debug, Serialize)]
@@ -83,7 +84,7 @@ impl Library {
         Problem::new(format!("there is no {what} '{name}'")).hint(format!(
             "use one of {}, or commit '{PROJECT_DIR}/{folder}/{name}.{extension}' on the base branch",
             known.join(", ")
-        ))
+)).hint(UPDATE)
     }
 }
 

@@ -13,6 +13,7 @@ use crate::{
 
 /// The name of both the workflow and its role.
 const PREFLIGHT: &str = "preflight";
+const SUPERSEDED: &str = "the plan has changed";
 
 /// Make the feature's open tasks wait for a review of `spec`. One text is reviewed once.
 pub fn require(
@@ -34,7 +35,13 @@ pub fn require(
         let is_ours = |task: &Task| task.step.as_ref().is_some_and(|step| step.run == run);
         let is_stale =
             |task: &Task| !is_ours(task) && task.step.as_ref().is_some_and(|step| step.workflow == PREFLIGHT);
-        withdraw(txn, &tasks, is_stale, "the plan has changed")?;
+        withdraw(txn, &tasks, is_stale, SUPERSEDED)?;
+// The text is back to one whose review never ended.
+let superseded = State::Dropped { reason: Some(SUPERSEDED.into()) };
+for task in tasks.iter().filter(|task| is_ours(task) && task.state == superseded) {
+txn.reopen(task.id)?;
+}
+let tasks = txn.tasks_of(feature)?;
         if tasks.iter().any(|task| is_ours(task) && !task.status().has_ended()) {
             workflow.block_open_tasks(txn, run, feature)?;
         } else if !tasks.iter().any(is_ours)

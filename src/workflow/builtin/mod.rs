@@ -21,6 +21,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "prompts/parts/frame.md",
     "prompts/parts/judge.md",
     "prompts/parts/material.md",
+    "prompts/parts/plain.md",
     "prompts/parts/project.md",
     "prompts/parts/result.md",
     "prompts/parts/runner.md",

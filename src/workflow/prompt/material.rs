@@ -5,7 +5,8 @@ use serde::Serialize;
 
 use super::{Briefing, budget, diff};
 use crate::{
-    graph::{Status, Task, TaskId},
+    git::Change,
+graph::{Status, Task, TaskId},
     workflow::{
         Role,
         document::{self, Precedent},
@@ -28,7 +29,7 @@ pub struct Material<'a> {
     pub documents: Vec<Named>,
     map: Option<String>,
     diff: Option<String>,
-    /// The paths in the diff.
+    /// The paths in the diff, or else in the previous attempt's work.
     #[serde(skip)]
     pub changed: Vec<String>,
     work: Vec<Work>,
@@ -79,8 +80,10 @@ impl<'a> Material<'a> {
                 !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md"))
             });
             material.diff = Some(diff::diff(repo, &changes, DIFF_BYTES)?);
-            material.changed = changes.iter().map(|change| change.path.to_string()).collect();
-        }
+            material.changed = paths(&changes);
+} else if let Some((start, work)) = briefing.previous.and_then(|previous| Some((previous.start, previous.snapshot?))) && repo.has(work) {
+material.changed = paths(&repo.changes(start, work)?);
+}
         if role.sees(Sight::Work) {
             material.work = work(briefing)?;
         }
@@ -91,6 +94,10 @@ impl<'a> Material<'a> {
         }
         Ok(material)
     }
+}
+
+fn paths(changes: &[Change]) -> Vec<String> {
+changes.iter().map(|change| change.path.to_string()).collect()
 }
 
 /// The feature's other tasks, with the attempts that they took.

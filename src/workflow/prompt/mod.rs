@@ -56,12 +56,17 @@ pub struct Prompt {
 impl Catalog {
     pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
         let context = context::Context::gather(self, role, briefing)?;
-        match briefing.template {
-            None => self.templates.render(role.name.as_str(), &context),
+        let mut prompt = match briefing.template {
+            None => self.templates.render(role.name.as_str(), &context)?,
             Some(path) => {
-                self.templates.render_text(&path.to_string_lossy(), &briefing.read(path)?, &context)
+                self.templates.render_text(&path.to_string_lossy(), &briefing.read(path)?, &context)?
             }
+        };
+        // Plain prose is a role's instructions, and still needs a task to apply to.
+        if !prompt.template.contains("{{") && !prompt.template.contains("{%") {
+            prompt.text += &self.templates.render("parts/plain", &context)?.text;
         }
+        Ok(prompt)
     }
 
     /// Render `prompts/NAME.md` with values that are no task's.

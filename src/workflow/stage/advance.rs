@@ -121,7 +121,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advan
         let id =
             TaskId::derived(Digest::of_all([task.id.to_string(), format!("{} fix {rank}", task.attempts)]));
         let body = format!(
-            "{} sent the work back. Put right what it found; if it is mistaken, say why.\n\n{found}{request}",
+            "{} sent the work back. Put right what it found; if it is mistaken, ask instead.\n\n{found}{request}",
             task.role
         );
         let fix = Task {

@@ -99,12 +99,19 @@ fn a_file_is_reviewed_before_it_runs_only_if_a_reviewer_is_configured() {
     cast.ralph(&["run", "two.md"]).exits(4);
     assert_eq!(cast.calls(), "dev preflight");
 
-    cast.write("two.md", "- [ ] Greet\n- [ ] Greet Ada by name\n");
+    // Going back to a text does not shake off its review.
+cast.fails("preflight.2", "Still vague");
+cast.fails("preflight.3", "Too vague");
+for text in ["- [ ] Greet\n\nSomehow.\n", "- [ ] Greet\n"] {
+cast.write("two.md", text);
+cast.ralph(&["run", "two.md"]).exits(4);
+}
+cast.write("two.md", "- [ ] Greet\n- [ ] Greet Ada by name\n");
     cast.ralph(&["run", "two.md"]).ok();
     cast.ralph(&["run", "two.md"]).ok();
-    assert_eq!(cast.calls(), "dev preflight preflight dev dev");
+    assert_eq!(cast.calls(), "dev preflight preflight preflight preflight dev dev");
 
     cast.write("three.md", "- [ ] Wave\n");
     cast.ralph(&["run", "three.md", "--skip-review"]).ok();
-    assert_eq!(cast.calls(), "dev preflight preflight dev dev dev");
+    assert_eq!(cast.calls(), "dev preflight preflight preflight preflight dev dev dev");
 }

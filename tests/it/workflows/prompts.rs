@@ -91,6 +91,16 @@ fn the_template_changes_with_any_part_that_it_includes_and_no_other() {
 }
 
 #[test]
+fn a_prompt_of_plain_prose_still_gets_its_task_and_the_gates() {
+    let project = Project::with_agent("true");
+    project.write(".git-ralph/prompts/DEV.md", "Be terse.");
+    project.commit("Override");
+    let prompt = render(&project, &task("dev", ""), None).unwrap();
+    assert_eq!(prompt.template, "Be terse.");
+    super::cast::has(&prompt.text, &["Be terse.\n", "Greet by name", "test ! -e broken", "Never do any of these"]);
+}
+
+#[test]
 fn a_routed_template_comes_from_the_base_and_a_misspelt_value_names_its_line() {
     let project = Project::with(&[("mine.md", "Do {{ task.title }}"), ("bad.md", "Do\n{{ task.titel }}")]);
     project.write("mine.md", "uncommitted");
