@@ -81,10 +81,12 @@ impl Library {
     pub(super) fn missing(&self, what: &str, name: &str, extension: &str) -> Problem {
         let folder = format!("{what}s");
         let known: Vec<_> = self.folder(&folder, extension).map(|(stem, _)| stem).collect();
-        Problem::new(format!("there is no {what} '{name}'")).hint(format!(
-            "use one of {}, or commit '{PROJECT_DIR}/{folder}/{name}.{extension}' on the base branch",
-            known.join(", ")
-)).hint(UPDATE)
+        Problem::new(format!("there is no {what} '{name}'"))
+            .hint(format!(
+                "use one of {}, or commit '{PROJECT_DIR}/{folder}/{name}.{extension}' on the base branch",
+                known.join(", ")
+            ))
+            .hint(UPDATE)
     }
 }
 
@@ -111,7 +113,7 @@ impl File {
     pub fn fault(&self, line: impl Display, message: impl Display) -> Problem {
         Problem::new(format!("{}:{line}: {message}", self.place())).hint(
             "mend it and commit it on the base branch; `git ralph new --list` names files to compare with",
-        )
+        ).hint(UPDATE)
     }
 
     pub fn yaml<T: DeserializeOwned>(&self) -> Result<T, Problem> {

@@ -36,12 +36,12 @@ pub fn require(
         let is_stale =
             |task: &Task| !is_ours(task) && task.step.as_ref().is_some_and(|step| step.workflow == PREFLIGHT);
         withdraw(txn, &tasks, is_stale, SUPERSEDED)?;
-// The text is back to one whose review never ended.
-let superseded = State::Dropped { reason: Some(SUPERSEDED.into()) };
-for task in tasks.iter().filter(|task| is_ours(task) && task.state == superseded) {
-txn.reopen(task.id)?;
-}
-let tasks = txn.tasks_of(feature)?;
+        // The text is back to one whose review never ended.
+        let superseded = State::Dropped { reason: Some(SUPERSEDED.into()) };
+        for task in tasks.iter().filter(|task| is_ours(task) && task.state == superseded) {
+            txn.reopen(task.id)?;
+        }
+        let tasks = txn.tasks_of(feature)?;
         if tasks.iter().any(|task| is_ours(task) && !task.status().has_ended()) {
             workflow.block_open_tasks(txn, run, feature)?;
         } else if !tasks.iter().any(is_ours)

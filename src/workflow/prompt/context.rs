@@ -51,7 +51,7 @@ pub struct Context<'a> {
 struct RoleContext<'a> {
     name: &'a str,
     read_only: bool,
-wants_report: bool,
+    wants_report: bool,
     paths: &'a [String],
     verdicts: &'a [Verdict],
     document: Option<&'a DocumentTerms>,
@@ -126,7 +126,7 @@ impl<'a> Context<'a> {
             role: RoleContext {
                 name: role.name.as_str(),
                 read_only: role.writes_nothing(),
-wants_report: role.wants_report,
+                wants_report: role.wants_report,
                 paths: if let Access::Paths(paths) = &role.access { paths } else { &[] },
                 verdicts: &role.terms.verdicts,
                 document: role.terms.document.as_ref(),

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Briefing, budget, diff};
 use crate::{
     git::Change,
-graph::{Status, Task, TaskId},
+    graph::{Status, Task, TaskId},
     workflow::{
         Role,
         document::{self, Precedent},
@@ -81,9 +81,12 @@ impl<'a> Material<'a> {
             });
             material.diff = Some(diff::diff(repo, &changes, DIFF_BYTES)?);
             material.changed = paths(&changes);
-} else if let Some((start, work)) = briefing.previous.and_then(|previous| Some((previous.start, previous.snapshot?))) && repo.has(work) {
-material.changed = paths(&repo.changes(start, work)?);
-}
+        } else if let Some((start, work)) =
+            briefing.previous.and_then(|previous| Some((previous.start, previous.snapshot?)))
+            && repo.has(work)
+        {
+            material.changed = paths(&repo.changes(start, work)?);
+        }
         if role.sees(Sight::Work) {
             material.work = work(briefing)?;
         }
@@ -97,7 +100,7 @@ material.changed = paths(&repo.changes(start, work)?);
 }
 
 fn paths(changes: &[Change]) -> Vec<String> {
-changes.iter().map(|change| change.path.to_string()).collect()
+    changes.iter().map(|change| change.path.to_string()).collect()
 }
 
 /// The feature's other tasks, with the attempts that they took.

@@ -133,10 +133,8 @@ impl Cast {
     }
 
     /// The role of each commit on the feature, oldest first.
-    pub fn landed(&self) -> String {
-        let roles =
-            self.git(&["log", "--reverse", "--format=%(trailers:key=Ralph-Role,valueonly)", "main..ralph/f"]);
-        roles.split_whitespace().collect::<Vec<_>>().join(" ")
+    pub fn roles_landed(&self) -> String {
+        self.trailers("ralph/f", "Ralph-Role").join(" ")
     }
 }
 

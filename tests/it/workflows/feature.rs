@@ -21,13 +21,13 @@ fn seven_roles_each_land_a_commit_and_the_plan_waits_for_approval() {
     cast.go().exits(4).says("git ralph approve");
     cast.go().exits(4);
     assert_eq!(cast.calls(), "pm dev-review architect");
-    assert_eq!(cast.landed(), "pm dev-review");
+    assert_eq!(cast.roles_landed(), "pm dev-review");
     cast.ralph(&["show", &architect]).ok().says("a --> b");
     cast.ralph(&["approve", &architect]).ok().says("a --> b");
     cast.go().ok();
 
     assert_eq!(cast.calls(), "pm dev-review architect dev review qa retro");
-    assert_eq!(cast.landed(), cast.calls());
+    assert_eq!(cast.roles_landed(), cast.calls());
     assert_eq!(cast.document("brief.md"), BRIEF);
     has(&cast.document("decisions.md"), &["Chose a plain file."]);
     has(&cast.document("qa.md"), &["**Verdict:** pass"]);
@@ -88,7 +88,7 @@ fn an_invalid_result_never_lands() {
     cast.go().exits(3);
 
     assert_eq!(cast.calls(), "pm pm dev-review dev-review dev-review");
-    assert_eq!(cast.landed(), "pm");
+    assert_eq!(cast.roles_landed(), "pm");
     cast.told("pm.2", &["previous attempt failed", "no section 'Acceptance criteria'", "are for later"]);
     cast.told("dev-review.2", &["it needs a verdict"]);
 }
@@ -113,7 +113,7 @@ fn a_plan_with_no_diagram_gets_one_retry_and_cannot_be_approved() {
 
     cast.ralph(&["approve", &cast.id("architect")]);
     cast.go().exits(4);
-    assert_eq!(cast.landed(), "pm dev-review");
+    assert_eq!(cast.roles_landed(), "pm dev-review");
 }
 
 #[test]
@@ -170,7 +170,7 @@ fn the_architects_tasks_are_approved_with_the_plan_and_done_in_order() {
     cast.approve_plan();
     cast.go().ok();
 
-    assert_eq!(cast.landed(), "pm dev-review architect dev dev review qa retro");
+    assert_eq!(cast.roles_landed(), "pm dev-review architect dev dev review qa retro");
     has(&cast.document("plan.md"), &["### 1. Store names", "### 2. Print the greeting\n\nAfter: 1"]);
     cast.told("dev.1", &["Print the greeting (open)"]);
     cast.told("dev.2", &["Store names (done) `names.txt`", "Chose a plain file."]);

@@ -1,8 +1,11 @@
 //! The `plan` workflow, and the pre-flight review of any plan.
 
+use std::fs::File;
+
 use serde_json::json;
 
 use super::cast::{Cast, has};
+use crate::support::eventually;
 
 const SPEC: &str = "# Greeting\n\nAs in [see README.md:1].\n\n## Testing strategy\n\nRun it.";
 
@@ -33,6 +36,22 @@ fn a_prd_becomes_an_interview_a_spec_and_reviewed_tasks() {
     cast.told("planner.3", &["We want greetings.\nSoon.", "For Ada.", "In English."]);
     cast.told("preflight.1", &["Ada is stored", "Print the greeting", "Testing strategy"]);
     cast.told("dev.1", &["Store names\n\nAcceptance criteria:\n- Ada is stored", "Testing strategy"]);
+}
+
+#[test]
+fn a_run_killed_as_a_stage_lands_neither_repeats_it_nor_loses_its_tasks() {
+    let cast = planning();
+    cast.start("plan", "Greet people");
+    // The note is written between the branch and the status, so its lock stops the run right there.
+    let notes = File::create(cast.dir.join(".git/ralph/notes")).unwrap();
+    notes.lock().unwrap();
+    let run = cast.spawn(&["run", "f"]);
+    eventually("the spec lands", || {
+        cast.run("git", &["rev-parse", "-q", "--verify", "ralph/f^"]).code == Some(0)
+    });
+    drop((run, notes));
+    cast.go().ok();
+    assert_eq!(cast.calls(), "planner preflight dev dev");
 }
 
 #[test]
@@ -69,7 +88,7 @@ fn a_plan_whose_tasks_cannot_run_is_refused() {
     for (call, (_, fault)) in (2..).zip(&faulty) {
         cast.told(&format!("planner.{call}"), &[fault]);
     }
-    assert_eq!(cast.landed(), "planner preflight dev dev");
+    assert_eq!(cast.roles_landed(), "planner preflight dev dev");
 }
 
 #[test]
@@ -100,13 +119,13 @@ fn a_file_is_reviewed_before_it_runs_only_if_a_reviewer_is_configured() {
     assert_eq!(cast.calls(), "dev preflight");
 
     // Going back to a text does not shake off its review.
-cast.fails("preflight.2", "Still vague");
-cast.fails("preflight.3", "Too vague");
-for text in ["- [ ] Greet\n\nSomehow.\n", "- [ ] Greet\n"] {
-cast.write("two.md", text);
-cast.ralph(&["run", "two.md"]).exits(4);
-}
-cast.write("two.md", "- [ ] Greet\n- [ ] Greet Ada by name\n");
+    cast.fails("preflight.2", "Still vague");
+    cast.fails("preflight.3", "Too vague");
+    for text in ["- [ ] Greet\n\nSomehow.\n", "- [ ] Greet\n"] {
+        cast.write("two.md", text);
+        cast.ralph(&["run", "two.md"]).exits(4);
+    }
+    cast.write("two.md", "- [ ] Greet\n- [ ] Greet Ada by name\n");
     cast.ralph(&["run", "two.md"]).ok();
     cast.ralph(&["run", "two.md"]).ok();
     assert_eq!(cast.calls(), "dev preflight preflight preflight preflight dev dev");

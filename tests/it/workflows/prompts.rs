@@ -97,7 +97,10 @@ fn a_prompt_of_plain_prose_still_gets_its_task_and_the_gates() {
     project.commit("Override");
     let prompt = render(&project, &task("dev", ""), None).unwrap();
     assert_eq!(prompt.template, "Be terse.");
-    super::cast::has(&prompt.text, &["Be terse.\n", "Greet by name", "test ! -e broken", "Never do any of these"]);
+    super::cast::has(
+        &prompt.text,
+        &["Be terse.\n", "Greet by name", "test ! -e broken", "Never do any of these"],
+    );
 }
 
 #[test]

@@ -29,7 +29,7 @@ fn code_becomes_a_spec_that_another_workflow_can_take_up() {
     cast.at("old").ralph(&["new", "reverse", "greet.py", "--kind", "refactor", "--feature", "f"]).ok();
     cast.go().ok();
 
-    assert_eq!(cast.landed(), "study draft spec-review spec-review spec-review consolidate");
+    assert_eq!(cast.roles_landed(), "study draft spec-review spec-review spec-review consolidate");
     cast.told("study.1", &["`greet.py` is `old/greet.py`", "This is a refactoring", "1: def greet(name)"]);
     cast.told("consolidate.1", &["Say what an empty name does", "A filter, or a service."]);
     has(&cast.document("spec.md"), &["The filter wins."]);

@@ -15,7 +15,7 @@ pub const CLIS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 
 pub struct Model {
     server: Child,
-    url: String,
+    pub url: String,
     log: PathBuf,
 }
 
