@@ -158,7 +158,8 @@ impl Import<'_> {
         };
 
         if let Some(name) = name.filter(|_| status != Status::Done) {
-            let advice = format!("only a first import takes that on trust; see `git ralph close {id}`");
+            let advice =
+                format!("only a first import takes that on trust; `git ralph close {id} --force` does now");
             self.warnings.at(line, format!("'{name}' is marked done but is {status} here: {advice}"));
         }
         for comment in comments {

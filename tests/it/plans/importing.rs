@@ -241,3 +241,19 @@ fn an_agents_plan_marks_nothing_done_and_sets_no_gates() {
     assert_eq!(children, [(Status::Open, Author::Agent); 3]);
     assert_eq!(view.feature(&target.feature).unwrap().gates, [""; 0]);
 }
+
+#[test]
+fn a_story_is_run_from_its_file_and_its_agents_get_the_notes() {
+    let project = Project::with_agent("cat > \"prompt-$RALPH_TASK\"");
+    project.write("story.md", &text("bmad-story.md"));
+    for _ in 0..2 {
+        project.ralph(&["run", "story.md"]).ok();
+        assert_eq!(project.git(&["rev-list", "--count", "main..ralph/story"]), "3");
+    }
+    assert!(standing(&project).iter().all(|line| line.ends_with(" done")));
+    let phase = task(&project, "Record a return (step 6)");
+    let prompt = project.git(&["show", &format!("ralph/story:prompt-{}", phase["id"].as_str().unwrap())]);
+    for expected in ["Thank the member", "A late return is noted", "Weights are in grams."] {
+        assert!(prompt.contains(expected), "no {expected:?} in {prompt}");
+    }
+}
