@@ -18,6 +18,7 @@ pub const NESTING: Limit = Limit { most: 64, unit: "levels of nesting" };
 pub const ANCESTORS: Limit = Limit { most: MAX_NESTING, unit: "parents above one task" };
 pub const TASKS: Limit = Limit { most: 500_000, unit: "tasks" };
 pub const EDGES: Limit = Limit { most: 2_000_000, unit: "dependencies" };
+pub const GATES: Limit = Limit { most: 200, unit: "gates" };
 pub const CYCLES: Limit = Limit { most: 500, unit: "dependency cycles" };
 /// Text that the file has once and that several tasks each get, such as a criterion.
 pub const COPIED_BYTES: Limit = Limit { most: 64 << 20, unit: "bytes of text that tasks share" };

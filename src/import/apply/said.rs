@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use crate::{
     graph::{Link, Task, TaskId},
-    import::Mark,
+    import::{Mark, plan::brief},
 };
 
 pub fn fingerprint(what: &str, value: &str) -> u32 {
@@ -32,7 +32,7 @@ impl Place {
     pub fn new(title: &str, heading: &str, owner: Option<TaskId>) -> Self {
         Self {
             title: fingerprint("named", &title.to_lowercase()),
-            heading: fingerprint("under", &heading.to_lowercase()),
+            heading: fingerprint("under", &brief(heading).to_lowercase()),
             owner: fingerprint("within", owner.as_ref().map_or("", TaskId::as_str)),
         }
     }

@@ -1,5 +1,7 @@
 //! BMAD's `sprint-status.yaml`: where each story stands. A story's text is in a file beside it.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result};
 
 use super::bmad_story;
@@ -12,11 +14,13 @@ pub fn recognises(data: &Data) -> bool {
 pub fn read(data: Data, options: &Options) -> Result<Draft> {
     let mut draft = Draft::default();
     let (mut epics, mut retrospectives, mut bytes) = (Vec::new(), Vec::new(), 0);
+    let mut places = HashMap::new();
     for (key, value) in data.get("development_status").map(Data::entries).unwrap_or_default() {
         let (line, name) = (value.line, key.to_lowercase());
         if name.ends_with("retrospective") || name.ends_with("-retro") {
             retrospectives.push(line);
         } else if regex!(r"^epic-(?:[^-]+|[0-9]+-[0-9]+|[a-z-]+|[0-9]+-[a-z][a-z-]*)$").is_match(&name) {
+            places.insert(name, epics.len());
             epics.push(Item { source_id: Some(key.clone()), ..Item::group(line, sentence(key), Vec::new()) });
         } else {
             let status = value.get("status").unwrap_or(value).prose();
@@ -26,7 +30,9 @@ pub fn read(data: Data, options: &Options) -> Result<Draft> {
                 sentence(&regex!(r"(?i)^(?:story-)?(?:[0-9]+[a-z]?[-.])+([^0-9])").replace(key, "$1"));
             bytes += add_text(&mut story, options, &mut draft).with_context(|| format!("in '{key}.md'"))?;
             limits::COPIED_BYTES.check(bytes)?;
-            match epics.last_mut() {
+            let own = name.split(['-', '.']).next().and_then(|number| places.get(&format!("epic-{number}")));
+            let at = own.copied().unwrap_or(epics.len().saturating_sub(1));
+            match epics.get_mut(at) {
                 Some(epic) => epic.children.push(story),
                 None => draft.items.push(story),
             }

@@ -8,16 +8,18 @@ use crate::import::{
     Item, Mark, Options,
     item::{append, each},
     limits,
-    markdown::{Boxes, Criterion, Family, Field, Node, Outline, Reader, Shape, announces_criteria, walk},
-    plan::{Draft, Warnings},
+    markdown::{
+        Block, Boxes, Criterion, Family, Field, Node, Outline, Reader, Shape, announces_criteria, walk,
+    },
+    plan::{Draft, Warnings, brief},
 };
 
+const TASKS: &str = "tasks subtasks";
+
 pub fn recognises(nodes: &[Node]) -> bool {
-    let is_one_story =
-        walk(nodes).filter(|node| is_story(node) && !sections(&node.children).is_empty()).count() < 2;
-    let has_template_heading = walk(nodes).any(|node| node.is_heading() && node.label == "tasks subtasks");
+    let stories = walk(nodes).filter(|node| is_story(node) && section(&node.children).is_some()).count();
     let is_titled = walk(nodes).find(|node| node.is_heading()).is_some_and(is_story);
-    is_one_story && (has_template_heading || (is_titled && !sections(nodes).is_empty()))
+    stories < 2 && section(nodes).is_some_and(|section| is_titled || section.label == TASKS)
 }
 
 pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
@@ -36,27 +38,9 @@ pub fn story(outline: &Outline) -> Result<(Item, Draft)> {
     let criteria = field.map(|field| reader.take_criteria(field)).unwrap_or_default();
     let gates = reader.gates(&Node::is_box);
 
-    let is_task = |node: &Node| {
-        node.is_box()
-            || (node.is_heading() && matches!(node.headline.family, Some(Family::Task | Family::Number)))
-    };
-    let mut tasks = Vec::new();
-    for section in sections(nodes) {
-        let has_boxes = walk(&section.children).any(Node::is_box);
-        let is_task = |node: &Node| match has_boxes {
-            true => is_task(node) || (node.starts_bold && node.headline.family == Some(Family::Task)),
-            false => is_task(node) || node.ordinal.is_some() || node.headline.family == Some(Family::Task),
-        };
-        let mut found =
-            reader.gather(&section.children, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
-        if status == Some(Mark::Done) && !has_boxes {
-            each(&mut found, &mut |task| task.mark = Mark::Done);
-        }
-        reader.take(section.head.clone());
-        tasks.extend(found);
-    }
-
-    let story_id = heading.and_then(|heading| heading.headline.id.clone());
+    let tasks = section(nodes).map(|section| take_tasks(&mut reader, section, status));
+    let mut tasks = tasks.unwrap_or_default();
+    let story_id = heading.and_then(|heading| heading.headline.id.as_deref()).map(brief);
     let mut copied = 0;
     each(&mut tasks, &mut |task| {
         if copied <= limits::COPIED_BYTES.most {
@@ -82,15 +66,31 @@ fn is_story(node: &Node) -> bool {
     node.is_heading() && node.headline.family == Some(Family::Story)
 }
 
-/// Where the tasks are. A review adds to them under a heading of its own.
-fn sections(nodes: &[Node]) -> Vec<&Node> {
-    let names_tasks = |node: &Node| {
-        let label = regex!(
-            r"^(?:(?:implementation|technical|dev|development) )?tasks(?: (?:and )?sub ?tasks| breakdown| checklist)?$|^review follow ups"
-        );
-        node.is_heading() && label.is_match(&node.label)
+/// Where the tasks are. The record of the work, further down, often repeats them.
+fn section(nodes: &[Node]) -> Option<&Node> {
+    let label = regex!(
+        r"^(?:(?:implementation|technical|dev|development) )?(?:tasks?(?: (?:and )?sub ?tasks| breakdown| checklist| list)?|tâches.*|tareas.*|tarefas.*|aufgaben.*|任务.*)$"
+    );
+    let sections = walk(nodes).filter(|node| node.is_heading() && label.is_match(&node.label));
+    sections.min_by_key(|section| section.label != TASKS)
+}
+
+fn take_tasks(reader: &mut Reader, section: &Node, status: Option<Mark>) -> Vec<Item> {
+    let has_boxes = walk(&section.children).any(Node::is_box);
+    let is_task = |node: &Node| match (node.block, node.headline.family) {
+        _ if node.is_box() => true,
+        (Block::Heading(_), Some(Family::Task | Family::Number)) => true,
+        (Block::Item, _) if !has_boxes => true,
+        (Block::Item | Block::Text, Some(Family::Task)) => node.starts_bold || node.block == Block::Item,
+        _ => false,
     };
-    Field::all(nodes, &names_tasks, &|_| false).into_iter().map(|field| field.head).collect()
+    reader.take(section.head.clone());
+    let mut tasks = reader.gather(&section.children, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
+    // With nothing to tick, the story's status is all that is known of its tasks.
+    if status == Some(Mark::Done) && !has_boxes {
+        each(&mut tasks, &mut |task| task.mark = Mark::Done);
+    }
+    tasks
 }
 
 /// Move `(AC: 1, 3-5)` out of a task's title, and give the task those criteria.

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
+use super::spec_kit::mark_parallel;
 use crate::import::{
     Item, Options,
     item::each,
@@ -28,7 +29,7 @@ pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
     let gates = reader.gates(&is_task);
     let mut items = reader.gather(&outline.nodes, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
     reader.warn_of_strays();
-    for siblings in [nest_by_number, pair_tests] {
+    for siblings in [nest_by_number, pair_tests, |siblings: &mut Vec<Item>| mark_parallel(siblings)] {
         siblings(&mut items);
         each(&mut items, &mut |item| siblings(&mut item.children));
     }

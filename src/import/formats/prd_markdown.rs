@@ -6,12 +6,22 @@ use super::Form;
 use crate::import::{
     Options,
     item::{top_tasks, unchain},
-    markdown::{Boxes, Family, Node, Outline, Reader, Shape, announces_criteria, walk},
+    markdown::{Block, Boxes, Family, Node, Outline, Reader, Shape, announces_criteria, walk},
     plan::Draft,
 };
 
 pub fn recognises(nodes: &[Node]) -> bool {
-    stories(nodes).is_some()
+    let Some((family, _)) = stories(nodes) else { return false };
+    // Stories without boxes may only explain a list of tasks that comes after them.
+    let boxes = |nodes: &[Node]| walk(nodes).filter(|node| node.is_box()).count();
+    let all = boxes(nodes);
+    let is_the_list = |section: &Node| {
+        section.block == Block::Heading(2)
+            && section.label.ends_with("tasks")
+            && boxes(&section.children) == all
+            && !walk(&section.children).any(|node| is_prominent(node) && node.headline.family == Some(family))
+    };
+    all == 0 || !walk(nodes).any(is_the_list)
 }
 
 pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {

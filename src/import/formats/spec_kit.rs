@@ -17,7 +17,10 @@ pub fn recognises(nodes: &[Node]) -> bool {
     let (boxes, serial_boxes) = (count(Node::is_box), count(|node| node.is_box() && has_serial(node)));
     let is_titled =
         walk(nodes).find(|node| node.is_heading()).is_some_and(|title| title.label.ends_with("tasks"));
-    serial_boxes * 2 > boxes || count(has_serial) > if is_titled { 0 } else { 2.max(boxes / 8) }
+    // Boxes without an id are a closing checklist, or the steps of tasks that are not boxes.
+    let unboxed = count(has_serial) - serial_boxes;
+    serial_boxes * if is_titled { 4 } else { 2 } > boxes
+        || unboxed > (boxes / 8).max(if is_titled { 0 } else { 2 })
 }
 
 pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
@@ -53,7 +56,7 @@ fn has_serial(node: &Node) -> bool {
 }
 
 /// Neighbours marked `[P]` run side by side, after what comes before them.
-fn mark_parallel(siblings: &mut [Item]) {
+pub fn mark_parallel(siblings: &mut [Item]) {
     let mut follows_parallel = false;
     for item in siblings {
         let is_parallel = item.labels.remove("p");

@@ -11,7 +11,7 @@ use crate::{
         Item, Options,
         data::{Data, Value},
         item::{Reference, unchain},
-        plan::Draft,
+        plan::{Draft, brief},
     },
 };
 
@@ -70,7 +70,7 @@ fn qualify_subtasks(task: &mut Item) {
     if task.children.iter().any(|subtask| !subtask.references.is_empty()) {
         unchain(&mut task.children);
     }
-    let parent = task.name().to_owned();
+    let parent = brief(task.name());
     for subtask in &mut task.children {
         for reference in &mut subtask.references {
             if let Reference::After(name) = reference

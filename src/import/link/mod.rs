@@ -18,6 +18,7 @@ use super::{
 
 pub fn link(format: Format, draft: Draft) -> Result<Plan> {
     let Draft { name, mut items, gates, mut warnings, .. } = draft;
+    limits::GATES.check(gates.len())?;
     items.iter_mut().for_each(settle);
     let mut graph = Graph { entries: Vec::with_capacity(items.len()), ..Graph::default() };
     graph.add_siblings(items, None)?;

@@ -8,6 +8,9 @@ use crate::import::{
     plan::{Warnings, brief},
 };
 
+/// A wider range is reported as naming no task.
+const WIDEST_RANGE: usize = 1000;
+
 /// The position of an entry, or the name that matched none.
 type Found = Result<usize, String>;
 
@@ -95,7 +98,9 @@ impl Names {
             let prefix = from.trim_end_matches(|c: char| c.is_ascii_digit());
             let first = self.one(from)?;
             let last = self.one(&format!("{prefix}{to}")).or_else(|| self.one(to));
-            let last = last.or_else(|| self.one(&part[dash.end()..])).filter(|&last| last > first)?;
+            let last = last
+                .or_else(|| self.one(&part[dash.end()..]))
+                .filter(|&last| last > first && last - first < WIDEST_RANGE)?;
             let is_alike = |at: &usize| self.shapes[*at] == self.shapes[first] || *at == last;
             Some((first..=last).filter(is_alike).map(Ok).collect())
         })

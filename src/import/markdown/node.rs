@@ -48,7 +48,9 @@ impl Node {
             (Block::Item, Some(marker)) => {
                 (marker.get(1).and_then(|number| number.as_str().parse().ok()), &source[marker[0].len()..])
             }
-            (Block::Heading(_), _) => (None, source.trim_start_matches('#').trim_start()),
+            (Block::Heading(_), _) => {
+                (None, source.trim_start_matches('#').trim_start().trim_start_matches("- "))
+            }
             _ => (None, source),
         };
         let found = regex!(r"^\[(\s{0,2}|\s?[xX✓✔✅~/>!?-]\s?)\](?:(\\?\*)\s|\s*)").captures(source).filter(

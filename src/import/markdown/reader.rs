@@ -88,11 +88,20 @@ impl<'a> Reader<'a> {
             }
             if (shape.is_task)(node) {
                 // Text that is not indented under a task is still about it.
+                // Under a task that is a line, so are boxes and bullets.
+                let is_next_task = |next: &Node| match next.is_box() {
+                    true => node.block != Block::Text,
+                    false => {
+                        (shape.is_task)(next)
+                            && (next.block != Block::Item
+                                || node.block == Block::Item
+                                || next.headline.family == node.headline.family)
+                    }
+                };
                 let is_about_it = |next: &&Node| {
                     !matches!(next.block, Block::Heading(_) | Block::Rule)
                         && next.label != "checkpoint"
-                        && (node.block == Block::Text || !next.is_box())
-                        && !walk(std::slice::from_ref(next)).any(shape.is_task)
+                        && !walk(std::slice::from_ref(next)).any(is_next_task)
                 };
                 let (more, after) = after.split_at(after.iter().take_while(is_about_it).count());
                 rest = after;

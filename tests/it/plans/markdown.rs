@@ -162,3 +162,18 @@ fn criteria_do_not_swallow_the_subtasks_after_them() {
     reads_as("- [ ] a\n  > Acceptance criteria:\n  - [ ] b\n", "checklist\na\n  b");
     reads_as("- [ ] a\n  Acceptance criteria:\n  - [ ] it works\n", "checklist\na");
 }
+
+#[test]
+fn story_tasks_may_be_lines_or_bullets_and_are_read_once() {
+    let story = |tasks: &str| format!("# Story 1.1: s\n## Tasks\n{tasks}## Record\n### Tasks\n- [x] a\n");
+    let expected = "bmad-story\n# Story 1.1: s\n  1.1/1 a\n  1.1/2 b <- 1.1/1";
+    reads_as(&story("**Task 1: a**\n- [ ] x\n- [x] y\n\n**Task 2: b**\n- [ ] z\n"), expected);
+    reads_as(&story("- Task 1: a\n  - x\n- Task 2: b\n"), expected);
+    reads_as(&story("### - [ ] Task 1: a\n### [ ] Task 2: b\n"), expected);
+}
+
+#[test]
+fn a_list_of_tasks_beats_the_stories_that_explain_it() {
+    reads_as("## Stories\n### US-1: s\n## Tasks\n- [ ] [P] a\n- [ ] [P] b\n", "checklist\na\nb");
+    reads_as("## Tasks\n### US-1: s\n- [ ] a\n", "prd-markdown\nUS-1 s");
+}
