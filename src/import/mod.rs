@@ -29,4 +29,4 @@ pub use apply::{Imported, Target, apply};
 pub use export::{Export, export};
 pub use item::{Comment, Item, Mark};
 pub use plan::{Entry, Format, Plan, Warning};
-pub use read::{Options, decode, read};
+pub use read::{Options, decode, read, read_from};

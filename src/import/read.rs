@@ -1,6 +1,11 @@
 //! From bytes to a plan: the encoding, the format, and the steps that every format shares.
 
-use std::{fs::File, io::Read, num::NonZeroUsize, path::Path};
+use std::{
+    fs::File,
+    io::{BufRead, BufReader, Read},
+    num::NonZeroUsize,
+    path::Path,
+};
 
 use anyhow::{Result, bail};
 
@@ -15,6 +20,9 @@ use super::{
     plan::Draft,
 };
 use crate::error::Problem;
+
+/// How much of a file is enough to tell whether it is a long Beads file.
+const HEAD: usize = 1 << 20;
 
 /// Up to this much text about the whole plan goes into each top item. More gets a parent of its own.
 const SHORT_CONTEXT: usize = 400;
@@ -52,23 +60,56 @@ pub fn decode(input: impl Read) -> Result<String> {
     let mut bytes = Vec::new();
     input.take(limits::BYTES.most as u64 + 1).read_to_end(&mut bytes)?;
     limits::BYTES.check(bytes.len())?;
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    text_of(&bytes, 1)
+}
+
+fn text_of(bytes: &[u8], first_line: usize) -> Result<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if let Some(at) = text.find(if malformed { '\u{fffd}' } else { '\0' }) {
-        let line = text[..at].matches('\n').count() + 1;
+        let line = first_line + text[..at].matches('\n').count();
         bail!(Problem::new(format!("line {line} is not UTF-8 text")).hint("save the file as UTF-8"));
     }
     Ok(text.into_owned())
 }
 
+/// As [`read`], but a long Beads file is never in memory whole.
+pub fn read_from(mut input: impl Read, options: &Options) -> Result<Plan> {
+    let mut head = Vec::new();
+    let is_long = input.by_ref().take(HEAD as u64).read_to_end(&mut head)? == HEAD;
+    let is_streamed =
+        is_long && head.starts_with(b"{\"") && is_beads(&String::from_utf8_lossy(&head), options);
+    let input = head.as_slice().chain(input);
+    if !is_streamed {
+        return read(&decode(input)?, options);
+    }
+    let mut size = 0;
+    let lines = BufReader::new(input.take(limits::BYTES.most as u64 + 1)).split(b'\n');
+    let records = (1..).zip(lines).map(|(line, bytes)| {
+        let bytes = bytes?;
+        size += bytes.len() + 1;
+        limits::BYTES.check(size)?;
+        Ok((line, text_of(&bytes, line)?))
+    });
+    finish(Some((Format::Beads, beads::read_records(records)?)), options)
+}
+
 /// Read a plan in any format. One with no tasks is an error.
 pub fn read(text: &str, options: &Options) -> Result<Plan> {
     let text = text.trim_start_matches('\u{feff}');
-    let is_beads = || options.has_extension(&["jsonl"]) || beads::recognises(text);
-    let found = match options.format {
-        Some(Format::Beads) => Some((Format::Beads, beads::read(text)?)),
-        None if is_beads() => Some((Format::Beads, beads::read(text)?)),
-        _ => document(text, options)?,
-    };
+    match is_beads(text, options) {
+        true => finish(Some((Format::Beads, beads::read(text)?)), options),
+        false => finish(document(text, options)?, options),
+    }
+}
+
+fn is_beads(text: &str, options: &Options) -> bool {
+    match options.format {
+        Some(format) => format == Format::Beads,
+        None => options.has_extension(&["jsonl"]) || beads::recognises(text),
+    }
+}
+
+fn finish(found: Option<(Format, Draft)>, options: &Options) -> Result<Plan> {
     let Some((format, mut draft)) = found.filter(|(_, draft)| !draft.items.is_empty()) else {
         let file = options.path.map_or("FILE".into(), Path::to_string_lossy);
         let file = shlex::try_quote(&file).unwrap_or_default();

@@ -1,6 +1,6 @@
 //! `git ralph export`
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Result, bail};
 use serde::Serialize;
@@ -42,11 +42,13 @@ pub fn run(ui: &Ui, Args { feature, format }: Args) -> Result<()> {
     {
         bail!(Problem::new(format!("there is no feature '{name}'")).hint("`git ralph status` lists them"));
     }
+    let export = |out: &mut dyn Write| import::export(&view, feature.as_ref(), format, out);
+    // A file or a pipe gets the text as it is made, and as it is.
+    if !ui.json && !io::stdout().is_terminal() {
+        return ui.result(&(), export);
+    }
     let mut bytes = Vec::new();
-    import::export(&view, feature.as_ref(), format, &mut bytes)?;
+    export(&mut bytes)?;
     let exported = Json { format, text: String::from_utf8(bytes)? };
-    ui.result(&exported, |out| match io::stdout().is_terminal() {
-        true => Ok(write!(out, "{}", text::block(&exported.text))?),
-        false => Ok(write!(out, "{}", exported.text)?),
-    })
+    ui.result(&exported, |out| Ok(write!(out, "{}", text::block(&exported.text))?))
 }

@@ -48,20 +48,15 @@ impl Source {
     /// Read the file that the options name, or standard input.
     pub fn read(repo: &Repo, options: &Options) -> Result<Self> {
         let name = options.path.map_or("standard input".into(), |path| format!("'{}'", path.display()));
-        let read = || {
-            let text = match options.path {
-                Some(path) if path.is_dir() => {
-                    bail!(Problem::new("it is a folder").hint("name the plan's file"))
-                }
-                Some(path) => {
-                    import::decode(File::open(path).hint("check the path; '-' is standard input")?)?
-                }
-                None if io::stdin().is_terminal() => {
-                    bail!(Problem::usage("nothing is piped in").hint("name a file: git ralph import PRD.md"))
-                }
-                None => import::decode(io::stdin())?,
-            };
-            import::read(&text, options)
+        let read = || match options.path {
+            Some(path) if path.is_dir() => bail!(Problem::new("it is a folder").hint("name the plan's file")),
+            Some(path) => {
+                import::read_from(File::open(path).hint("check the path; '-' is standard input")?, options)
+            }
+            None if io::stdin().is_terminal() => {
+                bail!(Problem::usage("nothing is piped in").hint("name a file: git ralph import PRD.md"))
+            }
+            None => import::read_from(io::stdin(), options),
         };
         let plan = read().with_context(|| format!("cannot import {name}"))?;
         let file = options.path.and_then(|path| path.canonicalize().ok());

@@ -83,9 +83,25 @@ pub fn recognises(text: &str) -> bool {
 }
 
 pub fn read(text: &str) -> Result<Draft> {
+    if !is_array(text) {
+        return read_records((1..).zip(text.lines()).map(Ok));
+    }
+    let issues: Vec<&RawValue> =
+        serde_json::from_str(text).map_err(|error| malformed(error.line(), &error))?;
+    let mut lines = Lines::new(text);
+    read_records(issues.into_iter().map(|issue| Ok((lines.of(issue.get()), issue.get()))))
+}
+
+/// Each record is the line on which an issue starts, and its text.
+pub fn read_records(records: impl Iterator<Item = Result<(usize, impl AsRef<str>)>>) -> Result<Draft> {
     let mut draft = Draft::default();
     let (mut tombstones, mut others) = (Vec::new(), Vec::new());
-    for (line, text) in records(text)? {
+    for record in records {
+        let (line, text) = record?;
+        let text = text.as_ref().trim();
+        if text.is_empty() {
+            continue;
+        }
         let issue: Issue = serde_json::from_str(text).map_err(|error| malformed(line, &error))?;
         if issue.record.as_ref().is_some_and(|record| record != "issue") {
             others.push(line);
@@ -105,17 +121,6 @@ pub fn read(text: &str) -> Result<Draft> {
 /// As `bd list --json` prints them.
 fn is_array(text: &str) -> bool {
     text.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
-}
-
-/// The text of each issue, and the line on which it starts.
-fn records(text: &str) -> Result<Box<dyn Iterator<Item = (usize, &str)> + '_>> {
-    if !is_array(text) {
-        return Ok(Box::new((1..).zip(text.lines()).filter(|(_, text)| !text.trim().is_empty())));
-    }
-    let issues: Vec<&RawValue> =
-        serde_json::from_str(text).map_err(|error| malformed(error.line(), &error))?;
-    let mut lines = Lines::new(text);
-    Ok(Box::new(issues.into_iter().map(move |issue| (lines.of(issue.get()), issue.get()))))
 }
 
 impl Issue<'_> {

@@ -313,3 +313,13 @@ fn beads_issues_may_be_one_array() {
     let array = format!("[{}]", text("issues.jsonl").trim().replace('\n', ",\n"));
     assert_eq!(read(&array), fixture("issues.jsonl"));
 }
+
+#[test]
+fn a_long_beads_file_reads_the_same_from_a_stream() {
+    let issue =
+        |id| format!("{{\"id\":\"{id}\",\"title\":\"é\",\"description\":\"{}\"}}\r\n\n", "x".repeat(400_000));
+    let text: String = (1..=4).map(issue).collect();
+    assert!(import::read_from(text.as_bytes(), &Options::default()).unwrap() == read(&text));
+    let error = import::read_from(&[text.as_bytes(), b"\xff"].concat()[..], &Options::default()).unwrap_err();
+    assert_eq!(error.to_string(), "line 9 is not UTF-8 text");
+}
