@@ -18,7 +18,7 @@ use crate::{
 const COMPLETIONS: [(&str, &str); 3] = [
     ("bash-completion/completions/git-ralph", include_str!("../../../completions/git-ralph.bash")),
     ("zsh/site-functions/_git-ralph", include_str!("../../../completions/_git-ralph")),
-    ("fish/vendor_completions.d/git-ralph.fish", include_str!("../../../completions/git-ralph.fish")),
+    ("fish/vendor_conf.d/git-ralph.fish", include_str!("../../../completions/git-ralph.fish")),
 ];
 
 /// Install the man pages and shell completions, or the plugin for Claude Code
