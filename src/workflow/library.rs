@@ -43,7 +43,7 @@ impl Library {
             if let Some(other) = seen.insert(name.clone(), path.clone()) {
                 return refuse(format!("and '{other}' define the same thing"), "remove one of them");
             }
-            let text = repo.text(entry.id)?.replace("\r\n", "\n");
+            let text = repo.text(entry.id)?.replace("\r\n", "\n").replace('\r', "\n");
             if text.len() > MAX_FILE_BYTES {
                 return refuse(format!("is larger than {} KiB", MAX_FILE_BYTES / 1024), "shorten it");
             }

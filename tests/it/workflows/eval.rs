@@ -29,6 +29,8 @@ fn the_golden_cases_score_as_expected() {
         let ran = project.ralph(&["eval", &golden(case), "--json"]).exits(if case == "good" { 0 } else { 3 });
         assert_eq!(&unmet(&ran.json()), expected, "{case}");
     }
+    project.write("saved/plan.md", &project.read(golden("good/plan.md")).replace('\n', "\r"));
+    project.ralph(&["eval", "saved"]).ok();
     project.ralph(&["eval", "nothing"]).exits(1).says("has no document to score");
 }
 
