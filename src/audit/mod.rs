@@ -3,12 +3,16 @@
 //! [`Trail`] ties a commit to its attempts and proofs. Everything else here is a way of reading that:
 //! in order, for one line, or summed up.
 
+pub mod attempt;
+pub mod diff;
 mod history;
 mod index;
 pub mod log;
 pub mod notes;
+pub mod report;
 mod squash;
 mod trail;
+pub mod why;
 
 pub use history::{Commit, History, Selection};
 pub use trail::{Link, Provenance, Standing, Tie, Trail};

@@ -39,7 +39,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub use event::*;
 pub use live::{Presence, RunInfo, event_files, events_dir};
 pub use notify::Notifier;
-pub use overview::{Overview, RunState, Spent, overview};
+pub use overview::{Overview, RunState, RunStatus, overview, runs};
 pub use person::{Closing, Updated, bench_for, close, force, take, update};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use schedule::run;

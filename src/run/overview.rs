@@ -8,8 +8,12 @@ use serde::Serialize;
 use super::{Event, RunInfo, Standing, standing::standing};
 use crate::{
     clock::Time,
+    git::Repo,
     graph::{FeatureName, TaskId},
-    store::{View, record::Usage},
+    store::{
+        View,
+        record::{Spent, Usage},
+    },
 };
 
 #[derive(Debug, Serialize)]
@@ -54,24 +58,6 @@ pub struct FeatureStatus {
     pub spent: Spent,
 }
 
-/// A sum that keeps what is known when some of it is not.
-#[derive(Debug, Default, Serialize)]
-pub struct Spent {
-    pub attempts: usize,
-    pub tokens: u64,
-    pub known_cost_usd: f64,
-    pub attempts_of_unknown_cost: usize,
-}
-
-impl Spent {
-    fn add(&mut self, usage: Usage) {
-        self.attempts += 1;
-        self.tokens = self.tokens.saturating_add(usage.tokens());
-        self.known_cost_usd += usage.cost_usd.unwrap_or(0.0);
-        self.attempts_of_unknown_cost += usize::from(usage.cost_usd.is_none());
-    }
-}
-
 pub fn overview(view: &View, only: Option<&FeatureName>) -> Result<Overview> {
     let repo = view.store().repo();
     let nodes = view.all_nodes()?;
@@ -90,8 +76,12 @@ pub fn overview(view: &View, only: Option<&FeatureName>) -> Result<Overview> {
         spent: spent.remove(&standing.feature).unwrap_or_default(),
         standing,
     });
-    let runs = RunInfo::all(repo).into_iter().map(|info| status(info.is_alive(repo), info));
-    Ok(Overview { runs: runs.collect(), features: features.collect() })
+    Ok(Overview { runs: runs(repo), features: features.collect() })
+}
+
+/// Every run that is alive or has crashed.
+pub fn runs(repo: &Repo) -> Vec<RunStatus> {
+    RunInfo::all(repo).into_iter().map(|info| status(info.is_alive(repo), info)).collect()
 }
 
 fn status(is_alive: bool, info: RunInfo) -> RunStatus {

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::store::record::Spent;
+
 /// Controls move the cursor, and the bidirectional overrides reorder what is around them.
 fn garbles(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -27,6 +29,16 @@ pub fn cost(usd: Option<f64>) -> String {
         Some(usd) if usd > 0.0 && usd < 0.1 => format!("${usd:.3}"),
         Some(usd) => format!("${usd:.2}"),
         None => "cost unknown".into(),
+    }
+}
+
+pub fn spent(spent: &Spent) -> String {
+    let (attempts, known) = (count(spent.attempts, "attempt"), cost(Some(spent.known_cost_usd)));
+    match spent.attempts_of_unknown_cost {
+        0 if spent.attempts == 0 => "no attempt yet".into(),
+        0 => format!("{attempts}, {known}"),
+        _ if spent.known_cost_usd == 0.0 => format!("{attempts}, {}", cost(None)),
+        unknown => format!("{attempts}, {known} and {unknown} of unknown cost"),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::{
     clock::Time,
     error::Problem,
     graph::{FeatureName, RoleName, TaskId},
-    store::{Store, View},
+    store::View,
     ui::{self, Ui, audit::log::Layout, text},
 };
 
@@ -80,14 +80,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
-    let repo = crate::cli::repo()?;
-    let view = Store::open(&repo).read()?;
+    let view = super::view()?;
+    let repo = view.store().repo();
     let Args { feature, role, model, prompt, outcome: outcomes, since, until, .. } = args;
     let mut filter = Filter { tasks: None, feature, role, model, prompt, outcomes, since, until };
     let mut selection = Selection { revisions: Vec::new(), paths: args.paths };
     args.range.into_iter().try_for_each(|word| interpret(&view, word, &mut selection, &mut filter))?;
 
-    let history = History::of(&repo, &selection)?;
+    let history = History::of(repo, &selection)?;
     let trail = Trail::open(&view)?;
     if args.rebuild_notes {
         return rebuild_notes(&trail, history, ui);
@@ -101,7 +101,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         ui.result(&entries, |_| Ok(()))?;
     } else {
         let layout = Layout { oneline: args.oneline, every_commit: args.commits, limit };
-        ui::audit::paged(&repo, |out| ui::audit::log::write(out, log, layout).map(|shown| attempts = shown))?;
+        ui::audit::page(repo, |out| ui::audit::log::write(out, log, layout).map(|shown| attempts = shown))?;
         match (view.tip(), attempts) {
             (None, 1..) => {
                 ui.hint("this is from trailers alone; `git ralph sync` fetches proofs and failed attempts")

@@ -1,21 +1,41 @@
 //! Commands that read the trail.
 
+mod diff;
 mod log;
+mod report;
+mod web;
+mod why;
 
 use anyhow::Result;
 
-use crate::{error::Exit, ui::Ui};
+use crate::{
+    error::Exit,
+    store::{Store, View},
+    ui::Ui,
+};
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
     Log(log::Args),
+    Diff(diff::Args),
+    Why(why::Args),
+    Report(report::Args),
+    Web(web::Args),
 }
 
 impl Command {
     pub fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::Log(args) => log::run(args, ui),
+            Self::Diff(args) => diff::run(args, ui),
+            Self::Why(args) => why::run(args, ui),
+            Self::Report(args) => report::run(args, ui),
+            Self::Web(args) => web::run(args, ui),
         }
         .map(|()| Exit::Done)
     }
+}
+
+fn view() -> Result<View> {
+    Store::open(&super::repo()?).read()
 }

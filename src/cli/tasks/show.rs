@@ -2,7 +2,10 @@
 
 use anyhow::Result;
 
-use crate::ui::{Ui, tasks::Detail};
+use crate::{
+    audit,
+    ui::{self, Ui, tasks::Detail},
+};
 
 /// Show a task in full, or one attempt on it
 #[derive(Debug, clap::Args)]
@@ -15,6 +18,9 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
+    if let Some(attempt) = audit::attempt::named(&view, &args.task)? {
+        return ui::audit::attempt::show(ui, &view, &attempt);
+    }
     let detail = Detail::gather(&view, view.find(&args.task)?)?;
     ui.result(&detail, |out| detail.write(out))
 }

@@ -46,3 +46,29 @@ impl Sum for Usage {
         all.fold(Self::NOTHING, Add::add)
     }
 }
+
+/// A sum that keeps what is known when some of it is not.
+#[derive(Debug, Default, Serialize)]
+pub struct Spent {
+    pub attempts: usize,
+    pub tokens: u64,
+    pub known_cost_usd: f64,
+    pub attempts_of_unknown_cost: usize,
+}
+
+impl Spent {
+    pub fn add(&mut self, usage: Usage) {
+        self.attempts += 1;
+        self.tokens = self.tokens.saturating_add(usage.tokens());
+        self.known_cost_usd += usage.cost_usd.unwrap_or(0.0);
+        self.attempts_of_unknown_cost += usize::from(usage.cost_usd.is_none());
+    }
+}
+
+impl FromIterator<Usage> for Spent {
+    fn from_iter<I: IntoIterator<Item = Usage>>(all: I) -> Self {
+        let mut spent = Self::default();
+        all.into_iter().for_each(|usage| spent.add(usage));
+        spent
+    }
+}

@@ -80,7 +80,7 @@ fn count(out: &mut dyn Write, unlisted: &mut usize) -> Result<()> {
     Ok(())
 }
 
-fn mark(standing: Standing) -> StyledObject<&'static str> {
+pub fn mark(standing: Standing) -> StyledObject<&'static str> {
     match standing {
         Standing::Proven => style("proven tree").green(),
         Standing::Red => style("expected red").cyan(),

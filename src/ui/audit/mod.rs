@@ -1,6 +1,9 @@
 //! The trail as people see it.
 
+pub mod attempt;
 pub mod log;
 mod pager;
+pub mod report;
+pub mod web;
 
-pub use pager::paged;
+pub use pager::{page, paged};

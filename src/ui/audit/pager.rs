@@ -3,10 +3,21 @@
 use std::io::{self, BufWriter, IsTerminal, Write};
 
 use anyhow::Result;
+use serde::Serialize;
 
-use crate::{git::Repo, process};
+use crate::{git::Repo, process, ui::Ui};
 
-pub fn paged(repo: &Repo, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
+/// Like [`Ui::result`]. JSON is never paged.
+pub fn paged(
+    ui: &Ui,
+    repo: &Repo,
+    value: &impl Serialize,
+    human: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    if ui.json { ui.result(value, human) } else { page(repo, human) }
+}
+
+pub fn page(repo: &Repo, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let pager = io::stdout().is_terminal().then(|| repo.git(["var", "GIT_PAGER"]).output()).transpose()?;
     let out: Box<dyn Write> = match pager.map(|pager| pager.text()).as_deref() {
         None | Some("" | "cat") => Box::new(io::stdout().lock()),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{lines::spent, summary::standing};
 use crate::{
     clock::Time,
-    run::{Overview, RunState, Spent},
+    run::{Overview, RunState},
     ui::text,
 };
 
@@ -21,7 +21,7 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
             RunState::Crashed => "crashed; `git ralph run` carries on".into(),
         };
         writeln!(out, "run {} {state}", run.info.run)?;
-        writeln!(out, "  started {}; {}", run.info.started, total(&run.spent))?;
+        writeln!(out, "  started {}; {}", run.info.started, text::spent(&run.spent))?;
         for task in &run.tasks {
             let facts = [Some(text::duration(Time::now().since(task.since))), spent(task.usage)];
             let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -34,21 +34,11 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     for feature in &overview.features {
         standing(out, &feature.standing, "done")?;
         if feature.spent.attempts > 0 || feature.ready > 0 {
-            writeln!(out, "  {} ready; {}", feature.ready, total(&feature.spent))?;
+            writeln!(out, "  {} ready; {}", feature.ready, text::spent(&feature.spent))?;
         }
     }
     if overview.runs.is_empty() && overview.features.is_empty() {
         writeln!(out, "there are no tasks")?;
     }
     Ok(())
-}
-
-fn total(spent: &Spent) -> String {
-    let (attempts, known) = (text::count(spent.attempts, "attempt"), text::cost(Some(spent.known_cost_usd)));
-    match spent.attempts_of_unknown_cost {
-        0 if spent.attempts == 0 => "no attempt yet".into(),
-        0 => format!("{attempts}, {known}"),
-        _ if spent.known_cost_usd == 0.0 => format!("{attempts}, {}", text::cost(None)),
-        unknown => format!("{attempts}, {known} and {unknown} of unknown cost"),
-    }
 }

@@ -1,0 +1,179 @@
+//! The morning after: what needs a person, what landed and on what evidence, and what it cost.
+
+mod comparison;
+
+use std::{collections::BTreeSet, rc::Rc};
+
+use anyhow::Result;
+pub use comparison::{By, Group, compare};
+use serde::Serialize;
+
+use super::{History, Selection, Trail, log::Logged, squash::Reach};
+use crate::{
+    clock::Time,
+    graph::{FeatureName, HoldKind, State, Status, Task, TaskId},
+    store::{
+        View,
+        record::{Attempt, Outcome, Spent},
+    },
+};
+
+#[derive(Debug, Serialize)]
+pub struct Report {
+    pub feature: Option<FeatureName>,
+    pub since: Option<Time>,
+    /// Questions, then approvals, then failures, however old they are.
+    pub needs: Vec<Need>,
+    /// Oldest first. Forced closes are among them.
+    pub landed: Vec<Landed>,
+    /// Tasks that have not ended and are not held.
+    pub open: usize,
+    pub spent: Spent,
+    /// Attempts that used up one of their task's tries.
+    pub failed: usize,
+    pub caught_cheats: usize,
+    /// The attempts' own times, added up.
+    pub seconds: f64,
+    /// From the start of the first attempt to the end of the last.
+    pub period: Option<(Time, Time)>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Need {
+    pub kind: NeedKind,
+    pub task: TaskId,
+    pub title: String,
+    pub feature: FeatureName,
+    pub reason: String,
+    pub command: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum NeedKind {
+    Question,
+    Approval,
+    Blocked,
+    /// No attempts are left.
+    Failed,
+    /// Its last attempt failed, and the run ended before another.
+    Failing,
+}
+
+/// The attempt that closed a task, with the totals of all that led to it.
+#[derive(Debug, Serialize)]
+pub struct Landed {
+    #[serde(flatten)]
+    pub last: Logged,
+    pub spent: Spent,
+}
+
+impl Report {
+    /// A feature whose branch has unmerged work is reported from where that work began, since a
+    /// name is used again after a merge.
+    pub fn gather(view: &View, feature: Option<&FeatureName>, since: Option<Time>) -> Result<Self> {
+        let trail = Trail::open(view)?;
+        let since = match (feature, since) {
+            (Some(feature), None) => start_of_unmerged(&trail, feature)?,
+            _ => since,
+        };
+        let attempts = select(&trail, feature, since)?;
+        let (mut landed, mut closed) = (Vec::new(), BTreeSet::new());
+        for attempt in attempts.iter().filter(|it| matches!(it.outcome, Outcome::Proven | Outcome::Forced)) {
+            if closed.insert(attempt.id.task) && view.task(attempt.id.task)?.status() == Status::Done {
+                let spent = trail.attempts(attempt.id.task)?.iter().map(|it| it.usage).collect();
+                landed.push(Landed { last: Logged::of(&trail, attempt)?, spent });
+            }
+        }
+        landed.reverse();
+
+        let (mut needs, mut open) = (Vec::new(), 0);
+        let failing: BTreeSet<_> =
+            attempts.iter().filter(|it| it.outcome.is_failure()).map(|it| it.id.task).collect();
+        for node in view.graph()?.nodes().filter(|node| feature.is_none_or(|name| *name == node.feature)) {
+            open += usize::from(node.status != Status::Held);
+            if node.status == Status::Held || failing.contains(&node.id) {
+                needs.extend(Need::of(&trail, view.task(node.id)?)?.map(|need| (node.order, need)));
+            }
+        }
+        needs.sort_by_key(|(order, need)| (need.kind, *order));
+
+        let cheats = attempts.iter().map(|attempt| comparison::is_cheat(view, attempt).map(usize::from));
+        Ok(Self {
+            feature: feature.cloned(),
+            since,
+            needs: needs.into_iter().map(|(_, need)| need).collect(),
+            landed,
+            open,
+            spent: attempts.iter().map(|attempt| attempt.usage).collect(),
+            failed: attempts.iter().filter(|attempt| attempt.outcome.is_failure()).count(),
+            caught_cheats: cheats.sum::<Result<_>>()?,
+            seconds: attempts.iter().fold(0.0, |sum, it| sum + it.ended.since(it.started).as_secs_f64()),
+            period: attempts.iter().map(|it| it.started).min().zip(attempts.first().map(|last| last.ended)),
+        })
+    }
+}
+
+impl Need {
+    pub fn of(trail: &Trail, task: Task) -> Result<Option<Self>> {
+        let (kind, reason, command) = match task.state {
+            State::Held { hold } => {
+                let kind = match hold.kind {
+                    HoldKind::Question => NeedKind::Question,
+                    HoldKind::Approval => NeedKind::Approval,
+                    HoldKind::Blocked | HoldKind::BlockedEnv => NeedKind::Blocked,
+                    HoldKind::Attempts => NeedKind::Failed,
+                };
+                let command = hold.next_step(task.id);
+                (kind, hold.reason, command)
+            }
+            State::Open if task.failures > 0 => match trail.attempts(task.id)?.last() {
+                Some(last) if last.outcome.is_failure() => {
+                    let reason = last.reason.clone().unwrap_or_default();
+                    (NeedKind::Failing, reason, format!("git ralph run {}", task.feature))
+                }
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        Ok(Some(Self { kind, task: task.id, title: task.title, feature: task.feature, reason, command }))
+    }
+}
+
+/// Newest first.
+fn select(trail: &Trail, feature: Option<&FeatureName>, since: Option<Time>) -> Result<Vec<Rc<Attempt>>> {
+    let mut attempts = Vec::new();
+    for attempt in trail.timeline(u64::MAX) {
+        let attempt = attempt?;
+        if since.is_some_and(|since| attempt.ended < since) {
+            break;
+        }
+        attempts.extend(feature.is_none_or(|name| *name == attempt.feature).then_some(attempt));
+    }
+    Ok(attempts)
+}
+
+/// Just after the last landing that is not among the commits on top of the feature's base.
+fn start_of_unmerged(trail: &Trail, name: &FeatureName) -> Result<Option<Time>> {
+    let (repo, feature) = (trail.repo(), trail.view.feature(name)?);
+    let range = feature.base.map(|base| base.commit).zip(feature.landed);
+    let Some((base, tip)) = range.filter(|&(base, tip)| repo.has(base) && repo.has(tip)) else {
+        return Ok(None);
+    };
+    let mut ends = Vec::new();
+    for commit in History::of(repo, &Selection::between(base, tip))? {
+        let ties = trail.trace(commit?, Reach::Nowhere)?.ties;
+        ends.extend(ties.iter().filter_map(|tie| Some(tie.attempt()?.ended)));
+    }
+    let Some(first) = ends.into_iter().min() else { return Ok(None) };
+    for attempt in trail.timeline(super::index::millis(first)) {
+        let attempt = attempt?;
+        let changed = attempt.commit.is_some_and(|commit| commit != attempt.start);
+        if attempt.feature == *name && attempt.ended < first && attempt.outcome == Outcome::Proven && changed
+        {
+            return Ok(Some(attempt.ended + std::time::Duration::from_millis(1)));
+        }
+    }
+    Ok(None)
+}

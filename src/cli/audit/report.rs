@@ -1,0 +1,60 @@
+//! `git ralph report`.
+
+use anyhow::{Result, bail};
+
+use crate::{
+    audit::{
+        log::parse_since,
+        report::{By, Report, compare},
+    },
+    clock::Time,
+    error::Problem,
+    graph::FeatureName,
+    ui::{
+        Ui,
+        audit::{paged, report},
+    },
+};
+
+/// Show what needs you, what landed and on what evidence, and what it cost
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph report --since 12h\n  git ralph report search --markdown\n  \
+    git ralph report --by model")]
+pub struct Args {
+    /// Only this feature, from where its unmerged work began
+    #[arg(value_name = "FEATURE")]
+    only: Option<FeatureName>,
+
+    /// The same, as a flag
+    #[arg(long, value_name = "FEATURE", conflicts_with = "only")]
+    feature: Option<FeatureName>,
+
+    /// Only attempts from this date on, such as 2025-03-01, yesterday or 12h
+    #[arg(long, value_name = "DATE", value_parser = parse_since)]
+    since: Option<Time>,
+
+    /// Write Markdown, as for a pull request
+    #[arg(long)]
+    markdown: bool,
+
+    /// Compare pass rates, caught cheats and costs instead
+    #[arg(long, value_enum)]
+    by: Option<By>,
+}
+
+pub fn run(args: Args, ui: &Ui) -> Result<()> {
+    let view = super::view()?;
+    let (repo, feature) = (view.store().repo(), args.only.or(args.feature));
+    if let Some(name) = &feature
+        && !view.has_feature(name)?
+    {
+        bail!(Problem::new(format!("there is no feature '{name}'")).hint("`git ralph status` lists them"));
+    }
+    if let Some(by) = args.by {
+        let groups = compare(&view, by, feature.as_ref(), args.since)?;
+        return paged(ui, repo, &groups, |out| report::comparison(out, by, &groups, args.markdown));
+    }
+    let gathered = Report::gather(&view, feature.as_ref(), args.since)?;
+    let write = if args.markdown { report::markdown } else { report::plain };
+    paged(ui, repo, &gathered, |out| write(out, &gathered))
+}

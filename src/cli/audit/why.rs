@@ -1,0 +1,68 @@
+//! `git ralph why`.
+
+use std::{num::NonZeroUsize, thread};
+
+use anyhow::{Result, anyhow};
+
+use crate::{
+    audit::{
+        Trail,
+        why::{Line, Origin, Why},
+    },
+    ui::{self, Ui},
+};
+
+/// Go from a line to its task, acceptance criteria, model, prompt, failed attempts and proof
+///
+/// It follows the line through rebases, cherry-picks and squash merges. A line that the checkout lacks is
+/// looked for on the features' branches.
+#[derive(Debug, clap::Args)]
+#[command(
+    after_help = "Example:\n  git ralph why src/parse.rs:42\n  git ralph why src/parse.rs:42 ralph/search"
+)]
+pub struct Args {
+    /// The file, and the line's number
+    #[arg(value_name = "FILE:LINE", value_parser = place, value_hint = clap::ValueHint::FilePath)]
+    place: (String, usize),
+
+    /// Read the file as it is in this commit [default: the checkout]
+    #[arg(value_name = "REVISION")]
+    revision: Option<String>,
+}
+
+/// Compilers and editors add a column, which is dropped.
+fn place(text: &str) -> Result<(String, usize)> {
+    fn numbered(text: &str) -> Option<(&str, usize)> {
+        let (file, number) = text.rsplit_once(':')?;
+        Some((file, number.parse::<NonZeroUsize>().ok()?.get())).filter(|_| !file.is_empty())
+    }
+    let last = numbered(text.trim_end_matches(':'));
+    let (file, line) = last.ok_or_else(|| anyhow!("give a file and a line from 1, as in src/main.rs:42"))?;
+    let (file, line) =
+        numbered(file).filter(|_| !std::path::Path::new(file).exists()).unwrap_or((file, line));
+    Ok((file.into(), line))
+}
+
+pub fn run(Args { place: (file, line), revision }: Args, ui: &Ui) -> Result<()> {
+    let view = super::view()?;
+    let repo = view.store().repo();
+    let (trail, line) = thread::scope(|scope| {
+        let blame = scope.spawn(|| Line::blame(repo, &file, line, revision.as_deref()));
+        (Trail::open(&view), blame.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let why = Why::of(&trail?, line?)?;
+    ui.result(&why, |out| ui::audit::attempt::why(out, &why))?;
+    match &why.origin {
+        Origin::Attempt { logged, .. } if logged.outcome.is_some() => {
+            ui.hint(format_args!(
+                "its prompt and transcript: git ralph show {}@{}",
+                logged.task, logged.attempt
+            ));
+        }
+        Origin::Attempt { .. } => {
+            ui.hint("this is from trailers alone; `git ralph sync` fetches the task and its proof")
+        }
+        Origin::Commit { .. } => {}
+    }
+    Ok(())
+}

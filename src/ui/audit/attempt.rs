@@ -1,0 +1,118 @@
+//! One attempt in full, and the answer to `why`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use console::style;
+
+use super::{
+    log::{details, fact, heading, mark},
+    paged,
+};
+use crate::{
+    audit::{
+        Trail,
+        attempt::Dossier,
+        diff::Diff,
+        why::{Origin, Why},
+    },
+    store::{View, record::Attempt},
+    ui::{Ui, text},
+};
+
+/// The whole of `show ID@2`.
+pub fn show(ui: &Ui, view: &View, attempt: &Attempt) -> Result<()> {
+    let dossier = Dossier::of(&Trail::open(view)?, attempt)?;
+    paged(ui, view.store().repo(), &dossier, |out| write(out, &dossier))?;
+    if dossier.prompt.is_none() && attempt.agent != "person" && view.store().log_files(attempt.id)?.is_empty()
+    {
+        ui.hint(
+            "its log is not in this clone; `git ralph sync --logs`, where it ran and then here, brings it",
+        );
+    }
+    Ok(())
+}
+
+fn write(out: &mut dyn Write, dossier: &Dossier) -> Result<()> {
+    heading(out, &dossier.logged)?;
+    details(out, &dossier.logged)?;
+    let findings = dossier.findings.iter().map(|finding| {
+        let place = finding.location.as_ref().map(|place| format!(" ({place})")).unwrap_or_default();
+        let weight = if finding.blocking { "blocking: " } else { "" };
+        format!("- {weight}{}{place}\n  {}\n", finding.title, finding.detail)
+    });
+    let findings = Some(findings.collect::<String>()).filter(|findings| !findings.is_empty());
+    let parts = [
+        ("Summary", &dossier.logged.summary),
+        ("Findings", &findings),
+        ("Prompt", &dossier.prompt),
+        ("Transcript", &dossier.transcript),
+    ];
+    for (name, part) in parts {
+        part.iter().try_for_each(|part| section(out, name, part))?;
+    }
+    let others = dossier.other_files.iter().filter(|file| !file.name.ends_with(".json"));
+    others.chain(&dossier.gate_output).try_for_each(|file| section(out, &file.name, &file.text))?;
+    dossier.feedback.iter().try_for_each(|feedback| section(out, "Told to the next attempt", feedback))
+}
+
+/// The text is not indented, so that a prompt can be copied as it was.
+fn section(out: &mut dyn Write, name: &str, body: &str) -> Result<()> {
+    writeln!(out, "\n{}", style(format!("{:─<72}", format!("── {} ", text::line(name)))).cyan())?;
+    Ok(match body.trim_end() {
+        "" => writeln!(out, "{}", style("(empty)").dim()),
+        body => writeln!(out, "{}", text::block(body)),
+    }?)
+}
+
+pub fn why(out: &mut dyn Write, Why { line, origin }: &Why) -> Result<()> {
+    let revision = line.revision.as_ref().map(|revision| format!(" on {revision}")).unwrap_or_default();
+    let place = text::line(&format!("{}:{}{revision}", line.file, line.line));
+    writeln!(out, "{}  {}\n", style(place).cyan(), text::clip(&line.text, 200))?;
+    match origin {
+        Origin::Attempt { logged, body, acceptance, failed_attempts } => {
+            heading(out, logged)?;
+            details(out, logged)?;
+            let acceptance = acceptance.iter().map(|line| format!("- {line}\n")).collect::<String>();
+            for (name, part) in [("Task", body), ("Acceptance", &acceptance)] {
+                if !part.trim().is_empty() {
+                    let part = textwrap::indent(&text::block(part.trim_end()), "    ");
+                    writeln!(out, "\n{}\n{part}", style(name).bold())?;
+                }
+            }
+            if !failed_attempts.is_empty() {
+                writeln!(out, "\n{}", style("Before it").bold())?;
+            }
+            for failed in failed_attempts {
+                heading(out, failed)?;
+                failed.reason.iter().try_for_each(|reason| fact(out, "reason", text::clip(reason, 400)))?;
+            }
+        }
+        Origin::Commit { commit: None, .. } => writeln!(out, "this line is not committed yet")?,
+        Origin::Commit { commit: Some(commit), title, standing, candidates, .. } => {
+            let title = text::clip(title.as_deref().unwrap_or_default(), 200);
+            writeln!(out, "{}  {}  {title}", style(commit.short()).yellow(), mark(*standing))?;
+            match candidates.len() {
+                0 => writeln!(out, "no attempt wrote this line")?,
+                _ => writeln!(out, "it squashes these attempts, whose own commits are not in this clone:")?,
+            }
+            candidates.iter().try_for_each(|candidate| heading(out, candidate))?;
+        }
+    }
+    Ok(())
+}
+
+pub fn diff(out: &mut dyn Write, diff: &Diff) -> Result<()> {
+    for line in diff.diff.lines().map(text::block) {
+        let is_header = ["diff ", "--- ", "+++ "].iter().any(|start| line.starts_with(start));
+        let line = match line.chars().next() {
+            _ if is_header => style(line).bold(),
+            Some('+') => style(line).green(),
+            Some('-') => style(line).red(),
+            Some('@') => style(line).cyan(),
+            _ => style(line),
+        };
+        writeln!(out, "{line}")?;
+    }
+    Ok(())
+}
