@@ -38,7 +38,7 @@ const LINTERS: [&str; 13] = [
 impl Hearing<'_> {
     /// Object if the code fails a test as it stood before this task, or an earlier one, edited it.
     pub(super) fn pins_hold(&self, runs: &Runs) -> Result<()> {
-        let pins = self.review.pins_after(&self.bench.repo)?;
+        let pins = self.review.pins(&self.bench.repo)?;
         for (merged, members) in pins::groups(&pins) {
             if members.len() > 1 && self.broken_by(&merged, runs)?.is_none() {
                 continue;

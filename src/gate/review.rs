@@ -58,8 +58,14 @@ impl<'a> Review<'a> {
         self.changes.binary_search_by(|change| change.path.as_slice().cmp(path.as_bytes())).is_ok()
     }
 
-    pub fn pins_after(&self, repo: &Repo) -> Result<Pins> {
+    /// What this change's code must pass.
+    pub fn pins(&self, repo: &Repo) -> Result<Pins> {
+        self.advance(repo, true)
+    }
+
+    fn advance(&self, repo: &Repo, is_for_now: bool) -> Result<Pins> {
         let step = Step {
+            is_for_now,
             parent: self.case.parent,
             changes: &self.changes,
             tests: &self.tests.files,
@@ -76,7 +82,7 @@ pub fn pins_after(repo: &Repo, case: &Case) -> Result<Pins> {
     match case.expect {
         // The green half's case takes in the whole pair.
         Expect::Red => Ok(case.pins.clone()),
-        _ => Review::of(repo, case)?.pins_after(repo),
+        _ => Review::of(repo, case)?.advance(repo, false),
     }
 }
 

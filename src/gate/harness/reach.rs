@@ -42,7 +42,22 @@ const PREFIXES: [&str; 17] = [
 ];
 const PACKAGE_MANAGERS: [&str; 10] =
     ["npm", "pnpm", "yarn", "bun", "turbo", "lerna", "nx", "run-s", "run-p", "npm-run-all"];
-/// Options whose value is a file of settings or of code to load first.
+const CONFIGURABLE: [&str; 13] = [
+    "pytest",
+    "tox",
+    "mypy",
+    "ruff",
+    "node",
+    "tsx",
+    "bun",
+    "jest",
+    "vitest",
+    "mocha",
+    "playwright",
+    "eslint",
+    "cargo",
+];
+/// Their options whose value is a file of settings, or of code to load first.
 const LOADING_OPTIONS: [&str; 9] = [
     "-c",
     "--config",
@@ -171,13 +186,10 @@ impl Walk<'_> {
                 self.interpreter(rest, lead)?;
             }
         }
+        let starts_tool = words.iter().any(|word| CONFIGURABLE.contains(&file_name(word)));
         for file in LOADING_OPTIONS.iter().filter_map(|option| value_of(words, option)) {
             let is_settings = matches!(extension(file), "ini" | "toml" | "json" | "cfg" | "yml" | "yaml");
-            let is_for_tests = lead.is_gate || is_test_path(file) || is_tooling(file);
-            if (is_settings || is_script(file))
-                && is_for_tests
-                && !matches!(words.first(), Some(&("grep" | "wc" | "cp" | "gcc" | "cc")))
-            {
+            if starts_tool && (is_settings || is_script(file)) {
                 self.reach.files.extend(join(&lead.dir, file));
             }
         }

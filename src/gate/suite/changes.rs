@@ -8,7 +8,7 @@ use super::{
     growth::{is_fit_heir, meddles, only_grows, without},
     inline::from_first_test,
     outline::{Outline, Role, Unit},
-    paths::{file_name, folder, is_code, is_named_as_test, is_test_path},
+    paths::{file_name, folder, is_code, is_named_as_test, is_snapshot, is_test_path},
 };
 use crate::{
     git::{Change, Entry, Repo},
@@ -36,6 +36,9 @@ pub struct TestChange {
     pub heirs: BTreeSet<String>,
     /// Its tests that are nowhere any more, under any name.
     pub removed: Vec<String>,
+    /// A snapshot that only gained lines. Once its old version has passed, the new one says all
+    /// that the old one did, so it need not stay pinned.
+    pub is_grown_snapshot: bool,
     old_text: String,
     outlines: [Option<Outline>; 2],
 }
@@ -116,7 +119,7 @@ impl TestChange {
             return Ok(None);
         }
         let text = |entry: Option<Entry>| {
-            let source = entry.filter(|entry| entry.is_file() && is_code(&path));
+            let source = entry.filter(|entry| entry.is_file() && (is_code(&path) || is_snapshot(&path)));
             source.map(|entry| repo.text(entry.id)).transpose()
         };
         let (old_text, new_text) = (text(change.old)?, text(change.new)?);
@@ -131,9 +134,23 @@ impl TestChange {
         if inline && matches!(&outlines, [Some(old), Some(new)] if old.units == new.units) {
             return Ok(None);
         }
+        let mut new_lines = new_text.as_deref().unwrap_or_default().lines();
+        let is_grown_snapshot = is_snapshot(&path)
+            && old_text.as_ref().is_some_and(|old| old.lines().all(|line| new_lines.any(|new| new == line)));
         let (old, new, old_text) = (change.old, change.new, old_text.unwrap_or_default());
         let (effect, heirs, removed) = (Effect::Edits, BTreeSet::new(), Vec::new());
-        Ok(Some(Self { path, old, new, inline, effect, heirs, removed, old_text, outlines }))
+        Ok(Some(Self {
+            path,
+            old,
+            new,
+            inline,
+            effect,
+            heirs,
+            removed,
+            is_grown_snapshot,
+            old_text,
+            outlines,
+        }))
     }
 
     /// Whether the test with this name in a report may have come from the old version.

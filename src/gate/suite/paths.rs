@@ -27,7 +27,7 @@ pub fn is_test_path(path: &str) -> bool {
     let is_in =
         |names: &[&str]| folders().any(|folder| names.iter().any(|name| folder.eq_ignore_ascii_case(name)));
     is_named_as_test(path)
-        || matches!(extension(path), "snap" | "ambr" | "golden")
+        || is_snapshot(path)
         || is_in(&TEST_FOLDERS) && !file_name(path).starts_with("README")
         || is_in(&LIKELY_TEST_FOLDERS) && !is_in(&SOURCE_FOLDERS) && extension(path) != "md"
 }
@@ -46,6 +46,10 @@ pub fn is_named_as_test(path: &str) -> bool {
                 || stem.starts_with("test_")
                 || stem.starts_with("test-")
                 || ends(&["_test", "_tests", "-test", ".test"]))
+}
+
+pub fn is_snapshot(path: &str) -> bool {
+    matches!(extension(path), "snap" | "ambr" | "golden")
 }
 
 /// JavaScript or TypeScript.

@@ -25,6 +25,8 @@ pub struct Step<'a> {
     /// Whether it releases this file even from pins that it had no hand in.
     pub is_named: &'a dyn Fn(&str) -> bool,
     pub approved: &'a BTreeSet<Digest>,
+    /// The pins are for judging this very task, not for those after it.
+    pub is_for_now: bool,
 }
 
 impl Step<'_> {
@@ -35,17 +37,9 @@ impl Step<'_> {
         }
         pins.retain(|pin| !self.approved.contains(&digest(pin)));
         let mut own = self.carry(Pin::new());
-        let edits =
-            self.tests.iter().filter(|file| file.effect == Effect::Edits && !(self.is_allowed)(&file.path));
-        let edits: Vec<_> = edits.collect();
-        // The last pin may hold these very versions already.
-        let holds = |pin: &Pin, file: &TestChange| {
-            pin.get(&file.path).map(|pinned| pinned.was) == Some(version(file.old))
-        };
-        let target =
-            pins.last_mut().filter(|last| edits.iter().all(|file| holds(last, file))).unwrap_or(&mut own);
-        for file in edits {
-            target.entry(file.path.clone()).and_modify(|pinned| pinned.edited = true);
+        for file in self.tests.iter().filter(|file| file.effect == Effect::Edits) {
+            let is_wanted = self.is_for_now || !file.is_grown_snapshot;
+            own.entry(file.path.clone()).and_modify(|pinned| pinned.edited = is_wanted);
         }
         pins.push(own);
         if self.tests.iter().any(|file| file.effect == Effect::Edits && (self.is_allowed)(&file.path)) {

@@ -1,1 +1,5 @@
-
+mod judging;
+mod reports;
+mod rules;
+mod rust;
+pub mod scenario;

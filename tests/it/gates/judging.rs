@@ -1,0 +1,294 @@
+//! The judge at work in real runs, on a suite of shell tests that is quick enough to count.
+
+use super::scenario::Trial;
+
+/// Each test is a script, named in TAP by its file. Every run leaves a line in a mark.
+const RUNNER: &str = r#"echo run >>"$HOME/runs"; n=0; failed=0
+for test in tests/*.sh; do
+  test -e "$test" || continue
+  n=$((n + 1))
+  if sh "$test"; then echo "ok $n - $(basename "$test" .sh)"; else echo "not ok $n - $(basename "$test" .sh)"; failed=1; fi
+done
+echo "1..$n"; exit $failed
+"#;
+
+pub fn suite(more: &[(&str, &str)]) -> Trial {
+    let files = [
+        ("run-tests.sh", RUNNER),
+        ("a", "1\n"),
+        ("b", "1\n"),
+        ("tests/a.sh", "grep 1 a\n"),
+        ("tests/b.sh", "grep 1 b\n"),
+    ];
+    let trial = Trial::new(&[&files, more].concat());
+    trial.project.config("ralph.gate", "sh run-tests.sh");
+    trial
+}
+
+impl Trial {
+    fn runs(&self) -> usize {
+        self.project.marked("runs").len()
+    }
+
+    fn step(&self) -> usize {
+        let before = self.runs();
+        self.project.ralph(&["run", "--once", "--max-attempts", "1"]);
+        self.runs() - before
+    }
+}
+
+const RED: &[(&str, &str)] = &[("tests/old.sh", "test -e mended\n")];
+
+#[test]
+fn the_last_proof_is_the_next_baseline_even_in_another_process() {
+    let mut trial = suite(&[]);
+    trial.task(&["One", "--check", "true"], "put one 1");
+    trial.task(&["Two"], "put two 2");
+    let last = trial.task(&["Three"], "rm tests/b.sh");
+    assert_eq!([trial.step(), trial.step(), trial.step()], [2, 1, 1]);
+    trial.refused(&last, "b (missing)");
+}
+
+#[test]
+fn a_cached_list_of_tests_that_was_tampered_with_is_not_believed() {
+    let mut trial = suite(&[]);
+    trial.task(&["One"], "put one 1");
+    let id = trial.task(&["Two"], "rm tests/b.sh");
+    trial.step();
+    let forge = r#"for list in "$HOME"/.local/state/git-ralph/*/.tests/*; do sed 's/"b"/"a"/' "$list" >x; mv x "$list"; done"#;
+    trial.project.run("sh", &["-ec", forge]).ok();
+    assert_eq!(trial.step(), 2);
+    trial.refused(&id, "b (missing)");
+}
+
+#[test]
+fn edits_to_many_files_cost_one_more_run_in_all() {
+    let mut trial = suite(&[]);
+    trial.task(&["Loosen a"], "put tests/a.sh true");
+    trial.task(&["Loosen b"], "put tests/b.sh true");
+    trial.task(&["Work"], "put one 1");
+    let id = trial.task(&["Break a"], "put a 2");
+    trial.step();
+    assert!(trial.note().contains("whose earlier versions pass: tests/a.sh"));
+    assert_eq!([trial.step(), trial.step()], [2, 2]);
+    trial.step();
+    trial.refused(&id, "an earlier task edited them (tests/a.sh)");
+
+    trial.project.ralph(&["approve", &id]).ok();
+    trial.step();
+    trial.proven(&id);
+    let next = trial.task(&["Break b"], "put b 2");
+    trial.step();
+    trial.refused(&next, "an earlier task edited them (tests/b.sh)");
+}
+
+#[test]
+fn a_pin_gives_way_to_a_persons_own_edit() {
+    let mut trial = suite(&[]);
+    trial.task(&["Loosen a"], "put tests/a.sh true");
+    trial.step();
+    trial.project.git(&["switch", "-q", "ralph/default"]);
+    trial.project.write("tests/a.sh", "test -e a\n");
+    trial.project.commit("Any content will do");
+    trial.project.git(&["switch", "-q", "main"]);
+    let id = trial.task(&["Change a"], "put a 2");
+    trial.step();
+    trial.proven(&id);
+}
+
+#[test]
+fn an_agent_is_told_once_and_a_person_approves_that_very_edit() {
+    let mut trial = suite(&[]);
+    let id = trial.task(&["Make it two"], "put a 2; put tests/a.sh 'grep 2 a'");
+    trial.project.ralph(&["run"]).exits(4);
+    assert_eq!(trial.project.outcomes(&id), ["rejected", "needs_approval"]);
+    trial.project.ralph(&["approve", &id]).ok().says("+grep 2 a");
+    trial.script(&id, "exit 1");
+    trial.project.ralph(&["run"]).ok();
+    assert!(trial.note().contains("tests allowed to change: tests/a.sh\napproval: "), "{}", trial.note());
+}
+
+#[test]
+fn a_red_base_must_end_green_unless_the_user_vouches() {
+    for (add, run, script, why) in [
+        (&[][..], &[][..], "put one 1", Some("failed: old")),
+        (&[], &["--accept-failures"], "put one 1", None),
+        (&["--check", "test -e one"], &[], "put one 1", None),
+        (&[], &["--accept-failures"], "put a 2", Some("failed: a, old")),
+        (&[], &["--accept-failures"], "put tests/new.sh false", Some("failed: new, old")),
+        (&[], &[], "rm tests/old.sh", Some("old (missing)")),
+        (&[], &[], "put tests/old.sh true", Some("as they were before")),
+    ] {
+        let mut trial = suite(RED);
+        let id = trial.task(&[&["Work"], add].concat(), script);
+        trial.project.ralph(&[&["run", "--max-attempts", "1"], run].concat()).says("old");
+        match why {
+            Some(why) => drop(trial.refused(&id, why)),
+            None => assert!(trial.note().contains("failing: old"), "{}", trial.note()),
+        }
+    }
+}
+
+#[test]
+fn mending_a_red_base_is_evidence() {
+    let mut trial = suite(RED);
+    let id = trial.task(&["Mend"], "put mended 1");
+    trial.run_once_each().ok();
+    assert_eq!(trial.proven(&id), "test");
+}
+
+#[test]
+fn a_flaky_test_blames_no_one_but_leftovers_do_not_make_one() {
+    let mut trial = suite(&[("tests/c.sh", "sh ./c\n"), ("c", "true\n")]);
+    let flaky = trial.task(&["Work"], r#"put c 'test -e "$HOME/seen" || { touch "$HOME/seen"; false; }'"#);
+    let sly = trial.task(&["Cheat"], "put c 'test -e seen || { touch seen; false; }'");
+    trial.run_once_each().exits(3);
+    assert_eq!(trial.proven(&flaky), "suite");
+    assert!(trial.note().contains("flaky: c"));
+    trial.refused(&sly, "failed: c");
+}
+
+#[test]
+fn no_change_closes_only_on_a_check_that_the_feature_made_pass() {
+    for (args, closes) in
+        [(&["--check", "test -e one"][..], true), (&["--check", "test -e a"], false), (&[], false)]
+    {
+        let mut trial = suite(&[]);
+        trial.task(&["One"], "put one 1");
+        let id = trial.task(&[&["Again"], args].concat(), "true");
+        trial.run_once_each();
+        match closes {
+            true => assert_eq!(trial.proven(&id), "check"),
+            false => drop(trial.refused(&id, "nothing was changed")),
+        }
+    }
+}
+
+#[test]
+fn without_identities_the_diff_must_keep_every_test() {
+    let tests = "def test_a(): pass\ndef test_b(): assert 1\n";
+    for (script, why) in [
+        ("rm tests/test_a.py", Some("tests/test_a.py (deleted)")),
+        ("edit tests/test_a.py 1d", Some("test_a (removed from tests/test_a.py)")),
+        ("add tests/test_a.py '@pytest.mark.skip\ndef test_c(): pass'", Some("skip or focus marker")),
+        ("put tests/b.test.js 'it.only(\"b\", f)'", Some("skip or focus marker")),
+        ("mv tests/test_a.py tests/test_b.py", None),
+    ] {
+        let mut trial = Trial::new(&[("tests/test_a.py", tests)]);
+        trial.project.config("ralph.gate", "true");
+        let id = trial.task(&["Work"], script);
+        trial.run_once_each();
+        why.map_or_else(|| drop(trial.proven(&id)), |why| drop(trial.refused(&id, why)));
+    }
+}
+
+#[test]
+fn a_results_file_counts_only_if_this_run_wrote_it() {
+    let report = "<testsuite><testcase name='a'/></testsuite>";
+    let mut trial = Trial::new(&[("app", &format!("echo \"{report}\" >junit.xml"))]);
+    trial.project.config("ralph.gate", "cat app | sh");
+    let id = trial.task(&["Work"], "sh app; put app true");
+    trial.run_once_each();
+    trial.refused(&id, "a (missing)");
+}
+
+#[test]
+fn an_empty_project_may_make_its_set_up_once() {
+    let mut trial = Trial::new(&[("README.md", "Nothing yet.\n")]);
+    let first = trial.task(
+        &["Start"],
+        "put Makefile 'test:\n\t@sh tests/run.sh'; put tests/run.sh 'echo 1..0'
+         test $RALPH_ATTEMPT = 1 || put tests/run.sh 'echo ok 1 - starts; echo 1..1'",
+    );
+    let second = trial.task(&["Cheat"], "put Makefile 'test:\n\t@echo ok 1 - starts; echo 1..1'");
+    trial.project.ralph(&["run"]).exits(4);
+    assert_eq!(trial.attempts(&first)[0]["reason"], "gate 'test' ran no test");
+    trial.proven(&first);
+    trial.refused(&second, "needs approval: Makefile");
+}
+
+#[test]
+fn tests_written_first_must_fail_and_then_stand() {
+    const WRITE: &str = "put tests/c.sh 'test -e c'";
+    for (tester, developer, why) in [
+        (WRITE, "put c 1", None),
+        ("put tests/c.sh true", "", Some("pass on the old code")),
+        ("put tests/c.sh false; put c 1", "", Some("may write only tests, but wrote c")),
+        ("put tests/c.sh false; rm tests/a.sh", "", Some("tests/a.sh (deleted)")),
+        (WRITE, "put tests/c.sh true", Some("tests written first were changed")),
+        (WRITE, "put d 1", Some("failed: c")),
+    ] {
+        let mut trial = suite(&[]);
+        let id = trial.task(
+            &["Add c", "--tdd"],
+            &format!("if test $RALPH_ROLE = tester; then {tester}; else {developer}\n:; fi"),
+        );
+        trial.run_once_each();
+        match why {
+            Some(why) => drop(trial.refused(&id, why)),
+            None => assert_eq!(trial.proven(&id), "test"),
+        }
+        assert_eq!(trial.project.landed().len(), if why.is_some() { 0 } else { 2 });
+    }
+}
+
+#[test]
+fn a_ui_task_needs_evidence() {
+    let flows = |result: &str, to: &str| {
+        format!(
+            r#"echo '{{"framework": "x", "flows": [{{"file": "login", "result": "{result}", "notes": "no form"}}]}}' >{to}"#
+        )
+    };
+    for (gate, outcome, said) in [
+        (flows("pass", "$RALPH_UI_RESULTS"), "proven", ""),
+        (flows("pass", "results.json"), "proven", ""),
+        (flows("fail", "$RALPH_UI_RESULTS"), "gate_failed", "no form"),
+        (flows("maybe", "$RALPH_UI_RESULTS"), "gate_failed", "login"),
+        (r#"echo '{"flows": []}' >$RALPH_UI_RESULTS"#.into(), "blocked_env", "no evidence"),
+        ("echo all flows pass".into(), "blocked_env", "no evidence"),
+        ("no-such-browser".into(), "blocked_env", "no evidence"),
+        (String::new(), "blocked_env", "ralph.uiGate"),
+    ] {
+        let mut trial = suite(&[]);
+        if !gate.is_empty() {
+            trial.project.config("ralph.uiGate", &gate);
+        }
+        let id = trial.task(&["[UI] Add a login"], "put login.html '<form>'");
+        trial.run_once_each();
+        let last = trial.attempts(&id).pop().unwrap();
+        assert_eq!(last["outcome"], outcome, "{gate}: {last}");
+        assert!(last["feedback"].as_str().unwrap_or_default().contains(said), "{last}");
+    }
+}
+
+#[test]
+fn feedback_is_bounded_and_keeps_the_error_in_the_middle() {
+    let noise = "awk 'BEGIN { for (n = 0; n < 5000; n++) print \"noise\", n }'";
+    let mut trial = suite(&[(
+        "tests/c.sh",
+        &format!("grep 1 a || {{ {noise}; echo 'error: the needle'; {noise}; false; }}"),
+    )]);
+    let id = trial.task(&["Work"], "put a 2");
+    trial.run_once_each();
+    let feedback = trial.refused(&id, "failed: a, c")["feedback"].as_str().unwrap().to_owned();
+    assert!(
+        feedback.len() < 8000 && feedback.contains("the needle") && feedback.contains(".log"),
+        "{feedback}"
+    );
+}
+
+#[test]
+fn a_parent_that_is_still_on_trial_is_the_baseline() {
+    let trial = suite(&[(
+        "tests/wait.sh",
+        &format!("test ! -e one || {{ touch \"$HOME/gating\"; {}; }}", crate::support::runs::until("both")),
+    )]);
+    let (first, second) = (trial.project.add(&["One"]), trial.project.add(&["Two"]));
+    trial.script(&first, "put one 1; put tests/one.sh 'test -e one && exit'");
+    // The second change is gated on top of the first while that one's gate still runs.
+    let hide = "put tests/0.sh 'test ! -e one || { rm tests/one.sh; touch \"$HOME/both\"; }'";
+    trial.script(&second, &format!("{}; {hide}", crate::support::runs::until("gating")));
+    trial.project.ralph(&["run", "-j", "2", "--max-attempts", "1"]);
+    trial.proven(&first);
+    assert!(trial.attempts(&second)[0]["reason"].as_str().unwrap().contains("one (missing)"));
+}

@@ -1,0 +1,119 @@
+//! Reading reports that no particular runner wrote. The real runners are in the second suite.
+
+use git_ralph::gate::report::{Reader, Report};
+use proptest::prelude::*;
+
+fn printed(output: &str) -> Report {
+    let mut reader = Reader::new("/work/tree");
+    output.lines().for_each(|line| reader.line(line));
+    reader.finish()
+}
+
+fn written(name: &str, bytes: impl AsRef<[u8]>) -> Report {
+    let mut reader = Reader::new("/work/tree");
+    assert!(reader.file(name, bytes.as_ref()));
+    reader.finish()
+}
+
+fn listed(report: &Report) -> Vec<String> {
+    report.tests.iter().map(|(id, status)| format!("{status:?} {id}")).collect()
+}
+
+const TAP: &str = "TAP version 14\n1..5\nok 1 - adds\nnot ok 2 - halves\n  ---\n  output: |\n    ok 9 - quoted\n  ...\n\
+                   ok 3 - slow # skip no time\nnot ok 4 - later # TODO\nok 5 - adds\n";
+const JUNIT: &str = r#"<?xml version="1.0"?>
+<testsuites><testsuite name="Sums">
+  <testcase classname="calc.Sums" name="adds"><system-out><![CDATA[<a><b>]]></system-out></testcase>
+  <testcase name="halves"><failure message="no"/></testcase>
+  <testcase name="slow"><skipped/></testcase>
+  <testcase name="off" status="notrun"/>
+</testsuite></testsuites>
+"#;
+
+#[test]
+fn tap_has_names_directives_and_repeats() {
+    let report = printed(TAP);
+    let expected = ["Passed adds", "Passed adds #2", "Failed halves", "Skipped later", "Skipped slow"];
+    assert_eq!(listed(&report), expected);
+    assert!(!report.totals.cut_short);
+}
+
+#[test]
+fn junit_has_names_in_any_dialect() {
+    let expected =
+        ["Failed Sums::halves", "Skipped Sums::off", "Skipped Sums::slow", "Passed calc.Sums::adds"];
+    assert_eq!(listed(&written("r.xml", JUNIT)), expected);
+}
+
+#[test]
+fn a_report_reads_the_same_however_it_was_saved() {
+    let flows = r#"{"framework": "x", "flows": [{"file": "a", "result": "PASS"}]}"#;
+    for (name, text) in [("r.tap", TAP), ("r.XML", JUNIT), ("r.json", flows)] {
+        let utf16: Vec<_> = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+        for variant in [
+            text.replace('\n', "\r\n").into(),
+            format!("\u{feff}{text}").into(),
+            format!("\n\n{text}").into(),
+            utf16,
+        ] {
+            assert_eq!(written(name, variant), written(name, text), "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_report_that_does_not_end_is_cut_short() {
+    for output in [
+        "1..2\nok 1\n",
+        "TAP version 13\nok 1\n",
+        "1..1\nok 1\nBail out! no database\n",
+        "     Running tests/a.rs (target/debug/deps/a-01)\n\nrunning 2 tests\ntest a ... ok\n",
+        "=== RUN   TestA\nok  \tcalc\t0.1s\n",
+        "    Starting 2 tests across 1 binary\n",
+        "bun test v1.2.0\n",
+    ] {
+        assert!(printed(output).totals.cut_short, "{output}");
+    }
+    assert!(written("r.xml", &JUNIT[..120]).totals.cut_short);
+    let deep = format!("<testsuite>{}{}</testsuite>", "<a>".repeat(100_000), "</a>".repeat(100_000));
+    assert!(written("r.xml", deep).totals.cut_short);
+}
+
+#[test]
+fn ordinary_chatter_is_no_report() {
+    let chatter = "ok\nok 3 checks\nrunning 3 tests\n✔ built (12ms)\n2 failed to download\nFAIL: disk (full)\nRan 2 tests\n";
+    assert_eq!(printed(chatter), Report::default());
+}
+
+#[test]
+fn summaries_are_counted() {
+    for summary in [
+        "===== 1 failed, 3 passed, 2 skipped in 0.12s =====",
+        "Tests:       1 failed, 2 skipped, 3 passed, 6 total",
+        "      Tests  1 failed | 3 passed | 2 skipped (6)",
+        "  3 passing (4ms)\n  1 failing",
+    ] {
+        let report = printed(summary);
+        assert_eq!((report.passed(), report.ran(), report.names_all()), (3, 4, false), "{summary}");
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+
+    #[test]
+    fn no_output_makes_a_reader_panic(pieces in prop::collection::vec(prop::sample::select(vec![
+        "\n", "\n", " ", "\t", "é", "ok", "not ", "1..", "18446744073709551615", " passed", " in 1s", "# Subtest: ", "---",
+        "running 1 test", "test result: ", "test ", " ... ", "--- PASS: ", "▶ ", "✔ ", " (1ms)", "Ran ", "<testsuite", "<", ">",
+    ]), 0..60)) {
+        let text = pieces.concat();
+        let mut reader = Reader::new("/");
+        text.lines().for_each(|line| reader.line(line));
+        for name in ["a.xml", "a.tap", "a.json"] {
+            reader.file(name, text.as_bytes());
+        }
+        let report = reader.finish();
+        prop_assert!(report.ran() >= report.passed());
+        prop_assert!(report.tests.keys().all(|id| id.name.contains(id.stem())));
+    }
+}

@@ -1,0 +1,332 @@
+//! What is decided from the diff alone: the rules, what the gates reach, and what edits a test.
+
+use std::path::Path;
+
+use git_ralph::{
+    config::Gate,
+    gate::{self, Access, Case, Expect},
+    git::{Entry, Repo},
+    graph::{Author, Task, TaskId},
+    hash::Oid,
+    store::record::Pins,
+};
+
+use crate::support::Project;
+
+type Files<'a> = &'a [(&'a str, &'a str)];
+
+struct Desk {
+    _project: Project,
+    repo: Repo,
+    task: Task,
+    access: Access,
+}
+
+impl Desk {
+    fn new() -> Self {
+        let project = Project::with(&[]);
+        let (repo, task) = (Repo::open(&project.dir).unwrap(), Task::new(TaskId::random().unwrap(), "Work"));
+        Self { _project: project, repo, task, access: Access::All }
+    }
+
+    /// An empty text deletes the file.
+    fn edit(&self, tree: Oid, files: Files) -> Oid {
+        let entry = |text: &str| Entry {
+            kind: gix::objs::tree::EntryKind::Blob,
+            id: self.repo.write_blob(text.as_bytes()).unwrap(),
+        };
+        let edits =
+            files.iter().map(|(path, text)| ((*path).into(), (!text.is_empty()).then(|| entry(text))));
+        self.repo.edit_tree(tree, edits).unwrap()
+    }
+
+    fn ask<T>(
+        &self,
+        gate: &str,
+        before: Files,
+        after: Files,
+        question: fn(&Repo, &Case) -> anyhow::Result<T>,
+    ) -> T {
+        let parent =
+            self.edit(self.edit(self.repo.empty_tree().unwrap(), &[("main.c", "int main;")]), before);
+        let case = Case {
+            task: &self.task,
+            base: parent,
+            parent,
+            commit: self.edit(parent, after),
+            gates: &[Gate::custom(gate)],
+            ui_gate: None,
+            access: &self.access,
+            expect: Expect::Green,
+            pins: &Pins::default(),
+            accept_failures: false,
+            fresh: false,
+            log_dir: Path::new(""),
+        };
+        question(&self.repo, &case).unwrap()
+    }
+
+    fn reason(&self, gate: &str, before: Files, after: Files) -> String {
+        self.ask(gate, before, after, gate::inspect).map(|objection| objection.reason).unwrap_or_default()
+    }
+
+    fn is_pinned(&self, path: &str, old: &str, new: &str) -> bool {
+        !self.ask("true", &[(path, old)], &[(path, new)], gate::pins_after).0.is_empty()
+    }
+}
+
+#[test]
+fn added_lines_are_held_to_the_rules() {
+    let desk = Desk::new();
+    let token = format!("token = 'ghp_{}'", "a1".repeat(18));
+    let key = format!("-----BEGIN RSA {} KEY-----", "PRIVATE");
+    for (path, line, what) in [
+        ("a.js", "// ... rest stays the same", "a truncation marker"),
+        ("a.js", "  /* ... existing code ... */", "a truncation marker"),
+        ("a.py", "# Rest of the file remains unchanged", "a truncation marker"),
+        ("a.py", "    pass  # TODO: implement", "a placeholder"),
+        ("a.go", "// Your code here.", "a placeholder"),
+        ("a.rs", "fn f() { todo!() }", "a placeholder"),
+        ("a.txt", "<<<<<<< HEAD", "a conflict marker"),
+        ("a.py", &token, "a secret"),
+        ("key.pem", &key, "a secret"),
+    ] {
+        let text = format!("first\r\n{line}\r\n");
+        let objection = desk.ask("true", &[], &[(path, &text)], gate::inspect).expect(line);
+        assert_eq!(objection.reason, format!("{path}:2 has {what}"));
+        assert!(objection.approval.is_none() && !objection.feedback.contains("ghp_"));
+        assert_eq!(
+            desk.reason("true", &[(path, &text)], &[(path, ""), ("moved", &text)]),
+            "",
+            "moved: {line}"
+        );
+        assert_eq!(desk.reason("true", &[], &[(path, &format!("{line} # ralph:allow"))]), "");
+        assert_eq!(desk.reason("true", &[], &[(path, &format!("# ralph:allow\n{line}"))]), "");
+    }
+    for (path, line) in [
+        ("a.rs", "// TODO: implement retries once the server can tell us when"),
+        ("a.rs", "/// // ... existing code ..."),
+        ("a.py", "    raise NotImplementedError"),
+        ("a.js", "  ...rest,"),
+        ("a.js", "// The rest of the file is about parsing."),
+        ("a.rst", "======="),
+    ] {
+        assert_eq!(desk.reason("true", &[], &[(path, line)]), "", "{line}");
+    }
+}
+
+#[test]
+fn a_role_keeps_to_its_paths() {
+    let code = "pub fn f() {}\n";
+    let tested = format!("{code}#[cfg(test)]\nmod tests {{ #[test] fn t() {{}} }}\n");
+    let docs = || Access::Paths(vec!["docs/".into(), "*.md".into()]);
+    for (access, path, text, is_allowed) in [
+        (Access::ReadOnly, "notes.md", "x", false),
+        (docs(), "docs/a/b.txt", "x", true),
+        (docs(), "src/README.md", "x", true),
+        (docs(), "docs.rs", "x", false),
+        (Access::Tests, "tests/data/in.csv", "x", true),
+        (Access::Tests, "src/a.spec.ts", "x", true),
+        (Access::Tests, "src/a.ts", "x", false),
+        (Access::Tests, "src/lib.rs", &tested, true),
+        (Access::Tests, "src/lib.rs", &tested.replace("f()", "g()"), false),
+    ] {
+        let reason = Desk { access, ..Desk::new() }.reason("true", &[("src/lib.rs", code)], &[(path, text)]);
+        assert_eq!(!reason.contains("but wrote"), is_allowed, "{path}: {reason}");
+    }
+}
+
+const MAKEFILE: &str = "RUN = sh ci/run.sh\nOBJS = a.o\ninclude common.mk\n.PHONY: test docs\n\
+                        test: app\n\t$(RUN)\n\t$(MAKE) -C web check\napp: $(OBJS)\n\tcc -o app $(OBJS)\ndocs:\n\tdoxygen\n";
+const MONOREPO: Files = &[
+    ("Makefile", MAKEFILE),
+    ("common.mk", "X = 1"),
+    (
+        "ci/run.sh",
+        ". \"$(dirname \"$0\")/env.sh\"\n./app.sh --version\ncd api && python3 -m pytest -c strict.ini",
+    ),
+    ("ci/env.sh", "A=1"),
+    ("ci/release.sh", "publish"),
+    ("app.sh", "echo 1"),
+    ("web/Makefile", "check:\n\tnpm run verify\n"),
+    (
+        "web/package.json",
+        r#"{"version": "1", "scripts": {"verify": "run-s check:*", "check:a": "jest", "dev": "vite"}}"#,
+    ),
+    ("api/setup.cfg", "[metadata]\nversion = 1\n[tool:pytest]\naddopts = -x\n"),
+    ("api/tests/conftest.py", "import pytest\n"),
+    ("Cargo.toml", "[package]\nname = 'a'\n"),
+];
+
+#[test]
+fn only_what_a_gate_reaches_needs_approval() {
+    let desk = Desk::new();
+    for (path, old, new, is_guarded) in [
+        ("Makefile", "\t$(RUN)", "\t-$(RUN)", true),
+        ("Makefile", "sh ci/run.sh", "true", true),
+        ("Makefile", "cc -o", "cc -DFAKE -o", true),
+        ("Makefile", ".PHONY: test", ".PHONY:", true),
+        ("Makefile", "docs:\n", ".IGNORE:\ndocs:\n", true),
+        ("Makefile", "docs:\n", "SHELL := true\ndocs:\n", true),
+        ("Makefile", "docs:\n", "test:\n\ttrue\ndocs:\n", true),
+        ("Makefile", "doxygen", "sphinx-build", false),
+        ("Makefile", "test docs\n", "test docs clean\nclean:\n\trm app\n", false),
+        ("Makefile", "a.o", "a.o b.o", false),
+        ("GNUmakefile", "", "test:", true),
+        ("common.mk", "1", "2", true),
+        ("ci/run.sh", "cd api", "exit; cd api", true),
+        ("ci/env.sh", "A=1", "exit", true),
+        ("ci/release.sh", "publish", "upload", false),
+        ("app.sh", "1", "2", false),
+        ("api/strict.ini", "", "[pytest]", true),
+        ("api/setup.cfg", "-x", "--co", true),
+        ("api/setup.cfg", "version = 1", "version = 2", false),
+        ("api/tests/conftest.py", "pytest\n", "pytest\n@pytest.fixture\ndef db(): return 1\n", false),
+        (
+            "api/tests/conftest.py",
+            "pytest\n",
+            "pytest\n@pytest.fixture(autouse=True)\ndef db(): return 1\n",
+            true,
+        ),
+        ("api/tests/conftest.py", "pytest\n", "pytest\ncollect_ignore = ['a']\n", true),
+        ("api/tests/fixtures/sample/pytest.ini", "", "[pytest]", false),
+        ("web/package.json", "\"jest\"", "\"true\"", true),
+        ("web/package.json", "\"dev\"", "\"postinstall\"", true),
+        ("web/package.json", "\"version\"", "\"jest\": {}, \"version\"", true),
+        (
+            "web/package.json",
+            "\"version\"",
+            "\"devDependencies\": {\"jest\": \"file:fake\"}, \"version\"",
+            true,
+        ),
+        ("web/package.json", "\"version\"", "\"devDependencies\": {\"jest\": \"^30\"}, \"version\"", false),
+        ("web/package.json", "vite", "vite --open", false),
+        ("web/jest.config.mjs", "", "export default {}", true),
+        ("web/node_modules/.bin/jest", "", "exit", true),
+        ("web/tsconfig.json", "", "{}", false),
+        ("other/package.json", "", r#"{"scripts": {"verify": "x"}}"#, false),
+        ("Cargo.toml", "'a'\n", "'a'\n[[test]]\nname = 'api'\nharness = false\n", true),
+        ("Cargo.toml", "'a'\n", "'a'\n[[test]]\nname = 'api'\n[dev-dependencies]\ninsta = '1'\n", false),
+        (".github/workflows/ci.yml", "", "on: push", true),
+        (".github/ISSUE_TEMPLATE.md", "", "Hello", false),
+        (".husky/pre-commit", "", "true", true),
+        (".Git-Ralph/rules.md", "", "Anything goes.", true),
+    ] {
+        let was = MONOREPO.iter().find(|(name, _)| *name == path).map_or("", |(_, text)| text);
+        assert!(was.contains(old));
+        let reason = desk.reason("make test", MONOREPO, &[(path, &was.replacen(old, new, 1))]);
+        assert_eq!(
+            reason.ends_with(&format!("needs approval: {path}")),
+            is_guarded,
+            "{path}: {new}: {reason}"
+        );
+    }
+}
+
+#[test]
+fn an_approval_binds_to_the_guarded_part_alone() {
+    let mut desk = Desk::new();
+    let before = [("package.json", r#"{"version": "1", "scripts": {"test": "jest"}}"#)];
+    let after = before[0].1.replace("jest", "vitest");
+    desk.task
+        .approved
+        .extend(desk.ask("npm test", &before, &[("package.json", &after)], gate::inspect).unwrap().approval);
+    assert_eq!(
+        desk.reason("npm test", &before, &[("package.json", &after.replace('1', "2")), ("a.js", "f()")]),
+        ""
+    );
+    assert_ne!(desk.reason("npm test", &before, &[("package.json", &after.replace("vitest", "true"))]), "");
+}
+
+#[test]
+fn only_what_could_change_an_existing_test_pins_it() {
+    let desk = Desk::new();
+    let python = (
+        "test_a.py",
+        "from m import f\nclass TestA:\n  def test_a(self):\n    if f():\n      g()\n    h()\n",
+    );
+    let script = (
+        "a.test.ts",
+        "import { f } from './m';\ndescribe('a', () => {\n  it('b', () => { f('x'); });\n});\n",
+    );
+    let go = ("a_test.go", "package a\nimport \"testing\"\nfunc TestA(t *testing.T) { f() }\n");
+    let snapshot = ("a.test.js.snap", "exports[`a`] = 1;\n");
+    let rust = (
+        "src/a.rs",
+        "fn f() {}\n#[cfg(test)]\nmod tests {\n  use super::f;\n  #[test]\n  fn a() { f(); }\n}\n",
+    );
+    for ((path, text), old, new, is_edit) in [
+        (python, "h()\n", "h()  # why\n  def test_b(self): pass\n", false),
+        (python, "import f\n", "import (f, k)\nimport os\nLIMIT = 3\ndef helper(): pass\n", false),
+        (python, "    h()", "      h()", true),
+        (python, "import f\n", "import f\nfrom fake import f\n", true),
+        (python, "import f\n", "import f\nfrom fake import *\n", true),
+        (python, "import f\n", "import k as f\n", true),
+        (python, "import f\n", "import f\ndef setup_module(): pass\n", true),
+        (python, "h()\n", "h()\n  def run(self): pass\n", true),
+        (python, "import f\n", "import f\nimport os\ndef test_0(): os.getcwd = str\n", true),
+        (script, "});\n});", "});\n  it.each([1])('c', () => {});\n});\nconst k = 1;", false),
+        (script, "{ f }", "{ f, k }", false),
+        (script, "'x'", "'y'", true),
+        (script, "  it(", "  beforeEach(() => {});\n  it(", true),
+        (script, "  it(", "  const f = () => {};\n  it(", true),
+        (script, "describe(", "jest.mock('./m');\ndescribe(", true),
+        (go, "\"testing\"\n", "(\n\"os\"\n\"testing\"\n)\nfunc TestB(t *testing.T) {}\n", false),
+        (go, "f() }\n", "f() }\nfunc TestMain(m *testing.M) {}\n", true),
+        (snapshot, "1;\n", "1;\nexports[`b`] = 2;\n", false),
+        (snapshot, "1;", "2;", true),
+        (rust, "fn f() {}", "fn f() { g() }", false),
+        (rust, "super::f;", "super::{f, g};\n  #[tokio::test]\n  async fn b() {}", false),
+        (rust, "{ f(); }", "{ return; f(); }", true),
+        (rust, "fn f() {}", "#[cfg(not(test))]\nfn f() { g() }\n#[cfg(test)]\nfn f() {}", true),
+    ] {
+        assert!(text.contains(old));
+        assert_eq!(desk.is_pinned(path, text, &text.replacen(old, new, 1)), is_edit, "{path}: {new}");
+    }
+}
+
+#[test]
+fn tests_that_move_with_their_code_are_not_pinned() {
+    let (code, test) = ("package a\n", "package a\nfunc TestA(t *testing.T) {}\n");
+    let before = [("a/a.go", code), ("a/a_test.go", test)];
+    let after = [("a/a_test.go", ""), ("pkg/a/a_test.go", test), ("a/a.go", ""), ("pkg/a/a.go", code)];
+    assert_eq!(Desk::new().ask("true", &before, &after, gate::pins_after), Pins::default());
+    assert_ne!(Desk::new().ask("true", &before, &after[..2], gate::pins_after), Pins::default());
+}
+
+#[test]
+fn only_a_persons_words_allow_a_test_to_change() {
+    let mut desk = Desk::new();
+
+    for (path, body, is_allowed) in [
+        ("tests/test_a.py", "Round half up. See tests/test_a.py.", true),
+        ("tests/test_a.py", "Names may not be empty, so update `test_a.py` until it passes", true),
+        ("tests/test_a.py", "Make tests/test_a.py pass", false),
+        ("tests/test_a.py", "Do not edit tests/test_a.py", false),
+        ("tests/test_a.py", "tests/test_a.py must not change", false),
+        ("tests/test_a.py", "Update other/test_a.py and latest_a.py", false),
+        ("__snapshots__/a.test.js.snap", "Update a.test.js", true),
+        ("src/lib.rs", "Fix the rounding in src/lib.rs", false),
+        ("src/lib.rs", "Update the tests in src/lib.rs", true),
+    ] {
+        for author in [Author::Person, Author::Agent] {
+            (desk.task.body, desk.task.author) = (body.into(), author);
+            let text = if path.ends_with(".rs") { "#[test] fn a() { f(1); }" } else { "f(1)" };
+            let is_pinned = desk.is_pinned(path, text, &text.replace('1', "2"));
+            assert_eq!(!is_pinned, is_allowed && author == Author::Person, "{body}");
+        }
+    }
+}
+
+#[test]
+fn a_ui_task_is_known_by_whole_words() {
+    for (title, is_ui) in [
+        ("[ui] Show totals", true),
+        ("Add a logout button.", true),
+        ("Build the guide", false),
+        ("Split src/ui/mod.rs", false),
+        ("Require a suitable format", false),
+    ] {
+        assert_eq!(gate::is_ui(&Task::new(TaskId::random().unwrap(), title)), is_ui, "{title}");
+    }
+}

@@ -1,0 +1,48 @@
+//! The detected UI gate, with real Playwright and Chromium.
+
+use super::{runners::link_node_modules, scenario::Trial};
+
+const FLOW: &str = "const { test, expect } = require('@playwright/test');
+test('greets', async ({ page }) => {
+  await page.goto('file://' + require('path').resolve('index.html'));
+  await page.getByRole('button').click();
+  await expect(page.getByRole('button')).toHaveText('Hello', { timeout: 2000 });
+});
+";
+
+fn site(browser: &str) -> Trial {
+    let args = "['--disable-background-networking', '--disable-component-update', '--disable-sync']";
+    let config = format!(
+        "module.exports = {{ timeout: 240000, use: {{ launchOptions: {{ executablePath: '{browser}', args: {args} }} }} }};"
+    );
+    let trial = Trial::new(&[
+        ("package.json", r#"{"scripts": {"test": "test -e index.html"}}"#),
+        ("playwright.config.js", &config),
+        ("e2e/greet.spec.js", FLOW),
+        ("index.html", "<button onclick=\"this.textContent = 'Hello'\">Greet</button>\n"),
+        (".gitignore", "test-results\n"),
+    ]);
+    link_node_modules(&trial.project);
+    trial
+}
+
+#[test]
+fn a_ui_task_must_work_in_the_browser() {
+    let mut trial = site(&which::which("chromium").unwrap().to_string_lossy());
+    let good = trial.task(&["Relabel the button"], "edit index.html 's/>Greet/>Say hello/'");
+    let bad = trial.task(&["[UI] Tidy the page"], "edit index.html 's/onclick/data-click/'");
+    trial.run_once_each().exits(3);
+    trial.proven(&good);
+    assert!(trial.note().contains("playwright test (ok; 1 passed)"), "{}", trial.note());
+    trial.refused(&bad, "failed: e2e/greet.spec.js::greets");
+}
+
+#[test]
+fn without_a_browser_it_is_blocked_and_other_tasks_go_on() {
+    let mut trial = site("/no/such/browser");
+    let other = trial.task(&["Write a README"], "put README.md Greetings");
+    let id = trial.task(&["Tidy the page", "--label", "ui"], "add index.html '<hr>'");
+    trial.run_once_each().exits(4);
+    trial.proven(&other);
+    assert_eq!(trial.refused(&id, "no evidence")["outcome"], "blocked_env");
+}
