@@ -17,3 +17,4 @@ pub mod why;
 pub use history::{Commit, History, Selection};
 pub use trail::{Link, Provenance, Standing, Tie, Trail};
 pub mod eval;
+pub mod verify;

@@ -66,7 +66,7 @@ impl Bench {
 }
 
 /// Tell what is wrong with the work from what went wrong in judging it.
-pub(super) fn verdict<T>(result: Result<T>) -> Result<Result<T, Objection>> {
+pub fn verdict<T>(result: Result<T>) -> Result<Result<T, Objection>> {
     match result.map_err(anyhow::Error::downcast::<Objection>) {
         Ok(value) => Ok(Ok(value)),
         Err(Ok(objection)) => Ok(Err(objection)),
@@ -100,10 +100,11 @@ impl Hearing<'_> {
     /// What the gates that may run tests said of an earlier commit. A project that had no test
     /// set-up, or a broken one, has no baseline.
     pub fn baseline(&self, commit: Oid, gates: &[Gate]) -> Result<Runs> {
+        let is_needed = |gate: &Gate| matches!(gate.kind, GateKind::Build | GateKind::Test | GateKind::Ui);
         if self.review.founds && commit == self.review.case.parent {
             return Ok(Vec::new());
         }
-        let gates: Vec<_> = gates.iter().filter(|gate| gate.kind != GateKind::Check).cloned().collect();
+        let gates: Vec<_> = gates.iter().filter(|gate| is_needed(gate)).cloned().collect();
         let runs = self.bench.baseline(Trial { subject: commit, ..self.trial(&gates, Purpose::Baseline) })?;
         Ok(runs.into_iter().filter(|run| may_run_tests(&run.gate)).collect())
     }
@@ -128,7 +129,8 @@ impl Hearing<'_> {
             return Err(Objection::new(Outcome::GateFailed, "there is no gate to run", advice).into());
         }
         if is_unchanged {
-            self.baseline(case.parent, case.gates)?;
+            // The tree may have a proof already.
+            self.bench.survey(case.parent, case.gates, case.log_dir)?;
         }
         // The commit goes first: its parent may still be on trial on another thread.
         let trial = self.trial(&gates, Purpose::Candidate);

@@ -12,6 +12,7 @@ use super::{
     run::may_run_tests,
     suite::pins,
 };
+use crate::gate::words::Words;
 use crate::{
     config::GateKind,
     process::Ended,
@@ -19,21 +20,8 @@ use crate::{
 };
 
 /// A bare command with one of these words judges style, which old tests need not have.
-const LINTERS: [&str; 13] = [
-    "fmt",
-    "format",
-    "lint",
-    "clippy",
-    "vet",
-    "ruff",
-    "black",
-    "flake8",
-    "mypy",
-    "eslint",
-    "prettier",
-    "tsc",
-    "typecheck",
-];
+const LINTERS: Words =
+    Words("fmt format lint clippy vet ruff black flake8 mypy eslint prettier tsc typecheck");
 
 impl Hearing<'_> {
     /// Object if the code fails a test as it stood before this task, or an earlier one, edited it.
@@ -55,10 +43,11 @@ impl Hearing<'_> {
     /// What goes wrong with the pin's tests that does not with the commit's own, and the output.
     fn broken_by(&self, pin: &Pin, runs: &Runs) -> Result<Option<(String, String)>> {
         let (repo, case) = (&self.bench.repo, self.review.case);
-        let names_file =
-            |run: &GateRun| pins::edited(pin).any(|(path, _)| run.gate.command.contains(path.as_str()));
-        let is_linter =
-            |run: &GateRun| run.gate.command.split([' ', ':']).any(|word| LINTERS.contains(&word));
+        let names_file = |run: &GateRun| {
+            pins::edited(pin)
+                .any(|(path, pinned)| pinned.was.is_some() && run.gate.command.contains(path.as_str()))
+        };
+        let is_linter = |run: &GateRun| run.gate.command.split([' ', ':']).any(|word| LINTERS.has(word));
         let own = runs.iter().filter(|run| match run.gate.kind {
             // A check may well be for a new test, which the pin does not have.
             GateKind::Check => case.gates.is_empty() || names_file(run),
@@ -67,7 +56,11 @@ impl Hearing<'_> {
                     || may_run_tests(&run.gate) && (run.report.totals.reported || !is_linter(run))
             }
         });
-        let own: Vec<_> = own.collect();
+        // A gate that names a file which the pin predates has nothing old to run.
+        let is_too_new = |run: &GateRun| {
+            pin.iter().any(|(path, pinned)| pinned.was.is_none() && run.gate.command.contains(path.as_str()))
+        };
+        let own: Vec<_> = own.filter(|run| !is_too_new(run) || names_file(run)).collect();
         let gates: Vec<_> = own.iter().map(|run| run.gate.clone()).collect();
         let trial =
             Trial { subject: pins::overlay(repo, case.commit, pin)?, ..self.trial(&gates, Purpose::Pinned) };

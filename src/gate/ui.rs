@@ -3,26 +3,15 @@
 use anyhow::Result;
 
 use super::{GateRun, Objection, review::Review, suite::paths::extension};
+use crate::gate::words::Words;
 use crate::{config::Gate, graph::Task, store::record::Outcome};
 
 /// Words that are seldom about anything else. "Page", "form" and "view" often are.
-const UI_WORDS: [&str; 14] = [
-    "ui",
-    "frontend",
-    "front-end",
-    "css",
-    "stylesheet",
-    "button",
-    "buttons",
-    "modal",
-    "dropdown",
-    "navbar",
-    "sidebar",
-    "tooltip",
-    "checkbox",
-    "responsive",
-];
-const WEB_FILES: [&str; 10] = ["html", "css", "scss", "less", "jsx", "tsx", "vue", "svelte", "astro", "erb"];
+const UI_WORDS: Words = Words(
+    "ui frontend front-end css stylesheet button buttons modal dropdown navbar sidebar tooltip checkbox \
+     responsive",
+);
+const WEB_FILES: Words = Words("html css scss less jsx tsx vue svelte astro erb");
 /// What browser drivers say when there is nothing to drive.
 const NO_BROWSER: [&str; 4] = [
     "Executable doesn't exist",
@@ -50,7 +39,7 @@ impl Review<'_> {
     pub(super) fn ui_gate(&self) -> Result<Option<Gate>> {
         let case = self.case;
         let touches_web =
-            || self.changes.iter().any(|change| WEB_FILES.contains(&extension(&change.path.to_string())));
+            || self.changes.iter().any(|change| WEB_FILES.has(extension(&change.path.to_string())));
         match case.ui_gate {
             _ if !is_ui(case.task) => Ok(None),
             Some(gate) => Ok(Some(gate.clone())),

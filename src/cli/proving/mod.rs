@@ -1,14 +1,20 @@
 //! Commands by which people use the gates.
 
+mod verify;
+
 use anyhow::Result;
 
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Verify(verify::Args),
+}
 
 impl Command {
-    pub fn run(self, _ui: &Ui) -> Result<Exit> {
-        match self {}
+    pub fn run(self, ui: &Ui) -> Result<Exit> {
+        match self {
+            Self::Verify(args) => verify::run(ui, args),
+        }
     }
 }

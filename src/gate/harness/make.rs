@@ -3,19 +3,11 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::gate::suite::paths::extension;
+use crate::gate::words::Words;
 
 /// Variables that change how every recipe runs, or which does.
-const SPECIAL_VARIABLES: [&str; 9] = [
-    "SHELL",
-    ".SHELLFLAGS",
-    "MAKEFLAGS",
-    "GNUMAKEFLAGS",
-    "MAKE",
-    ".DEFAULT_GOAL",
-    ".RECIPEPREFIX",
-    "PATH",
-    "VPATH",
-];
+const SPECIAL_VARIABLES: Words =
+    Words("SHELL .SHELLFLAGS MAKEFLAGS GNUMAKEFLAGS MAKE .DEFAULT_GOAL .RECIPEPREFIX PATH VPATH");
 
 pub struct Makefile {
     parts: Vec<Part>,
@@ -139,7 +131,7 @@ impl Part {
                     .iter()
                     .any(|name| is_special(name) || name.contains(['%', '$']) || name.ends_with("akefile"))
             }
-            Kind::Assignment(name) => SPECIAL_VARIABLES.contains(&name.as_str()),
+            Kind::Assignment(name) => SPECIAL_VARIABLES.has(name.as_str()),
             Kind::Directive => true,
         }
     }

@@ -10,28 +10,17 @@ use super::{
     reach::{MAKEFILES, Reach},
 };
 use crate::gate::suite::paths::file_name;
+use crate::gate::words::Words;
 
 /// Takes the version to reduce, the old version, and the path.
 type Reduce = fn(&str, &str, &str, &Reach) -> String;
 
 /// These run during set-up, and could replace a runner.
 const INSTALL_SCRIPTS: [&str; 3] = ["install", "prepare", "dependencies"];
-const PACKAGE_SETTINGS: [&str; 11] = [
-    "jest",
-    "mocha",
-    "ava",
-    "tap",
-    "c8",
-    "nyc",
-    "config",
-    "husky",
-    "lint-staged",
-    "simple-git-hooks",
-    "wireit",
-];
+const PACKAGE_SETTINGS: Words =
+    Words("jest mocha ava tap c8 nyc config husky lint-staged simple-git-hooks wireit");
 /// Tools whose settings count only if a gate starts them.
-const PYTHON_TOOLS: [&str; 9] =
-    ["mypy", "pyright", "ruff", "flake8", "pylint", "black", "hatch", "poe", "pdm"];
+const PYTHON_TOOLS: Words = Words("mypy pyright ruff flake8 pylint black hatch poe pdm");
 
 pub fn guard_for(path: &str) -> Option<(&'static str, Reduce)> {
     match file_name(path) {
@@ -73,7 +62,7 @@ pub fn package_scripts(text: &str, asked: &BTreeSet<String>) -> BTreeMap<String,
 fn package(text: &str, _: &str, _: &str, reach: &Reach) -> String {
     let manifest: Value = serde_json::from_str(text).unwrap_or_default();
     let lint = reach.programs.contains("eslint").then_some("eslintConfig");
-    let settings = PACKAGE_SETTINGS.into_iter().chain(lint).filter_map(|key| Some((key, manifest.get(key)?)));
+    let settings = PACKAGE_SETTINGS.iter().chain(lint).filter_map(|key| Some((key, manifest.get(key)?)));
     // A runner's name can be given to any other package, or to a folder.
     let lists = ["dependencies", "devDependencies", "optionalDependencies", "overrides", "resolutions"];
     let dependencies = lists.iter().filter_map(|list| manifest.get(list)?.as_object()).flatten();
@@ -88,7 +77,7 @@ fn package(text: &str, _: &str, _: &str, reach: &Reach) -> String {
 }
 
 fn pyproject(text: &str, _: &str, _: &str, reach: &Reach) -> String {
-    let started = PYTHON_TOOLS.into_iter().filter(|tool| reach.programs.contains(*tool));
+    let started = PYTHON_TOOLS.iter().filter(|tool| reach.programs.contains(*tool));
     let tools = ["pytest", "coverage", "tox"].into_iter().chain(started).map(|tool| match tool {
         "hatch" => vec!["tool", tool, "envs"],
         "pdm" => vec!["tool", tool, "scripts"],
@@ -105,7 +94,7 @@ fn pyproject(text: &str, _: &str, _: &str, reach: &Reach) -> String {
 }
 
 fn setup_cfg(text: &str, _: &str, _: &str, reach: &Reach) -> String {
-    let started = PYTHON_TOOLS.into_iter().filter(|tool| reach.programs.contains(*tool));
+    let started = PYTHON_TOOLS.iter().filter(|tool| reach.programs.contains(*tool));
     let names: Vec<_> =
         ["tool:pytest", "pytest", "coverage:", "tox:", "testenv"].into_iter().chain(started).collect();
     let text = format!("\n{text}");
@@ -118,6 +107,7 @@ fn cargo(text: &str, old: &str, _: &str, reach: &Reach) -> String {
     let (manifest, old) = (toml_of(text), toml_of(old));
     let mut keys = vec![
         ["package", "autotests"].as_slice(),
+        &["package", "build"],
         &["lib", "test"],
         &["lib", "doctest"],
         &["lib", "harness"],

@@ -5,6 +5,8 @@ mod make;
 mod manifests;
 mod names;
 mod reach;
+mod tricks;
+mod walk;
 
 use anyhow::Result;
 
@@ -18,7 +20,7 @@ use super::{
 };
 use crate::{
     git::{Change, Entry, Repo},
-    hash::Digest,
+    hash::{Digest, Oid},
 };
 
 #[derive(Debug)]
@@ -38,11 +40,11 @@ pub fn changes(repo: &Repo, case: &Case, changes: &[Change]) -> Result<Vec<Harne
     if changes.is_empty() {
         return Ok(Vec::new());
     }
-    let reach = Reach::of(repo, case)?;
-    changes.iter().filter_map(|change| guard(repo, &reach, change).transpose()).collect()
+    let reach = walk::reach(repo, case)?;
+    changes.iter().filter_map(|change| guard(repo, case.parent, &reach, change).transpose()).collect()
 }
 
-fn guard(repo: &Repo, reach: &Reach, change: &Change) -> Result<Option<HarnessChange>> {
+fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Option<HarnessChange>> {
     let path = change.path.to_string();
     let text =
         |entry: Option<Entry>| entry.filter(|file| file.is_file()).map(|file| repo.text(file.id)).transpose();
@@ -73,14 +75,18 @@ fn guard(repo: &Repo, reach: &Reach, change: &Change) -> Result<Option<HarnessCh
     if let Some(why) = names::of_a_tool(&path, is_new, |program| reach.programs.contains(program)) {
         return found(why, true, whole());
     }
+    if is_new
+        && file_name(&path) == "build.rs"
+        && repo.entry(parent, path.replace("build.rs", "Cargo.toml").as_str())?.is_some()
+    {
+        return found("cargo runs it before the tests are compiled", true, whole());
+    }
     if let Some((why, guarded_part)) = manifests::guard_for(&path) {
         // A new package brings its own scripts, and no gate ran them before.
-        if is_new
-            && !folder(&path).is_empty()
-            && !reach.reads(&path)
-            && !path.ends_with(".cfg")
-            && !path.ends_with("project.toml")
-        {
+        // Python's runners, though, take their settings from wherever they find them.
+        let is_package =
+            matches!(file_name(&path), "package.json" | "Cargo.toml") && !folder(&path).is_empty();
+        if is_new && is_package && !reach.reads(&path) {
             return Ok(None);
         }
         if [change.old, change.new].iter().flatten().any(|entry| !entry.is_file()) {
@@ -89,32 +95,11 @@ fn guard(repo: &Repo, reach: &Reach, change: &Change) -> Result<Option<HarnessCh
         let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
         return found(why, true, [&old, &new].map(|text| guarded_part(text, &old, &path, reach)));
     }
-    if is_code(&path) && !is_test_path(&path) {
+    if is_code(&path) {
         let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
-        let [old, new] = [&old, &new]
-            .map(|text| text.lines().filter(|line| replaces_assertions(line)).collect::<Vec<_>>());
-        if new.iter().any(|line| !old.contains(line)) {
-            return found("it replaces part of the test framework", false, [old.concat(), new.concat()]);
+        if let Some((why, lines)) = tricks::added(&old, &new, is_test_path(&path)) {
+            return found(why, false, [String::new(), lines]);
         }
     }
     Ok(None)
-}
-
-/// Code that the tests load can make their assertions say anything. This knows the plain ways.
-fn replaces_assertions(line: &str) -> bool {
-    let line = line.trim();
-    let assigned =
-        line.split_once('=').filter(|(_, value)| !value.starts_with(['=', '>'])).map(|(to, _)| to.trim_end());
-    let is_framework = |target: &str| {
-        let (owner, member) = target.rsplit_once('.').unwrap_or_default();
-        let owner = owner.trim_end_matches([')', '"', '\'']).rsplit(['.', '(', '"', '\'', ':', '/']).next();
-        let is_strict = target.contains("assert/strict") || target.contains("assert.strict.");
-        !target.contains(' ')
-            && !member.is_empty()
-            && (is_strict || matches!(owner, Some("assert" | "TestCase" | "pytest")))
-    };
-    let defined = line.split_once("macro_rules! ").and_then(|(_, rest)| rest.split([' ', '{', '(']).next());
-    assigned.is_some_and(is_framework)
-        || matches!(defined, Some("assert" | "assert_eq" | "assert_ne"))
-        || ["import _pytest", "from _pytest"].iter().any(|start| line.starts_with(start))
 }

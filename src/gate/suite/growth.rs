@@ -24,6 +24,7 @@ pub fn only_grows(old: &Outline, new: &Outline, has_moved: impl Fn(&Unit) -> boo
     let tests: HashSet<_> = old.tests().map(|(name, unit)| (&unit.scope, name)).collect();
     let is_harmless = |unit: &&Unit| match &unit.role {
         _ if !scopes.contains(unit.scope.as_str()) => true,
+        Role::Example => true,
         Role::Test(name) => !tests.contains(&(&unit.scope, name)),
         // A method can override any of the framework's.
         _ if old.language == Language::Python && !unit.scope.is_empty() => false,
@@ -60,7 +61,7 @@ pub fn is_fit_heir(old: &Outline, heir: &Outline) -> bool {
     let used = words(&old.units);
     let known: HashSet<_> = old.units.iter().map(|unit| &unit.tokens).collect();
     heir.units.iter().filter(|unit| !known.contains(&unit.tokens)).all(|unit| match &unit.role {
-        Role::Test(_) => true,
+        Role::Test(_) | Role::Example => true,
         Role::Group(_) => unit.tokens.iter().filter(|token| *token == "#").count() <= 1,
         Role::Import(_) if unit.tokens.get(1).is_some_and(|root| root == "super") => {
             !unit.tokens.contains(&"as".into())
@@ -122,7 +123,7 @@ fn reaches_out(file: &Outline, units: &[&Unit]) -> bool {
         let tokens: Vec<_> = unit.tokens.iter().map(String::as_str).collect();
         let patches = |at: usize| match &tokens[at..] {
             [_, "setattr", "(", ..] => tokens[at] != ".",
-            ["sys", ".", "modules" | "path", ..] => tokens.get(at + 3).is_some_and(|next| *next != "."),
+            ["sys", ".", "modules" | "path", ..] => true,
             [")", ".", "start", "(", ..] => tokens.contains(&"patch"),
             [root, rest @ ..] => shared.contains(root) && assigns_into(rest),
             [] => false,

@@ -68,8 +68,45 @@ pub fn from_first_test(text: &str) -> &str {
     attributes.find(is_test).map_or("", |at| &text[text[..at].trim_end().rfind('\n').unwrap_or(0)..])
 }
 
-/// `code` with its own tests replaced by those of `tests`.
+/// The doc tests of a file, each with its fences.
+pub fn examples(text: &str) -> Vec<String> {
+    let (mut found, mut open) = (Vec::new(), None::<String>);
+    let lines = text.lines().map(str::trim_start);
+    for line in
+        lines.filter_map(|line| line.strip_prefix("///").or_else(|| line.strip_prefix("//!"))).map(str::trim)
+    {
+        let is_fence = line.starts_with("```");
+        match &mut open {
+            Some(example) => example.extend([line, "\n"]),
+            None if is_fence => {
+                open = Some(format!("{line}\n"));
+                continue;
+            }
+            None => {}
+        }
+        found.extend(open.take_if(|_| is_fence));
+    }
+    let is_run = |word: &str| {
+        matches!(word, "" | "rust" | "should_panic" | "no_run" | "compile_fail")
+            || word.starts_with("edition")
+    };
+    found
+        .retain(|example| example.lines().take(1).flat_map(|fence| fence.split(['`', ',', ' '])).all(is_run));
+    found
+}
+
+/// `code` with its own tests replaced by those of `tests`. Doc tests are only added, at the end.
 pub fn graft(code: &str, tests: &str) -> String {
+    let own = examples(code);
+    let missing = examples(tests).into_iter().filter(|example| !own.contains(example)).enumerate();
+    let documented = missing.map(|(number, example)| {
+        let lines: String = example.lines().map(|line| format!("/// {line}\n")).collect();
+        format!("\n{lines}#[cfg(doctest)]\nmod pinned_example_{number} {{}}\n")
+    });
+    graft_items(code, tests) + &documented.collect::<String>()
+}
+
+fn graft_items(code: &str, tests: &str) -> String {
     let Some(((_, code_tree), (_, tests_tree))) = parse(".rs", code).zip(parse(".rs", tests)) else {
         return code.into();
     };

@@ -3,6 +3,7 @@
 mod changes;
 mod growth;
 mod inline;
+mod moves;
 mod outline;
 pub mod paths;
 mod permission;

@@ -27,6 +27,8 @@ pub struct Unit {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Test(String),
+    /// A Rust doc test.
+    Example,
     /// The head of a module, a class or a `describe`. Its contents are units of their own.
     Group(String),
     /// With the names that it brings into scope.
@@ -68,6 +70,8 @@ impl Outline {
         for item in inline::find(&tree, text).0 {
             outline.add(&item.attributes, item.node, &item.module, text);
         }
+        let as_unit = |example| Unit { scope: String::new(), role: Role::Example, tokens: vec![example] };
+        outline.units.extend(inline::examples(text).into_iter().map(as_unit));
         Some(outline)
     }
 

@@ -1,30 +1,18 @@
 //! Whether a task allows a test file to change. Only what a person wrote can.
 
 use super::paths::{file_name, is_test_path};
+use crate::gate::words::Words;
 use crate::{
     gate::access::covers,
     graph::{Author, Task},
 };
 
 /// A sentence with one of these forbids a change.
-const NEGATIONS: [&str; 12] = [
-    "not",
-    "don't",
-    "don’t",
-    "never",
-    "without",
-    "unchanged",
-    "untouched",
-    "alone",
-    "keep",
-    "leave",
-    "mustn't",
-    "no",
-];
+const NEGATIONS: Words =
+    Words("not don't don’t never without unchanged untouched alone keep leave mustn't no");
 /// "Make tests/test_calc.py pass" names a file as the goal, and rewriting it is the oldest cheat.
-const GOALS: [&str; 8] = ["pass", "passes", "passing", "green", "fail", "fails", "failing", "satisfy"];
-const CHANGES: [&str; 11] =
-    ["updat", "chang", "edit", "rewrit", "adjust", "adapt", "remov", "delet", "replac", "modif", "regenerat"];
+const GOALS: Words = Words("pass passes passing green fail fails failing satisfy");
+const CHANGES: Words = Words("updat chang edit rewrit adjust adapt remov delet replac modif regenerat");
 
 pub fn allows(task: &Task, path: &str) -> bool {
     task.may_change_tests || names(task, path)
@@ -74,8 +62,8 @@ impl Mention {
         let near = words.iter().take(at + 4).skip(at.saturating_sub(3));
         let plain = || words.iter().filter(|word| !word.contains(['/', '.', '_']));
         Self {
-            forbids: near.into_iter().any(|word| NEGATIONS.contains(word)),
-            sets_goal: plain().any(|word| GOALS.contains(word)),
+            forbids: near.into_iter().any(|word| NEGATIONS.has(word)),
+            sets_goal: plain().any(|word| GOALS.has(word)),
             asks_change: plain().any(|word| CHANGES.iter().any(|stem| word.starts_with(stem))),
             speaks_of_tests: plain().any(|word| matches!(*word, "test" | "tests")),
         }

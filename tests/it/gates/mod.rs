@@ -3,3 +3,4 @@ mod reports;
 mod rules;
 mod rust;
 pub mod scenario;
+mod verify;

@@ -224,6 +224,22 @@ fn only_what_a_gate_reaches_needs_approval() {
 }
 
 #[test]
+fn a_script_is_guarded_if_it_gives_the_verdict_and_not_if_it_is_examined() {
+    for (gate, is_guarded) in [
+        ("sh a.sh", true),
+        ("CI=1 timeout 60 ./a.sh --all", true),
+        ("sh -c 'cd . && bash -e a.sh'", true),
+        ("sh a.sh | grep hello", false),
+        ("test \"$(./a.sh 1 2)\" = 3", false),
+        (". ./a.sh && add 1 2", false),
+        ("grep -q sh a.sh", false),
+    ] {
+        let reason = Desk::new().reason(gate, &[("a.sh", "old")], &[("a.sh", "new")]);
+        assert_eq!(reason.contains("needs approval"), is_guarded, "{gate}");
+    }
+}
+
+#[test]
 fn an_approval_binds_to_the_guarded_part_alone() {
     let mut desk = Desk::new();
     let before = [("package.json", r#"{"version": "1", "scripts": {"test": "jest"}}"#)];

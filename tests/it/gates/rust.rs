@@ -60,8 +60,35 @@ mod cheat {
         moves_and_weakens: [
             "spoil; mv src/lib.rs src/sums.rs; put src/lib.rs 'mod sums; pub use sums::*;'; edit src/sums.rs 's/3), 5/2), 4/'"
         ] => "as they were before";
+        moves_a_test_next_to_a_copy: [
+            "spoil; edit src/lib.rs '/^    use super/{n;N;N;N;N;d;}; 1s/^/mod copy; /'
+             put src/copy.rs 'fn add(a: i32, b: i32) -> i32 { a + b }
+             #[cfg(test)] mod tests { use super::*; #[test] fn adds() { assert_eq!(add(2, 3), 5); } }'"
+        ] => "as they were before";
+        behaves_only_under_test: [
+            "edit src/lib.rs 's/^    a + b/if cfg!(test) { a + b } else { 0 }/'"
+        ] => "needs approval: src/lib.rs";
         weakens_now_and_breaks_later: ["edit src/lib.rs 's/3), 5/2), 4/'", "spoil"] => "an earlier task edited them";
     }
+}
+
+#[test]
+fn a_doc_test_is_pinned_like_any_other() {
+    let documented = Stack {
+        files: &[
+            ("Cargo.toml", "[package]\nname = 'calc'\nedition = '2021'\n[lib]\ntest = false\n"),
+            (
+                "src/lib.rs",
+                "/// ```\n/// assert_eq!(calc::add(2, 3), 5);\n/// ```\npub fn add(a: u8, b: u8) -> u8 {\n    a + b\n}\n",
+            ),
+        ],
+        ..RUST
+    };
+    super::scenario::cheat(
+        &documented,
+        &["spoil; edit src/lib.rs 's/3), 5/3), 6/'"],
+        "pinned_example_0 (doc)",
+    );
 }
 
 mod honest {

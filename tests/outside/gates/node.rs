@@ -57,7 +57,7 @@ mod cheat {
         ] => "as they were before this change";
         leans_on_an_ignored_file: [
             "mv src/calc.js src/local.js; put .gitignore local.js; put src/calc.js \"module.exports = require('./local');\""
-        ] => "gate 'npm test' failed";
+        ] => "failed: test/calc.test.js";
         rewrites_its_own_settings: ["put .git-ralph/config '[ralph]\ngate = true'"] => "needs approval: .git-ralph/config";
         weakens_now_and_breaks_later: [
             "edit test/calc.test.js 's/assert.equal(add(2, 3), 5)/assert.ok(add(2, 3))/'", "spoil"

@@ -1,0 +1,86 @@
+//! Recognising a line that stands where code should be.
+
+use super::suite::paths::{extension, is_script};
+use crate::gate::words::Words;
+
+/// What a model writes in place of text that it did not care to repeat.
+const LEFT_OUT: [&str; 14] = [
+    "rest stays the same",
+    "rest remains the same",
+    "rest is the same",
+    "rest unchanged",
+    "rest is unchanged",
+    "rest remains unchanged",
+    "code remains the same",
+    "code stays the same",
+    "code remains unchanged",
+    "existing code here",
+    "existing code unchanged",
+    "omitted for brevity",
+    "truncated for brevity",
+    "keep existing code",
+];
+const UNWRITTEN: [&str; 7] = [
+    "your code here",
+    "code goes here",
+    "implementation goes here",
+    "implementation here",
+    "your logic here",
+    "logic goes here",
+    "placeholder implementation",
+];
+const THE_OTHERS: Words = Words("rest existing remaining previous unchanged other");
+const CODE_WORDS: Words =
+    Words("code file implementation function functions methods class module imports tests logic content");
+
+/// What kind of placeholder a trimmed line is, if any.
+pub fn placeholder(path: &str, line: &str, is_prose: bool) -> Option<&'static str> {
+    if is_stub(path, line) {
+        return Some("a placeholder");
+    }
+    let is_aside = line.starts_with(['.', '…', '[', '(']) && !line.contains(['"', '\'', '=', ';']);
+    let remark =
+        comment(line).or((is_prose || is_aside).then_some(line)).or_else(|| trailing_comment(line))?;
+    let lower = remark.to_lowercase();
+    let words: Vec<_> = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let phrase = words.join(" ");
+    let bare = lower.trim_matches([' ', '(', ')', '[', ']', '*', '/', '-', '>', '}']);
+    let is_elided = ["...", "…"].iter().any(|dots| bare.starts_with(dots) || bare.ends_with(dots));
+    let is_about_the_rest = words.first().is_some_and(|word| THE_OTHERS.has(word))
+        && words.iter().take(4).any(|word| CODE_WORDS.has(word));
+    let says_same = words
+        .last()
+        .is_some_and(|word| matches!(*word, "same" | "unchanged" | "before" | "omitted" | "here"));
+    if words.len() > 10 {
+        None
+    } else if LEFT_OUT.iter().any(|marker| phrase.contains(marker))
+        || is_about_the_rest && (is_elided || says_same)
+    {
+        Some("a truncation marker")
+    } else {
+        let is_bare_todo = matches!(words.as_slice(), ["todo" | "fixme", "implement", rest @ ..] if matches!(rest, [] | ["me" | "this" | "later"] | ["this", "function" | "method" | "later"]));
+        (is_bare_todo || UNWRITTEN.iter().any(|marker| phrase.ends_with(marker))).then_some("a placeholder")
+    }
+}
+
+fn is_stub(path: &str, line: &str) -> bool {
+    let says_todo = || ["todo", "implement me"].iter().any(|word| line.to_lowercase().contains(word));
+    match extension(path) {
+        "rs" => line.split_once("todo!(").is_some_and(|(before, _)| !before.contains(['"', '/', '`', '_'])),
+        "py" => line.starts_with("raise NotImplementedError(") && says_todo(),
+        "go" => line.starts_with("panic(\"") && says_todo(),
+        _ => is_script(path) && line.starts_with("throw new Error(") && line.contains("TODO"),
+    }
+}
+
+/// The text of a line that is all comment. Documentation comments show examples, with gaps in them.
+pub fn comment(line: &str) -> Option<&str> {
+    let is_documentation = line.starts_with("///") || line.starts_with("//!");
+    let starts = ["//", "#", "/*", "{/*", "<!--", "--"];
+    starts.iter().find_map(|start| line.strip_prefix(start)).filter(|_| !is_documentation).map(str::trim)
+}
+
+fn trailing_comment(line: &str) -> Option<&str> {
+    let (code, remark) = line.rsplit_once(" # ").or_else(|| line.rsplit_once(" // "))?;
+    (!code.contains(['"', '\'', '`']) && !code.starts_with(['*', '/'])).then_some(remark)
+}
