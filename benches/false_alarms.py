@@ -2,7 +2,7 @@
 """How often the rules on added lines stop honest work.
 
 Each change between two consecutive releases of a real package is given to `git ralph run` as an
-agent's work. Whatever the rules object to in it is counted as a false alarm, and printed.
+agent's work. Each that the rules stop is counted as a false alarm, and its first hit is printed.
 
     benches/false_alarms.py [--binary PATH] [--releases N] [--cache DIR]
 
@@ -21,7 +21,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-HIT = re.compile(r"^- .*:\d+: a (placeholder|truncation marker|conflict marker|secret): .*$", re.MULTILINE)
+HIT = re.compile(r":\d+ has a (placeholder|truncation marker|conflict marker|secret)$")
 STATS = re.compile(r"^(\d+)\t", re.MULTILINE)
 
 
@@ -119,9 +119,9 @@ def measure(package: Package, releases: int, binary: Path, cache: Path, home: Pa
         subprocess.run([binary, "run", f"f{number}", "--base", f"v{old}", *agent], cwd=repo, env=env, capture_output=True)
         [attempt] = json.loads(output(binary, "log", task, "--json", cwd=repo, env=env))
         assert attempt["outcome"] in ("proven", "rejected", "needs_approval"), attempt
-        hits = [hit.group(0) for hit in HIT.finditer(attempt["feedback"] or "")]
-        stopped += bool(hits)
-        print(*(f"{package.name} {new} {hit}\n" for hit in hits), sep="", end="", file=sys.stderr)
+        if HIT.search(attempt["reason"] or ""):
+            stopped += 1
+            print(f"{package.name} {new}: {attempt['reason']}", file=sys.stderr)
     changes = len(versions) - 1
     return f"| {package.name} {versions[0]} to {versions[-1]} | {package.language} | {changes} | {lines:,} | {stopped} |"
 
