@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::import::{
     Item, Mark, Options,
-    item::{append, each},
+    item::{append, each, top_tasks},
     limits,
     markdown::{
         Block, Boxes, Criterion, Family, Field, Node, Outline, Reader, Shape, announces_criteria, walk,
@@ -89,6 +89,11 @@ fn take_tasks(reader: &mut Reader, section: &Node, status: Option<Mark>) -> Vec<
     // With nothing to tick, the story's status is all that is known of its tasks.
     if status == Some(Mark::Done) && !has_boxes {
         each(&mut tasks, &mut |task| task.mark = Mark::Done);
+    }
+    if status == Some(Mark::Done) && top_tasks(&mut tasks).iter().any(|task| task.mark == Mark::Open) {
+        reader
+            .warnings
+            .at(section.line(), "the story is marked done, but its unticked tasks are taken as open");
     }
     tasks
 }

@@ -1,18 +1,22 @@
 //! The commands under "Test Command" or "Quality Gates".
 
-use super::{Block, Field, Node, Reader, walk};
+use super::{Block, Family, Field, Node, Reader, walk};
 use crate::import::plan::brief;
 
 const SHELLS: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session", "text"];
 
 impl Reader<'_> {
-    /// The gates of the whole plan. What is within a task is that task's business.
+    /// The gates of the whole plan. Those within a task or a phase may not pass before it is done.
     pub fn gates(&mut self, is_task: &dyn Fn(&Node) -> bool) -> Vec<String> {
         let names_gates = |node: &Node| {
             matches!(node.label.as_str(), "test command" | "test commands" | "quality gate" | "quality gates")
         };
+        let is_one_of_several =
+            |node: &Node| node.headline.family == Some(Family::Section) && node.block != Block::Heading(1);
         let mut gates = Vec::new();
-        for field in Field::all(&self.outline.nodes, &names_gates, is_task) {
+        for field in
+            Field::all(&self.outline.nodes, &names_gates, &|node| is_task(node) || is_one_of_several(node))
+        {
             let before = gates.len();
             gates.extend(span_commands(field.head));
             let mut applies_to_all = true;
@@ -82,13 +86,20 @@ impl Reader<'_> {
 fn span_commands(node: &Node) -> Vec<String> {
     let introduces = regex!(r"(?i)^(?:|.*[:|]|run|execute|[-–—✅ ]*)$");
     let mut commands = Vec::new();
-    for (before, span) in node.text.split('`').step_by(2).map(str::trim).zip(node.code_spans()) {
+    let says_it_passes = regex!(r"(?i)^(?:and$|(?:must |should )?(?:pass|succeed|exit))");
+    let parts: Vec<_> = node.text.split('`').map(str::trim).collect();
+    for (at, &[before, span]) in parts.as_chunks().0.iter().enumerate() {
         let is_offered = match commands.is_empty() {
             true => introduces.is_match(before),
             false => matches!(before, "," | "and" | ", and" | "&&" | "+"),
         };
         let command = without_comment(span.trim_start_matches("$ "));
-        if !is_offered || !looks_like_command(command) {
+        // In "`any` is not allowed", one word is what the sentence is about.
+        let after = parts.get(at * 2 + 2).copied().unwrap_or_default();
+        let is_a_subject = !command.contains([' ', '/'])
+            && after.starts_with(char::is_alphabetic)
+            && !says_it_passes.is_match(after);
+        if !is_offered || is_a_subject || !looks_like_command(command) {
             break;
         }
         commands.push(command.to_owned());
@@ -96,9 +107,11 @@ fn span_commands(node: &Node) -> Vec<String> {
     commands
 }
 
-/// Not a placeholder, and not a name from the code such as `console.log` or `parse()`.
+/// Not a placeholder, a document, or a name from the code such as `console.log` or `parse()`.
 pub fn looks_like_command(text: &str) -> bool {
-    let program = regex!(r"^(?:[A-Z_]+=\S* +)*\(?(?:[a-z][a-z0-9_+-]*(?:\.[0-9]+)?|\S*/[^/\s]+|\[)(?: |$)");
+    let program = regex!(
+        r"^(?:[A-Z_]+=\S* +)*\(?(?:[a-z][a-z0-9_+-]*(?:\.[0-9]+)?|\./\S+|\S*/[^/.\s]+(?:\.(?:ba)?sh)?|\[)(?: |$)"
+    );
     program.is_match(text) && !regex!(r"<[a-z_ -]+>|(?:^| )\{[A-Za-z_ -]+\}").is_match(text)
 }
 

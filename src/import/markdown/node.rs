@@ -111,11 +111,6 @@ impl Node {
     pub fn value(&self) -> &str {
         self.text.split_once([':', '：']).map_or("", |(_, value)| value.trim())
     }
-
-    /// The text of each code span.
-    pub fn code_spans(&self) -> impl Iterator<Item = &str> {
-        self.text.split('`').skip(1).step_by(2).map(str::trim).filter(|span| !span.is_empty())
-    }
 }
 
 /// Every node of a forest, in the order of the text.

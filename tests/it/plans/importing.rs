@@ -4,13 +4,13 @@ use std::{fs::File, process::Stdio};
 
 use git_ralph::{
     git::Repo,
-    graph::{Author, Closed, ClosedBy, State, Status},
+    graph::{Author, Status},
     import::{self, Target},
     store::Store,
 };
 use serde_json::{Value, json};
 
-use super::{FIXTURES, path, read, text};
+use super::{FIXTURES, path, proven, read, text};
 use crate::support::{BINARY, Project, Ran};
 
 fn project(name: &str, plan: &str) -> Project {
@@ -48,9 +48,7 @@ fn ready(project: &Project) -> Vec<Value> {
 /// Close a task as a run would.
 fn prove(project: &Project, title: &str) {
     let id = task(project, title)["id"].as_str().unwrap().parse().unwrap();
-    let closed = git_ralph::clock::Time::now();
-    let proven = Closed { closed_by: ClosedBy::Proof, closed, commit: None, evidence: None, reason: None };
-    store(project).transact("Prove", |txn| txn.update(id, |task| task.state = State::Done(proven))).unwrap();
+    store(project).transact("Prove", |txn| txn.update(id, |task| task.state = proven())).unwrap();
 }
 
 fn edit(project: &Project, name: &str, plan: &str) -> Ran {

@@ -119,6 +119,8 @@ fn dependencies_are_read_from_prose() {
 fn gates_are_commands_and_nothing_else() {
     let gates = |section: &str| read(&format!("## Test Command\n{section}\n## Tasks\n- [ ] a\n")).gates;
     assert_eq!(gates("`bun test`"), ["bun test"]);
+    assert_eq!(gates("- `tox` passes\n- `mypy` and `bin/lint.sh` - types"), ["tox", "mypy", "bin/lint.sh"]);
+    assert_eq!(read("## Phase 2\n- [ ] a\n### Quality Gates\n- `make later`\n").gates, [""; 0]);
     assert_eq!(
         gates("```sh\ngrep -q ' # ' a # why\nmake \\\n  check\n```"),
         ["grep -q ' # ' a", "make check"]
@@ -131,6 +133,8 @@ fn gates_are_commands_and_nothing_else() {
         "```python\nimport a\n```",
         "`{your command}`",
         "- `console.log` is banned",
+        "- `any` is banned",
+        "See: `docs/qa/1.1.yml`",
     ] {
         assert_eq!(gates(none), [""; 0], "{none}");
     }

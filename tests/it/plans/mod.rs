@@ -9,7 +9,11 @@ mod properties;
 
 use std::path::PathBuf;
 
-use git_ralph::import::{self, Item, Mark, Options, Plan};
+use git_ralph::{
+    clock::Time,
+    graph::{Closed, ClosedBy, State},
+    import::{self, Item, Mark, Options, Plan},
+};
 
 /// One of each format.
 const FIXTURES: &[&str] = &[
@@ -73,4 +77,14 @@ fn sketch(plan: &Plan) -> String {
     lines.extend(plan.gates.iter().map(|gate| format!("gate: {gate}")));
     lines.extend(plan.warnings.iter().map(|warning| format!("warning: {warning}")));
     format!("{}\n{}", plan.format, lines.join("\n"))
+}
+
+fn proven() -> State {
+    State::Done(Closed {
+        closed_by: ClosedBy::Proof,
+        closed: Time::now(),
+        commit: None,
+        evidence: None,
+        reason: None,
+    })
 }

@@ -2,15 +2,21 @@
 
 use std::collections::BTreeSet;
 
-use git_ralph::import::{self, Mark, Options, Plan};
+use git_ralph::{
+    git::Repo,
+    graph::{Author, Status},
+    import::{self, Mark, Options, Plan, Target},
+    store::Store,
+};
 use proptest::{
     prelude::*,
-    sample::{Index, select},
-    test_runner::{Config, RngSeed},
+    sample::{Index, select, subsequence},
+    test_runner::{Config, RngSeed, TestRunner},
 };
 use serde_json::json;
 
 use super::{FIXTURES, read, text};
+use crate::support::Project;
 
 fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(6), failure_persistence: None, ..Config::default() }
@@ -139,4 +145,50 @@ proptest! {
             prop_assert!(plan.entries.iter().all(|entry| !entry.item.title.trim().is_empty()));
         }
     }
+}
+
+#[test]
+fn after_any_edits_the_unfinished_tasks_are_the_files_in_its_order() {
+    let project = Project::with(&[]);
+    let store = Store::open(&Repo::open(&project.dir).unwrap());
+    let target = Target {
+        feature: Default::default(),
+        author: Author::Person,
+        parent: None,
+        file: Some("plan.md".into()),
+    };
+    let titles =
+        subsequence(vec!["dig", "sow", "water", "weed", "pick", "dry", "store"], 1..7).prop_shuffle();
+    let versions = prop::collection::vec((titles, 0..3usize), 2..5);
+    let check = |versions: Vec<(Vec<&str>, usize)>| {
+        let mut proven = BTreeSet::new();
+        let rehearsed = store.rehearse(|txn| {
+            for (titles, worked) in versions {
+                let text: String =
+                    titles.iter().zip(1..).map(|(title, n)| format!("- [ ] {n}. {title}\n")).collect();
+                import::apply(txn, read(&text), &target)?;
+                let order = txn
+                    .graph()?
+                    .schedule()
+                    .into_iter()
+                    .map(|node| txn.task(node.id))
+                    .collect::<Result<Vec<_>, _>>()?;
+                let wanted = titles.iter().filter(|title| !proven.contains(**title));
+                assert_eq!(
+                    Vec::from_iter(order.iter().map(|task| task.title.as_str())),
+                    Vec::from_iter(wanted.copied())
+                );
+                assert!(txn.ready()?.len() <= 1);
+                for task in order.into_iter().take(worked) {
+                    txn.update(task.id, |task| task.state = super::proven())?;
+                    proven.insert(task.title);
+                }
+                let done = txn.all_tasks()?.into_iter().filter(|task| task.status() == Status::Done);
+                assert_eq!(BTreeSet::from_iter(done.map(|task| task.title)), proven);
+            }
+            Ok(())
+        });
+        rehearsed.map_err(|error| TestCaseError::fail(error.to_string()))
+    };
+    TestRunner::new(seeded(100)).run(&versions, check).unwrap();
 }
