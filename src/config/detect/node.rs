@@ -61,7 +61,9 @@ pub fn detect(folder: &Folder, above: Above, found: &mut Detected) -> Result<Abo
     if !folder.has("package.json") {
         return Ok(above);
     }
-    let package: Package = serde_json::from_str(&folder.text("package.json")?).unwrap_or_default();
+    // A broken manifest keeps its gate, so that the package manager says what is wrong with it.
+    let tested = || Package { scripts: [("test".into(), "unknown".into())].into(), ..Package::default() };
+    let package: Package = serde_json::from_str(&folder.text("package.json")?).unwrap_or_else(|_| tested());
     let own = Manager::of(folder, &package);
     let is_workspace = package.workspaces.is_some() || folder.has("pnpm-workspace.yaml");
     let (manager, is_installed) = match above {

@@ -87,6 +87,13 @@ fn a_placeholder_or_a_rewriting_script_is_no_gate() {
 }
 
 #[test]
+fn a_broken_manifest_does_not_lose_its_gate() {
+    finds(&[("package.json", r#"{"scripts": {"test": "jest",}}"#)], &[NPM_INSTALL, "test: npm test"]);
+    finds(&[("Cargo.toml", "[package")], &["test: cargo test --no-fail-fast"]);
+    assert_eq!(detected(&[("pyproject.toml", "[project"), ("tests/test_a.py", "")]).gates.len(), 1);
+}
+
+#[test]
 fn a_workspace_installs_once() {
     let members = [("packages/a/package.json", TESTED), ("packages/b/package.json", "{}")];
     finds(
