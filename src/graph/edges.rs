@@ -60,6 +60,14 @@ impl Edges {
         finished.into_iter().rev().map(|vertex| vertex as usize)
     }
 
+    pub fn has_cycle(&self) -> bool {
+        let mut is_behind = vec![false; self.vertices()];
+        self.sorted().any(|vertex| {
+            is_behind[vertex] = true;
+            self.from(vertex).any(|next| is_behind[next])
+        })
+    }
+
     /// For each vertex, a number that it shares with exactly those on a cycle with it (Kosaraju).
     pub fn components(&self) -> Vec<usize> {
         let (reversed, mut stack) = (self.reversed(), Vec::new());

@@ -27,7 +27,8 @@ pub struct Graph {
     /// A task and a done dependency whose work is not in the history of the task's feature.
     unmerged: HashSet<(TaskId, TaskId)>,
     edges: OnceLock<Edges>,
-    components: OnceLock<Vec<usize>>,
+    /// `None` if there is no cycle, which is usual and quicker to tell.
+    components: OnceLock<Option<Vec<usize>>>,
 }
 
 /// Why a task cannot start.
@@ -172,7 +173,7 @@ impl Graph {
     /// The tasks from this one back to itself, each waiting for the next.
     pub fn cycle_through(&self, id: TaskId) -> Option<Blocker> {
         let place = self.place(id)?;
-        let components = self.components.get_or_init(|| self.edges().components());
+        let components = self.components()?;
         let through = |vertex| self.edges().cycle_through(vertex, components);
         let vertices = through(start(place)).or_else(|| through(end(place)))?;
         let mut path: Vec<_> = vertices.into_iter().map(|vertex| self.nodes[vertex / 2].id).collect();
@@ -183,7 +184,7 @@ impl Graph {
 
     /// One cycle from each knot of tasks that wait for each other.
     pub fn cycles(&self) -> Vec<Blocker> {
-        let components = self.components.get_or_init(|| self.edges().components());
+        let components = self.components().unwrap_or_default();
         let knots = (0..components.len()).filter(|&vertex| components[vertex] != vertex);
         let knots: BTreeSet<_> = knots.map(|vertex| self.nodes[components[vertex] / 2].id).collect();
         knots.into_iter().filter_map(|id| self.cycle_through(id)).collect()
@@ -192,6 +193,10 @@ impl Graph {
     /// Whether a task has more than [`MAX_NESTING`] parents above it.
     pub fn is_too_deep(&self, id: TaskId) -> bool {
         self.place(id).is_some_and(|place| self.lineage(place).count() > MAX_NESTING + 1)
+    }
+
+    fn components(&self) -> Option<&[usize]> {
+        self.components.get_or_init(|| self.edges().has_cycle().then(|| self.edges().components())).as_deref()
     }
 
     fn place(&self, id: TaskId) -> Option<usize> {

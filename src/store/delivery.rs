@@ -166,6 +166,7 @@ impl Delivery<'_> {
             if is_own {
                 // The parts are held to the same terms as the whole.
                 task.tdd |= parent.tdd;
+                task.step.clone_from(&parent.step);
                 task.may_change_tests = parent.may_change_tests;
                 task.labels.extend(parent.labels.iter().cloned());
             }

@@ -11,18 +11,19 @@ use anyhow::{Context, Result};
 use gix::{
     ObjectId,
     objs::{
-        Kind, Tree,
+        Kind, Tree, TreeRefIter,
         tree::{Editor, EntryKind},
     },
 };
 
-use super::objects::Batch;
+use super::{objects::Batch, threads};
 use crate::{error::Problem, git::Repo, hash::Oid};
 
 pub struct Files {
     repo: Repo,
     root: Option<ObjectId>,
-    trees: Mutex<HashMap<ObjectId, Arc<Tree>>>,
+    /// Trees that were read, as they are stored: most are searched once, for one name.
+    trees: Mutex<HashMap<ObjectId, Arc<Vec<u8>>>>,
     /// `None` removes the file or directory.
     pending: BTreeMap<String, Option<Vec<u8>>>,
 }
@@ -81,12 +82,16 @@ impl Files {
         let mut trees = Vec::from_iter(self.stored_id(dir)?.map(|id| (dir.to_owned(), id, start)));
         while let Some((dir, id, start)) = trees.pop() {
             let tree = self.tree(id)?;
-            for entry in tree.entries.iter().filter(|entry| entry.filename.starts_with(start.as_bytes())) {
+            for entry in self.entries(&tree) {
+                let entry = entry?;
+                if !entry.filename.starts_with(start.as_bytes()) {
+                    continue;
+                }
                 let path = format!("{dir}{}{}", if dir.is_empty() { "" } else { "/" }, entry.filename);
                 if entry.mode.is_tree() {
-                    trees.push((path, entry.oid, ""));
+                    trees.push((path, entry.oid.into(), ""));
                 } else {
-                    found.insert(path, Some(Oid(entry.oid)));
+                    found.insert(path, Some(Oid(entry.oid.into())));
                 }
             }
         }
@@ -98,6 +103,14 @@ impl Files {
             };
         }
         Ok(found.into_iter().map(|(path, blob)| Listed { path, blob }).collect())
+    }
+
+    /// Decode every file whose path starts with `prefix`, in order.
+    pub fn decode_all<T: Send>(&self, prefix: &str, decode: fn(&str, &[u8]) -> Result<T>) -> Result<Vec<T>> {
+        let files = self.list(prefix)?;
+        threads::map(&files, threads::for_computing(files.len()), |file| {
+            decode(&file.path, &self.read(file)?)
+        })
     }
 
     pub fn put(&mut self, path: String, mut bytes: Vec<u8>) {
@@ -129,17 +142,19 @@ impl Files {
         let mut at = self.root;
         for name in path.split_terminator('/') {
             let Some(tree) = at else { break };
-            at = self.tree(tree)?.entries.iter().find(|entry| entry.filename == name).map(|entry| entry.oid);
+            let tree = self.tree(tree)?;
+            let found =
+                self.entries(&tree).find(|entry| entry.as_ref().map_or(true, |entry| entry.filename == name));
+            at = found.transpose()?.map(|entry| entry.oid.into());
         }
         Ok(at)
     }
 
     /// Add the changed files and their trees to a batch, and return the new root.
     pub fn write(self, batch: &mut Batch) -> Result<(ObjectId, Tree)> {
-        let old = self.root.map(|root| self.tree(root)).transpose()?;
-        let gix = self.repo.gix();
-        let mut editor =
-            Editor::new(old.map(Arc::unwrap_or_clone).unwrap_or_default(), gix, gix.object_hash());
+        let old = self.root.map(|root| self.tree(root)).transpose()?.unwrap_or_default();
+        let entries = self.entries(&old).map(|entry| entry.map(Into::into)).collect::<Result<_, _>>()?;
+        let mut editor = Editor::new(Tree { entries }, self.repo.gix(), self.repo.gix().object_hash());
         for (path, bytes) in self.pending {
             match bytes {
                 Some(bytes) => editor.upsert(path.split('/'), EntryKind::Blob, batch.blob(bytes)?)?,
@@ -155,16 +170,21 @@ impl Files {
         Ok((id, root))
     }
 
-    fn tree(&self, id: ObjectId) -> Result<Arc<Tree>> {
+    fn entries<'a>(&self, tree: &'a [u8]) -> TreeRefIter<'a> {
+        TreeRefIter::from_bytes(tree, self.repo.gix().object_hash())
+    }
+
+    fn tree(&self, id: ObjectId) -> Result<Arc<Vec<u8>>> {
         let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(tree) = trees.get(&id) {
             return Ok(tree.clone());
         }
-        let read = || anyhow::Ok(self.repo.gix().find_tree(id)?.decode()?.into_owned());
+
         let missing = || {
             Problem::new(format!("cannot read the state's tree {id}"))
                 .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
         };
-        Ok(trees.entry(id).or_insert(Arc::new(read().with_context(missing)?)).clone())
+        let tree = self.repo.gix().find_tree(id).with_context(missing)?;
+        Ok(trees.entry(id).or_insert(Arc::new(tree.data.clone())).clone())
     }
 }

@@ -11,18 +11,24 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    io::Write,
+    sync::mpsc,
+    thread,
 };
 
 use anyhow::Result;
 
-use super::files::{Files, damaged};
+use super::{
+    files::{Files, Listed, damaged},
+    row,
+};
 use crate::{
-    graph::{FeatureName, Node, Status, Task, TaskId},
+    graph::{Node, Status, Task, TaskId},
     hash::Digest,
 };
 
 pub const TRAILER: &str = "Index-Of: ";
+
+const ROWS_WORTH_A_THREAD: usize = 80;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -110,19 +116,26 @@ impl Index {
 
     /// The stored rows of tasks that were not touched.
     pub fn untouched(&self, files: &Files, section: Section) -> Result<Vec<Node>> {
-        let mut nodes = Vec::new();
         let shards = if self.is_rebuilt { Vec::new() } else { files.list(section.dir())? };
-        let mut feature = FeatureName::default();
-        for shard in &shards {
-            let bytes = files.read(shard)?;
-            let text = str::from_utf8(&bytes).map_err(|why| damaged(&shard.path, why))?;
-            if nodes.is_empty() {
-                nodes.reserve(text.lines().count() * (shards.len() + 4));
-            }
-            for row in text.split_terminator('\n') {
-                nodes.push(parse_row(row, &mut feature).ok_or_else(|| damaged(&shard.path, "bad row"))?);
-            }
-        }
+        let Some((first, others)) = shards.split_first() else { return Ok(Vec::new()) };
+        let parse = |shard: &Listed, bytes: &[u8], nodes: &mut Vec<Node>| {
+            row::read_all(bytes, nodes).ok_or_else(|| damaged(&shard.path, "a row is malformed"))
+        };
+        let mut nodes = Vec::new();
+        parse(first, &files.read(first)?, &mut nodes)?;
+        let rows = nodes.len();
+        nodes.reserve(rows * others.len() * 5 / 4);
+        thread::scope(|scope| {
+            // With many rows, another thread inflates the next shard while this one parses.
+            let (inflated, next) = mpsc::sync_channel(2);
+            let inflate =
+                move || others.iter().try_for_each(|shard| inflated.send(files.read(shard)).map_err(drop));
+            let is_helped =
+                rows >= ROWS_WORTH_A_THREAD && thread::Builder::new().spawn_scoped(scope, inflate).is_ok();
+            others.iter().try_for_each(|shard| {
+                parse(shard, &if is_helped { next.recv()? } else { files.read(shard) }?, &mut nodes)
+            })
+        })?;
         if !self.touched.is_empty() {
             nodes.retain(|node| !self.touched.contains_key(&node.id));
         }
@@ -153,7 +166,7 @@ impl Index {
                 edits.entry(Section::of(node).path(id)).or_default().insert(id.as_str().into(), row);
             };
             before.iter().for_each(|before| set(before, None));
-            set(after, Some(row(after)?));
+            set(after, Some(row::write(after)?));
         }
         for (key, ids) in &self.pairs {
             let lines = edits.entry(key.path()).or_default();
@@ -195,64 +208,4 @@ fn splice(old: &[u8], edits: BTreeMap<Vec<u8>, Option<Vec<u8>>>) -> Vec<u8> {
     }
     lines.for_each(|later| new.extend_from_slice(later));
     new
-}
-
-const STATUSES: [(&str, Status); 5] = [
-    ("o", Status::Open),
-    ("r", Status::Running),
-    ("h", Status::Held),
-    ("d", Status::Done),
-    ("x", Status::Dropped),
-];
-
-/// `id status feature priority created rank parent depends_on elsewhere files`, with ids run together
-/// and the files as JSON. What a done task waited for no longer matters, and is left out.
-fn row(node: &Node) -> Result<Vec<u8>> {
-    let Node { id, feature, priority, order: (created, rank), .. } = node;
-    let status = STATUSES.iter().find(|(_, status)| *status == node.status).map_or("", |(letter, _)| letter);
-    let mut row = format!("{id} {status} {feature} {priority} {created} {rank} ").into_bytes();
-    let is_live = Section::of(node) == Section::Live;
-    let if_live = |ids| if is_live { ids } else { &[][..] };
-    for ids in [node.parent.as_slice(), if_live(&node.depends_on), if_live(&node.elsewhere)] {
-        ids.iter().try_for_each(|id| row.write_all(id.as_str().as_bytes()))?;
-        row.push(b' ');
-    }
-    if is_live && !node.files.is_empty() {
-        serde_json::to_writer(&mut row, &node.files)?;
-    }
-    row.push(b'\n');
-    Ok(row)
-}
-
-/// `feature` is that of the row before, which is usually the same and can then be shared.
-fn parse_row(mut row: &str, feature: &mut FeatureName) -> Option<Node> {
-    let mut field = || {
-        let (field, rest) = row.split_at(row.bytes().position(|byte| byte == b' ')?);
-        row = rest.get(1..)?;
-        Some(field)
-    };
-    let ids = |field: &str| {
-        let mut ids = Vec::with_capacity(field.len() / 8);
-        for id in field.as_bytes().chunks(8) {
-            ids.push(TaskId::from_ascii(id)?);
-        }
-        Some(ids.into_boxed_slice())
-    };
-    Some(Node {
-        id: TaskId::from_ascii(field()?.as_bytes())?,
-        status: field().and_then(|found| STATUSES.iter().find(|(letter, _)| *letter == found))?.1,
-        feature: {
-            let name = field()?;
-            if name != feature.as_str() {
-                *feature = name.parse().ok()?;
-            }
-            feature.clone()
-        },
-        priority: field()?.parse().ok()?,
-        order: (field()?.parse().ok()?, field()?.parse().ok()?),
-        parent: TaskId::from_ascii(field()?.as_bytes()),
-        depends_on: ids(field()?)?,
-        elsewhere: ids(field()?)?,
-        files: if row.is_empty() { Box::default() } else { serde_json::from_str(row).ok()? },
-    })
 }

@@ -19,11 +19,14 @@ use gix::{
 };
 use tempfile::NamedTempFile;
 
-use super::pack;
+use super::{pack, threads};
 use crate::{git::Repo, hash::Oid};
 
 /// From this many objects on, one pack is cheaper than a file for each.
 const PACK_FROM: usize = 100;
+
+/// Syncs that wait together share the disk's flushes.
+const SYNCS_AT_ONCE: usize = 4;
 
 /// The first commit's date. It is ancient so that our commits sort below all code in `git log --all`.
 const EPOCH: i64 = 86_400;
@@ -84,7 +87,7 @@ impl<'a> Batch<'a> {
     pub fn save(mut self) -> Result<()> {
         let mut seen = gix::hashtable::HashSet::default();
         self.objects.retain(|object| seen.insert(object.id));
-        let mut staging = Staging { repo: self.repo, files: Vec::new() };
+        let mut staging = Staging { repo: self.repo, files: Vec::new(), dirs: BTreeSet::new() };
         if self.objects.len() >= PACK_FROM {
             pack::write(&self.objects, &mut staging)?;
         } else {
@@ -141,18 +144,18 @@ impl Deflater {
 pub struct Staging<'a> {
     pub repo: &'a Repo,
     files: Vec<(NamedTempFile, PathBuf)>,
+    /// The directories that get new entries.
+    dirs: BTreeSet<PathBuf>,
 }
 
 impl Staging<'_> {
-    pub fn create(&self, dir: &str, prefix: &str) -> Result<NamedTempFile> {
+    pub fn create(&mut self, dir: &str, prefix: &str) -> Result<NamedTempFile> {
         let dir = self.repo.gix().objects.store_ref().path().join(dir);
         let mut builder = tempfile::Builder::new();
         builder.prefix(prefix).permissions(fs::Permissions::from_mode(0o444));
         let mut is_new = false;
         let file = self.repo.create_in(&dir, &mut is_new, || builder.tempfile_in(&dir))?;
-        if is_new {
-            sync_dir(dir.parent().unwrap_or(&dir))?;
-        }
+        self.dirs.extend(dir.ancestors().take(1 + usize::from(is_new)).map(Path::to_owned));
         self.repo.share(file.path())?;
         Ok(file)
     }
@@ -166,14 +169,11 @@ impl Staging<'_> {
     }
 
     fn publish(self) -> Result<()> {
-        self.files.iter().try_for_each(|(file, _)| rustix::fs::fsync(file))?;
-        let mut dirs = BTreeSet::new();
-        for (file, mut path) in self.files {
-            file.persist(&path)?;
-            path.pop();
-            dirs.insert(path);
+        threads::map(&self.files, SYNCS_AT_ONCE, |(file, _)| Ok(rustix::fs::fsync(file)?))?;
+        for (file, path) in self.files {
+            file.persist(path)?;
         }
-        dirs.iter().try_for_each(|dir| sync_dir(dir))
+        threads::map(&Vec::from_iter(self.dirs), SYNCS_AT_ONCE, |dir| sync_dir(dir)).map(drop)
     }
 }
 

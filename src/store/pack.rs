@@ -1,12 +1,8 @@
 //! Writing many objects as one pack and its index, as gitformat-pack(5) describes them.
 
-use std::{
-    io::{BufWriter, Write},
-    num::NonZero,
-    thread,
-};
+use std::io::{BufWriter, Write};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use gix::{
     ObjectId,
     objs::Kind,
@@ -14,7 +10,10 @@ use gix::{
 };
 use tempfile::NamedTempFile;
 
-use super::objects::{Deflater, Object, Staging};
+use super::{
+    objects::{Deflater, Object, Staging},
+    threads,
+};
 
 /// How many objects are compressed before any is written, which bounds the memory used.
 const ROUND: usize = 8192;
@@ -35,7 +34,9 @@ pub fn write(objects: &[Object], staging: &mut Staging) -> Result<()> {
         out.write_all(&header)?;
         let mut offset = header.len() as u64;
         for round in objects.chunks(ROUND) {
-            for (object, bytes) in round.iter().zip(encode_in_parallel(round)?) {
+            for (object, bytes) in
+                round.iter().zip(threads::share(round, threads::for_computing(round.len()), encode)?)
+            {
                 out.write_all(&bytes)?;
                 entries.push(Entry { id: object.id, crc: crc32fast::hash(&bytes), offset });
                 offset += bytes.len() as u64;
@@ -53,7 +54,7 @@ pub fn write(objects: &[Object], staging: &mut Staging) -> Result<()> {
 
 /// A file that ends with the hash of the rest.
 fn checksummed(
-    staging: &Staging,
+    staging: &mut Staging,
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<(NamedTempFile, ObjectId)> {
     let file = staging.create("pack", "tmp_pack_")?;
@@ -65,19 +66,6 @@ fn checksummed(
     let checksum = hash.try_finalize()?;
     file.write_all(checksum.as_bytes())?;
     Ok((file, checksum))
-}
-
-fn encode_in_parallel(objects: &[Object]) -> Result<Vec<Vec<u8>>> {
-    let threads = thread::available_parallelism().map_or(1, NonZero::get);
-    thread::scope(|scope| {
-        let shares = objects.chunks(objects.len().div_ceil(threads));
-        let workers: Vec<_> = shares.map(|share| scope.spawn(|| encode(share))).collect();
-        let mut encoded = Vec::with_capacity(objects.len());
-        for worker in workers {
-            encoded.extend(worker.join().map_err(|_| anyhow!("compression failed"))??);
-        }
-        Ok(encoded)
-    })
 }
 
 fn encode(objects: &[Object]) -> Result<Vec<Vec<u8>>> {

@@ -133,7 +133,7 @@ impl View {
 
     /// Every task, in order of creation.
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
-        self.in_order(self.each_task()?)
+        self.in_order(self.files.decode_all("tasks/", decode_task)?.into_iter().map(Ok))
     }
 
     pub(super) fn each_task(&self) -> Result<impl Iterator<Item = Result<Task>>> {

@@ -141,7 +141,7 @@ impl View {
 
     /// Every feature that has had a task or a run.
     pub fn features(&self) -> Result<Vec<Feature>> {
-        self.decode_all("features/")
+        self.files.decode_all("features/", decode)
     }
 
     pub fn record<R: Record>(&self, key: &str) -> Result<Option<R>> {
@@ -151,11 +151,7 @@ impl View {
 
     /// The records whose keys start with `prefix`, in order of key.
     pub fn records<R: Record>(&self, prefix: &str) -> Result<Vec<R>> {
-        self.decode_all(&sharded(R::DIR, prefix))
-    }
-
-    fn decode_all<T: serde::de::DeserializeOwned>(&self, prefix: &str) -> Result<Vec<T>> {
-        self.files.list(prefix)?.iter().map(|file| decode(&file.path, &self.files.read(file)?)).collect()
+        self.files.decode_all(&sharded(R::DIR, prefix), decode)
     }
 
     /// A task's attempts, oldest first.

@@ -17,7 +17,7 @@ pub use usage::*;
 
 /// A JSON object that is written, replaced and merged whole. Implementing this is all it takes to keep
 /// a new kind in the store: see `Txn::put`, `View::record` and `View::records`.
-pub trait Record: Serialize + DeserializeOwned {
+pub trait Record: Serialize + DeserializeOwned + Send {
     /// The directory of the state that holds this kind.
     const DIR: &'static str;
 

@@ -181,10 +181,10 @@ fn many_tasks_in_one_transaction_are_one_sound_pack() {
         depends_on: n.checked_sub(1).map(|before| id_of(&before.to_string())).into_iter().collect(),
         ..task(&n.to_string())
     };
-    store.transact("Add", |txn| (0..500).rev().try_for_each(|n| txn.add(chained(n)).map(drop))).unwrap();
+    store.transact("Add", |txn| (0..4000).rev().try_for_each(|n| txn.add(chained(n)).map(drop))).unwrap();
     assert!(project.git(&["count-objects", "-v"]).contains("\npacks: 1\n"));
     assert_eq!(titles(&project, &["ready"]), ["0"]);
-    assert_eq!(store.read().unwrap().all_tasks().unwrap().len(), 500);
+    assert_eq!(store.read().unwrap().all_tasks().unwrap().len(), 4000);
     assert_sound(&project);
 }
 

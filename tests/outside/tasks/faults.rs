@@ -20,10 +20,10 @@ const CALLS: [&str; 10] = [
     "renameat2",
 ];
 
-fn traced(project: &Project, option: &str, args: &[&str]) -> (Ran, String) {
+fn traced(project: &Project, options: &[&str], args: &[&str]) -> (Ran, String) {
     let trace = project.scratch("trace");
     let ran =
-        project.run("strace", &[&["-y", "-o", trace.to_str().unwrap(), "-e", option, BINARY], args].concat());
+        project.run("strace", &[&["-y", "-o", trace.to_str().unwrap()], options, &[BINARY], args].concat());
     (ran, project.read(trace))
 }
 
@@ -39,7 +39,7 @@ fn for_each_fault(fault: &str, mut judge: impl FnMut(&Ran, bool)) -> usize {
         for nth in 1.. {
             let (before, tip) = (subtasks(), store.tip().unwrap());
             let inject = format!("inject={call}:{fault}:when={nth}");
-            let (ran, trace) = traced(&project, &inject, &["add", "Part", "--parent", &parent]);
+            let (ran, trace) = traced(&project, &["-e", &inject], &["add", "Part", "--parent", &parent]);
             let Some(failed) = trace.lines().find(|line| {
                 line.ends_with("(INJECTED)") || line.ends_with("= ?") && !line.starts_with("exit")
             }) else {
@@ -91,11 +91,12 @@ fn a_full_disk_at_any_step_is_an_error_and_never_a_false_success() {
 fn everything_is_synced_before_the_ref_moves_and_the_ref_before_the_answer() {
     let project = Project::with(&[("README.md", "")]);
     project.add(&["First"]);
-    let (ran, trace) = traced(&project, "trace=/sync|rename|^write$", &["add", "Second"]);
+    let (ran, trace) =
+        traced(&project, &["-f", "-z", "-e", "trace=/sync|rename|^write$"], &["add", "Second"]);
     ran.ok();
     // A file is dirty once written, and a directory once something is renamed in it.
     let (mut dirty, mut renames, mut has_answered) = (BTreeSet::new(), 0, false);
-    for line in trace.lines() {
+    for line in trace.lines().map(|line| line.trim_start_matches(char::is_numeric).trim_start()) {
         let file = line.split(['<', '>']).nth(1).unwrap_or_default();
         let name = |path: &str| path.rsplit_once(".git/").map(|(_, name)| name.to_owned()).unwrap();
         if line.starts_with("write(1<") {

@@ -1,0 +1,45 @@
+//! Spreading a slice of work over threads.
+
+use std::{num::NonZero, panic, thread};
+
+use anyhow::Result;
+
+/// How many threads are worth starting for this many items that each take some microseconds.
+pub fn for_computing(items: usize) -> usize {
+    const WORTH_A_THREAD: usize = 256;
+    if items < 2 * WORTH_A_THREAD {
+        return 1;
+    }
+    thread::available_parallelism().map_or(1, NonZero::get).min(items / WORTH_A_THREAD)
+}
+
+/// Give each thread a share of the items, this one included, and join the results in order.
+pub fn share<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
+) -> Result<Vec<R>> {
+    let mut shares = items.chunks(items.len().div_ceil(threads).max(1));
+    let own = shares.next().unwrap_or_default();
+    thread::scope(|scope| {
+        let others: Vec<_> =
+            shares.map(|share| (share, thread::Builder::new().spawn_scoped(scope, || work(share)))).collect();
+        let mut results = work(own)?;
+        for (share, other) in others {
+            results.extend(match other {
+                Ok(other) => other.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?,
+                // The system has no thread to spare.
+                Err(_) => work(share)?,
+            });
+        }
+        Ok(results)
+    })
+}
+
+pub fn map<T: Sync, R: Send>(
+    items: &[T],
+    threads: usize,
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    share(items, threads, |share| share.iter().map(&work).collect())
+}
