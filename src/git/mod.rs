@@ -3,6 +3,7 @@
 mod commit;
 mod loose;
 mod notes;
+mod objects;
 mod refs;
 mod replay;
 mod repo;
@@ -13,6 +14,7 @@ pub mod worktree;
 
 pub use commit::Committed;
 pub use notes::NOTES_REF;
+pub use objects::own_commit;
 pub use repo::Repo;
 pub use shadow::Shadow;
 pub use trailers::Trailers;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use gix::{
     ObjectId,
     objs::{
-        Kind, Tree, TreeRefIter,
+        Data, Kind, Tree, TreeRefIter,
         tree::{Editor, EntryKind},
     },
 };
@@ -151,11 +151,12 @@ impl Files {
     }
 
     /// Add the changed files and their trees to a batch, and return the new root.
-    pub fn write(self, batch: &mut Batch) -> Result<(ObjectId, Tree)> {
+    pub fn write(mut self, batch: &mut Batch) -> Result<(ObjectId, Tree)> {
+        let pending = std::mem::take(&mut self.pending);
         let old = self.root.map(|root| self.tree(root)).transpose()?.unwrap_or_default();
         let entries = self.entries(&old).map(|entry| entry.map(Into::into)).collect::<Result<_, _>>()?;
-        let mut editor = Editor::new(Tree { entries }, self.repo.gix(), self.repo.gix().object_hash());
-        for (path, bytes) in self.pending {
+        let mut editor = Editor::new(Tree { entries }, &self, self.repo.gix().object_hash());
+        for (path, bytes) in pending {
             match bytes {
                 Some(bytes) => editor.upsert(path.split('/'), EntryKind::Blob, batch.blob(bytes)?)?,
                 None => editor.remove(path.split('/'))?,
@@ -184,7 +185,16 @@ impl Files {
             Problem::new(format!("cannot read the state's tree {id}"))
                 .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
         };
-        let tree = self.repo.gix().find_tree(id).with_context(missing)?;
+        let tree = self.repo.object(id).and_then(|found| Ok(found.try_into_tree()?)).with_context(missing)?;
         Ok(trees.entry(id).or_insert(Arc::new(tree.data.clone())).clone())
+    }
+}
+
+/// Lets the tree editor use the trees that were already read.
+impl gix::objs::Find for Files {
+    fn try_find<'a>(&self, id: &gix::oid, buffer: &'a mut Vec<u8>) -> gix::Result<Option<Data<'a>>> {
+        let Ok(tree) = self.tree(id.into()) else { return Ok(None) };
+        buffer.clone_from(&tree);
+        Ok(Some(Data { kind: Kind::Tree, object_hash: id.kind(), data: buffer }))
     }
 }

@@ -1,12 +1,13 @@
 //! Taking in another clone's state. It needs no common base, and cannot conflict.
 
+use std::collections::HashSet;
+
 use anyhow::{Context, Result};
 
 use super::{
     Store, Txn, View,
     document::Document,
     files::damaged,
-    objects::generation,
     view::{FEATURES, TASKS, decode_task, task_at},
 };
 use crate::{graph::TaskId, hash::Oid};
@@ -22,12 +23,12 @@ impl Store {
         {
             return Ok(None);
         }
-        let (their_view, is_indexed) = View::open_unindexed(self, Some(theirs))?;
+        let (_, is_indexed) = View::open_unindexed(self, Some(theirs))?;
         let new = if is_indexed && ours.map_or(Ok(true), |ours| self.descends(theirs, ours))? {
             theirs
         } else {
             let mut txn = Txn::new(self.read_at(ours)?);
-            txn.take_in(&their_view, theirs)?;
+            txn.take_in(theirs)?;
             // Cycles stay: refusing one would lose an edit that was valid where it was made.
             txn.settle()?;
             txn.write("Merge another clone's state")?.unwrap_or(theirs)
@@ -39,14 +40,14 @@ impl Store {
 
     /// Whether `ancestor` is in the history of `tip`, looking no further back than its generation.
     fn descends(&self, tip: Oid, ancestor: Oid) -> Result<bool> {
-        let oldest = generation(&self.repo.gix().find_commit(ancestor)?)?;
-        let (mut seen, mut next) = (std::collections::HashSet::new(), vec![tip]);
+        let oldest = self.repo.generation(ancestor)?;
+        let (mut seen, mut next) = (HashSet::new(), vec![tip]);
         while let Some(id) = next.pop() {
             if id == ancestor {
                 return Ok(true);
             }
-            let commit = self.repo.gix().find_commit(id)?;
-            if generation(&commit)? >= oldest {
+            if self.repo.generation(id)? >= oldest {
+                let commit = self.repo.object(id)?.try_into_commit()?;
                 next.extend(commit.parent_ids().map(Oid::from).filter(|&parent| seen.insert(parent)));
             }
         }
@@ -55,9 +56,9 @@ impl Store {
 }
 
 impl Txn {
-    fn take_in(&mut self, their_view: &View, theirs: Oid) -> Result<()> {
+    fn take_in(&mut self, theirs: Oid) -> Result<()> {
         let repo = self.store.repo.clone();
-        self.merged = Some((theirs, their_view.generation));
+        self.merged = Some(theirs);
         for change in repo.changes(self.tip.map_or_else(|| repo.empty_tree(), Ok)?, theirs)? {
             let path = String::from_utf8(change.path.into()).context("a record's name is not UTF-8")?;
             // Records are never deleted, so what only we have is new here.

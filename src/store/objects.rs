@@ -20,16 +20,16 @@ use gix::{
 use tempfile::NamedTempFile;
 
 use super::{pack, threads};
-use crate::{git::Repo, hash::Oid};
+use crate::{
+    git::{Repo, own_commit},
+    hash::Oid,
+};
 
 /// From this many objects on, one pack is cheaper than a file for each.
 const PACK_FROM: usize = 100;
 
 /// Syncs that wait together share the disk's flushes.
 const SYNCS_AT_ONCE: usize = 4;
-
-/// The first commit's date. It is ancient so that our commits sort below all code in `git log --all`.
-const EPOCH: i64 = 86_400;
 
 pub struct Object {
     pub id: ObjectId,
@@ -58,24 +58,8 @@ impl<'a> Batch<'a> {
         self.add(object.kind(), data)
     }
 
-    /// Add a commit, dated `generation` seconds after the first. Git relies on dates to stop a walk
-    /// early: with one date for all, every fetch and push would read the whole history.
     pub fn commit(&mut self, tree: ObjectId, parents: &[Oid], generation: i64, message: &str) -> Result<Oid> {
-        let signed = |time| gix::actor::Signature {
-            name: "git-ralph".into(),
-            email: "git-ralph@localhost".into(),
-            time,
-        };
-        let commit = gix::objs::Commit {
-            tree,
-            parents: parents.iter().map(|parent| parent.0).collect(),
-            author: signed(gix::date::Time::now_utc()),
-            committer: signed(gix::date::Time::new(EPOCH.saturating_add(generation), 0)),
-            encoding: None,
-            message: message.replace('\0', "").into(),
-            extra_headers: Vec::new(),
-        };
-        self.object(&commit).map(Oid)
+        self.object(&own_commit(Oid(tree), parents, generation, message)).map(Oid)
     }
 
     fn add(&mut self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
@@ -110,11 +94,6 @@ impl<'a> Batch<'a> {
         }
         Ok(())
     }
-}
-
-/// How many commits of ours lead up to this one, as [`Batch::commit`] recorded it.
-pub fn generation(commit: &gix::Commit<'_>) -> Result<i64> {
-    Ok(commit.time()?.seconds.saturating_sub(EPOCH).max(0))
 }
 
 /// A zlib compressor, which is worth reusing: making one costs more than compressing a record.

@@ -31,8 +31,8 @@ pub struct Txn {
     pub(super) unsettled: BTreeSet<TaskId>,
     /// Tasks that wait for something new, and so may have closed a cycle.
     pub(super) rewired: BTreeSet<TaskId>,
-    /// The tip of another clone's state that was merged in, and its generation.
-    pub(super) merged: Option<(Oid, i64)>,
+    /// The tip of another clone's state that was merged in.
+    pub(super) merged: Option<Oid>,
 }
 
 impl Deref for Txn {
@@ -191,7 +191,7 @@ impl Txn {
             return Ok(None);
         }
         self.write_index()?;
-        let View { store, tip, generation, mut files, index } = self.view;
+        let View { store, tip, mut files, index } = self.view;
         drop(index);
         if tip.is_none() {
             files.put("format".into(), format!("{FORMAT}\n").into());
@@ -202,8 +202,10 @@ impl Txn {
         let stamp = tasks.map(|tasks| format!("\n{}{}\n", index::TRAILER, tasks.oid)).unwrap_or_default();
         let subject = redact(message);
         let subject: String = subject.lines().next().unwrap_or_default().chars().take(200).collect();
-        let parents: Vec<_> = tip.into_iter().chain(self.merged.map(|(theirs, _)| theirs)).collect();
-        let generation = generation.max(self.merged.map_or(0, |(_, theirs)| theirs)).saturating_add(1);
+        let parents: Vec<_> = tip.into_iter().chain(self.merged).collect();
+        let generations = parents.iter().map(|&parent| store.repo.generation(parent));
+        let generation =
+            generations.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0).saturating_add(1);
         let commit = batch.commit(tree, &parents, generation, &format!("{subject}\n{stamp}"))?;
         batch.save()?;
         Ok(Some(commit))

@@ -12,11 +12,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{
-    Store, View,
-    logs::LOGS,
-    objects::{Batch, generation},
-};
+use super::{Store, View, logs::LOGS, objects::Batch};
 use crate::{
     clock::Time,
     git::worktree,
@@ -41,7 +37,7 @@ impl Store {
     /// Whether it is time to pack. Of those who ask at once, only one is told so.
     pub fn claim_tidying(&self) -> Result<bool> {
         let Some(tip) = self.tip()? else { return Ok(false) };
-        let writes = generation(&self.repo.gix().find_commit(tip)?)?;
+        let writes = self.repo.generation(tip)?;
         let config = self.repo.gix().config_snapshot();
         let is_off =
             config.integer("gc.auto") == Some(0) || config.boolean("maintenance.auto") == Some(false);
@@ -90,7 +86,7 @@ impl Store {
         let (mut old, mut snapshots) = (Vec::new(), BTreeSet::new());
         for (name, log) in self.repo.refs_under(LOGS)? {
             let task = name.strip_prefix(LOGS).and_then(|key| key.split('-').next()?.parse::<TaskId>().ok());
-            let commit = self.repo.gix().find_commit(log)?;
+            let commit = self.repo.object(log)?.try_into_commit()?;
             let saved = Time::from_unix(commit.author()?.time()?.seconds).unwrap_or_else(Time::now);
             if task.is_some_and(|task| ended.contains(&task)) && Time::now().since(saved) >= older_than {
                 snapshots.extend(commit.parent_ids().map(Oid::from));

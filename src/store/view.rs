@@ -8,7 +8,6 @@ use super::{
     document::Document,
     files::{Files, damaged, sharded},
     index::{self, Index},
-    objects,
     record::{Attempt, Feature, Note, Proof, Record, Remembered},
 };
 use crate::{
@@ -26,7 +25,7 @@ pub const FEATURES: &str = "features";
 pub struct View {
     pub(super) store: Store,
     pub(super) tip: Option<Oid>,
-    pub(super) generation: i64,
+
     pub(super) files: Files,
     pub(super) index: Index,
 }
@@ -75,16 +74,16 @@ impl View {
 
     /// Also tells whether the stored index was derived from these tasks.
     pub(super) fn open_unindexed(store: &Store, tip: Option<Oid>) -> Result<(Self, bool)> {
-        let view = |root, generation| {
+        let view = |root| {
             let files = Files::new(&store.repo, root);
-            Self { store: store.clone(), tip, generation, files, index: Index::default() }
+            Self { store: store.clone(), tip, files, index: Index::default() }
         };
-        let Some(tip) = tip else { return Ok((view(None, 0), true)) };
-        let commit = store.repo.gix().find_commit(tip).map_err(|why| {
+        let Some(tip) = tip else { return Ok((view(None), true)) };
+        let commit = store.repo.object(tip).and_then(|found| Ok(found.try_into_commit()?)).map_err(|why| {
             Problem::new(format!("cannot read the state's commit {tip}: {why}"))
                 .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
         })?;
-        let view = view(Some(commit.tree_id()?.detach()), objects::generation(&commit)?);
+        let view = view(Some(commit.tree_id()?.detach()));
         view.check_format()?;
         let stamp = view.files.stored_id(TASKS)?.map(|tasks| format!("\n{}{tasks}\n", index::TRAILER));
         let is_indexed = stamp.is_none_or(|stamp| commit.message_raw_sloppy().ends_with_str(stamp));

@@ -37,19 +37,23 @@ struct Draft {
 }
 
 /// Let the user edit a task, and pass on only what they changed, so that whatever else happened to the
-/// task meanwhile stays. If that fails, their text is kept.
+/// task meanwhile stays.
 pub fn edit<T>(repo: &Repo, task: &Task, save: impl FnOnce(Changes) -> Result<T>) -> Result<T> {
-    let editor =
-        repo.git(["var", "GIT_EDITOR"]).run().hint("set EDITOR, or give flags: `git ralph edit -h`")?.text();
     let before = Draft::of(task);
-    let mut file =
-        tempfile::Builder::new().prefix(&format!("ralph-{}-", task.id)).suffix(".md").tempfile()?;
-    fs::write(&file, format!("{FENCE}\n{}{FENCE}\n\n{}\n", toml::to_string_pretty(&before)?, before.body))?;
+    let text = format!("{FENCE}\n{}{FENCE}\n\n{}\n", toml::to_string_pretty(&before)?, before.body);
+    edit_text(repo, task.id.as_str(), &text, |text| save(Draft::parse(text)?.changes_from(before)))
+}
+
+/// Open a text in git's editor, and save what comes back. If that fails, the user's text is kept.
+pub fn edit_text<T>(repo: &Repo, name: &str, text: &str, save: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let editor = repo.git(["var", "GIT_EDITOR"]).run().hint("set EDITOR or `git config core.editor`")?.text();
+    let mut file = tempfile::Builder::new().prefix(&format!("ralph-{name}-")).suffix(".md").tempfile()?;
+    fs::write(&file, text)?;
     let edited = || {
         if !Cmd::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(file.path()).interact()? {
             return Err(Problem::new(format!("the editor '{editor}' failed, so nothing was changed")).into());
         }
-        save(Draft::parse(&super::decode(&fs::read(&file)?)?)?.changes_from(before))
+        save(&super::decode(&fs::read(&file)?)?)
     };
     let saved = edited();
     file.disable_cleanup(saved.is_err());

@@ -21,6 +21,7 @@ mod sync;
 use std::io::{self, Read};
 
 use anyhow::Result;
+pub(super) use draft::edit_text;
 
 use crate::{
     error::{Exit, Problem},
