@@ -4,19 +4,20 @@ use anyhow::{Result, bail};
 
 use super::finish::Judgement;
 use crate::{
+    audit::report::Report,
     error::{Hint, Problem},
     git::Repo,
-    graph::{ClosedBy, FeatureName, Kind, State},
+    graph::FeatureName,
     hash::Oid,
     process::Cmd,
     store::{View, record::Proof, redact},
-    ui::text,
+    ui::{audit::report, text},
     workflow::{self, Catalog, clip},
 };
 
 /// GitHub takes a body of 65,536 characters, which these add up to less than.
-const DOCUMENT_BYTES: usize = 30_000;
-const LIST_BYTES: usize = 10_000;
+const DOCUMENT_BYTES: usize = 24_000;
+const LIST_BYTES: usize = 6_000;
 
 /// A remote on which the feature's branch may be written.
 pub struct Destination<'a> {
@@ -138,26 +139,32 @@ pub fn describe(
         let summary = text::clip(judgement.summary.as_deref().unwrap_or_default(), 400);
         format!("- **{}: {verdict}{overruled}.** {summary}\n", judgement.task.role)
     };
-    let done = tasks.iter().filter(|task| task.kind != Kind::Group).filter_map(|task| {
-        let State::Done(closed) = &task.state else { return None };
-        let how = match (closed.closed_by, closed.evidence) {
-            (ClosedBy::Proof, Some(evidence)) => format!("proven: {evidence}"),
-            (by, _) => format!("closed by {by}"),
-        };
-        Some(format!("- `{}` {} ({how})\n", task.id, text::clip(&task.title, 120)))
-    });
-    let proof = proof.note().lines().map(|line| format!("    {line}\n")).collect();
-    let lists = [
-        ("Verdicts", judgements.iter().map(verdict).collect::<String>()),
-        ("Tasks", done.collect()),
-        ("Proof", proof),
-    ];
-    for (heading, list) in lists.iter().filter(|(_, list)| !list.is_empty()) {
-        parts.push(format!("## {heading}\n\n{}", clip(list, LIST_BYTES)));
+    if !judgements.is_empty() {
+        parts.push(format!(
+            "## Verdicts\n\n{}",
+            clip(&judgements.iter().map(verdict).collect::<String>(), LIST_BYTES)
+        ));
     }
+    let mut parts: Vec<_> = parts.iter().map(|part| inert(part)).collect();
+
+    let mut landed = Vec::new();
+    report::markdown(&mut landed, &Report::gather(view, Some(feature), None)?)?;
+    parts.push(clip(&String::from_utf8_lossy(&landed), DOCUMENT_BYTES));
+    let proof: String = proof.note().lines().map(|line| format!("    {line}\n")).collect();
+    parts.push(format!("## Proof of this branch's tip\n\n{}", clip(&proof, LIST_BYTES)));
 
     let request = first.and_then(|task| task.body.lines().next()).map(|line| line.trim_start_matches('#'));
     let only = tasks.first().filter(|_| tasks.len() == 1).map(|task| task.title.as_str());
     let title = text::clip(request.or(only).unwrap_or(feature.as_str()), 100);
     Ok(Page { title: redact(&title).into(), body: redact(&(parts.join("\n\n") + "\n")).into() })
+}
+
+/// An agent's Markdown, which on a forge must neither mention a person nor close an issue.
+fn inert(markdown: &str) -> String {
+    let next = markdown.chars().skip(1).chain([' ']);
+    let with_break = |(c, next): (char, char)| {
+        let is_live = c == '@' && next.is_alphanumeric() || c == '#' && next.is_ascii_digit();
+        [Some(c), is_live.then_some('\u{200b}')]
+    };
+    markdown.chars().zip(next).flat_map(with_break).flatten().collect()
 }

@@ -40,6 +40,7 @@ fn seven_roles_each_land_a_commit_and_the_plan_waits_for_approval() {
     cast.told("qa.1", &["judge it against the brief alone"]);
     assert!(!cast.prompt("pm.1").contains("changelog"));
     cast.ralph(&["memory"]).ok().says("Greet first");
+    cast.ralph(&["verify", "main..ralph/f"]).ok();
 
     cast.git(&["merge", "-q", "ralph/f"]);
     cast.git(&["rm", "-qr", "docs"]);

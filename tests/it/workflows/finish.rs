@@ -43,6 +43,7 @@ fn a_merge_is_a_fast_forward_to_the_rebased_and_proven_tip() {
     );
     assert_eq!(cast.git(&["log", "-1", "--format=%s", "main^"]), "Move on");
     assert!(!has_worktrees(&cast));
+    cast.ralph(&["verify", "main^..main"]).ok();
     cast.ralph(&["finish", "f", "--merge"]).ok().says("nothing that its base lacks");
 }
 
@@ -81,13 +82,14 @@ fn open_tasks_and_a_failed_review_refuse_it() {
     cast.ralph(&["finish", "f", "--merge"]).exits(3).says("the review of 'f' did not pass");
 
     with_forge(&cast).ralph(&["finish", "f", "--pr", "--overrule"]).ok();
-    has(&cast.read(cast.scratch("cast/gh")), &["review: fail, overruled", "closed by force"]);
+    has(&cast.read(cast.scratch("cast/gh")), &["review: fail, overruled", "forced, no proof: I disagree"]);
 }
 
 #[test]
 fn a_pull_request_has_the_brief_the_verdicts_and_the_proof() {
     let cast = Cast::new();
     let project = with_forge(&cast);
+    cast.returns("qa", serde_json::json!({ "verdict": "pass", "summary": "Fixes #12 for @all." }));
     cast.approve_plan();
     cast.go().ok();
     cast.write("later.txt", "");
@@ -100,7 +102,8 @@ fn a_pull_request_has_the_brief_the_verdicts_and_the_proof() {
         &[
             "pr create --base main --head ralph/f --title Greet people by name",
             "Ada is greeted",
-            "qa: pass",
+            "qa: pass.** Fixes #\u{200b}12 for @\u{200b}all.",
+            "Implement the plan",
             "test ! -e broken (ok",
         ],
     );

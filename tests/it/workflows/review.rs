@@ -26,6 +26,7 @@ fn findings_go_back_to_the_developer_once_and_a_second_failure_holds() {
     cast.ralph(&["answer", &cast.id("review"), "Silence is fine."]).ok();
     cast.go().ok();
     cast.told("review.3", &["Silence is fine."]);
+    cast.ralph(&["verify", "--rerun", "main..ralph/f"]).ok();
 }
 
 #[test]
