@@ -9,16 +9,20 @@ use crate::hash::Oid;
 const EPOCH: i64 = 86_400;
 
 impl Repo {
-    /// Gix misses an object that moves into a pack just as it opens the loose file, so this asks twice.
     pub fn object(&self, id: impl Into<gix::ObjectId>) -> Result<gix::Object<'_>> {
         let id = id.into();
-        Ok(self.gix().find_object(id).or_else(|_| self.gix().find_object(id))?)
+        Ok(twice(|| self.gix().find_object(id))?)
     }
 
     /// How many commits lead up to one of ours, as [`own_commit`] recorded it.
     pub fn generation(&self, commit: Oid) -> Result<i64> {
         Ok(self.object(commit)?.try_into_commit()?.time()?.seconds.saturating_sub(EPOCH).max(0))
     }
+}
+
+/// Gix misses an object that moves into a pack just as it opens the loose file, so reads ask twice.
+pub(super) fn twice<T, E>(read: impl Fn() -> Result<T, E>) -> Result<T, E> {
+    read().or_else(|_| read())
 }
 
 /// A commit that needs no identity. Its committer date is its generation, since git relies on dates to

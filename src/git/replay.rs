@@ -47,7 +47,7 @@ impl Repo {
         if !merged.conflicts.is_empty() {
             return Ok(Err(merged.conflicts));
         }
-        let original = self.gix().find_commit(commit)?;
+        let original = self.object(commit)?.try_into_commit()?;
         let author = original.author()?;
         let signs = self.gix().config_snapshot().boolean("commit.gpgSign") == Some(true);
         let made = self

@@ -10,6 +10,7 @@ use std::{
 use anyhow::{Context, Result};
 use thread_local::ThreadLocal;
 
+use super::objects::{own_commit, twice};
 use crate::{
     error::Problem,
     hash::{Digest, Oid},
@@ -38,8 +39,9 @@ impl Repo {
             |options, _| our_options(options),
         );
         let gix = found.map_err(|error| {
-            Problem::new(format!("not in a usable git repository: {error}"))
-                .hint("change to a clone, or start one with `git init`")
+            Problem::new(format!("not in a usable git repository: {error}")).hint(
+                "change to a clone, or start one with `git init`; `git status` tells what git makes of it",
+            )
         })?;
         Self::new(gix)
     }
@@ -131,47 +133,34 @@ impl Repo {
     }
 
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
-        Ok(ancestor == of || self.has(ancestor) && self.gix().is_ancestor(ancestor, of)?)
+        Ok(ancestor == of || self.has(ancestor) && twice(|| self.gix().is_ancestor(ancestor, of))?)
     }
 
     pub fn has(&self, object: Oid) -> bool {
-        self.gix().has_object(object.0)
+        twice(|| self.gix().has_object(object.0).then_some(()).ok_or(())).is_ok()
     }
 
     pub fn parent_of(&self, commit: Oid) -> Result<Option<Oid>> {
-        Ok(self.gix().find_commit(commit)?.parent_ids().next().map(Oid::from))
+        Ok(self.object(commit)?.try_into_commit()?.parent_ids().next().map(Oid::from))
     }
 
     pub fn message_of(&self, commit: Oid) -> Result<String> {
-        Ok(self.gix().find_commit(commit)?.message_raw_sloppy().to_string())
+        Ok(self.object(commit)?.try_into_commit()?.message_raw_sloppy().to_string())
     }
 
     /// Write a commit of our own, which needs no identity and runs no hook. Its committer date is
     /// ancient, so that it sorts below the user's work in `git log --all`.
     pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
-        let signed = |time| gix::actor::Signature {
-            name: "git-ralph".into(),
-            email: "git-ralph@localhost".into(),
-            time,
-        };
-        let commit = gix::objs::Commit {
-            tree: tree.0,
-            parents: parents.iter().map(|parent| parent.0).collect(),
-            author: signed(gix::date::Time::now_utc()),
-            committer: signed(gix::date::Time::new(86_400, 0)),
-            encoding: None,
-            message: message.replace('\0', "").into(),
-            extra_headers: Vec::new(),
-        };
-        Ok(self.gix().write_object(commit)?.into())
+        Ok(self.gix().write_object(own_commit(tree, parents, 0, message))?.into())
     }
 }
 
 /// A replace ref could show us other content than an id stands for. And gix fixes at the start how
-/// many packs it can open, though a night of fetching makes many.
+/// many packs it can open, though a night of fetching makes many. Like git, we refuse another
+/// user's repository, whose config could name commands.
 fn our_options(options: gix::open::Options) -> gix::open::Options {
     let slots = gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 1024 };
-    options.config_overrides(["core.useReplaceRefs=false"]).object_store_slots(slots)
+    options.config_overrides(["core.useReplaceRefs=false"]).object_store_slots(slots).bail_if_untrusted(true)
 }
 
 /// `git` in a directory, never prompting and never fooled by replace refs.

@@ -9,7 +9,7 @@ use gix::{
     objs::tree::{EntryKind, EntryMode},
 };
 
-use super::Repo;
+use super::{Repo, objects::twice};
 use crate::hash::Oid;
 
 /// A file, link or submodule in a tree.
@@ -47,7 +47,8 @@ impl Repo {
     }
 
     pub fn entry(&self, tree: Oid, path: impl AsRef<BStr>) -> Result<Option<Entry>> {
-        let entry = self.tree(tree)?.lookup_entry(path.as_ref().split(|byte| *byte == b'/'))?;
+        let tree = self.tree(tree)?;
+        let entry = twice(|| tree.lookup_entry(path.as_ref().split(|byte| *byte == b'/')))?;
         Ok(entry.and_then(|entry| Entry::leaf(entry.mode(), entry.object_id())))
     }
 
@@ -62,13 +63,13 @@ impl Repo {
         let mut tree = self.tree(tree)?;
         let mut prefix = BString::default();
         if !dir.is_empty() {
-            match tree.lookup_entry(dir.split('/'))? {
-                Some(entry) if entry.mode().is_tree() => tree = self.gix().find_tree(entry.object_id())?,
+            match twice(|| tree.lookup_entry(dir.split('/')))? {
+                Some(entry) if entry.mode().is_tree() => tree = self.tree(Oid(entry.object_id()))?,
                 _ => return Ok(Vec::new()),
             }
             prefix = format!("{dir}/").into();
         }
-        let entries = tree.traverse().breadthfirst.files()?.into_iter();
+        let entries = twice(|| tree.traverse().breadthfirst.files())?.into_iter();
         let path = |tail: BString| [prefix.as_slice(), tail.as_slice()].concat().into();
         Ok(entries
             .filter_map(|found| Some((path(found.filepath), Entry::leaf(found.mode, found.oid)?)))
@@ -76,10 +77,10 @@ impl Repo {
     }
 
     pub fn blob(&self, id: Oid) -> Result<Vec<u8>> {
-        match self.gix().try_find_object(id)? {
-            Some(object) => Ok(object.detach().data),
+        match self.object(id) {
+            Ok(object) => Ok(object.detach().data),
             // In a partial clone only git can fetch what is missing.
-            None => Ok(self.git(["cat-file", "blob", &id.to_string()]).run()?.stdout),
+            Err(_) => Ok(self.git(["cat-file", "blob", &id.to_string()]).run()?.stdout),
         }
     }
 
@@ -96,9 +97,11 @@ impl Repo {
     pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
         let (old, new) = (self.tree(old)?, self.tree(new)?);
         let entries = |data| gix::objs::TreeRefIter::from_bytes(data, self.gix().object_hash());
-        let mut recorder = Recorder::default();
-        let state = gix::diff::tree::State::default();
-        gix::diff::tree(entries(&old.data), entries(&new.data), state, self.gix(), &mut recorder)?;
+        let recorder = twice(|| {
+            let (mut recorder, state) = (Recorder::default(), gix::diff::tree::State::default());
+            gix::diff::tree(entries(&old.data), entries(&new.data), state, self.gix(), &mut recorder)
+                .map(|()| recorder)
+        })?;
         let changes = recorder.records.into_iter().map(|record| match record {
             recorder::Change::Addition { entry_mode, oid, path, .. } => {
                 Change { path, old: None, new: Entry::leaf(entry_mode, oid) }
@@ -140,6 +143,6 @@ impl Repo {
             // Makes a partial clone fetch it, and names the object if it is really gone.
             self.git(["cat-file", "-t", &id.to_string()]).run()?;
         }
-        Ok(self.gix().find_object(id)?.peel_to_tree()?)
+        twice(|| Ok(self.object(id)?.peel_to_tree()?))
     }
 }

@@ -109,10 +109,10 @@ impl Allowance {
     }
 }
 
-/// "$5 an attempt", and so on for each cap that is set.
+/// "the run: $5", and so on for each cap that is set.
 pub(super) fn describe_all(caps: Caps) -> impl Iterator<Item = String> {
-    let all = [(caps.attempt, "an attempt"), (caps.feature, "the feature"), (caps.run, "the run")];
-    all.into_iter().filter_map(|(cap, whose)| Some(format!("{} {whose}", describe(cap)?)))
+    let all = [(caps.attempt, "spend an attempt"), (caps.feature, "the feature"), (caps.run, "the run")];
+    all.into_iter().filter_map(|(cap, whose)| Some(format!("{whose}: {}", describe(cap)?)))
 }
 
 fn describe(cap: Cap) -> Option<String> {

@@ -109,8 +109,8 @@ pub(super) fn describe(repo: &Repo, settings: &Settings, first: &Task, tip: Oid)
     let placed = |command: &str, dir: &str| {
         if dir.is_empty() { command.to_owned() } else { format!("{command} (in {dir})") }
     };
-    let tries = format!("{} tries a task", settings.max_attempts);
-    let time = format!("{} an attempt", humantime::format_duration(settings.timeout));
+    let tries = format!("attempts a task: {}", settings.max_attempts);
+    let time = format!("time an attempt: {}", humantime::format_duration(settings.timeout));
     Ok(Terms {
         feature: first.feature.clone(),
         branch: first.feature.branch(),

@@ -38,7 +38,7 @@ const DETACHED: &str = "RALPH_DETACHED";
 )]
 pub struct Args {
     /// The feature to work on, or a plan file to import first [default: every feature]
-    #[arg(value_name = "FEATURE")]
+    #[arg(value_name = "FEATURE|FILE")]
     target: Option<String>,
     /// Add a task with this title first
     #[arg(short, long, value_name = "TITLE")]

@@ -108,7 +108,7 @@ pub(super) fn terms(terms: &Terms) -> String {
         ("agent", format!("{}{model}{billed}", terms.agent)),
         ("set-up", terms.setup.join("; ")),
         ("gates", if terms.gates.is_empty() { "none yet".into() } else { terms.gates.join("; ") }),
-        ("caps", terms.caps.join(", ")),
+        ("caps", terms.caps.join("; ")),
     ];
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
     let rows: String = rows.map(|(name, value)| format!("\n  {name:7}{}", text::line(value))).collect();

@@ -10,7 +10,6 @@ use std::io::{self, IsTerminal, Write};
 
 pub use overview::overview;
 pub use rehearsal::rehearsal;
-pub use summary::next_step;
 
 use super::{Ui, Verbosity};
 use crate::run::{Event, Stamped};

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::lines::took;
 use crate::{
-    graph::HoldKind,
-    run::{Held, Standing, Summary},
+    run::{Standing, Summary},
     ui::{Ui, text},
 };
 
@@ -36,24 +35,13 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
     for held in &standing.held {
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
         writeln!(out, "    {}", text::clip(&held.hold.reason, 400))?;
-        writeln!(out, "    {}", next_step(held))?;
+        writeln!(out, "    {}", held.hold.next_step(held.task))?;
     }
     if standing.waiting {
         let waiting = standing.feature.waiting_ref();
         writeln!(out, "  the branch is checked out, so its new commits wait: git merge {waiting}")?;
     }
     Ok(())
-}
-
-pub fn next_step(held: &Held) -> String {
-    let task = held.task;
-    match held.hold.kind {
-        HoldKind::Question | HoldKind::Blocked => format!("git ralph answer {task} \"...\""),
-        HoldKind::Approval => format!("git ralph approve {task}"),
-        HoldKind::Attempts | HoldKind::BlockedEnv => {
-            format!("git ralph show {task}; then git ralph reopen {task}")
-        }
-    }
 }
 
 pub(super) fn hints(ui: &Ui, summary: &Summary) {

@@ -24,7 +24,7 @@ fn a_runs_caps_stop_it_with_exit_5() {
 fn a_features_spending_survives_restarts() {
     let project = costly(3);
     project.config("ralph.featureBudget", "2");
-    project.ralph(&["run", "--once"]).ok().says("$2 the feature");
+    project.ralph(&["run", "--once"]).ok().says("the feature: $2");
     project.ralph(&["run"]).exits(5);
     project.ralph(&["run"]).exits(5).says("feature 'default' has reached its cap of $2");
     assert_eq!(project.landed().len(), 2);

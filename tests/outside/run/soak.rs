@@ -6,7 +6,7 @@ use crate::support::{Project, eventually};
 
 /// What happens on an attempt depends only on the task's number and the attempt's.
 const AGENT: &str = r#"
-n=$(grep -o 'Soak-[0-9]*' | head -n 1 | cut -d- -f2)
+read n < $HOME/$RALPH_TASK
 rm -f broken
 if grep -q '^<<<<<<<' shared; then grep '^[0-9]' shared > both; mv both shared; fi
 echo $n > $n.txt
@@ -39,6 +39,11 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     let plan = json!({"userStories": (0..tasks).map(story).collect::<Vec<_>>()});
     project.write("../prd.json", &plan.to_string());
     project.ralph(&["import", "../prd.json", "--feature", "default"]).ok();
+
+    for task in project.json(&["list", "--limit", "0"]).as_array().unwrap() {
+        let number = task["title"].as_str().unwrap().trim_start_matches("Soak-");
+        project.write(project.scratch("home").join(task["id"].as_str().unwrap()), &format!("{number}\n"));
+    }
 
     let (args, mut kills) = (["run", "-j", jobs, "--max-iterations", "9999", "--json"], 0);
     loop {
