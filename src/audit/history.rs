@@ -85,11 +85,9 @@ impl History {
     pub fn of(repo: &Repo, selection: &Selection) -> Result<Self> {
         let list = git_here(repo, ["rev-list", "--no-commit-header", "--encoding=UTF-8", Commit::FORMAT])?;
         let list = match selection.revisions.as_slice() {
-            [] => list.args(["--ignore-missing", "HEAD"]).args([
-                "--glob=refs/ralph/waiting/*",
-                "--branches=ralph/*",
-                "--remotes=*/ralph/*",
-            ]),
+            [] => {
+                list.args(["--ignore-missing", "HEAD"]).args(repo.feature_tips()?.iter().map(Oid::to_string))
+            }
             revisions => list.arg("--end-of-options").args(revisions),
         };
         let list = list.arg("--").args(&selection.paths).env("GIT_FLUSH", "0");

@@ -29,6 +29,9 @@ const FILE: &str = "trail-1";
 /// The first eight bytes of a hash, a task id, or a big-endian time.
 pub type Word = [u8; 8];
 
+/// Stands for a person's commits that this clone has yet to fetch.
+const AWAITED: Word = [0; 8];
+
 /// Pairs of a key and a value, sorted.
 #[derive(Default)]
 struct Table(Vec<[Word; 2]>);
@@ -55,14 +58,21 @@ pub struct Index {
 impl Index {
     pub fn of(view: &View) -> Result<Self> {
         let (repo, Some(tip)) = (view.store().repo(), view.tip()) else { return Ok(Self::default()) };
-        let (mut index, attempts, proofs) = match Self::load(repo) {
-            Ok((index, state)) if state == tip => return Ok(index),
-            Ok((index, state)) if repo.has(state) => {
+        let (index, state) = Self::load(repo).ok().filter(|(_, state)| repo.has(*state)).unzip();
+        let mut index = index.unwrap_or_default();
+        let mut attempts = index.take_arrived(view)?;
+        let proofs: Vec<Proof> = match state {
+            Some(state) if state == tip && attempts.is_empty() => return Ok(index),
+            Some(state) => {
                 let paths = repo.changes(state, tip)?.into_iter().map(|change| change.path.to_string());
                 let paths: Vec<_> = paths.collect();
-                (index, records_at(view, &paths)?, records_at(view, &paths)?)
+                attempts.extend(records_at(view, &paths)?);
+                records_at(view, &paths)?
             }
-            _ => (Self::default(), view.records("")?, view.records::<Proof>("")?),
+            None => {
+                attempts = view.records("")?;
+                view.records("")?
+            }
         };
         attempts.iter().try_for_each(|attempt| index.add(repo, attempt))?;
         let trees = proofs.iter().map(|proof| [word(proof.tree.0.as_bytes()), proof_word(proof.key())]);
@@ -101,10 +111,25 @@ impl Index {
         self.task_by_time.0.push([millis(attempt.ended).to_be_bytes(), task]);
         self.task_by_proof.0.extend(attempt.proof.map(|proof| [proof_word(proof), task]));
         let forced_at = (attempt.outcome == Outcome::Forced).then_some(attempt.start);
-        for commit in attempt.commit.into_iter().chain(forced_at).chain(own_commits(repo, attempt)?) {
+        let own = own_commits(repo, attempt)?;
+        self.task_by_commit.0.extend(own.is_none().then_some([AWAITED, task]));
+        for commit in attempt.commit.into_iter().chain(forced_at).chain(own.into_iter().flatten()) {
             self.task_by_commit.0.push([word(commit.0.as_bytes()), task]);
         }
         Ok(())
+    }
+
+    /// The attempts whose commits have been fetched since they were indexed.
+    fn take_arrived(&mut self, view: &View) -> Result<Vec<Attempt>> {
+        let mut arrived = Vec::new();
+        for task in self.task_by_commit.tasks(AWAITED).collect::<Vec<_>>() {
+            let attempts = view.attempts(task)?;
+            if !attempts.iter().any(|attempt| matches!(own_commits(view.store().repo(), attempt), Ok(None))) {
+                self.task_by_commit.0.retain(|row| *row != [AWAITED, word(task.as_str().as_bytes())]);
+                arrived.extend(attempts);
+            }
+        }
+        Ok(arrived)
     }
 
     fn tables(&mut self) -> [&mut Table; 4] {
@@ -144,13 +169,16 @@ impl Index {
 }
 
 /// The commits of a person who closed a task where they stood. They have no trailers.
-pub fn own_commits(repo: &Repo, attempt: &Attempt) -> Result<Vec<Oid>> {
+/// `None` if they are not in this clone.
+pub fn own_commits(repo: &Repo, attempt: &Attempt) -> Result<Option<Vec<Oid>>> {
     let is_in_place = |commit: &Oid| attempt.agent == "person" && attempt.snapshot == Some(*commit);
     match attempt.commit.filter(is_in_place) {
-        Some(last) if repo.has(last) && repo.has(attempt.start) => {
-            History::of(repo, &Selection::between(attempt.start, last))?.map(|it| Ok(it?.id)).collect()
+        None => Ok(Some(Vec::new())),
+        Some(last) if !repo.has(last) || !repo.has(attempt.start) => Ok(None),
+        Some(last) if repo.parent_of(last)? == Some(attempt.start) => Ok(Some(vec![last])),
+        Some(last) => {
+            History::of(repo, &Selection::between(attempt.start, last))?.map(|it| Ok(Some(it?.id))).collect()
         }
-        _ => Ok(Vec::new()),
     }
 }
 

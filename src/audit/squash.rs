@@ -122,7 +122,6 @@ impl Trail<'_> {
             }
             landed.extend(self.footprints.tips.get().into_iter().flatten());
         }
-        // Work that was built on the commit cannot be in it.
         landed.retain(|&landed| landed != commit.id);
         Ok(landed)
     }

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     git::{Repo, Trailers},
     graph::{IdMap, TaskId},
-    hash::{Digest, Oid},
+    hash::Oid,
     store::{
         View,
         record::{Attempt, Outcome, Proof},
@@ -163,7 +163,9 @@ impl<'a> Trail<'a> {
                     if has_trailers || attempt.start == commit.id { Link::Closing } else { Link::Record }
                 } else if attempt.outcome == Outcome::Forced && attempt.start == commit.id {
                     Link::Closing
-                } else if !has_trailers && index::own_commits(self.repo(), attempt)?.contains(&commit.id) {
+                } else if !has_trailers
+                    && index::own_commits(self.repo(), attempt)?.is_some_and(|own| own.contains(&commit.id))
+                {
                     Link::Record
                 } else {
                     continue;
@@ -214,7 +216,7 @@ impl<'a> Trail<'a> {
 
     /// The proof that an attempt landed with.
     pub fn proof_of(&self, attempt: &Attempt) -> Result<Option<Rc<Proof>>> {
-        attempt.proof.map_or(Ok(None), |key: Digest| self.proof_at(index::proof_word(key)))
+        attempt.proof.map_or(Ok(None), |key| self.proof_at(index::proof_word(key)))
     }
 
     fn proof_at(&self, key: Word) -> Result<Option<Rc<Proof>>> {

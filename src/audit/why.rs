@@ -155,14 +155,15 @@ fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &Line) -> Result<Vec<&'a
         return Ok(ties);
     }
     let squashed = repo.read_text(at.commit.id, path.as_bstr())?.unwrap_or_default();
-    let mut is_whole = true;
+    let mut may_be_theirs = false;
     for tie in &ties {
         let Some(tip) = original(repo, tie, at.commit.id)? else {
-            is_whole = false;
+            may_be_theirs = true;
             continue;
         };
         let text = repo.read_text(tip, path.as_bstr())?.unwrap_or_default();
         let Some(number) = same_line(&squashed, *number, &text) else { continue };
+        may_be_theirs = true;
         let found = Line::ask(repo.git([]), OsStr::from_bytes(path), number, Some(&tip.to_string()))?;
         let Some(commit) = found.ok().and_then(|found| found.commit) else { continue };
         let named = trail.direct_ties(&super::Commit::read(repo, commit)?)?;
@@ -174,7 +175,7 @@ fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &Line) -> Result<Vec<&'a
             return Ok(vec![author]);
         }
     }
-    Ok(if is_whole { Vec::new() } else { ties })
+    Ok(if may_be_theirs { ties } else { Vec::new() })
 }
 
 /// A commit other than `squash` that has an attempt's work on top.

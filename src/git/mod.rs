@@ -1,5 +1,6 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
+mod branches;
 mod commit;
 mod loose;
 mod notes;

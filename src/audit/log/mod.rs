@@ -40,6 +40,8 @@ pub struct Log<'a> {
     /// Where history has attempts that the timeline has yet to reach.
     located: HashMap<AttemptId, (usize, Tie, Rc<Provenance>)>,
     seen: HashSet<(TaskId, u32, Option<u32>)>,
+    /// Once the timeline has ended, history before this date has nothing that was asked for.
+    horizon: i64,
     walked: usize,
     searched: usize,
 }
@@ -52,6 +54,8 @@ impl<'a> Log<'a> {
         history: History,
         filter: &'a Filter,
     ) -> Result<Self> {
+        // A commit is made before its gates run, and a day is longer than any of them.
+        let mut horizon = filter.since.map_or(i64::MIN, |since| since.0.unix_timestamp() - 24 * 60 * 60);
         let timeline: Option<Timeline> = match &filter.tasks {
             _ if !selection.is_everything() => None,
             Some(Tasks::Known(tasks)) => {
@@ -59,6 +63,7 @@ impl<'a> Log<'a> {
                 for &task in tasks {
                     attempts.extend(trail.attempts(task)?.iter().cloned());
                 }
+                horizon = if attempts.is_empty() { horizon } else { i64::MAX };
                 attempts.sort_by_key(|attempt| attempt.ended);
                 Some(Box::new(attempts.into_iter().rev().map(Ok)))
             }
@@ -66,7 +71,7 @@ impl<'a> Log<'a> {
         };
         let (waiting, located, seen) = Default::default();
         let (history, timeline) = (history.peekable(), timeline.map(Iterator::peekable));
-        Ok(Self { trail, filter, history, timeline, waiting, located, seen, walked: 0, searched: 0 })
+        Ok(Self { trail, filter, history, timeline, waiting, located, seen, horizon, walked: 0, searched: 0 })
     }
 
     fn advance(&mut self) -> Result<Option<Entry>> {
@@ -74,7 +79,7 @@ impl<'a> Log<'a> {
             let Some(attempt) = self.next_attempt()? else {
                 match self.waiting.pop_front() {
                     Some((_, entry)) => return Ok(Some(entry)),
-                    None if self.walk_to(self.horizon())? => continue,
+                    None if self.walk_to(self.horizon)? => continue,
                     None => return Ok(None),
                 }
             };
@@ -109,16 +114,6 @@ impl<'a> Log<'a> {
         timeline.next_if(Result::is_err).transpose()?;
         let next = timeline.peek().and_then(|next| next.as_ref().ok());
         Ok(next.filter(|next| self.filter.since.is_none_or(|since| next.ended >= since)).cloned())
-    }
-
-    /// The date before which history has nothing that was asked for.
-    fn horizon(&self) -> i64 {
-        match (&self.filter.tasks, &self.timeline, self.filter.since) {
-            (Some(Tasks::Known(_)), Some(_), _) if !self.seen.is_empty() => i64::MAX,
-            // A commit is made before its gates run, and a day is longer than any of them.
-            (_, _, Some(since)) => since.0.unix_timestamp() - 24 * 60 * 60,
-            _ => i64::MIN,
-        }
     }
 
     /// Read one more commit, unless it is older than `oldest`.

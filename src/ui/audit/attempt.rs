@@ -94,7 +94,10 @@ pub fn why(out: &mut dyn Write, Why { line, origin }: &Why) -> Result<()> {
             writeln!(out, "{}  {}  {title}", style(commit.short()).yellow(), mark(*standing))?;
             match candidates.len() {
                 0 => writeln!(out, "no attempt wrote this line")?,
-                _ => writeln!(out, "it squashes these attempts, whose own commits are not in this clone:")?,
+                _ => writeln!(
+                    out,
+                    "it squashes these attempts, and this clone cannot tell which wrote the line:"
+                )?,
             }
             candidates.iter().try_for_each(|candidate| heading(out, candidate))?;
         }

@@ -20,10 +20,11 @@ function placeFlowchart({ direction, nodes, links, groups }) {
   const rank = ranks(nodes.length, ends).map((rank) => 2 * rank);
   const routes = ends.map(([from, to], at) => {
     const [steps, sign] = [Math.abs(rank[to] - rank[from]) || 2, Math.sign(rank[to] - rank[from])];
+    const isLeaving = links[at].from.group !== links[at].to.group;
+    const group = isLeaving ? undefined : links[at].from.group;
     const bends = Array.from({ length: steps - 1 }, (_, step) => {
-      const group = links[at].from.group === links[at].to.group || step < steps / 2 ? links[at].from.group : links[at].to.group;
       rank.push(rank[from] + (sign ? sign * (step + 1) : 1));
-      return vertices.push({ group, ...measured(step === 0 ? links[at].label : "", 4, 1) }) - 1;
+      return vertices.push({ group, isLeaving, ...measured(step === 0 ? links[at].label : "", 4, 1) }) - 1;
     });
     return [from, ...bends, to];
   });
@@ -47,6 +48,8 @@ function placeFlowchart({ direction, nodes, links, groups }) {
   let laneStart = 0;
   for (const group of [undefined, ...groups]) {
     const own = all.map((layer) => layer.filter((vertex) => vertices[vertex].group === group));
+    // What leads to another lane keeps to the side where the other lanes are.
+    own.forEach((row) => row.sort((one, other) => !!vertices[one].isLeaving - !!vertices[other].isLeaving));
     const span = greatest(own.map(total));
     rows.push(...own.map((row) => ({ row, start: laneStart, end: laneStart + span })));
     laneStart += span && span + 2 * SPACE.frame + SPACE.title;
@@ -105,13 +108,20 @@ function curve(route, isWide) {
     const lean = Math.max(-box[breadth] / 4, Math.min(box[breadth] / 4, (towards[other] - box[other]) / 4));
     return { [axis]: box[axis] + (Math.sign(towards[axis] - box[axis]) * box[length]) / 2, [other]: box[other] + lean + shift };
   };
-  const loop = route[0] === route.at(-1) ? 9 : 0;
+  const loop = route[0] === route.at(-1) ? 12 : 0;
   const points = [exit(route[0], route[1], -loop), ...route.slice(1, -1), exit(route.at(-1), route.at(-2), loop)];
+  // It meets a box squarely, and passes a bend in the direction from the point before to the one after.
+  const handle = (step, towards) => {
+    const [point, before, after] = [points[step], points[step - 1], points[step + 1]];
+    const reach = (points[towards][axis] - point[axis]) / 2.2;
+    if (!before || !after) return { ...point, [axis]: point[axis] + reach };
+    const [rise, run] = [after[other] - before[other], after[axis] - before[axis]];
+    if (Math.abs(run) < SPACE.along) return { ...point, [other]: point[other] + ((towards - step) * rise) / 3 };
+    const slope = Math.min(Math.abs(point[other] - before[other]), Math.abs(after[other] - point[other]), Math.abs(rise) / 2);
+    return { [axis]: point[axis] + reach, [other]: point[other] + (reach * 2 * Math.sign(rise) * slope) / run };
+  };
   const at = (point) => `${point.x} ${point.y}`;
-  const segments = points.slice(1).map((to, step) => {
-    const middle = { [axis]: (points[step][axis] + to[axis]) / 2 };
-    return `C${at({ ...points[step], ...middle })} ${at({ ...to, ...middle })} ${at(to)}`;
-  });
+  const segments = points.slice(1).map((to, step) => `C${at(handle(step, step + 1))} ${at(handle(step + 1, step))} ${at(to)}`);
   return `M${at(points[0])}${segments.join("")}`;
 }
 

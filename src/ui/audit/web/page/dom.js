@@ -42,7 +42,8 @@ const badge = (state, words = state) => h("span", { class: "badge", "data-state"
 const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const compact = (number) => number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
 const money = (usd) => (usd == null ? "cost unknown" : `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`);
-const clock = (time) => new Date(time).toLocaleTimeString([], { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const clock = (time, hasSeconds) =>
+  new Date(time).toLocaleTimeString([], { timeStyle: hasSeconds ? "medium" : "short", hourCycle: "h23" });
 const day = (time) => new Date(time).toLocaleDateString([], { month: "short", day: "numeric" });
 const greatest = (numbers, least = 0) => numbers.reduce((most, number) => Math.max(most, number), least);
 

@@ -30,7 +30,8 @@ function slotsOf(run) {
   return [waiting, run.tasks.map(slot), !waiting && !run.tasks.length && h("p", {}, "Between tasks.")];
 }
 
-// An event's shade and words. Those that only announce another have none.
+// An event's shade and words. Those that only announce another have none, nor have the runs that
+// a gate is compared with, which may well be meant to fail.
 function telling(it) {
   return {
     run_start: () => ["running", `Run started with ${count(it.jobs, "slot")}`],
@@ -39,7 +40,7 @@ function telling(it) {
     setup_start: () => ["blocked", `Setting up: ${it.command}`],
     base_fails: () => ["failed", `The base fails ${it.gate}`],
     task_start: () => ["running", `Started: ${it.title}`],
-    gate_result: () => [it.passed ? "blocked" : "failed", `Gate ${it.passed ? "passed" : "failed"}: ${it.gate}`],
+    gate_result: () => it.purpose === "candidate" && [it.passed ? "blocked" : "failed", `Gate ${it.passed ? "passed" : "failed"}: ${it.gate}`],
     review: () => ["blocked", `${it.role} says ${it.verdict.replaceAll("_", " ")}`],
     task_end: () => [shadeOf(it.outcome), `${it.outcome[0].toUpperCase()}${it.outcome.slice(1).replaceAll("_", " ")}: ${it.title}`],
     hold: () => ["held", `Held: ${it.reason}`],
@@ -51,7 +52,7 @@ function telling(it) {
 }
 
 function eventRow(event) {
-  const [shade, words] = telling(event) ?? [];
+  const [shade, words] = telling(event) || [];
   const said = event.task ? taskLink({ title: words }, event.task, words) : h("span", { title: words }, words);
   return words && h("li", { "data-state": shade }, h("small", {}, clock(event.time)), said);
 }

@@ -31,7 +31,8 @@ function chart(attempts, measure) {
     const d = `M${x(first)} ${floor}${points.map((point) => `H${x(point.time)}V${y(point[name])}`).join("")}H${x(last)}`;
     return svg("g", { class: name }, svg("path", { class: "area", d: `${d}V${floor}z` }), svg("path", { d }));
   };
-  const moment = (time) => (last - first > 86_400_000 ? `${day(time)} ${clock(time)}` : clock(time));
+  const isBrief = last - first < 600_000;
+  const moment = (time) => (last - first > 86_400_000 ? `${day(time)} ${clock(time)}` : clock(time, isBrief));
   const times = [0.1, 0.3, 0.5, 0.7, 0.9].map((part) => first + part * (last - first));
   return svg(
     "svg",

@@ -71,7 +71,7 @@ function taskView(task, name, attempt) {
   };
   const row = (it) => {
     const facts = [it.model ?? it.agent, duration(it.started, it.ended), money(it.usage.cost_usd)].join(" · ");
-    const attributes = { class: "row", "aria-current": attemptName(it) === name };
+    const attributes = { class: "row", "aria-current": [attemptName(it), `${it.attempt}`].includes(name) };
     return taskLink(attributes, `${task.id}/${attemptName(it)}`, h("code", {}, `@${it.attempt}`), badge(shadeOf(it.outcome), it.outcome), h("span", {}, facts));
   };
   const state = graph.tasks.find((other) => other.id === task.id)?.state ?? task.status;

@@ -1,0 +1,27 @@
+//! Where the features' branches are, here and on remotes.
+
+use anyhow::{Result, anyhow};
+
+use super::Repo;
+use crate::hash::Oid;
+
+const PREFIXES: [&str; 3] = ["refs/ralph/waiting/", "refs/heads/ralph/", "refs/remotes/"];
+
+impl Repo {
+    /// Git's own `--glob` would read every ref to find these, and there is one for each attempt's log.
+    pub fn feature_tips(&self) -> Result<Vec<Oid>> {
+        let mut found = Vec::new();
+        for prefix in PREFIXES {
+            if self.uses_reftable() {
+                found.extend(self.refs_under(prefix)?);
+                continue;
+            }
+            for reference in self.gix().references()?.prefixed(prefix)? {
+                let reference = reference.map_err(|why| anyhow!("cannot list '{prefix}': {why}"))?;
+                found
+                    .extend(reference.try_id().map(|id| (reference.name().as_bstr().to_string(), id.into())));
+            }
+        }
+        Ok(found.into_iter().filter(|(name, _)| name.contains("/ralph/")).map(|(_, tip)| tip).collect())
+    }
+}
