@@ -1,14 +1,11 @@
 //! `git ralph memory`.
 
-use std::{fs, io::Write};
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::{
-    error::{Exit, Problem},
+    cli::tasks::edit_text,
+    error::Exit,
     git::Repo,
-    import,
-    process::Cmd,
     store::{Remembered, Store},
     ui::{Ui, text},
     workflow::memory,
@@ -50,21 +47,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 fn edit(repo: &Repo, store: &Store) -> Result<()> {
     store.refuse_in_attempt()?;
     let shown = store.read()?.memory()?;
-    let mut file = tempfile::Builder::new().prefix("ralph-memory-").suffix(".md").tempfile()?;
-    writeln!(file, "{}", memory::to_markdown(shown.iter().map(|entry| &entry.lesson), true))?;
-    let editor = repo.git(["var", "GIT_EDITOR"]).run()?.text();
-    if !Cmd::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(file.path()).interact()? {
-        bail!(
-            Problem::new("the editor failed, so the memory is unchanged").hint("check `git var GIT_EDITOR`")
-        );
-    }
-    let apply = || {
-        let lessons = memory::from_markdown(&import::decode(fs::File::open(file.path())?)?)?;
+    let page = memory::to_markdown(shown.iter().map(|entry| &entry.lesson), true) + "\n";
+    edit_text(repo, "memory", &page, |edited| {
+        let lessons = memory::from_markdown(edited)?;
         store.transact("edit the memory", |txn| memory::replace(txn, &shown, &lessons))
-    };
-    let Err(error) = apply() else { return Ok(()) };
-    let kept = file.into_temp_path().keep()?;
-    bail!(
-        Problem::of(&error).hint(format!("the memory is unchanged, and your text is in {}", kept.display()))
-    )
+    })
 }

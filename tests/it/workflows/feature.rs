@@ -179,6 +179,18 @@ fn the_architects_tasks_are_approved_with_the_plan_and_done_in_order() {
 }
 
 #[test]
+fn only_the_developer_can_split_its_step_and_the_parts_see_the_plan() {
+    let cast = Cast::new();
+    for call in ["architect", "dev.1", "review"] {
+        cast.does(call, "git ralph add 'A part' --parent $RALPH_TASK");
+    }
+    cast.approve_plan();
+    cast.go().ok();
+    assert_eq!(cast.calls(), "pm dev-review architect dev dev review qa retro");
+    cast.told("dev.2", &["A part", "a --> b"]);
+}
+
+#[test]
 fn a_plan_of_many_files_goes_in_batches_that_know_of_each_other() {
     let cast = Cast::new();
     let files: String = (2..=12).map(|number| format!("\n- `part{number}.txt`: new")).collect();

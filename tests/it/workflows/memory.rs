@@ -37,7 +37,7 @@ fn an_edit_replaces_what_was_shown_and_a_bad_one_loses_nothing() {
     editing("echo '## Gossip' > $1")
         .exits(1)
         .says("line 1: 'Gossip' is not one of the four headings")
-        .says("your text is in");
+        .says("your text is kept in");
     editing("echo > $1; exit 1").exits(1);
     editing("git ralph remember Meanwhile; printf '## Conventions\\n- New advice\\n' > $1").ok();
 

@@ -58,6 +58,17 @@ fn false_citations_and_copied_source_are_refused() {
 }
 
 #[test]
+fn the_study_has_a_shell_but_may_change_nothing() {
+    let cast = reversing();
+    cast.does("study.1", "touch download.html");
+    cast.does("study.2", "rm -f download.html");
+    cast.start("reverse", "old");
+    cast.go().ok();
+    cast.told("study.2", &["previous attempt failed", "download.html"]);
+    assert!(!cast.files_on("ralph/f").contains(&"download.html".into()));
+}
+
+#[test]
 fn reviews_may_ask_for_more_but_not_without_end() {
     let cast = reversing();
     cast.returns("spec-review", json!({ "verdict": "pass", "tasks": [{ "title": "Review Unicode names" }] }));
