@@ -98,7 +98,7 @@ fn floods_escapes_and_invalid_text_reach_neither_the_display_nor_the_events() {
     let project = unconfined(&format!("{noise}\ntouch work; test $RALPH_ATTEMPT = 2"));
     let task = project.add(&["Shout"]);
     let failed = project.ralph(&["run", "--once", "-v"]);
-    let shown = project.ralph(&["show", &task]).ok().says("last");
+    let shown = project.ralph(&["show", &format!("{task}@1")]).ok().says("last");
     for text in [&failed.stdout, &failed.stderr, &shown.stdout] {
         assert!(!text.contains(['\x1b', '\x07', '\r', '\0']));
     }

@@ -136,6 +136,7 @@ fn claude_takes_three_dependent_tasks_through_on_a_published_package() {
     let changed = project.git(&["diff", "--name-only", "main", "ralph/default"]);
     assert_eq!(changed, "inflection/__init__.py\ntest_constantize.py\ntest_flagize.py\ntest_kebabize.py");
 
+    project.ralph(&["verify", "main..ralph/default"]).ok();
     let after = users_files(&project.dir);
     let differing: Vec<_> =
         before.keys().chain(after.keys()).filter(|path| before.get(*path) != after.get(*path)).collect();
