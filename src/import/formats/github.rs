@@ -23,7 +23,7 @@ pub fn read(data: Data, _: &Options) -> Result<Draft> {
     let mut draft = Draft::default();
     let mut issues = data.into_list();
     // The list comes newest first.
-    issues.sort_by_key(|issue| number(issue));
+    issues.sort_by_key(number);
     draft.items = issues.into_iter().map(|it| issue(it, &mut draft.warnings)).collect::<Result<_>>()?;
     Ok(draft)
 }
