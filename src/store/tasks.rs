@@ -46,9 +46,8 @@ impl View {
             found = self.with_source_id(source_id)?;
             found.retain(|task| task.feature.as_str() == feature);
         }
-        if found.is_empty() && !lower.is_empty() && lower.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
-            let files = self.files.list(&sharded(TASKS, &lower))?;
-            found = files.iter().take(6).map(|file| self.listed_task(file)).collect::<Result<_>>()?;
+        if found.is_empty() && !lower.is_empty() {
+            found = self.starting_with(&lower, 6)?;
         }
         if found.len() > 1 {
             let ambiguous = Problem::new(format!("'{text}' could mean several tasks"));
@@ -56,6 +55,15 @@ impl View {
             return Err(found.iter().take(5).map(name).fold(ambiguous, Problem::hint).into());
         }
         Ok(found.pop().ok_or_else(|| no_such_task(text))?)
+    }
+
+    /// The first few tasks whose ids start like this.
+    pub fn starting_with(&self, prefix: &str, limit: usize) -> Result<Vec<Task>> {
+        if !prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()) {
+            return Ok(Vec::new());
+        }
+        let files = self.files.list(&sharded(TASKS, prefix))?;
+        files.iter().take(limit).map(|file| self.listed_task(file)).collect()
     }
 
     /// The tasks with this source id, or failing that with it in another case.

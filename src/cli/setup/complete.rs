@@ -17,13 +17,14 @@ use crate::{
     cli::Cli,
     error::Exit,
     git::Repo,
-    store::Store,
+    graph::Task,
+    store::{Store, View},
     ui::{Ui, text},
     workflow::Library,
 };
 
 /// More would not fit on a screen, and each title is a read.
-const MAX_TASKS: usize = 60;
+const MAX_TASKS: usize = 40;
 
 /// Print what the last word could become: a candidate a line, then a tab and its description
 #[derive(Debug, clap::Args)]
@@ -110,14 +111,26 @@ impl Source {
     }
 }
 
-/// Those that have not ended come first, and then the newest.
 fn tasks(typed: &str) -> Result<Vec<CompletionCandidate>> {
     let view = Store::open(&Repo::discover()?).read()?;
-    let mut nodes = view.all_nodes()?;
-    nodes.retain(|node| node.id.as_str().starts_with(typed));
-    nodes.sort_unstable_by_key(|node| (node.status.has_ended(), Reverse(node.order)));
-    let tasks = nodes.iter().take(MAX_TASKS).filter_map(|node| view.task(node.id).ok());
-    Ok(tasks.map(|task| CompletionCandidate::new(task.id.as_str()).help(Some(task.title.into()))).collect())
+    // With less typed, the first few by id could share a start that the shell would then insert.
+    let tasks =
+        if typed.len() < 2 { likeliest(&view, typed)? } else { view.starting_with(typed, MAX_TASKS)? };
+    let offer = |task: Task| CompletionCandidate::new(task.id.as_str()).help(Some(task.title.into()));
+    Ok(tasks.into_iter().map(offer).collect())
+}
+
+/// Those that have not ended come first, and then the newest.
+fn likeliest(view: &View, typed: &str) -> Result<Vec<Task>> {
+    let nodes = view.all_nodes()?.into_iter().filter(|node| node.id.as_str().starts_with(typed));
+    let mut ranked: Vec<_> =
+        nodes.map(|node| (node.status.has_ended(), Reverse(node.order), node.id)).collect();
+    if ranked.len() > MAX_TASKS {
+        ranked.select_nth_unstable(MAX_TASKS);
+        ranked.truncate(MAX_TASKS);
+    }
+    ranked.sort_unstable();
+    ranked.into_iter().map(|(_, _, id)| view.task(id)).collect()
 }
 
 fn data_files(folder: &str) -> Vec<String> {

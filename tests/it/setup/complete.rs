@@ -21,6 +21,18 @@ fn tasks_come_with_harmless_titles_and_ended_ones_last() {
 }
 
 #[test]
+fn a_long_backlog_offers_a_screenful() {
+    let project = Project::with(&[]);
+    project.write("plan.md", &(0..100).map(|number| format!("- [ ] Task {number}\n")).collect::<String>());
+    project.ralph(&["import", "plan.md"]).ok();
+    let newest = project.add(&["Newest"]);
+    let all = offered(&project, &["show", ""]);
+    assert_eq!((all.len(), &all[0]), (40, &format!("{newest}\tNewest")));
+    assert_eq!(offered(&project, &["show", "../"]), [""; 0]);
+    assert_eq!(offered(&project, &["run", "pl"]), ["plan", "plan.md"]);
+}
+
+#[test]
 fn features_and_the_projects_own_roles_and_workflows_are_offered() {
     let project =
         Project::with(&[(".git-ralph/roles/scribe.yaml", ""), (".git-ralph/workflows/release.yaml", "")]);

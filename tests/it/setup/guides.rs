@@ -3,8 +3,9 @@
 use std::{fs, path::Path};
 
 use pulldown_cmark::{Event, Parser, Tag};
+use serde_json::Value;
 
-use crate::support::{BINARY, Project};
+use crate::support::{BINARY, Project, Ran};
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -64,4 +65,42 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
             }
         }
     }
+}
+
+/// Run one step of a GitHub Actions example, as the runner would.
+fn step(project: &Project, example: &str, name: &str) -> Ran {
+    let text = fs::read_to_string(format!("{ROOT}/docs/examples/{example}")).unwrap();
+    let workflow: Value = serde_saphyr::from_str(&text).unwrap();
+    let job = workflow["jobs"].as_object().unwrap().values().next().unwrap();
+    let step = job["steps"].as_array().unwrap().iter().find(|step| step["name"] == name).unwrap();
+    project.run("sh", &["-e", "-c", step["run"].as_str().unwrap()])
+}
+
+#[test]
+fn the_actions_examples_work_and_verify_in_fresh_clones() {
+    let project = Project::with(&[(".git-ralph/config", "[ralph]\ngate = test ! -e broken\n")]);
+    let origin = project.scratch("origin.git");
+    project.git(&["clone", "-q", "--bare", ".", origin.to_str().unwrap()]);
+    project.git(&["remote", "add", "origin", origin.to_str().unwrap()]);
+    project.add(&["Work", "--check", "test -e work"]);
+    project.ralph(&["sync"]).ok();
+    let fresh = |name: &str| {
+        project.at("..").git(&["clone", "-q", "origin.git", name]);
+        project.at(project.scratch(name))
+    };
+
+    let agent = r#"touch work; echo '{"usage": {"cost_usd": 1}}' > $RALPH_RESULT"#;
+    let worker = fresh("worker").with_env("RALPH_AGENT_COMMAND", agent).with_env("WORKER", "1");
+    step(&worker, "workers.yml", "Work").ok();
+    step(&worker.with_env("GITHUB_STEP_SUMMARY", project.scratch("summary")), "workers.yml", "Report").ok();
+    assert!(project.read(project.scratch("summary")).contains("Work"));
+
+    let ci = fresh("ci").with_env("BASE", "origin/main").with_env("HEAD", "HEAD");
+    ci.git(&["checkout", "-q", "--detach", "origin/ralph/default"]);
+    step(&ci, "verify.yml", "Verify").ok();
+    ci.write("broken", "");
+    ci.write(".git-ralph/config", "[ralph]\ngate = true\n");
+    ci.git(&["add", "-A"]);
+    ci.git(&["commit", "-q", "--amend", "--no-edit"]);
+    step(&ci, "verify.yml", "Verify").exits(3);
 }
