@@ -8,6 +8,7 @@ use super::{
     Store, Txn, View,
     document::Document,
     files::damaged,
+    index,
     record::{Attempt, Feature, Note, Proof, Record, Remembered},
     view::{FEATURES, TASKS, decode, decode_task, task_at, task_path},
 };
@@ -87,7 +88,7 @@ impl View {
     /// The records that cannot be read, and the tasks that are needed but missing.
     fn damage(&self) -> Result<Vec<(String, anyhow::Error)>> {
         let (mut damage, mut needed) = (Vec::new(), BTreeSet::new());
-        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with("index/")) {
+        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with(index::DIR)) {
             match self.files.read(&file).and_then(|bytes| examine(&file.path, &bytes)) {
                 Ok(tasks) => needed.extend(tasks),
                 Err(why) => damage.push((file.path, why)),

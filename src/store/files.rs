@@ -16,7 +16,7 @@ use gix::{
     },
 };
 
-use super::{objects::Batch, threads};
+use super::{index, objects::Batch, threads};
 use crate::{error::Problem, git::Repo, hash::Oid};
 
 pub struct Files {
@@ -158,7 +158,10 @@ impl Files {
         let mut editor = Editor::new(Tree { entries }, &self, self.repo.gix().object_hash());
         for (path, bytes) in pending {
             match bytes {
-                Some(bytes) => editor.upsert(path.split('/'), EntryKind::Blob, batch.blob(bytes)?)?,
+                Some(bytes) => {
+                    let blob = batch.blob(bytes, !path.starts_with(index::DIR))?;
+                    editor.upsert(path.split('/'), EntryKind::Blob, blob)?
+                }
                 None => editor.remove(path.split('/'))?,
             };
         }

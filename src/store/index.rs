@@ -26,9 +26,11 @@ use crate::{
     hash::Digest,
 };
 
+pub const DIR: &str = "index/";
+
 pub const TRAILER: &str = "Index-Of: ";
 
-const ROWS_WORTH_A_THREAD: usize = 80;
+const ROWS_WORTH_A_THREAD: usize = 500;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Section {
@@ -176,7 +178,7 @@ impl Index {
             }
         }
         if self.is_rebuilt {
-            files.list("index/")?.into_iter().for_each(|file| files.remove(file.path));
+            files.list(DIR)?.into_iter().for_each(|file| files.remove(file.path));
         }
         for (path, lines) in edits {
             let old = self.stored(files, &path)?;

@@ -35,6 +35,8 @@ pub struct Object {
     pub id: ObjectId,
     pub kind: Kind,
     pub data: Vec<u8>,
+    /// Trees and the index are mostly random ids, which hardly shrink, and every command reads them.
+    pub is_worth_compressing: bool,
 }
 
 /// Objects that are in memory until [`Batch::save`].
@@ -48,23 +50,23 @@ impl<'a> Batch<'a> {
         Self { repo, objects: Vec::new() }
     }
 
-    pub fn blob(&mut self, data: Vec<u8>) -> Result<ObjectId> {
-        self.add(Kind::Blob, data)
+    pub fn blob(&mut self, data: Vec<u8>, is_worth_compressing: bool) -> Result<ObjectId> {
+        self.add(Kind::Blob, data, is_worth_compressing)
     }
 
     pub fn object(&mut self, object: &impl WriteTo) -> Result<ObjectId> {
         let mut data = Vec::new();
         object.write_to(&mut data)?;
-        self.add(object.kind(), data)
+        self.add(object.kind(), data, false)
     }
 
     pub fn commit(&mut self, tree: ObjectId, parents: &[Oid], generation: i64, message: &str) -> Result<Oid> {
         self.object(&own_commit(Oid(tree), parents, generation, message)).map(Oid)
     }
 
-    fn add(&mut self, kind: Kind, data: Vec<u8>) -> Result<ObjectId> {
+    fn add(&mut self, kind: Kind, data: Vec<u8>, is_worth_compressing: bool) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.repo.gix().object_hash(), kind, &data)?;
-        self.objects.push(Object { id, kind, data });
+        self.objects.push(Object { id, kind, data, is_worth_compressing });
         Ok(id)
     }
 
@@ -81,11 +83,13 @@ impl<'a> Batch<'a> {
     }
 
     fn write_loose(&self, staging: &mut Staging) -> Result<()> {
-        let mut deflater = Deflater::new();
+        let mut deflater = Deflater::default();
         for object in &self.objects {
             let header = gix::objs::encode::loose_header(object.kind, object.data.len() as u64);
             let mut compressed = Vec::new();
-            deflater.append(&[&header[..], &object.data].concat(), &mut compressed)?;
+            // A small file takes a block of the disk either way, and packing compresses it later.
+            let compress = object.is_worth_compressing && object.data.len() > 4096;
+            deflater.append(&[&header[..], &object.data].concat(), compress, &mut compressed)?;
             let hex = object.id.to_string();
             let (dir, name) = hex.split_at(2);
             let mut file = staging.create(dir, "tmp_obj_")?;
@@ -96,21 +100,26 @@ impl<'a> Batch<'a> {
     }
 }
 
-/// A zlib compressor, which is worth reusing: making one costs more than compressing a record.
-pub struct Deflater(Compress);
+/// Makes zlib streams. It is worth reusing: making a compressor costs more than compressing a record.
+#[derive(Default)]
+pub struct Deflater {
+    storing: Option<Compress>,
+    compressing: Option<Compress>,
+}
 
 impl Deflater {
-    pub fn new() -> Self {
-        Self(Compress::new(Compression::BEST_SPEED))
-    }
-
-    pub fn append(&mut self, data: &[u8], out: &mut Vec<u8>) -> Result<()> {
-        self.0.reset();
+    pub fn append(&mut self, data: &[u8], compress: bool, out: &mut Vec<u8>) -> Result<()> {
+        let (zlib, level) = match compress {
+            true => (&mut self.compressing, Compression::BEST_SPEED),
+            false => (&mut self.storing, Compression::NONE),
+        };
+        let zlib = zlib.get_or_insert_with(|| Compress::new(level));
+        zlib.reset();
         let mut buffer = [0; 16 << 10];
         loop {
-            let (read, written) = (self.0.total_in() as usize, self.0.total_out());
-            let status = self.0.compress(&data[read..], &mut buffer, FlushCompress::Finish)?;
-            out.extend_from_slice(&buffer[..(self.0.total_out() - written) as usize]);
+            let (read, written) = (zlib.total_in() as usize, zlib.total_out());
+            let status = zlib.compress(&data[read..], &mut buffer, FlushCompress::Finish)?;
+            out.extend_from_slice(&buffer[..(zlib.total_out() - written) as usize]);
             if status == Status::StreamEnd {
                 return Ok(());
             }

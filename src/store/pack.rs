@@ -69,7 +69,7 @@ fn checksummed(
 }
 
 fn encode(objects: &[Object]) -> Result<Vec<Vec<u8>>> {
-    let mut deflater = Deflater::new();
+    let mut deflater = Deflater::default();
     let encode = |object: &Object| {
         let header = match object.kind {
             Kind::Blob => Header::Blob,
@@ -79,7 +79,7 @@ fn encode(objects: &[Object]) -> Result<Vec<Vec<u8>>> {
         };
         let mut bytes = Vec::new();
         header.write_to(object.data.len() as u64, &mut bytes)?;
-        deflater.append(&object.data, &mut bytes)?;
+        deflater.append(&object.data, object.is_worth_compressing, &mut bytes)?;
         Ok(bytes)
     };
     objects.iter().map(encode).collect()

@@ -177,14 +177,16 @@ fn notes_keep_their_order_and_come_from_stdin_too() {
 fn many_tasks_in_one_transaction_are_one_sound_pack() {
     let project = project();
     let store = store_of(&project);
+    // All in two shards of the index, which makes them large enough to be read by two threads.
+    let id = |n: usize| format!("{}{n:07}", n % 2).parse().unwrap();
     let chained = |n: usize| Task {
-        depends_on: n.checked_sub(1).map(|before| id_of(&before.to_string())).into_iter().collect(),
-        ..task(&n.to_string())
+        depends_on: n.checked_sub(1).map(id).into_iter().collect(),
+        ..Task::new(id(n), n.to_string())
     };
-    store.transact("Add", |txn| (0..4000).rev().try_for_each(|n| txn.add(chained(n)).map(drop))).unwrap();
+    store.transact("Add", |txn| (0..1200).rev().try_for_each(|n| txn.add(chained(n)).map(drop))).unwrap();
     assert!(project.git(&["count-objects", "-v"]).contains("\npacks: 1\n"));
     assert_eq!(titles(&project, &["ready"]), ["0"]);
-    assert_eq!(store.read().unwrap().all_tasks().unwrap().len(), 4000);
+    assert_eq!(store.read().unwrap().all_tasks().unwrap().len(), 1200);
     assert_sound(&project);
 }
 
