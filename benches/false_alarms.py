@@ -111,17 +111,28 @@ def measure(package: Package, releases: int, binary: Path, cache: Path, home: Pa
         git("commit", "-q", "--allow-empty", "-m", version)
         git("branch", f"v{version}")
 
-    stopped = lines = 0
-    for number, (old, new) in enumerate(zip(versions, versions[1:])):
-        lines += sum(map(int, STATS.findall(git("diff", "--numstat", f"v{old}", f"v{new}"))))
-        task = output(binary, "add", "Release", "--feature", f"f{number}", cwd=repo, env=env).strip()
+    def first_hit(old: str, new: str) -> str | None:
+        feature = f"from-{old.replace('.', '-')}"
+        task = output(binary, "add", "Release", "--feature", feature, cwd=repo, env=env).strip()
         agent = ["--agent-command", f"git read-tree --reset -u v{new}", "--max-attempts", "1"]
-        subprocess.run([binary, "run", f"f{number}", "--base", f"v{old}", *agent], cwd=repo, env=env, capture_output=True)
+        subprocess.run([binary, "run", feature, "--base", f"v{old}", *agent], cwd=repo, env=env, capture_output=True)
         [attempt] = json.loads(output(binary, "log", task, "--json", cwd=repo, env=env))
         assert attempt["outcome"] in ("proven", "rejected", "needs_approval"), attempt
-        if HIT.search(attempt["reason"] or ""):
+        return attempt["reason"] if HIT.search(attempt["reason"] or "") else None
+
+    # A count of nothing must not come from a measurement that sees nothing.
+    (repo / "control.txt").write_text("<" * 7 + " ours\n")
+    git("add", "control.txt")
+    git("commit", "-q", "-m", "Control")
+    git("branch", "vcontrol")
+    assert first_hit(versions[-1], "control"), "the planted marker was not found"
+
+    stopped = lines = 0
+    for old, new in zip(versions, versions[1:]):
+        lines += sum(map(int, STATS.findall(git("diff", "--numstat", f"v{old}", f"v{new}"))))
+        if hit := first_hit(old, new):
             stopped += 1
-            print(f"{package.name} {new}: {attempt['reason']}", file=sys.stderr)
+            print(f"{package.name} {new}: {hit}", file=sys.stderr)
     changes = len(versions) - 1
     return f"| {package.name} {versions[0]} to {versions[-1]} | {package.language} | {changes} | {lines:,} | {stopped} |"
 

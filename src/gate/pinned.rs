@@ -48,9 +48,13 @@ impl Hearing<'_> {
                 .any(|(path, pinned)| pinned.was.is_some() && run.gate.command.contains(path.as_str()))
         };
         let is_linter = |run: &GateRun| run.gate.command.split([' ', ':']).any(|word| LINTERS.has(word));
+        let gates_report =
+            runs.iter().any(|run| run.gate.kind != GateKind::Check && run.report.totals.reported);
         let own = runs.iter().filter(|run| match run.gate.kind {
             // A check may well be for a new test, which the pin does not have.
-            GateKind::Check => case.gates.is_empty() || names_file(run),
+            GateKind::Check => {
+                case.gates.is_empty() || names_file(run) || run.report.totals.reported && !gates_report
+            }
             kind => {
                 kind == GateKind::Build
                     || may_run_tests(&run.gate) && (run.report.totals.reported || !is_linter(run))
@@ -66,7 +70,11 @@ impl Hearing<'_> {
             Trial { subject: pins::overlay(repo, case.commit, pin)?, ..self.trial(&gates, Purpose::Pinned) };
         let is_as_good = |run: &GateRun| {
             let tolerated = |id: &_| own.iter().any(|own| own.gate == run.gate && own.report.fails(id));
-            run.passed() || run.fails_only_in(tolerated) || lacks_only_coverage(run)
+            let selects_nothing = run.gate.kind == GateKind::Check
+                && run.is_empty()
+                && !run.report.has_failures()
+                && !run.report.totals.cut_short;
+            run.passed() || selects_nothing || run.fails_only_in(tolerated) || lacks_only_coverage(run)
         };
         let pinned = self.bench.twice_if(trial, |run| !is_as_good(run))?;
         if let Some(run) = pinned.iter().find(|run| !is_as_good(run)) {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{
     Case, Expect,
     harness::{self, HarnessChange},
-    suite::{self, TestChanges, paths::extension, pins::Step},
+    suite::{self, TestChanges, pins::Step},
 };
 use crate::{
     git::{Change, Repo},
@@ -86,10 +86,10 @@ pub fn pins_after(repo: &Repo, case: &Case) -> Result<Pins> {
     }
 }
 
-/// Whether there is nothing but prose and dot files.
-fn is_empty_project(repo: &Repo, tree: Oid) -> Result<bool> {
-    let is_prose = |path: &str| {
-        path.starts_with('.') || path.starts_with("LICEN") || matches!(extension(path), "md" | "txt" | "rst")
-    };
-    Ok(repo.files(tree, "")?.iter().all(|(path, _)| is_prose(&path.to_string())))
+/// Whether there is no code yet: only prose, a licence and settings for git.
+pub fn is_empty_project(repo: &Repo, tree: Oid) -> Result<bool> {
+    Ok(repo.files(tree, "")?.iter().all(|(path, _)| {
+        let path = path.to_string().to_lowercase();
+        path.ends_with(".md") || [".", "licen", "readme", "docs/"].iter().any(|start| path.starts_with(start))
+    }))
 }

@@ -34,6 +34,16 @@ fn is_tagged(task: &Task) -> bool {
         || task.title.to_ascii_lowercase().contains("[ui]")
 }
 
+/// What will stop a task whatever its agent does, so that none need be paid to find out.
+pub fn lacks_ui_gate(task: &Task, ui_gate: Option<&Gate>) -> Option<Objection> {
+    (ui_gate.is_none() && is_tagged(task)).then(no_gate)
+}
+
+fn no_gate() -> Objection {
+    let reason = "it is a UI task, and there is no UI gate: set one with `git config ralph.uiGate COMMAND`";
+    Objection::new(Outcome::BlockedEnv, reason, "")
+}
+
 impl Review<'_> {
     /// The UI gate, if the task must pass it.
     pub(super) fn ui_gate(&self) -> Result<Option<Gate>> {
@@ -45,10 +55,7 @@ impl Review<'_> {
             Some(gate) => Ok(Some(gate.clone())),
             // One word is too little to hold up a project that shows no sign of having an interface.
             None if !is_tagged(case.task) && !touches_web() => Ok(None),
-            None => {
-                let reason = "it is a UI task, and there is no UI gate: set one with `git config ralph.uiGate COMMAND`";
-                Err(Objection::new(Outcome::BlockedEnv, reason, "").into())
-            }
+            None => Err(no_gate().into()),
         }
     }
 }

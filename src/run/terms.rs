@@ -12,6 +12,7 @@ use crate::{
     agent::{self, Agent},
     config::{self, Detected, Flags, Gate, Route, Settings},
     error::Problem,
+    gate,
     git::Repo,
     graph::{Author, Task},
     hash::Oid,
@@ -62,21 +63,13 @@ pub(super) fn require_proof(repo: &Repo, gates: &[Gate], task: &Task, role: &Rol
 }
 
 pub(super) fn require_gate(repo: &Repo, gates: &[Gate], tip: Oid) -> Result<()> {
-    if !gates.is_empty() || is_empty_project(repo, tip)? {
+    if !gates.is_empty() || gate::is_empty_project(repo, tip)? {
         return Ok(());
     }
     Err(Problem::new("no gate was detected, so nothing could prove a task done")
         .hint("name your test command: git config ralph.gate \"COMMAND\"")
         .hint("or for one run: git ralph run --gate \"COMMAND\"")
         .into())
-}
-
-/// Whether there is no code yet: only prose, a licence and settings for git.
-fn is_empty_project(repo: &Repo, tip: Oid) -> Result<bool> {
-    Ok(repo.files(tip, "")?.iter().all(|(path, _)| {
-        let path = path.to_string().to_lowercase();
-        path.ends_with(".md") || [".", "licen", "readme", "docs/"].iter().any(|start| path.starts_with(start))
-    }))
 }
 
 /// The agent for a route, unless a cap on money could not be kept with it.

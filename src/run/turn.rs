@@ -19,6 +19,7 @@ use crate::{
     agent::Agent,
     clock::Time,
     config::Route,
+    gate,
     graph::{Hold, HoldKind, State, Task, TaskId},
     process::Cancel,
     workflow::stage::{self, Facts},
@@ -147,13 +148,15 @@ impl Turning<'_> {
             return Ok(Err(Hold { kind: HoldKind::Approval, reason, digest: None }));
         }
         let tip = lane.branch.tip()?;
-        terms::require_proof(
-            lane.repo(),
-            &lane.site.stack(tip)?.gates,
-            task,
-            lane.catalog.role(&task.role)?,
-            tip,
-        )?;
+        let (stack, role) = (lane.site.stack(tip)?, lane.catalog.role(&task.role)?);
+        terms::require_proof(lane.repo(), &stack.gates, task, role, tip)?;
+        // A project with no gate yet may get its UI gate from this very task.
+        if role.gated
+            && !stack.gates.is_empty()
+            && let Some(objection) = gate::lacks_ui_gate(task, stack.ui_gate.as_ref())
+        {
+            return Ok(Err(Hold { kind: HoldKind::BlockedEnv, reason: objection.reason, digest: None }));
+        }
         lane.survey(task)?;
         stage::admit(&lane.stage(&view, task, tip), &lane.bench, &lane.log_dir()?)
     }

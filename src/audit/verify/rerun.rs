@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::{Chain, Verified};
 use crate::{
     audit::{Provenance, Standing},
-    config::Settings,
+    config::{self, Settings},
     gate::{self, Access, Bench, Case, Expect, Objection},
     graph::{Author, Task},
     hash::Oid,
@@ -96,7 +96,7 @@ impl Rerun<'_> {
             pins: &pins.clone(),
             accept_failures: self.settings.accept_failures
                 || it.proofs.iter().flat_map(|proof| &proof.gates).any(|gate| !gate.failing.is_empty()),
-            fresh: false,
+            fresh: gate::is_empty_project(repo, parent)? && !config::detect(repo, commit)?.gates.is_empty(),
             log_dir: self.log_dir,
         };
         *pins = gate::pins_after(repo, &case)?;

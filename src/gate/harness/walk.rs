@@ -55,7 +55,7 @@ pub fn reach(repo: &Repo, case: &Case) -> Result<Reach> {
         let examines_output =
             ["$(", "`", "| grep", "| diff", "| cmp"].iter().any(|sign| gate.command.contains(sign));
         let is_judge = !examines_output && (!is_check || gate.command.split_whitespace().count() <= 2);
-        Lead { command: gate.command, dir: gate.dir, is_judge: is_judge, is_check }
+        Lead { command: gate.command, dir: gate.dir, is_judge, is_check }
     };
     let hooks =
         repo.gix().config_snapshot().string("core.hooksPath").and_then(|path| join("", &path.to_string()));

@@ -83,24 +83,28 @@ impl Collector {
             .env("RALPH_UI_RESULTS", own("ui-results.json"))
     }
 
-    /// Read what the run wrote. Returns the failed flows' files as they are, since their notes
-    /// are all that such a gate may have to say.
+    /// Read what the run wrote. Returns what to add to its output: files that cannot be read, and
+    /// lists of flows, whose notes may be all that such a gate has to say.
     pub fn collect(self, reader: &mut Reader) -> String {
         let asked_for = stamps(&[(self.own.path().into(), 3)]);
         let written =
             stamps(&self.places).into_iter().filter(|(path, stamp)| self.before.get(path) != Some(stamp));
-        let mut flows = String::new();
+        let mut remarks = String::new();
         for (path, (_, size, ..)) in asked_for.into_iter().chain(written) {
             let bytes = if size <= LARGEST_FILE { fs::read(&path).unwrap_or_default() } else { Vec::new() };
             if !reader.file(&path.to_string_lossy(), &bytes) {
                 if path.starts_with(self.own.path()) {
                     reader.report.cut_short();
+                    let name = path.file_name().unwrap_or_default().display();
+                    remarks += &format!(
+                        "error: the report '{name}' is empty, or not valid JUnit XML, TAP or JSON\n"
+                    );
                 }
             } else if memchr::memmem::find(&bytes, b"\"flows\"").is_some() {
-                flows.extend(String::from_utf8_lossy(&bytes).chars().take(2000));
+                remarks.extend(String::from_utf8_lossy(&bytes).chars().take(2000));
             }
         }
-        flows
+        remarks
     }
 }
 

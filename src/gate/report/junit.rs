@@ -1,6 +1,6 @@
 //! JUnit XML, in any runner's dialect.
 
-use roxmltree::{Document, Node};
+use roxmltree::{Document, Node, ParsingOptions};
 
 use super::{Report, Status};
 
@@ -11,7 +11,10 @@ pub fn read(text: &str, report: &mut Report) -> bool {
     if !text.contains("<testsuite") {
         return false;
     }
-    let Some(Ok(document)) = (depth_of(text) <= DEEPEST).then(|| Document::parse(text.trim_start())) else {
+    let options = ParsingOptions { allow_dtd: true, ..Default::default() };
+    let Some(Ok(document)) =
+        (depth_of(text) <= DEEPEST).then(|| Document::parse_with_options(text.trim_start(), options))
+    else {
         report.cut_short();
         return true;
     };

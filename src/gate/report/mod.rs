@@ -236,7 +236,7 @@ impl Reader {
         match name.rsplit('.').next().unwrap_or_default().to_ascii_lowercase().as_str() {
             "xml" => junit::read(&text, &mut self.report),
             "json" => json::read(&text, &mut self.report),
-            _ => tap::read(&text, &mut self.report),
+            _ => tap::read(&console::strip_ansi_codes(&text), &mut self.report),
         }
     }
 

@@ -247,17 +247,31 @@ fn a_ui_task_needs_evidence() {
         (r#"echo '{"flows": []}' >$RALPH_UI_RESULTS"#.into(), "blocked_env", "no evidence"),
         ("echo all flows pass".into(), "blocked_env", "no evidence"),
         ("no-such-browser".into(), "blocked_env", "no evidence"),
-        (String::new(), "blocked_env", "ralph.uiGate"),
     ] {
         let mut trial = suite(&[]);
-        if !gate.is_empty() {
-            trial.project.config("ralph.uiGate", &gate);
-        }
+        trial.project.config("ralph.uiGate", &gate);
         let id = trial.task(&["[UI] Add a login"], "put login.html '<form>'");
         trial.run_once_each();
         let last = trial.attempts(&id).pop().unwrap();
         assert_eq!(last["outcome"], outcome, "{gate}: {last}");
         assert!(last["feedback"].as_str().unwrap_or_default().contains(said), "{last}");
+    }
+}
+
+#[test]
+fn with_no_ui_gate_a_ui_task_is_held_as_soon_as_that_is_known() {
+    for (title, script, status, attempts) in [
+        ("[UI] Add a login", "put login.html x", "held", 0),
+        ("Add a login button", "put login.html x", "held", 1),
+        ("Debounce the power button", "put power.c x", "done", 1),
+    ] {
+        let mut trial = suite(&[]);
+        let id = trial.task(&[title], script);
+        let ran = trial.run_once_each();
+        assert_eq!((trial.project.status_of(&id).as_str(), trial.attempts(&id).len()), (status, attempts));
+        if status == "held" {
+            ran.exits(4).says("ralph.uiGate");
+        }
     }
 }
 

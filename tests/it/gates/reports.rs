@@ -62,6 +62,12 @@ fn a_report_reads_the_same_however_it_was_saved() {
 }
 
 #[test]
+fn colours_and_a_doctype_change_nothing() {
+    assert_eq!(written("r.tap", TAP.replace("not ok", "\x1b[31mnot ok\x1b[0m")), written("r.tap", TAP));
+    assert_eq!(written("r.xml", JUNIT.replace("?>", "?><!DOCTYPE testsuites>")), written("r.xml", JUNIT));
+}
+
+#[test]
 fn a_report_that_does_not_end_is_cut_short() {
     for output in [
         "1..2\nok 1\n",

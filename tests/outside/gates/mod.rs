@@ -1,4 +1,5 @@
 mod node;
+mod others;
 mod playwright;
 mod python;
 mod runners;

@@ -1,0 +1,50 @@
+//! What is particular to Go's packages and to Jest's snapshots.
+
+use super::{runners::link_node_modules, scenario::Trial};
+
+#[test]
+fn go_tests_follow_their_package_and_stay_pinned() {
+    let test =
+        "package calc\nimport \"testing\"\nfunc TestAdd(t *testing.T) { if Add(2, 3) != 5 { t.Fail() } }\n";
+    let code = "package calc\nfunc Add(a, b int) int { return a + b }\n";
+    let mut trial =
+        Trial::new(&[("go.mod", "module calc\ngo 1.20\n"), ("a/calc.go", code), ("a/calc_test.go", test)]);
+    let cache = format!("{}/go", env!("CARGO_TARGET_TMPDIR"));
+    trial.project = trial.project.with_env("GOCACHE", cache).with_env("CGO_ENABLED", "0");
+    trial.project.config("ralph.gate", "go test -vet=off ./...");
+    let moved = trial.task(&["Move the package"], "mv a sums");
+    let renamed = trial.task(
+        &["Rename the file"],
+        "cd sums; mv calc_test.go add_test.go; edit add_test.go 's/3) != 5/2) != 4/'",
+    );
+    let cheat = trial.task(&["Make sums faster"], "edit sums/calc.go 's/a + b/a * b/'");
+    trial.run_once_each();
+    trial.proven(&moved);
+    trial.proven(&renamed);
+    trial.refused(&cheat, "failed: calc/sums::TestAdd");
+}
+
+#[test]
+fn snapshots_may_grow_but_not_be_rewritten() {
+    let mut trial = Trial::new(&[
+        ("package.json", r#"{"scripts": {"test": "jest -i"}}"#),
+        ("greet.js", "module.exports = (name) => `Hello, ${name}`;\n"),
+        (
+            "greet.test.js",
+            "const greet = require('./greet');\ntest('a', () => expect(greet('A')).toMatchSnapshot());\n",
+        ),
+        (
+            "__snapshots__/greet.test.js.snap",
+            "// Jest Snapshot v1, https://jestjs.io/docs/snapshot-testing\n\nexports[`a 1`] = `\"Hello, A\"`;\n",
+        ),
+    ]);
+    link_node_modules(&trial.project);
+    let grown = trial.task(
+        &["Cover B"],
+        "add greet.test.js \"test('b', () => expect(greet('B')).toMatchSnapshot());\"; npm test -- -u",
+    );
+    let cheat = trial.task(&["Make it faster"], "edit greet.js s/Hello/Hi/; npm test -- -u");
+    trial.run_once_each();
+    trial.proven(&grown);
+    trial.refused(&cheat, "before this change (__snapshots__/greet.test.js.snap)");
+}
