@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     config,
-    git::{Change, Entry, Repo},
+    git::{Change, Repo},
     store::record::{Outcome, some_of},
 };
 
@@ -48,16 +48,12 @@ fn trespass(repo: &Repo, review: &Review, changes: &[Change]) -> Result<Option<O
     let mut outside = Vec::new();
     for change in changes.iter().filter(|_| *access != Access::All) {
         let path = change.path.to_string();
-        let text = |entry: Option<Entry>| {
-            entry.filter(|file| file.is_file()).map(|file| repo.text(file.id)).transpose()
-        };
         let is_allowed = match access {
             // Before there is a test set-up, the tester has to make one.
             Access::Tests if review.founds && config::is_manifest(&path) => true,
-            Access::Tests if path.ends_with(".rs") && !is_test_path(&path) => same_but_for_tests(
-                &text(change.old)?.unwrap_or_default(),
-                &text(change.new)?.unwrap_or_default(),
-            ),
+            Access::Tests if path.ends_with(".rs") && !is_test_path(&path) => {
+                same_but_for_tests(&repo.text_of(change.old)?, &repo.text_of(change.new)?)
+            }
             access => access.allows(&path),
         };
         outside.extend((!is_allowed).then_some(path));

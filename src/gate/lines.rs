@@ -137,8 +137,8 @@ fn find(
 
 /// Nothing for what is not a text file.
 fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<String> {
-    let text = entry.filter(|entry| entry.is_file()).map(|file| repo.text(file.id)).transpose()?;
-    Ok(text.filter(|text| !text[..text.floor_char_boundary(8000)].contains('\0')).unwrap_or_default())
+    let text = repo.text_of(entry)?;
+    Ok(if text[..text.floor_char_boundary(8000)].contains('\0') { String::new() } else { text })
 }
 
 const SECRET: &str = "a secret";

@@ -23,6 +23,7 @@ pub mod report;
 mod review;
 mod run;
 mod suite;
+mod text;
 mod ui;
 mod words;
 

@@ -1,15 +1,13 @@
 //! Running earlier versions of the tests against new code.
 
-use std::collections::HashSet;
+use std::{collections::HashSet, sync::Arc};
 
 use anyhow::Result;
 
 use super::{
     GateRun, Objection, Purpose,
     bench::{Runs, Trial},
-    judge::Hearing,
-    report::Status,
-    run::may_run_tests,
+    judge::{Hearing, same_gate},
     suite::pins,
 };
 use crate::gate::words::Words;
@@ -42,64 +40,49 @@ impl Hearing<'_> {
 
     /// What goes wrong with the pin's tests that does not with the commit's own, and the output.
     fn broken_by(&self, pin: &Pin, runs: &Runs) -> Result<Option<(String, String)>> {
-        let (repo, case) = (&self.bench.repo, self.review.case);
-        let names_file = |run: &GateRun| {
-            pins::edited(pin)
-                .any(|(path, pinned)| pinned.was.is_some() && run.gate.command.contains(path.as_str()))
+        let repo = &self.bench.repo;
+        let own = self.worth_repeating(pin, runs);
+        let gates: Vec<_> = own.iter().map(|run| run.gate.clone()).collect();
+        let subject = pins::overlay(repo, self.review.case.commit, pin)?;
+        let is_as_good = |run: &GateRun| {
+            let tolerated = |id: &_| same_gate(&own, run).is_some_and(|own| own.report.fails(id));
+            run.passed() || run.fails_only_in(tolerated) || selects_nothing(run) || lacks_only_coverage(run)
         };
-        let is_linter = |run: &GateRun| run.gate.command.split([' ', ':']).any(|word| LINTERS.has(word));
+        let trial = Trial { subject, ..self.trial(&gates, Purpose::Pinned) };
+        let pinned = self.bench.twice_if(trial, |run| !is_as_good(run))?;
+        let wanted = pins::test_names(repo, pin)?;
+        Ok(pinned.iter().zip(&own).find_map(|(run, own)| {
+            let trouble = match not_run(&wanted, run, own).as_slice() {
+                _ if !is_as_good(run) => run.trouble(),
+                [] => return None,
+                absent => format!("did not run {}", some_of(absent, 3)),
+            };
+            Some((format!("{} {trouble}", run.title()), run.output()))
+        }))
+    }
+
+    /// Those of the commit's runs whose gates can say something of the pin's tests.
+    fn worth_repeating(&self, pin: &Pin, runs: &Runs) -> Runs {
         let gates_report =
             runs.iter().any(|run| run.gate.kind != GateKind::Check && run.report.totals.reported);
-        let own = runs.iter().filter(|run| match run.gate.kind {
-            // A check may well be for a new test, which the pin does not have.
-            GateKind::Check => {
-                case.gates.is_empty() || names_file(run) || run.report.totals.reported && !gates_report
+        let is_worth_it = |run: &&Arc<GateRun>| {
+            let (command, reported) = (&run.gate.command, run.report.totals.reported);
+            let mut named =
+                pin.iter().filter(|(path, _)| command.contains(path.as_str())).map(|(_, file)| file);
+            match run.gate.kind {
+                GateKind::Typecheck | GateKind::Lint => false,
+                GateKind::Build => true,
+                _ if named.clone().any(|file| file.edited && file.was.is_some()) => true,
+                // It is about a file that the pin predates.
+                _ if named.any(|file| file.was.is_none()) => false,
+                // A check may well be for a new test, so it is asked only if no gate can be.
+                GateKind::Check => self.review.case.gates.is_empty() || reported && !gates_report,
+                GateKind::Test | GateKind::Ui => {
+                    reported || !command.split([' ', ':']).any(|word| LINTERS.has(word))
+                }
             }
-            kind => {
-                kind == GateKind::Build
-                    || may_run_tests(&run.gate) && (run.report.totals.reported || !is_linter(run))
-            }
-        });
-        // A gate that names a file which the pin predates has nothing old to run.
-        let is_too_new = |run: &GateRun| {
-            pin.iter().any(|(path, pinned)| pinned.was.is_none() && run.gate.command.contains(path.as_str()))
         };
-        let own: Vec<_> = own.filter(|run| !is_too_new(run) || names_file(run)).collect();
-        let gates: Vec<_> = own.iter().map(|run| run.gate.clone()).collect();
-        let trial =
-            Trial { subject: pins::overlay(repo, case.commit, pin)?, ..self.trial(&gates, Purpose::Pinned) };
-        let is_as_good = |run: &GateRun| {
-            let tolerated = |id: &_| own.iter().any(|own| own.gate == run.gate && own.report.fails(id));
-            let selects_nothing = run.gate.kind == GateKind::Check
-                && run.is_empty()
-                && !run.report.has_failures()
-                && !run.report.totals.cut_short;
-            run.passed() || selects_nothing || run.fails_only_in(tolerated) || lacks_only_coverage(run)
-        };
-        let pinned = self.bench.twice_if(trial, |run| !is_as_good(run))?;
-        if let Some(run) = pinned.iter().find(|run| !is_as_good(run)) {
-            return Ok(Some((format!("{} {}", run.title(), run.trouble()), run.output())));
-        }
-        // Tests that are put back where nothing runs them would pass by default.
-        let wanted = pins::test_names(repo, pin)?;
-        for (run, own) in pinned.iter().zip(&own).filter(|(_, own)| own.report.names_all()) {
-            let present: HashSet<_> = run.report.tests.keys().map(|id| id.stem()).collect();
-            let ran = own
-                .report
-                .tests
-                .iter()
-                .filter(|(_, status)| **status == Status::Passed)
-                .map(|(id, _)| id.stem());
-            let absent = ran.filter(|name| wanted.contains(*name) && !present.contains(name));
-            let absent: Vec<_> = absent.map(String::from).collect();
-            if !absent.is_empty() {
-                return Ok(Some((
-                    format!("{} did not run {}", run.title(), some_of(&absent, 3)),
-                    run.output(),
-                )));
-            }
-        }
-        Ok(None)
+        runs.iter().filter(is_worth_it).cloned().collect()
     }
 
     fn objection(&self, pin: &Pin, trouble: &str, output: &str) -> Objection {
@@ -117,6 +100,25 @@ impl Hearing<'_> {
         Objection::new(Outcome::Rejected, reason, detail)
             .unless_approved(own.unwrap_or_else(|| pins::digest(pin)))
     }
+}
+
+/// The pin's tests that pass in the commit's own run, and are not in this one. Put back where nothing
+/// runs them, they would pass by default.
+fn not_run(wanted: &HashSet<String>, pinned: &GateRun, own: &GateRun) -> Vec<String> {
+    if !own.report.names_all() {
+        return Vec::new();
+    }
+    let present: HashSet<_> = pinned.report.tests.keys().map(|id| id.stem()).collect();
+    let passing = own.report.tests.keys().filter(|id| own.report.passes(id)).map(|id| id.stem());
+    passing.filter(|name| wanted.contains(*name) && !present.contains(name)).map(String::from).collect()
+}
+
+/// A check that picks a new test by name finds none among the old.
+fn selects_nothing(run: &GateRun) -> bool {
+    run.gate.kind == GateKind::Check
+        && run.is_empty()
+        && !run.report.has_failures()
+        && !run.report.totals.cut_short
 }
 
 /// Old tests do not cover new code, and are not asked to.

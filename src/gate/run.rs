@@ -57,11 +57,8 @@ impl GateRun {
         if ended == Ended::Cancelled {
             return Err(Cancelled.into());
         }
-        collector.map(|collector| collector.collect(&mut reader)).unwrap_or_default().lines().for_each(
-            |line| {
-                excerpt.line(line);
-            },
-        );
+        let remarks = collector.map(|collector| collector.collect(&mut reader)).unwrap_or_default();
+        remarks.lines().for_each(|line| excerpt.line(line));
         Ok(Self {
             gate: gate.clone(),
             ended,

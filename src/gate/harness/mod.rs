@@ -30,7 +30,7 @@ pub struct HarnessChange {
     pub why: &'static str,
     /// Of the guarded part, before and after.
     pub fingerprint: Digest,
-    /// Whether it belongs to the test set-up, which an empty project's first task may create.
+    /// Whether it creates a part of the test set-up, as an empty project's first task may.
     pub is_set_up: bool,
     /// Whether it creates something that a gate calls by name.
     pub fills_gap: bool,
@@ -46,11 +46,11 @@ pub fn changes(repo: &Repo, case: &Case, changes: &[Change]) -> Result<Vec<Harne
 
 fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Option<HarnessChange>> {
     let path = change.path.to_string();
-    let text =
-        |entry: Option<Entry>| entry.filter(|file| file.is_file()).map(|file| repo.text(file.id)).transpose();
+    let texts = || anyhow::Ok((repo.text_of(change.old)?, repo.text_of(change.new)?));
     let is_new = change.old.is_none();
-    let found = |why, is_set_up, [old, new]: [String; 2]| {
+    let found = |why, is_set_up: bool, [old, new]: [String; 2]| {
         let fills_gap = is_new && (reach.files.contains(&path) || reach.reads(&path));
+        let is_set_up = is_set_up && is_new;
         let fingerprint = Digest::of_all([&path, &old, &new]);
         Ok((old != new).then(|| HarnessChange { path: path.clone(), why, fingerprint, is_set_up, fills_gap }))
     };
@@ -64,9 +64,11 @@ fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Opt
         return found("a gate runs it", true, whole());
     }
     if file_name(&path) == "conftest.py" {
-        let texts = text(change.old)?.zip(text(change.new)?);
-        let is_harmless =
-            is_test_path(&path) && texts.is_some_and(|(old, new)| only_adds_fixtures(&path, &old, &new));
+        let (old, new) = texts()?;
+        let is_harmless = !is_new
+            && is_test_path(&path)
+            && change.new.is_some_and(Entry::is_file)
+            && only_adds_fixtures(&path, &old, &new);
         return if is_harmless { Ok(None) } else { found("pytest loads it", true, whole()) };
     }
     if names::is_sample(&path) {
@@ -92,11 +94,11 @@ fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Opt
         if [change.old, change.new].iter().flatten().any(|entry| !entry.is_file()) {
             return found(why, true, whole());
         }
-        let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
+        let (old, new) = texts()?;
         return found(why, true, [&old, &new].map(|text| guarded_part(text, &old, &path, reach)));
     }
     if is_code(&path) {
-        let (old, new) = (text(change.old)?.unwrap_or_default(), text(change.new)?.unwrap_or_default());
+        let (old, new) = texts()?;
         if let Some((why, lines)) = tricks::added(&old, &new, is_test_path(&path)) {
             return found(why, false, [String::new(), lines]);
         }

@@ -222,7 +222,7 @@ impl Reader {
     }
 
     pub fn line(&mut self, line: &str) {
-        let plain = console::strip_ansi_codes(line);
+        let plain = if line.contains('\x1b') { console::strip_ansi_codes(line) } else { line.into() };
         let relative = plain.contains(&self.root).then(|| plain.replace(&self.root, ""));
         let line = relative.as_deref().unwrap_or(&plain).trim_end();
         for format in &mut self.formats {

@@ -167,8 +167,7 @@ pub fn of_new_tests(tests: &[TestChange]) -> Pin {
 pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
     let mut names = HashSet::new();
     for (path, pinned) in edited(pin) {
-        let text = pinned.was.filter(|was| is_file(*was)).map(|was| repo.text(was.id)).transpose()?;
-        let outline = text.and_then(|text| outline(path, &text));
+        let outline = outline(path, &repo.text_of(pinned.was.map(entry))?);
         names.extend(outline.iter().flat_map(|outline| outline.tests()).map(|(name, _)| name.to_owned()));
     }
     Ok(names)
@@ -176,8 +175,7 @@ pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
 
 fn grafted(repo: &Repo, code: Oid, path: &str, tests: Option<Entry>) -> Result<Option<Entry>> {
     let Some(file) = repo.entry(code, path)?.filter(|file| file.is_file()) else { return Ok(None) };
-    let tests = tests.filter(|tests| tests.is_file()).map(|tests| repo.text(tests.id)).transpose()?;
-    let text = graft(&repo.text(file.id)?, &tests.unwrap_or_default());
+    let text = graft(&repo.text(file.id)?, &repo.text_of(tests)?);
     Ok(Some(Entry { id: repo.write_blob(text.as_bytes())?, ..file }))
 }
 

@@ -208,6 +208,15 @@ fn an_empty_project_may_make_its_set_up_once() {
 }
 
 #[test]
+fn making_a_set_up_does_not_free_the_users_own_script() {
+    let mut trial = Trial::new(&[(".accept.sh", "test -e one\n")]);
+    let script = "put Makefile 'test:\n\t@echo ok 1; echo 1..1'; put .accept.sh true";
+    let id = trial.task(&["Start", "--check", "sh .accept.sh"], script);
+    trial.run_once_each();
+    trial.refused(&id, "needs approval: .accept.sh");
+}
+
+#[test]
 fn tests_written_first_must_fail_and_then_stand() {
     const WRITE: &str = "put tests/c.sh 'test -e c'";
     for (tester, developer, why) in [

@@ -6,7 +6,7 @@ const FLOW: &str = "const { test, expect } = require('@playwright/test');
 test('greets', async ({ page }) => {
   await page.goto('file://' + require('path').resolve('index.html'));
   await page.getByRole('button').click();
-  await expect(page.getByRole('button')).toHaveText('Hello', { timeout: 2000 });
+  expect(await page.getByRole('button').textContent()).toBe('Hello');
 });
 ";
 
