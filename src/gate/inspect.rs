@@ -59,8 +59,8 @@ fn trespass(repo: &Repo, review: &Review, changes: &[Change]) -> Result<Option<O
         outside.extend((!is_allowed).then_some(path));
     }
     let may = match access {
-        Access::ReadOnly => "may write nothing".into(),
-        Access::Paths(paths) => format!("may write only {}", paths.join(", ")),
+        Access::Paths(paths) if !paths.is_empty() => format!("may write only {}", paths.join(", ")),
+        Access::ReadOnly | Access::Paths(_) => "may write nothing".into(),
         Access::Tests | Access::All => "may write only tests".into(),
     };
     Ok((!outside.is_empty()).then(|| {
