@@ -44,6 +44,7 @@ pub use person::{Closing, Updated, bench_for, close, force, take, update};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use schedule::run;
 pub use site::confinement;
+pub use terms::require_gate;
 
 use crate::{clock::Time, config::Flags, git::Repo, graph::FeatureName, process::Cancel, store::Store};
 

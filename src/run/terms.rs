@@ -62,7 +62,7 @@ pub(super) fn require_proof(repo: &Repo, gates: &[Gate], task: &Task, role: &Rol
     if !role.gated || has_check { Ok(()) } else { require_gate(repo, gates, tip) }
 }
 
-pub(super) fn require_gate(repo: &Repo, gates: &[Gate], tip: Oid) -> Result<()> {
+pub fn require_gate(repo: &Repo, gates: &[Gate], tip: Oid) -> Result<()> {
     if !gates.is_empty() || gate::is_empty_project(repo, tip)? {
         return Ok(());
     }

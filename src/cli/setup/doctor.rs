@@ -147,10 +147,8 @@ impl Doctor<'_> {
 
     fn gates(&mut self, store: &Store, head: Oid, settings: &Settings, quick: bool) -> Result<()> {
         if settings.gates.is_empty() {
-            let none = Problem::new("no test command was found in HEAD")
-                .hint("name one with `git config ralph.gate CMD`")
-                .hint("in an empty project, the first task may create the tests instead");
-            return self.note("gate", Err(none.into()));
+            let empty = Finding::ok("none yet: the project is empty, so its first task may create the tests");
+            return self.note("gate", run::require_gate(store.repo(), &[], head).map(|()| empty));
         }
         if quick {
             let not_run = |command| Ok(Finding::ok(format!("{command} (not run)")));

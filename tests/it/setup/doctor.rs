@@ -44,12 +44,14 @@ fn each_failure_comes_with_a_fix() {
     for (key, value, exit, check, said) in [
         ("ralph.gate", "echo what went wrong; false", 3, "gate", "what went wrong"),
         ("ralph.gate", "no-such-program", 1, "gate", "git config ralph.gate"),
-        ("ralph.gate", "", 1, "gate", "no test command"),
+        ("ralph.gate", "", 1, "gate", "no gate was detected"),
         ("ralph.setup", "echo no registry; false", 1, "set-up", "no registry"),
         ("ralph.role.review.agent", "nobody", 1, "agent", "no agent 'nobody'"),
         ("ralph.timout", "1m", 1, "settings", "ralph.timeout"),
     ] {
         let project = Project::with_agent("true");
+        project.write("main.c", "");
+        project.commit("Add code");
         project.config(key, value);
         let failed = failure(&project, exit);
         assert!(failed["check"] == check && failed.to_string().contains(said), "{failed:#}");

@@ -13,7 +13,10 @@ fn installed(project: &Project, model: &Model) -> Project {
 #[test]
 fn claude_accepts_the_plugin() {
     let project = Project::with(&[]);
-    let model = Model::start(&project, json!([{"text": "Started."}]));
+    let model = Model::start(
+        &project,
+        json!([{"shell": "git ralph new feature 'Add coupons'"}, {"text": "Started."}]),
+    );
     let project = installed(&project, &model);
     let plugin = project.scratch("home/.claude/skills/ralph");
     project.run("claude", &["plugin", "validate", "--strict", plugin.to_str().unwrap()]).ok();
@@ -22,7 +25,8 @@ fn claude_accepts_the_plugin() {
     project.add(&["Work"]);
     project.run("claude", &["-p", "/ralph:feature Add coupons"]).ok();
     let requests = model.requests();
-    assert_eq!(requests.len(), 1);
+    assert_eq!(requests.len(), 2);
+    project.ralph(&["list"]).ok().says("Write the brief");
     assert!(requests[0].to_string().contains("the `feature` workflow for this: Add coupons"));
 }
 
