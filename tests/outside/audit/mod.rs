@@ -1,1 +1,62 @@
+//! The web page, in real Chromium. Each scenario is a function of `browser.js`.
 
+use std::fmt::Write;
+
+use crate::support::{Project, eventually, runs::until};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>";
+
+/// Run a scenario against the project's page. `words` are its arguments.
+#[track_caller]
+fn browse(project: &Project, scenario: &str, words: &[&str]) {
+    let server = project.spawn(&["web", "-q"]);
+    eventually("the address is printed", || server.said().ends_with('\n'));
+    let modules = std::env::var_os("RALPH_TEST_NODE_MODULES").expect("RALPH_TEST_NODE_MODULES is not set");
+    let chromium = which::which("chromium").expect("chromium is not on PATH");
+    let (script, url) =
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/audit/browser.js"), server.said());
+    let project = project.with_env("NODE_PATH", modules).with_env("CHROMIUM", chromium);
+    project.run("node", &[&[script, scenario, url.trim()], words].concat()).ok();
+}
+
+#[test]
+fn a_live_run_is_followed_and_what_agents_say_stays_text() {
+    let project = Project::with_agent(&format!(
+        "echo '{MARKUP}'; echo '{MARKUP}' > page.html; rm -f broken
+         if test $RALPH_ATTEMPT = 1; then touch broken; else {}; fi
+         echo '{{\"usage\":{{\"cost_usd\":0.5}}}}' > \"$RALPH_RESULT\"",
+        until("seen")
+    ));
+    project.config("ralph.gate", &format!("echo 'gate {MARKUP}'; test ! -e broken"));
+    let id = project.add(&[MARKUP, "--body", MARKUP, "--acceptance", MARKUP]);
+    let run = project.spawn(&["run"]);
+    browse(&project, "live", &[&id, MARKUP]);
+    run.wait().ok();
+}
+
+#[test]
+fn plans_are_shown_with_their_diagrams() {
+    let project = Project::with_agent("cat \"$HOME/result.json\" > \"$RALPH_RESULT\"");
+    let document = include_str!("plan.md").replace("MARKUP", MARKUP);
+    project
+        .write(project.scratch("home/result.json"), &serde_json::json!({ "document": document }).to_string());
+    project.add(&["Plan it", "--role", "architect"]);
+    project.ralph(&["run"]).ok();
+    browse(&project, "plans", &[MARKUP]);
+}
+
+#[test]
+fn ten_thousand_tasks_stay_usable() {
+    let (project, mut issues) = (Project::with(&[]), String::new());
+    // A chain of 4,000, a fan of 3,000 on its end, and 3,000 that stand alone.
+    for number in 0..10_000 {
+        let after = (1..7000).contains(&number).then(|| number.min(4000) - 1);
+        let after = after.map(|other| format!(r#"{{"depends_on_id":"t-{other}","type":"blocks"}}"#));
+        let fields = format!(r#""title":"Task number {number}.","status":"open","issue_type":"task""#);
+        writeln!(issues, r#"{{"id":"t-{number}",{fields},"dependencies":[{}]}}"#, after.unwrap_or_default())
+            .unwrap();
+    }
+    project.write("issues.jsonl", &issues);
+    project.ralph(&["import", "issues.jsonl"]).ok();
+    browse(&project, "many", &[]);
+}
