@@ -128,12 +128,13 @@ def build(binary: str) -> None:
     run("git", "fast-import", "--quiet", text=commits(real["attempts"]["prompt_sha"], landings))
     history = [line.split() for line in run("git", "log", "--reverse", "--format=%H %T").splitlines()]
     state = [f"commit refs/ralph/state\ncommitter {PERSON} 86400 +0000\n{data('Fill')}M 644 inline format\n{data('1')}"]
-    refs = [f"{history[-1][0]} refs/heads/main"]
+    logs = []
     for directory, key, record in records(real, landings, history):
         state.append(f"M 644 inline {directory}/{key[0]}/{key[1]}/{key}.json\n{data(json.dumps(record))}")
-        refs += [f"{record['snapshot']} refs/ralph/logs/{key}"] * (directory == "attempts")
+        if directory == "attempts":
+            logs.append(f"{record['snapshot']} refs/ralph/logs/{key}\n")
     run("git", "fast-import", "--quiet", text=state)
-    Path(".git/packed-refs").write_text("\n".join(refs) + "\n")
+    Path(".git/packed-refs").write_text("".join(logs))
     run("git", "branch", f"ralph/{landings[-1].feature}")
     # The first write makes the store's index.
     run(binary, "add", "An open task")

@@ -5,6 +5,7 @@
 
 pub mod attempt;
 pub mod diff;
+mod footprint;
 mod history;
 mod index;
 pub mod log;

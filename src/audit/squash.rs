@@ -3,14 +3,9 @@
 //! If the base had not moved, the commit has the tree of the last attempt. Otherwise it has the patch
 //! of the series, and only recent work is worth comparing it with.
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::{BTreeSet, HashMap},
-    rc::Rc,
-};
+use std::{collections::BTreeSet, rc::Rc};
 
 use anyhow::Result;
-use gix::bstr::BString;
 
 use super::{Commit, History, Link, Selection, Tie, Trail};
 use crate::{git::Repo, hash::Oid, store::record::Proof};
@@ -23,15 +18,6 @@ pub enum Reach {
     Near,
     /// In many more, and at the tip of every feature.
     Far,
-}
-
-type Paths = BTreeSet<BString>;
-
-#[derive(Default)]
-pub struct Footprints {
-    /// What each landed commit changed; nothing if it is not in this clone.
-    changed: RefCell<HashMap<Oid, Rc<Paths>>>,
-    tips: OnceCell<Vec<Oid>>,
 }
 
 impl Trail<'_> {
@@ -55,18 +41,17 @@ impl Trail<'_> {
             }
         }
         let (repo, candidates) = (self.repo(), self.landed_before(commit, reach)?);
-        if candidates.is_empty() || !repo.has(parent) {
+        if candidates.is_empty() || !repo.has(parent) || !repo.has(commit.tree) {
             return Ok(Vec::new());
         }
-        let paths = changed(repo, parent, commit.tree)?;
+        let changes = repo.changes(parent, commit.tree)?;
         for last in candidates {
-            let own = self.footprint(last)?;
-            if own.is_disjoint(&paths) || repo.is_ancestor(last, parent)? {
+            if !self.footprints.could_hold(repo, &changes, last)? || repo.is_ancestor(last, parent)? {
                 continue;
             }
             let fork = repo.merge_base(last, parent)?;
             for first in fork.into_iter().chain(repo.parent_of(last)?) {
-                if changed(repo, first, last)? == paths
+                if repo.changes(first, last)?.iter().map(|it| &it.path).eq(changes.iter().map(|it| &it.path))
                     && patch_id(repo, first, last)? == patch_id(repo, parent, commit.id)?
                 {
                     return self.series(first, last, Link::Patch);
@@ -116,31 +101,11 @@ impl Trail<'_> {
         let mut landed: Vec<_> =
             recent.filter_map(|it| it.map(|it| it.commit).transpose()).collect::<Result<_>>()?;
         if reach == Reach::Far && self.index.timeline(end_of_its_second).next().is_some() {
-            if self.footprints.tips.get().is_none() {
-                let tips = self.view.features()?.into_iter().filter_map(|feature| feature.landed).collect();
-                self.footprints.tips.get_or_init(|| tips);
-            }
-            landed.extend(self.footprints.tips.get().into_iter().flatten());
+            landed.extend(self.footprints.tips(self.view)?);
         }
         landed.retain(|&landed| landed != commit.id);
         Ok(landed)
     }
-
-    fn footprint(&self, commit: Oid) -> Result<Rc<Paths>> {
-        if let Some(known) = self.footprints.changed.borrow().get(&commit) {
-            return Ok(known.clone());
-        }
-        let repo = self.repo();
-        let parent = if repo.has(commit) { repo.parent_of(commit)? } else { None };
-        let paths = parent.filter(|&parent| repo.has(parent)).map(|parent| changed(repo, parent, commit));
-        let paths = Rc::new(paths.transpose()?.unwrap_or_default());
-        self.footprints.changed.borrow_mut().insert(commit, paths.clone());
-        Ok(paths)
-    }
-}
-
-fn changed(repo: &Repo, old: Oid, new: Oid) -> Result<Paths> {
-    Ok(repo.changes(old, new)?.into_iter().map(|change| change.path).collect())
 }
 
 /// Without context, so that changes nearby do not matter, and verbatim, since indentation does.

@@ -6,19 +6,20 @@
 use std::{cell::RefCell, cmp::Reverse, collections::HashMap, rc::Rc};
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Commit,
+    footprint::Footprints,
     index::{self, Index, Word},
-    squash::{self, Footprints},
+    squash,
 };
 use crate::{
     git::{Repo, Trailers},
     graph::{IdMap, TaskId},
     hash::Oid,
     store::{
-        View,
+        Record, View,
         record::{Attempt, Outcome, Proof},
     },
 };
@@ -98,18 +99,34 @@ pub struct Provenance {
     pub proofs: Vec<Rc<Proof>>,
 }
 
+/// As much of a task's record as a log needs, which is several times quicker to read than all of it.
+#[derive(Serialize, Deserialize)]
+struct Titled {
+    id: TaskId,
+    title: String,
+}
+
+impl Record for Titled {
+    const DIR: &'static str = "tasks";
+
+    fn key(&self) -> String {
+        self.id.to_string()
+    }
+}
+
 pub struct Trail<'a> {
     pub view: &'a View,
     pub(super) index: Index,
     pub(super) footprints: Footprints,
     attempts: RefCell<IdMap<Rc<[Rc<Attempt>]>>>,
+    titles: RefCell<IdMap<String>>,
     proofs: RefCell<HashMap<Word, Option<Rc<Proof>>>>,
 }
 
 impl<'a> Trail<'a> {
     pub fn open(view: &'a View) -> Result<Self> {
-        let (footprints, attempts, proofs) = Default::default();
-        Ok(Self { view, index: Index::of(view)?, footprints, attempts, proofs })
+        let (footprints, attempts, titles, proofs) = Default::default();
+        Ok(Self { view, index: Index::of(view)?, footprints, attempts, titles, proofs })
     }
 
     pub fn repo(&self) -> &'a Repo {
@@ -194,6 +211,15 @@ impl<'a> Trail<'a> {
         let attempts: Rc<[_]> = self.view.attempts(task)?.into_iter().map(Rc::new).collect();
         self.attempts.borrow_mut().insert(task, attempts.clone());
         Ok(attempts)
+    }
+
+    pub(super) fn title(&self, task: TaskId) -> Result<String> {
+        if let Some(known) = self.titles.borrow().get(&task) {
+            return Ok(known.clone());
+        }
+        let title = self.view.record(task.as_str())?.map(|Titled { title, .. }| title).unwrap_or_default();
+        self.titles.borrow_mut().insert(task, title.clone());
+        Ok(title)
     }
 
     /// The attempts that led up to this one since the task last landed anything, newest first.

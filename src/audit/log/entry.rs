@@ -83,7 +83,7 @@ impl Logged {
         Ok(Self {
             task: attempt.id.task,
             attempt: attempt.id.number,
-            title: trail.view.try_task(attempt.id.task)?.map(|task| task.title).unwrap_or_default(),
+            title: trail.title(attempt.id.task)?,
             feature: Some(attempt.feature.clone()),
             role: attempt.role.clone(),
             outcome: Some(attempt.outcome),

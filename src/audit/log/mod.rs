@@ -27,6 +27,8 @@ use crate::{
 /// many commits that hold no known attempt.
 const SEARCHED: usize = 200;
 
+const FIRST_PAGE: usize = 20;
+
 type Timeline<'a> = Box<dyn Iterator<Item = Result<Rc<Attempt>>> + 'a>;
 
 pub struct Log<'a> {
@@ -67,7 +69,14 @@ impl<'a> Log<'a> {
                 attempts.sort_by_key(|attempt| attempt.ended);
                 Some(Box::new(attempts.into_iter().rev().map(Ok)))
             }
-            _ => Some(Box::new(trail.timeline(filter.until.map_or(u64::MAX, millis)))),
+            _ => {
+                let timeline = || trail.timeline(filter.until.map_or(u64::MAX, millis));
+                // The trail remembers what it reads, and git is still starting.
+                timeline()
+                    .take(FIRST_PAGE)
+                    .try_for_each(|attempt| Logged::of(trail, &*attempt?).map(drop))?;
+                Some(Box::new(timeline()))
+            }
         };
         let (waiting, located, seen) = Default::default();
         let (history, timeline) = (history.peekable(), timeline.map(Iterator::peekable));

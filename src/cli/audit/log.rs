@@ -27,7 +27,7 @@ use crate::{
     git ralph log --outcome failed --since yesterday")]
 pub struct Args {
     /// Revisions as for `git log`, or a task, or a feature
-    #[arg(value_name = "ID")]
+    #[arg(value_name = "ID", allow_negative_numbers = true)]
     range: Vec<String>,
 
     /// Only the commits that change these paths
@@ -79,7 +79,13 @@ pub struct Args {
     rebuild_notes: bool,
 }
 
-pub fn run(args: Args, ui: &Ui) -> Result<()> {
+pub fn run(mut args: Args, ui: &Ui) -> Result<()> {
+    // Git's short way to give a limit, as in `-20`.
+    for word in args.range.extract_if(.., |word| word.starts_with('-')) {
+        args.limit = word[1..]
+            .parse()
+            .map_err(|_| Problem::usage(format!("'{word}' is no limit")).hint("git ralph log -n 20"))?;
+    }
     let view = super::view()?;
     let repo = view.store().repo();
     let Args { feature, role, model, prompt, outcome: outcomes, since, until, .. } = args;

@@ -73,3 +73,22 @@ fn prompts_are_compared_by_sha_or_by_attempt() {
     assert_eq!(project.ralph(&["diff", "--prompt"]).ok().stdout, diff.stdout);
     project.ralph(&["diff", "--prompt", "0000aaaa0", &new]).exits(1).says("report --by prompt");
 }
+
+#[test]
+fn two_clones_first_attempts_are_told_apart() {
+    let project = project();
+    let id = project.add(&["Thorny one"]);
+    let other = clone(&project, &[]);
+    other.ralph(&["sync"]).ok();
+    other.ralph(&["run", "--once", "--gate", "test ! -e broken", "--agent-command", "exit 1"]).exits(3);
+    project.ralph(&["run", "--once"]).exits(3);
+    other.ralph(&["sync"]).ok();
+
+    let refusal = other.ralph(&["show", &format!("{id}@1"), "--json"]).exits(1).json();
+    let hints = refusal["hints"].as_array().unwrap().iter();
+    let outcome = |hint: &str| other.json(&["show", hint.split(' ').next().unwrap()])["outcome"].clone();
+    assert_eq!(
+        hints.map(|hint| outcome(hint.as_str().unwrap())).collect::<Vec<_>>(),
+        ["agent_failed", "gate_failed"]
+    );
+}

@@ -54,6 +54,7 @@ fn ranges_paths_tasks_and_filters_select() {
         (&["--outcome", "failed"], &all[3..]),
         (&["--outcome", "proven,forced"], &all[..3]),
         (&["--since", "2 days ago", "-n", "2"], &all[..2]),
+        (&["-1"], &all[..1]),
         (&["--until", "2020-01-01"], &[]),
         (&["--since", "2999-01-01 07:00"], &[]),
     ] {
@@ -202,4 +203,34 @@ fn titles_cannot_drive_the_terminal_and_a_closed_pipe_is_quiet() {
     drop(reader);
     let ended = project.command(BINARY, &["log"]).stdout(writer).output().unwrap();
     assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
+}
+
+#[test]
+fn a_task_that_changed_nothing_is_listed_but_wrote_no_line() {
+    let project = project();
+    project.agent("echo text > made");
+    let maker = project.add(&["Make it"]);
+    let checker = project.add(&["Have it", "--check", "test -e made"]);
+    project.ralph(&["run"]).ok();
+    let log = fields(&project.json(&["log", "ralph/default"]), &["task", "found_by"]);
+    assert_eq!(log, [format!("{checker} closing"), format!("{maker} trailer")]);
+    assert_eq!(project.json(&["why", "made:1"])["task"], maker);
+    assert_eq!(project.ralph(&["diff", &checker]).ok().stdout, "");
+}
+
+#[test]
+fn shallow_bare_and_sha256_repositories_are_read() {
+    let project = Project::nothing();
+    project.git(&["init", "-q", "--object-format=sha256"]);
+    project.write("shared.txt", "one\n");
+    project.commit("Start");
+    let id = project.add(&["Thorny one"]);
+    project.ralph(&["run", "--gate", "test ! -e broken", "--agent-command", super::AGENT]).ok();
+    super::squash(&project, Some("Reworded"));
+    assert_eq!(project.json(&["why", "shared.txt:2"])["task"], id);
+
+    let bare = clone(&project, &["--bare", "--depth=1", "--no-single-branch"]);
+    bare.ralph(&["sync", "--no-push"]).ok();
+    assert_eq!(logged(&bare, &[]), [format!("{id}@2"), format!("{id}@1")]);
+    bare.ralph(&["log", "main"]).ok().says("proven tree  Reworded");
 }

@@ -96,7 +96,8 @@ enum Shade {
     Running,
     Held,
     Proven,
-    Unproven,
+    Forced,
+    Imported,
     Dropped,
 }
 
@@ -110,8 +111,11 @@ impl Board {
                 State::Open => Shade::Blocked,
                 State::Running { .. } => Shade::Running,
                 State::Held { .. } => Shade::Held,
-                State::Done(closed) if closed.closed_by == ClosedBy::Proof => Shade::Proven,
-                State::Done(_) => Shade::Unproven,
+                State::Done(closed) => match closed.closed_by {
+                    ClosedBy::Proof => Shade::Proven,
+                    ClosedBy::Force => Shade::Forced,
+                    ClosedBy::Import => Shade::Imported,
+                },
                 State::Dropped { .. } => Shade::Dropped,
             };
             if task.status() == Status::Held {

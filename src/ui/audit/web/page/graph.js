@@ -1,7 +1,7 @@
 // The task graph. A canvas draws the edges and, from afar, the tasks as coloured blocks; only the tasks
 // that are in view and large enough to read are elements. So ten thousand cost little more than ten.
 
-const STATES = ["running", "held", "ready", "blocked", "proven", "unproven", "dropped"];
+const STATES = ["running", "held", "ready", "blocked", "proven", "forced", "imported", "dropped"];
 const CARD = { width: 176, height: 64, column: 212, row: 78 };
 const HEADING = 44;
 const READABLE = 0.45;
@@ -30,7 +30,7 @@ function edgesAmong(tasks) {
 
 // Cells for joined tasks. A tall layer spills into more columns and a long chain wraps, like text.
 function cellsOf({ vertices, edges }, limit) {
-  const columns = layers(ranks(vertices.length, edges), edges).flatMap((layer) => chunks(layer, 2 * limit));
+  const columns = layers(ranks(vertices.length, edges), edges).flatMap((layer) => chunks(layer, limit));
   const block = { cells: [], width: Math.min(columns.length, limit), height: 0 };
   for (const strip of chunks(columns, limit)) {
     const height = greatest(strip.map((column) => column.length));
@@ -125,10 +125,22 @@ function frame() {
   if (!graph.isSteered && width > 0) {
     const scale = Math.min(1, (width - 24) / graph.size.width, (height - 32) / graph.size.height);
     const chosen = scale < READABLE && graph.boxes.find((box) => box.task.id === place().task);
-    graph.camera = chosen
-      ? { scale: 0.8, x: width / 2 - (chosen.x + CARD.width / 2) * 0.8, y: height / 2 - chosen.y * 0.8 }
-      : { scale, x: Math.max(24, (width - (graph.size.width - 36) * scale) / 2), y: 12 };
+    graph.camera = chosen ? closeUp(chosen) : { scale, x: Math.max(24, (width - (graph.size.width - 36) * scale) / 2), y: 12 };
   }
+  repaint();
+}
+
+function closeUp(box) {
+  const [{ clientWidth: width, clientHeight: height }, scale] = [$("#stage"), 0.8];
+  return { scale, x: width / 2 - (box.x + CARD.width / 2) * scale, y: height / 2 - (box.y + CARD.height / 2) * scale };
+}
+
+function lookCloser(atX, atY) {
+  const { x, y, scale } = graph.camera;
+  if (scale >= READABLE || !graph.boxes.length) return;
+  const distance = (box) => Math.hypot(box.x * scale + x - atX, box.y * scale + y - atY);
+  const nearest = graph.boxes.reduce((best, box) => (distance(box) < distance(best) ? box : best));
+  Object.assign(graph, { isSteered: true, camera: closeUp(nearest) });
   repaint();
 }
 
@@ -178,6 +190,7 @@ function paint() {
   graph.bands.forEach((band) => pen.fillText(`ralph/${band.name}`, band.x, band.y + HEADING - 12, band.width));
 
   $("#cards").style.transform = `translate(${x}px, ${y}px) scale(${scale})`;
+  $("#afar").hidden = scale >= READABLE;
   placeCards(scale < READABLE ? [] : boxes, chosen);
 }
 
@@ -229,9 +242,7 @@ function watchStage() {
     if (event.ctrlKey || event.metaKey) steer(Math.exp(-event.deltaY / 300), ...within(event));
     else steer(1, 0, 0, -event.deltaX, -event.deltaY);
   });
-  $("#stage canvas").addEventListener("click", (event) => {
-    if (graph.camera.scale < READABLE) steer(0.8 / graph.camera.scale, ...within(event));
-  });
+  $("#stage canvas").addEventListener("click", (event) => lookCloser(...within(event)));
   $("#in").addEventListener("click", () => zoom(1.5));
   $("#out").addEventListener("click", () => zoom(1 / 1.5));
   $("#fit").addEventListener("click", refilter);

@@ -5,7 +5,7 @@ const EVIDENCE = { check: "own check", test: "test went green", suite: "suite st
 const OUTCOMES = {
   proven: ["proven"],
   running: ["red"],
-  unproven: ["forced"],
+  forced: ["forced"],
   held: ["needs_approval", "asked", "blocked", "blocked_env"],
   failed: ["gate_failed", "rejected", "hook_rejected", "no_change", "agent_failed", "timed_out"],
 };
