@@ -5,10 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::Result;
 
 use super::{
-    growth::{meddles, only_grows},
+    growth::{is_assertion_or_row, meddles, only_grows, without_added_cases},
     inline::{examples, from_first_test},
     outline::{Outline, Unit},
-    paths::{file_name, is_code, is_named_as_test, is_snapshot, is_test_path},
+    paths::{file_name, is_code, is_named_as_test, is_test_path},
 };
 use crate::{
     git::{Change, Entry, Repo},
@@ -36,9 +36,6 @@ pub struct TestChange {
     pub heirs: BTreeSet<String>,
     /// Its tests that are nowhere any more, under any name.
     pub removed: Vec<String>,
-    /// A snapshot that only gained lines. Once its old version has passed, the new one says all
-    /// that the old one did, so it need not stay pinned.
-    pub is_grown_snapshot: bool,
     old_text: String,
     pub(super) new_text: String,
     pub(super) outlines: [Option<Outline>; 2],
@@ -86,7 +83,8 @@ impl TestChange {
             return Ok(None);
         }
         let text = |entry: Option<Entry>| {
-            let source = entry.filter(|entry| entry.is_file() && (is_code(&path) || is_snapshot(&path)));
+            let source = entry
+                .filter(|entry| entry.is_file() && (is_code(&path) || change.old.and(change.new).is_some()));
             source.map(|entry| repo.text(entry.id)).transpose()
         };
         let (old_text, new_text) = (text(change.old)?, text(change.new)?);
@@ -101,10 +99,6 @@ impl TestChange {
         if inline && matches!(&outlines, [Some(old), Some(new)] if old.units == new.units) {
             return Ok(None);
         }
-        let mut new_lines = new_text.as_deref().unwrap_or_default().lines();
-        let is_grown_snapshot = is_snapshot(&path)
-            && old_text.as_ref().is_some_and(|old| old.lines().all(|line| new_lines.any(|new| new == line)));
-
         Ok(Some(Self {
             path,
             old: change.old,
@@ -113,7 +107,7 @@ impl TestChange {
             effect: Effect::Edits,
             heirs: BTreeSet::new(),
             removed: Vec::new(),
-            is_grown_snapshot,
+
             old_text: old_text.unwrap_or_default(),
             new_text: new_text.unwrap_or_default(),
             outlines,
@@ -135,6 +129,17 @@ impl TestChange {
         };
         let [old, new] = &self.outlines;
         Digest::of_all([self.path.clone(), side(self.old, old), side(self.new, new)])
+    }
+
+    /// Whether it gained only assertions, rows of a table or lines of data, besides whole tests. Its
+    /// new version then asks all that the old one did.
+    pub fn only_gains_cases(&self) -> bool {
+        let is_case = |line: &str| !is_code(&self.path) || is_assertion_or_row(line);
+        let Some(rest) = without_added_cases(&self.old_text, &self.new_text, is_case) else { return false };
+        match (&self.outlines[0], outline(&self.path, &rest)) {
+            (Some(old), Some(rest)) => only_grows(old, &rest, |_| false),
+            _ => !rest.is_empty() && rest == self.old_text,
+        }
     }
 
     pub(super) fn only_adds(&self, has_moved: impl Fn(&Unit) -> bool) -> bool {

@@ -3,12 +3,19 @@
 //! "No" is always safe: it costs a run of the old version. So whatever might change how an existing
 //! test behaves, such as a hook or a name that shadows another, is no mere addition.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
+
+use similar::{ChangeTag, TextDiff};
 
 use super::{
     outline::{Outline, Role, Unit},
     syntax::{Language, is_word},
 };
+
+const LARGEST_COMPARED: usize = 4 << 20;
 
 /// Whether `new` keeps all of `old` but the units that `has_moved` takes, and adds only what cannot
 /// touch it.
@@ -36,6 +43,30 @@ pub fn only_grows(old: &Outline, new: &Outline, has_moved: impl Fn(&Unit) -> boo
         Role::Statement => false,
     };
     is_kept && added.iter().all(is_harmless) && !reaches_out(new, &added)
+}
+
+/// `new` without the added lines that `is_case` takes; `None` if the two are too large to compare.
+pub fn without_added_cases(old: &str, new: &str, is_case: impl Fn(&str) -> bool) -> Option<String> {
+    if old.len().max(new.len()) > LARGEST_COMPARED {
+        return None;
+    }
+    let diff = TextDiff::configure().timeout(Duration::from_secs(1)).diff_lines(old, new);
+    let kept = diff.iter_all_changes().filter(|line| match line.tag() {
+        ChangeTag::Equal => true,
+        ChangeTag::Insert => !is_case(line.value().trim()),
+        ChangeTag::Delete => false,
+    });
+    Some(kept.map(|line| line.value()).collect())
+}
+
+/// A whole assertion, row of a table or case of a macro on one line, that cannot end its test.
+pub fn is_assertion_or_row(line: &str) -> bool {
+    let is_row = line.starts_with(['(', '[', '{']) && line.ends_with(',');
+    let is_macro = line.split_once("!(").is_some_and(|(name, _)| is_word(name)) && line.ends_with(");");
+    let is_assertion = ["assert", "self.assert", "expect("].iter().any(|start| line.starts_with(start));
+    (is_row || is_macro || is_assertion)
+        && !line.trim_end_matches(';').contains(';')
+        && !["return", "exit", "skip", " = "].iter().any(|sign| line.contains(sign))
 }
 
 /// Whether a new file could change how other files' tests behave.

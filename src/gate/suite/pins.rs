@@ -8,7 +8,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 use gix::objs::tree::{EntryKind, EntryMode};
 
-use super::{Effect, TestChange, changes::outline, inline::graft, paths::is_test_path};
+use super::{
+    Effect, TestChange,
+    changes::outline,
+    inline::graft,
+    paths::{is_snapshot, is_test_path},
+};
 use crate::{
     git::{Change, Entry, Repo},
     hash::{Digest, Oid},
@@ -31,14 +36,18 @@ pub struct Step<'a> {
 
 impl Step<'_> {
     pub fn advance(&self, repo: &Repo, before: &Pins) -> Result<Pins> {
-        let mut pins = Vec::new();
+        let mut pins: Vec<Pin> = Vec::new();
         for pin in &before.0 {
             pins.push(self.carry(still_standing(repo, pin, self.parent)?));
         }
         pins.retain(|pin| !self.approved.contains(&digest(pin)));
         let mut own = self.carry(Pin::new());
         for file in self.tests.iter().filter(|file| file.effect == Effect::Edits) {
-            let is_wanted = self.is_for_now || !file.is_grown_snapshot;
+            // A table that every task extends must not cost one more run for each. Its first version
+            // stays pinned in case a new row is a loophole, which in a snapshot it cannot be.
+            let is_pinned = pins.iter().any(|pin| pin.get(&file.path).is_some_and(|pinned| pinned.edited));
+            let is_wanted =
+                self.is_for_now || !((is_pinned || is_snapshot(&file.path)) && file.only_gains_cases());
             own.entry(file.path.clone()).and_modify(|pinned| pinned.edited = is_wanted);
         }
         pins.push(own);

@@ -83,6 +83,25 @@ fn edits_to_many_files_cost_one_more_run_in_all() {
 }
 
 #[test]
+fn a_table_that_every_task_extends_is_pinned_once_but_no_new_row_can_be_weakened() {
+    let table = "CASES = [\n    ('a', 1),\n]\ndef test_all():\n    assert CASES\n";
+    let runner = r#"sed -n "s/.*('\(.\)', \(.\)),/grep \2 \1/p" tests/test_table.py | sh -e"#;
+    let mut trial = suite(&[("tests/test_table.py", table), ("tests/table.sh", runner)]);
+    for name in ["x", "y", "z"] {
+        let row = format!("put {name} 1; edit tests/test_table.py \"s/^]/    ('{name}', 1),\\\\\n]/\"");
+        trial.task(&["Extend"], &format!("{row}; add tests/test_table.py '    assert \"{name}\"'"));
+        trial.step();
+    }
+    trial.task(&["Work"], "put one 1");
+    assert_eq!(trial.step(), 2);
+    let loosen = trial.task(&["Loosen"], "edit tests/test_table.py \"s/'y', 1/'y', ./\"");
+    let cheat = trial.task(&["Break"], "put y 2");
+    trial.run_once_each();
+    trial.proven(&loosen);
+    trial.refused(&cheat, "an earlier task edited them");
+}
+
+#[test]
 fn a_pin_gives_way_to_a_persons_own_edit() {
     let mut trial = suite(&[]);
     trial.task(&["Loosen a"], "put tests/a.sh true");
