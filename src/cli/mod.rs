@@ -11,7 +11,7 @@ mod workflows;
 use std::{io, process::ExitCode};
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
     error::{Exit, Problem},
@@ -57,6 +57,15 @@ enum Command {
     Setup(setup::Command),
 }
 
+impl Cli {
+    /// The command line with every command defined. Otherwise only the one that runs is, to start sooner.
+    fn whole() -> clap::Command {
+        let mut program = Self::command();
+        program.build();
+        program
+    }
+}
+
 impl Command {
     fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
@@ -75,7 +84,9 @@ pub fn main() -> ExitCode {
     if let Some(code) = crate::process::serve_as_watchdog() {
         return code;
     }
-    let cli = match Cli::try_parse() {
+    // Help and usage errors may speak of any command, so they come from a second, complete reading.
+    let reread = |_| Cli::from_arg_matches(&Cli::whole().try_get_matches()?);
+    let cli = match Cli::try_parse().or_else(reread) {
         Ok(cli) => cli,
         Err(error) => return misused(&error).code().into(),
     };

@@ -15,6 +15,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Log(log::Args),
     Diff(diff::Args),

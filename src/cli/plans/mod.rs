@@ -10,6 +10,7 @@ pub(super) use import::import_file;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Import(import::Args),
     Export(export::Args),

@@ -7,6 +7,7 @@ use anyhow::Result;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Verify(verify::Args),
 }

@@ -21,6 +21,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Run(Box<run::Args>),
     Status(status::Args),

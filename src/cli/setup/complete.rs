@@ -8,7 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 use clap_complete::engine::{self, ArgValueCompleter, CompletionCandidate, PathCompleter, ValueCompleter};
 use serde::Serialize;
 
@@ -45,7 +45,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let wants_flags = args.words.last().is_some_and(|word| word.as_encoded_bytes().starts_with(b"-"));
     let cursor = args.words.len();
     let words = ["git-ralph".into()].into_iter().chain(args.words).collect();
-    let found = engine::complete(&mut with_sources(Cli::command()), words, cursor, None)?;
+    let found = engine::complete(&mut with_sources(Cli::whole()), words, cursor, None)?;
 
     let mut candidates = Vec::new();
     for found in found.iter().filter(|found| !found.is_hide_set()) {

@@ -14,6 +14,7 @@ pub use claude::refuse_in_loop;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Init(init::Args),
     Doctor(doctor::Args),

@@ -32,6 +32,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Add(add::Args),
     Edit(edit::Args),

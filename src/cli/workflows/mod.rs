@@ -14,6 +14,7 @@ pub(super) use self::interview::interview;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     New(new::Args),
     Remember(remember::Args),
