@@ -20,7 +20,8 @@ impl Repo {
     }
 }
 
-/// Gix misses an object that moves into a pack just as it opens the loose file, so reads ask twice.
+/// For reads that another git can trip: gix misses an object that moves into a pack just as it opens
+/// the loose file.
 pub(super) fn twice<T, E>(read: impl Fn() -> Result<T, E>) -> Result<T, E> {
     read().or_else(|_| read())
 }

@@ -5,6 +5,7 @@
 //! is a link into a read-only view of the real directory.
 
 use std::{
+    collections::BTreeMap,
     fs,
     os::unix::fs::symlink,
     path::{Path, PathBuf},
@@ -13,13 +14,22 @@ use std::{
 use anyhow::{Context, Result};
 use gix::objs::Write as _;
 
-use super::{Worktree, worktree::remove_all};
+use super::{Worktree, objects::twice, worktree::remove_all};
 use crate::process::Mount;
 
 /// Git replaces these files by renaming a lock beside them, which a link would send to the original.
 const COPIED: [&str; 4] = ["config", "packed-refs", "HEAD", "index"];
 /// These start empty.
-const PRIVATE: [&str; 4] = ["objects", "logs", "lfs", "stash"];
+const PRIVATE: [&str; 7] = ["objects", "logs", "lfs", "stash", "COMMIT_EDITMSG", "ORIG_HEAD", "FETCH_HEAD"];
+
+/// Sorted, so that a folder comes before what is in it.
+type Layout = BTreeMap<PathBuf, Part>;
+
+enum Part {
+    Folder,
+    Link,
+    Copy,
+}
 
 pub struct Shadow<'a> {
     worktree: &'a Worktree,
@@ -32,43 +42,71 @@ impl<'a> Shadow<'a> {
     /// Build a fresh shadow under `dir`.
     pub fn cast(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
         let shadow = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
-        shadow.build().with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
+        // The user's own git may replace a file between the listing and the copy.
+        twice(|| shadow.build())
+            .with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
         Ok(shadow)
     }
 
     fn build(&self) -> Result<()> {
-        remove_all(&self.dir)?;
         fs::create_dir_all(&self.real)?;
-        let own = self.worktree.admin.strip_prefix(self.worktree.repo.common_dir())?;
-        self.mirror(Path::new(""), &["refs", "worktrees", "index"])?;
-        self.mirror(Path::new("refs"), &[])?;
-        self.mirror(own, &["refs"])?;
-        let info = self.dir.join("objects/info");
-        fs::create_dir_all(&info)?;
-        Ok(fs::write(info.join("alternates"), self.real.join("objects").as_os_str().as_encoded_bytes())?)
-    }
+        let mut wanted = Layout::new();
+        self.mirror(Path::new(""), &["refs", "worktrees", "index"], &mut wanted)?;
+        self.mirror(Path::new("refs"), &[], &mut wanted)?;
+        self.mirror(&self.own(), &["refs"], &mut wanted)?;
+        wanted.extend(["worktrees", "objects", "objects/info"].map(|dir| (dir.into(), Part::Folder)));
 
-    fn mirror(&self, folder: &Path, skip: &[&str]) -> Result<()> {
-        fs::create_dir_all(self.dir.join(folder))?;
-        for entry in fs::read_dir(self.worktree.repo.common_dir().join(folder))? {
-            let entry = entry?;
-            let name = entry.file_name();
-            let is_among = |names: &[&str]| names.iter().any(|known| name == *known);
-            let (path, is_lock) = (folder.join(&name), name.as_encoded_bytes().ends_with(b".lock"));
-            if is_lock || is_among(skip) || is_among(&PRIVATE) || name == "COMMIT_EDITMSG" {
-                continue;
-            } else if path == self.modules() {
-                fs::create_dir(self.dir.join(&path))?;
-            } else if name == "reftable" {
-                self.mirror(&path, &[])?;
-            } else if is_among(&COPIED) || folder.ends_with("reftable") {
-                fs::copy(entry.path(), self.dir.join(&path))?;
-                // Git trusts an index entry only if its file is older than the index.
-                fs::File::open(self.dir.join(&path))?.set_modified(entry.metadata()?.modified()?)?;
-            } else {
-                symlink(self.real.join(&path), self.dir.join(&path))?;
+        // Making files is most of the cost, so what is still right from the last time stays.
+        self.sweep(Path::new(""), &mut wanted)?;
+        for (path, part) in wanted {
+            let (original, copy) = (self.worktree.repo.common_dir().join(&path), self.dir.join(&path));
+            match part {
+                Part::Folder => fs::create_dir(copy)?,
+                Part::Link => symlink(self.real.join(path), copy)?,
+                Part::Copy => {
+                    let modified = fs::metadata(&original)?.modified()?;
+                    fs::copy(original, &copy)?;
+                    // Git trusts an index entry only if its file is older than the index.
+                    fs::File::open(copy)?.set_modified(modified)?;
+                }
             }
         }
+        let alternates = self.real.join("objects");
+        Ok(fs::write(self.dir.join("objects/info/alternates"), alternates.as_os_str().as_encoded_bytes())?)
+    }
+
+    fn mirror(&self, folder: &Path, skip: &[&str], wanted: &mut Layout) -> Result<()> {
+        wanted.insert(folder.into(), Part::Folder);
+        for entry in fs::read_dir(self.worktree.repo.common_dir().join(folder))? {
+            let name = entry?.file_name();
+            let is_among = |names: &[&str]| names.iter().any(|known| name == *known);
+            let path = folder.join(&name);
+            if name.as_encoded_bytes().ends_with(b".lock") || is_among(skip) || is_among(&PRIVATE) {
+                continue;
+            } else if name == "reftable" {
+                self.mirror(&path, &[], wanted)?;
+            } else if path == self.own().join("modules") {
+                wanted.insert(path, Part::Folder);
+            } else if is_among(&COPIED) || folder.ends_with("reftable") {
+                wanted.insert(path, Part::Copy);
+            } else {
+                wanted.insert(path, Part::Link);
+            }
+        }
+        Ok(())
+    }
+
+    /// Delete what is not as wanted, and strike from the layout what is.
+    fn sweep(&self, path: &Path, wanted: &mut Layout) -> Result<()> {
+        let at: PathBuf = self.dir.join(path).components().collect();
+        match wanted.get(path) {
+            Some(Part::Link) if fs::read_link(&at).is_ok_and(|target| target == self.real.join(path)) => {}
+            Some(Part::Folder) if fs::symlink_metadata(&at).is_ok_and(|found| found.is_dir()) => {
+                fs::read_dir(at)?.try_for_each(|entry| self.sweep(&path.join(entry?.file_name()), wanted))?;
+            }
+            _ => return remove_all(&at),
+        }
+        wanted.remove(path);
         Ok(())
     }
 
@@ -77,18 +115,19 @@ impl<'a> Shadow<'a> {
         [
             Mount { source: common.into(), target: self.real.clone(), writable: false },
             Mount { source: self.dir.clone(), target: common.into(), writable: true },
-            Mount::read_only(common.join(self.modules())),
+            // Submodules find their files by a relative path, so their git folders must stay in place.
+            Mount::read_only(self.worktree.admin.join("modules")),
         ]
     }
 
-    /// Submodules find their files by a relative path, so their git folders must stay in place.
-    fn modules(&self) -> PathBuf {
-        Path::new("worktrees").join(self.worktree.admin.file_name().unwrap_or_default()).join("modules")
+    /// The worktree's own git folder, from the git directory.
+    fn own(&self) -> PathBuf {
+        Path::new("worktrees").join(self.worktree.admin.file_name().unwrap_or_default())
     }
 
     /// The worktree's own git folder, as the confined process left it.
     pub(super) fn admin(&self) -> PathBuf {
-        self.dir.join("worktrees").join(self.worktree.admin.file_name().unwrap_or_default())
+        self.dir.join(self.own())
     }
 
     /// Bring the objects that were written into the real repository, hashing each afresh.

@@ -47,9 +47,17 @@ impl Repo {
     }
 
     pub fn entry(&self, tree: Oid, path: impl AsRef<BStr>) -> Result<Option<Entry>> {
-        let tree = self.tree(tree)?;
-        let entry = twice(|| tree.lookup_entry(path.as_ref().split(|byte| *byte == b'/')))?;
-        Ok(entry.and_then(|entry| Entry::leaf(entry.mode(), entry.object_id())))
+        Ok(self.look_up(tree, path.as_ref())?.and_then(|(mode, id)| Entry::leaf(mode, id)))
+    }
+
+    /// Gix's own look-up takes a submodule on the way for a tree, and fails to find it.
+    fn look_up(&self, tree: Oid, path: &BStr) -> Result<Option<(EntryMode, gix::ObjectId)>> {
+        let mut found = Some((EntryMode::from(EntryKind::Tree), tree.0));
+        for name in path.split(|byte| *byte == b'/') {
+            let Some((_, dir)) = found.filter(|(mode, _)| mode.is_tree()) else { return Ok(None) };
+            found = self.tree(Oid(dir))?.find_entry(name).map(|entry| (entry.mode(), entry.object_id()));
+        }
+        Ok(found)
     }
 
     /// The text of a file, if the tree has a file there.
@@ -63,8 +71,8 @@ impl Repo {
         let mut tree = self.tree(tree)?;
         let mut prefix = BString::default();
         if !dir.is_empty() {
-            match twice(|| tree.lookup_entry(dir.split('/')))? {
-                Some(entry) if entry.mode().is_tree() => tree = self.tree(Oid(entry.object_id()))?,
+            match self.look_up(Oid(tree.id), dir.into())? {
+                Some((mode, id)) if mode.is_tree() => tree = self.tree(Oid(id))?,
                 _ => return Ok(Vec::new()),
             }
             prefix = format!("{dir}/").into();
@@ -128,14 +136,16 @@ impl Repo {
         tree: Oid,
         edits: impl IntoIterator<Item = (BString, Option<Entry>)>,
     ) -> Result<Oid> {
-        let mut editor = self.tree(tree)?.edit()?;
+        // The plumbing editor, since the other insists on names that are valid on every platform.
+        let mut editor = self.tree(tree)?.edit()?.detach();
         for (path, entry) in edits {
+            let names = path.split(|byte| *byte == b'/').map(BStr::new);
             match entry {
-                Some(entry) => editor.upsert(path, entry.kind, entry.id)?,
-                None => editor.remove(path)?,
+                Some(entry) => editor.upsert(names, entry.kind, entry.id.0)?,
+                None => editor.remove(names)?,
             };
         }
-        Ok(editor.write()?.into())
+        Ok(Oid(editor.write(|tree| self.gix().write_object(tree).map(gix::Id::detach))?))
     }
 
     fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {

@@ -3,7 +3,9 @@
 //! Landing spans two refs, so it goes in an order that can be recovered: the proof, then the branch,
 //! then the task's status.
 
-use anyhow::Result;
+use std::thread;
+
+use anyhow::{Result, anyhow};
 
 use super::{
     attempt::{Attempt, Ended},
@@ -18,7 +20,10 @@ use crate::{
     gate::{self, Access, Case, Expect, Objection},
     graph::{State, Task},
     hash::Oid,
-    store::record::{Outcome, Pins, Proof},
+    store::{
+        Txn,
+        record::{Outcome, Pins, Proof},
+    },
 };
 
 /// The proof of a candidate, and of its red commit if that lands too.
@@ -175,9 +180,9 @@ impl Attempt<'_> {
         record.proof = Some(green.key());
         record.evidence = Some(green.evidence);
         record.approval = green.approval.or(record.approval);
-        store.save_log(record.id, record.snapshot, &self.dir)?;
 
-        let is_recorded = store.transact(&format!("Prove {}", record.id), |txn| {
+        let (id, snapshot, dir) = (record.id, record.snapshot, self.dir.clone());
+        let prove = |txn: &mut Txn| {
             let now = txn.task(self.task.id)?;
             let gained: Vec<_> =
                 now.checks.iter().filter(|check| !self.task.checks.contains(check)).cloned().collect();
@@ -201,6 +206,12 @@ impl Attempt<'_> {
                 txn.put(&Pinned { commit: candidate.commit, pins: pins.clone() })?;
             }
             txn.put_attempt(&record).map(|()| true)
+        };
+        // Both mostly wait for the disk.
+        let is_recorded = thread::scope(|scope| {
+            let log = scope.spawn(|| store.save_log(id, snapshot, &dir));
+            let is_recorded = store.transact(&format!("Prove {id}"), prove);
+            log.join().map_err(|_| anyhow!("saving the log of {id} crashed"))?.and(is_recorded)
         })?;
         if is_recorded {
             self.record = record;

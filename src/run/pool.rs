@@ -3,6 +3,7 @@
 use std::{
     collections::{BTreeSet, HashMap},
     sync::{Arc, Condvar, Mutex},
+    thread::{self, JoinHandle},
 };
 
 use anyhow::Result;
@@ -62,7 +63,8 @@ pub(super) struct Pool {
     site: Arc<Site>,
     kind: String,
     slots: Arc<Slots>,
-    idle: Mutex<HashMap<usize, Workspace>>,
+    /// Each is cleaned on a thread of its own, while the attempt goes on elsewhere.
+    idle: Mutex<HashMap<usize, JoinHandle<Workspace>>>,
 }
 
 impl Pool {
@@ -82,10 +84,16 @@ impl Pool {
         job: impl FnOnce(&mut Workspace) -> Result<T>,
     ) -> Result<T> {
         let idle = self.idle.locked().remove(&slot.index);
+        let idle = idle.and_then(|cleaning| cleaning.join().ok());
         let open = || Workspace::open(&self.site, &self.name(slot), slot.number(), commit);
         let mut workspace = idle.map_or_else(open, Ok)?;
         let result = job(&mut workspace);
-        self.idle.locked().insert(slot.index, workspace);
+        let clean = move || {
+            // If this fails it is done again, and reported, before the next use.
+            let _ = workspace.is_spent().then(|| workspace.clean());
+            workspace
+        };
+        self.idle.locked().insert(slot.index, thread::Builder::new().spawn(clean)?);
         result
     }
 
@@ -95,6 +103,12 @@ impl Pool {
             workspace.prepare(commit)?;
             job(workspace)
         })
+    }
+}
+
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.idle.locked().drain().for_each(|(_, cleaning)| drop(cleaning.join()));
     }
 }
 

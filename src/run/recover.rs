@@ -32,6 +32,10 @@ pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Leas
 
     let is_this = |record: &record::Attempt| record.id.number == number && record.started >= claim.since;
     if let Some(stored) = view.attempts(attempt.task.id)?.into_iter().rfind(is_this) {
+        // The run may have died before it saved the log, or its files may have been deleted since.
+        if attempt.dir.join(REPORT_FILE).exists() {
+            lane.store().save_log(stored.id, stored.snapshot, &attempt.dir)?;
+        }
         let files = lane.store().log_files(stored.id)?;
         files.iter().try_for_each(|(name, text)| fs::write(attempt.dir.join(name), text))?;
         attempt.report = files

@@ -60,6 +60,7 @@ struct Scheduler<'a> {
     /// How many tasks may be under way, at the gates included.
     window: usize,
     max_iterations: u32,
+    stated_iterations: Option<u32>,
     features: BTreeMap<FeatureName, Arc<Feature>>,
     /// Features that a live run holds, with what to say about it.
     locked: BTreeMap<FeatureName, Problem>,
@@ -126,7 +127,8 @@ impl<'a> Scheduler<'a> {
             commons: Arc::new(commons),
             slots: Slots::new(0, jobs),
             gate_slots: Slots::new(first_gate_slot, settings.gate_jobs.unwrap_or(jobs)),
-            max_iterations: 0,
+            max_iterations: FEWEST_ITERATIONS,
+            stated_iterations: settings.max_iterations,
             features: BTreeMap::new(),
             locked: BTreeMap::new(),
             under_way: HashMap::new(),
@@ -146,9 +148,7 @@ impl<'a> Scheduler<'a> {
         let graph = self.runner.store.read()?.graph()?;
         let nodes: Vec<_> =
             graph.nodes().filter(|node| self.wants(node) && !node.status.has_ended()).collect();
-        let open = u32::try_from(nodes.len()).unwrap_or(u32::MAX);
-        self.max_iterations =
-            settings.max_iterations.unwrap_or(FEWEST_ITERATIONS.max(open.saturating_mul(2)));
+        self.allow_for(&graph);
         let (pid, max_iterations, until) = (self.presence.info.pid, self.max_iterations, self.options.until);
         self.runner.events.emit(Event::RunStart { pid, jobs: settings.jobs, max_iterations, until });
         if !nodes.is_empty() && super::confinement(settings) == Confinement::None {
@@ -172,6 +172,13 @@ impl<'a> Scheduler<'a> {
             standing::waiting(&self.runner.repo)?.into_iter().filter(|_| self.options.feature.is_none()),
         );
         early.iter().try_for_each(|name| self.open(name).map(drop))
+    }
+
+    /// The default cap grows with the tasks, since a workflow adds most of its own as it goes.
+    fn allow_for(&mut self, graph: &Graph) {
+        let open = graph.nodes().filter(|node| self.wants(node) && !node.status.has_ended()).count();
+        let twice = u32::try_from(open * 2).unwrap_or(u32::MAX);
+        self.max_iterations = self.stated_iterations.unwrap_or(self.max_iterations.max(twice));
     }
 
     fn wants(&self, node: &Node) -> bool {
@@ -277,6 +284,7 @@ impl<'a> Scheduler<'a> {
         self.remote.iter().try_for_each(|remote| remote.poll())?;
         let view = self.runner.store.read()?;
         let graph = view.graph()?;
+        self.allow_for(&graph);
         let leased = self.remote.as_ref().map(|remote| remote.leased()).transpose()?.unwrap_or_default();
         let mut abandoned = Vec::new();
         for node in graph.nodes().filter(|node| self.remote.is_some() && node.status == Status::Running) {

@@ -28,6 +28,9 @@ pub(super) struct Workspace {
     set_up: Option<SetUp>,
     /// The tree that the index and the files are known to hold.
     holds: Option<Oid>,
+    /// Nothing has run in it since untracked files were last removed.
+    is_clean: bool,
+    has_unsaved_work: bool,
 }
 
 /// The last set-up that succeeded here.
@@ -55,6 +58,8 @@ impl Workspace {
             stack: site.stack(commit)?,
             set_up,
             holds: None,
+            is_clean: false,
+            has_unsaved_work: false,
         }))
     }
 
@@ -97,11 +102,26 @@ impl Workspace {
         remove_all(&self.scratch())?;
         fs::create_dir_all(self.scratch())?;
         self.check_out(commit)?;
-        self.worktree.clean(&self.kept())?;
+        if must_set_up || !self.is_clean {
+            self.clean()?;
+        }
         for path in &self.site.included {
             self.include(Path::new(path.trim_end_matches('/')))?;
         }
         if must_set_up { self.run_setup(commit) } else { Ok(()) }
+    }
+
+    /// Whether it has been used, and holds no work that a snapshot has yet to save.
+    pub fn is_spent(&self) -> bool {
+        !self.is_clean && !self.has_unsaved_work
+    }
+
+    /// Remove untracked files, but for those that are kept.
+    pub fn clean(&mut self) -> Result<()> {
+        self.worktree.clean(&self.kept())?;
+        // A submodule that the next commit lacks would be left behind as untracked.
+        self.is_clean = !self.worktree.path().join(".gitmodules").exists();
+        Ok(())
     }
 
     /// Make the tracked files those of `commit`, and leave the others.
@@ -119,17 +139,19 @@ impl Workspace {
     /// Run something confined to this worktree. It must not be an agent, as model keys are hidden.
     pub fn run<T>(&mut self, job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>) -> Result<T> {
         let site = self.site.clone();
-        self.run_agent(|worktree, mut scope, shadow| {
+        let result = self.run_agent(|worktree, mut scope, shadow| {
             scope.env.extend_from_slice(site.env_without_agent());
             job(worktree, scope, shadow)
-        })
+        });
+        self.has_unsaved_work = false;
+        result
     }
 
     pub fn run_agent<T>(
         &mut self,
         job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>,
     ) -> Result<T> {
-        self.holds = None;
+        (self.holds, self.is_clean, self.has_unsaved_work) = (None, false, true);
         let mut scope = self.site.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
         let shadow = match scope.confinement {
             Confinement::Bubblewrap => Some(Shadow::cast(&self.worktree, &self.side)?),
@@ -149,7 +171,7 @@ impl Workspace {
             self.worktree.unstage(start)?;
             staged = self.worktree.snapshot(&self.excludes()?)?.0;
         }
-        self.holds = Some(staged);
+        (self.holds, self.has_unsaved_work) = (Some(staged), complaint.is_some());
         // A changed .gitignore must not be able to get `.env` committed.
         let repo = self.site.repo();
         let added = if self.site.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
