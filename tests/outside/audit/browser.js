@@ -36,7 +36,11 @@ const scenarios = {
     await expect(task.locator(".added")).toHaveText(`+${markup}`);
     await task.getByRole("link", { name: "gate failed" }).click();
     await expect(task.locator("#part")).toContainText("b/broken");
-    for (const [tab, text] of [["Transcript", markup], ["Gates", `gate ${markup}`], ["Prompt", "<task"]]) {
+    for (const [tab, text] of [
+      ["Transcript", markup],
+      ["Gates", `gate ${markup}`],
+      ["Prompt", "<task"],
+    ]) {
       await task.getByRole("button", { name: tab }).click();
       await expect(task.locator("#part")).toContainText(text);
     }
@@ -70,9 +74,14 @@ const scenarios = {
 
     const boxes = (shapes) => shapes.evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
     const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
-    const [nodes, [frame], [a, b, c]] = await Promise.all([tall.locator(".node"), tall.locator(".frame"), wide.locator(".node")].map(boxes));
+    const [nodes, [frame], [a, b, c]] = await Promise.all(
+      [tall.locator(".node"), tall.locator(".frame"), wide.locator(".node")].map(boxes),
+    );
     nodes.forEach((node) => assert.equal(nodes.filter((other) => overlap(node, other)).length, 1));
-    assert.deepEqual(nodes.map((node) => overlap(node, frame)), [false, false, true, true, true, true, false]);
+    assert.deepEqual(
+      nodes.map((node) => overlap(node, frame)),
+      [false, false, true, true, true, true, false],
+    );
     assert.ok(nodes[0].bottom < nodes[1].top && a.right < b.left && b.right < c.left);
     assert.ok(!(await page.locator("article").innerHTML()).includes("NaN"));
   },

@@ -29,7 +29,9 @@ function placeFlowchart({ direction, nodes, links, groups }) {
     return [from, ...bends, to];
   });
   if (vertices.length > MAX_POINTS) return null;
-  const steps = routes.flatMap((route) => route.slice(1).map((to, at) => [route[at], to].sort((a, b) => rank[a] - rank[b])));
+  const steps = routes.flatMap((route) =>
+    route.slice(1).map((to, at) => [route[at], to].sort((a, b) => rank[a] - rank[b])),
+  );
   const [all, { before, after }] = [layers(rank, steps), neighbours(vertices.length, steps)];
 
   const isWide = /[LR]/.test(direction);
@@ -62,7 +64,9 @@ function placeFlowchart({ direction, nodes, links, groups }) {
     }
   }
   const flip = ["BT", "RL"].includes(direction) ? -1 : 1;
-  vertices.forEach((vertex, at) => ([vertex.x, vertex.y] = isWide ? [flip * along[at], across[at]] : [across[at], flip * along[at]]));
+  vertices.forEach(
+    (vertex, at) => ([vertex.x, vertex.y] = isWide ? [flip * along[at], across[at]] : [across[at], flip * along[at]]),
+  );
   return { vertices, routes: routes.map((route) => route.map((vertex) => vertices[vertex])), isWide };
 }
 
@@ -91,7 +95,10 @@ function around(boxes, margin, extraTop = 0) {
 function outline({ x, y, width, height, shape }, kind) {
   const [left, top] = [x - width / 2, y - height / 2];
   if (shape === "choice") {
-    return svg("path", { class: kind, d: `M${left} ${y}l14 ${-height / 2}h${width - 28}l14 ${height / 2}l-14 ${height / 2}h${28 - width}z` });
+    return svg("path", {
+      class: kind,
+      d: `M${left} ${y}l14 ${-height / 2}h${width - 28}l14 ${height / 2}l-14 ${height / 2}h${28 - width}z`,
+    });
   }
   const [rx, ry] = { pill: [height / 2], round: [10], store: [width / 2, 7] }[shape] ?? [4];
   return svg("rect", { class: kind, x: left, y: top, width, height, rx, ry });
@@ -106,7 +113,10 @@ function curve(route, isWide) {
   const [axis, other, length, breadth] = isWide ? ["x", "y", "width", "height"] : ["y", "x", "height", "width"];
   const exit = (box, towards, shift = 0) => {
     const lean = Math.max(-box[breadth] / 4, Math.min(box[breadth] / 4, (towards[other] - box[other]) / 4));
-    return { [axis]: box[axis] + (Math.sign(towards[axis] - box[axis]) * box[length]) / 2, [other]: box[other] + lean + shift };
+    return {
+      [axis]: box[axis] + (Math.sign(towards[axis] - box[axis]) * box[length]) / 2,
+      [other]: box[other] + lean + shift,
+    };
   };
   const loop = route[0] === route.at(-1) ? 12 : 0;
   const points = [exit(route[0], route[1], -loop), ...route.slice(1, -1), exit(route.at(-1), route.at(-2), loop)];
@@ -117,36 +127,67 @@ function curve(route, isWide) {
     if (!before || !after) return { ...point, [axis]: point[axis] + reach };
     const [rise, run] = [after[other] - before[other], after[axis] - before[axis]];
     if (Math.abs(run) < SPACE.along) return { ...point, [other]: point[other] + ((towards - step) * rise) / 3 };
-    const slope = Math.min(Math.abs(point[other] - before[other]), Math.abs(after[other] - point[other]), Math.abs(rise) / 2);
+    const slope = Math.min(
+      Math.abs(point[other] - before[other]),
+      Math.abs(after[other] - point[other]),
+      Math.abs(rise) / 2,
+    );
     return { [axis]: point[axis] + reach, [other]: point[other] + (reach * 2 * Math.sign(rise) * slope) / run };
   };
   const at = (point) => `${point.x} ${point.y}`;
-  const segments = points.slice(1).map((to, step) => `C${at(handle(step, step + 1))} ${at(handle(step + 1, step))} ${at(to)}`);
+  const segments = points
+    .slice(1)
+    .map((to, step) => `C${at(handle(step, step + 1))} ${at(handle(step + 1, step))} ${at(to)}`);
   return `M${at(points[0])}${segments.join("")}`;
 }
 
 function diagram(source) {
   const chart = readFlowchart(source);
   const placed = chart && placeFlowchart(chart);
-  if (!placed) return h("figure", {}, h("pre", {}, source), h("figcaption", {}, "Mermaid source. Only plain flowcharts are drawn."));
+  if (!placed)
+    return h(
+      "figure",
+      {},
+      h("pre", {}, source),
+      h("figcaption", {}, "Mermaid source. Only plain flowcharts are drawn."),
+    );
   const { vertices, routes, isWide } = placed;
   const [nodes, labels] = [vertices.filter((it) => it.shape), vertices.filter((it) => !it.shape && it.lines.length)];
   const members = [...Map.groupBy(nodes, (node) => node.group)].filter(([group]) => group);
   const frames = new Map(members.map(([group, own]) => [group, around(own, SPACE.frame / 2 + 2, SPACE.title)]));
   const lines = chart.links.map((link, at) => {
     const [from, to] = [frames.get(link.fromGroup), frames.get(link.toGroup)];
-    const isOutside = (bend) => [from, to].every((box) => !box || Math.abs(bend.x - box.x) > box.width / 2 || Math.abs(bend.y - box.y) > box.height / 2);
+    const isOutside = (bend) =>
+      [from, to].every(
+        (box) => !box || Math.abs(bend.x - box.x) > box.width / 2 || Math.abs(bend.y - box.y) > box.height / 2,
+      );
     const route = [from ?? routes[at][0], ...routes[at].slice(1, -1).filter(isOutside), to ?? routes[at].at(-1)];
     const tip = (has) => (has ? "url(#tip)" : null);
-    return svg("path", { class: `link ${link.kind}`, d: curve(route, isWide), "marker-start": tip(link.hasTail), "marker-end": tip(link.hasHead) });
+    return svg("path", {
+      class: `link ${link.kind}`,
+      d: curve(route, isWide),
+      "marker-start": tip(link.hasTail),
+      "marker-end": tip(link.hasHead),
+    });
   });
   const { left, top, width, height } = around([...vertices, ...frames.values()], 12);
-  const marker = { id: "tip", refX: 7, refY: 4, markerWidth: 8, markerHeight: 8, markerUnits: "userSpaceOnUse", orient: "auto-start-reverse" };
+  const marker = {
+    id: "tip",
+    refX: 7,
+    refY: 4,
+    markerWidth: 8,
+    markerHeight: 8,
+    markerUnits: "userSpaceOnUse",
+    orient: "auto-start-reverse",
+  };
   const picture = svg(
     "svg",
     { class: "diagram", role: "img", "aria-label": "Flowchart", viewBox: `${left} ${top} ${width} ${height}`, width },
     svg("marker", marker, svg("path", { d: "M0 0l8 4l-8 4z" })),
-    [...frames].map(([{ title }, box]) => [outline(box, "frame"), svg("text", { class: "title", x: box.left + 8, y: box.top + 13 }, title)]),
+    [...frames].map(([{ title }, box]) => [
+      outline(box, "frame"),
+      svg("text", { class: "title", x: box.left + 8, y: box.top + 13 }, title),
+    ]),
     lines,
     labels.map((label) => [outline(label, "label"), words(label)]),
     nodes.map((node) => svg("g", {}, outline(node, "node"), words(node))),

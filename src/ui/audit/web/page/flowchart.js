@@ -20,19 +20,24 @@ const SHAPES = [
 
 const NAME = /^\s*([\p{L}\p{N}_]+(?:[-./][\p{L}\p{N}_]+)*)/u;
 const BARE_LINK = /^\s*(<?)(-{2,}(?:>|[ox]\s)|-{3,}|={2,}>|={3,}|-\.+->?|~{3,})\s*(?:\|("[^"]*"|[^|]*)\|)?/;
-const WORDED_LINK = /^\s*(<?)(?:--|==|-\.)\s*("[^"]*"|[^\n]+?)\s*(-{2,}>|-{3,}|={2,}>|={3,}|\.+->?)/;
+const WORDED_LINK = /^\s*(<?)(?:--|==|-\.)\s*("[^"]*"|[^\n]{1,200}?)\s*(-{2,}>|-{3,}|={2,}>|={3,}|\.+->?)/;
 const DECORATION = /^(classDef|class|style|linkStyle|click|direction|accTitle|accDescr)[ \t:](?![ \t]*[-=&])[^\n]*/;
 const ENTITIES = { quot: '"', amp: "&", lt: "<", gt: ">" };
 
 function labelOf(text) {
-  const bare = text.trim().replace(/^"`?([^]*?)`?"$/, "$1").replace(/^[/\\]([^]*)[/\\]$/, "$1");
+  const bare = text
+    .trim()
+    .replace(/^"`?([^]*?)`?"$/, "$1")
+    .replace(/^[/\\]([^]*)[/\\]$/, "$1");
   return bare.replace(/<br\s*\/?>|\\n/gi, "\n").replace(/[#&](quot|amp|lt|gt);/g, (_, name) => ENTITIES[name]);
 }
 
 // Returns { direction, nodes, links, groups }, or null.
 function readFlowchart(source) {
   if (source.length > MAX_SOURCE) return null;
-  let rest = source.replace(/^\s*---\n[^]*?\n---\n/, "").replace(/^[ \t]*%%.*$/gm, "");
+  // With single spaces only, no pattern below has many ways to match.
+  const tidy = source.trim().replace(/\s+/g, (space) => (space.includes("\n") ? "\n" : " "));
+  let rest = tidy.replace(/^---\n[^]*?\n---\n/, "").replace(/^%%.*\n?/gm, "");
   const take = (pattern) => {
     const found = pattern.exec(rest);
     if (found) rest = rest.slice(found[0].length);

@@ -63,12 +63,21 @@ function shelve(blocks, limit, gap) {
 
 function arrange(tasks) {
   const side = (number) => Math.max(6, Math.ceil(Math.sqrt(number * 0.8)));
-  const bands = Array.from(Map.groupBy(tasks, (task) => task.feature), ([name, own]) => {
-    const joined = components(own.length, edgesAmong(own)).sort((one, other) => other.vertices.length - one.vertices.length);
-    const blocks = joined.map((component) => cellsOf(component, side(own.length) + 2));
-    const { width, height } = shelve(blocks, Math.max(side(own.length) - 2, greatest(blocks.map((it) => it.width))), 0);
-    return { name, own, blocks, width: width * CARD.column, height: height * CARD.row + HEADING };
-  });
+  const bands = Array.from(
+    Map.groupBy(tasks, (task) => task.feature),
+    ([name, own]) => {
+      const joined = components(own.length, edgesAmong(own)).sort(
+        (one, other) => other.vertices.length - one.vertices.length,
+      );
+      const blocks = joined.map((component) => cellsOf(component, side(own.length) + 2));
+      const { width, height } = shelve(
+        blocks,
+        Math.max(side(own.length) - 2, greatest(blocks.map((it) => it.width))),
+        0,
+      );
+      return { name, own, blocks, width: width * CARD.column, height: height * CARD.row + HEADING };
+    },
+  );
   const area = bands.reduce((sum, band) => sum + band.width * band.height, 0);
   const size = shelve(bands, Math.max(4 * CARD.column, Math.sqrt(area * 1.6)), 40);
   const boxes = bands.flatMap((band) =>
@@ -101,7 +110,10 @@ function showGraph(tasks = graph.tasks) {
 
   Object.assign(graph, arrange(found.filter((task) => !graph.hidden.has(task.state))));
   $("#nothing").hidden = graph.boxes.length > 0;
-  show($("#nothing"), tasks.length ? "No task matches." : ["There are no tasks yet. ", h("code", {}, 'git ralph add "…"')]);
+  show(
+    $("#nothing"),
+    tasks.length ? "No task matches." : ["There are no tasks yet. ", h("code", {}, 'git ralph add "…"')],
+  );
   frame();
 }
 
@@ -125,7 +137,9 @@ function frame() {
   if (!graph.isSteered && width > 0) {
     const scale = Math.min(1, (width - 24) / graph.size.width, (height - 32) / graph.size.height);
     const chosen = scale < READABLE && graph.boxes.find((box) => box.task.id === place().task);
-    graph.camera = chosen ? closeUp(chosen) : { scale, x: Math.max(24, (width - (graph.size.width - 36) * scale) / 2), y: 12 };
+    graph.camera = chosen
+      ? closeUp(chosen)
+      : { scale, x: Math.max(24, (width - (graph.size.width - 36) * scale) / 2), y: 12 };
   }
   repaint();
 }
@@ -148,7 +162,10 @@ function steer(factor, aboutX, aboutY, byX = 0, byY = 0) {
   const { x, y, scale } = graph.camera;
   const next = Math.min(2, Math.max(0.005, scale * factor));
   const moved = (at, about) => about - ((about - at) * next) / scale;
-  Object.assign(graph, { isSteered: true, camera: { x: moved(x, aboutX) + byX, y: moved(y, aboutY) + byY, scale: next } });
+  Object.assign(graph, {
+    isSteered: true,
+    camera: { x: moved(x, aboutX) + byX, y: moved(y, aboutY) + byY, scale: next },
+  });
   repaint();
 }
 

@@ -25,7 +25,13 @@ function ranks(size, edges) {
     }
   }
   const rank = new Array(size).fill(-1);
-  for (const vertex of finished.reverse()) rank[vertex] = 1 + greatest(before[vertex].map((other) => rank[other]), -1);
+  for (const vertex of finished.reverse())
+    rank[vertex] =
+      1 +
+      greatest(
+        before[vertex].map((other) => rank[other]),
+        -1,
+      );
   // A source moves up to just before the first vertex that needs it.
   for (const vertex of finished.filter((vertex) => !before[vertex].length && after[vertex].length)) {
     rank[vertex] = after[vertex].reduce((least, other) => Math.min(least, rank[other]), Infinity) - 1;

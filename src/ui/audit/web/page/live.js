@@ -25,7 +25,8 @@ function slotsOf(run) {
     const facts = h("small", {}, h("code", {}, `${task}@${attempt}`), " · ", h("time", { datetime: since }), spent);
     return h("div", { class: "panel slot" }, taskLink({}, task, title), facts, activity && h("p", {}, activity));
   };
-  if (run.state === "crashed") return h("p", {}, badge("failed", "crashed"), " ", h("code", {}, "git ralph run"), " carries on.");
+  if (run.state === "crashed")
+    return h("p", {}, badge("failed", "crashed"), " ", h("code", {}, "git ralph run"), " carries on.");
   const waiting = run.state === "waiting" && h("p", {}, `Waiting until ${clock(run.until)}: ${run.reason}`);
   return [waiting, run.tasks.map(slot), !waiting && !run.tasks.length && h("p", {}, "Between tasks.")];
 }
@@ -40,9 +41,16 @@ function telling(it) {
     setup_start: () => ["blocked", `Setting up: ${it.command}`],
     base_fails: () => ["failed", `The base fails ${it.gate}`],
     task_start: () => ["running", `Started: ${it.title}`],
-    gate_result: () => it.purpose === "candidate" && [it.passed ? "blocked" : "failed", `Gate ${it.passed ? "passed" : "failed"}: ${it.gate}`],
+    gate_result: () =>
+      it.purpose === "candidate" && [
+        it.passed ? "blocked" : "failed",
+        `Gate ${it.passed ? "passed" : "failed"}: ${it.gate}`,
+      ],
     review: () => ["blocked", `${it.role} says ${it.verdict.replaceAll("_", " ")}`],
-    task_end: () => [shadeOf(it.outcome), `${it.outcome[0].toUpperCase()}${it.outcome.slice(1).replaceAll("_", " ")}: ${it.title}`],
+    task_end: () => [
+      shadeOf(it.outcome),
+      `${it.outcome[0].toUpperCase()}${it.outcome.slice(1).replaceAll("_", " ")}: ${it.title}`,
+    ],
     hold: () => ["held", `Held: ${it.reason}`],
     wait: () => ["held", `Waiting: ${it.reason}`],
     notice: () => ["blocked", it.message],
@@ -58,8 +66,15 @@ function eventRow(event) {
 }
 
 function showLive({ runs, events }) {
-  showIfChanged($("#slots"), runs, () => [h("h2", {}, "Running"), runs.length ? runs.map(slotsOf) : h("p", {}, "No run is live.")]);
-  showIfChanged($("#events"), events, () => events.length > 0 && [h("h2", {}, "Events"), h("ol", {}, events.toReversed().map(eventRow))]);
+  showIfChanged($("#slots"), runs, () => [
+    h("h2", {}, "Running"),
+    runs.length ? runs.map(slotsOf) : h("p", {}, "No run is live."),
+  ]);
+  showIfChanged(
+    $("#events"),
+    events,
+    () => events.length > 0 && [h("h2", {}, "Events"), h("ol", {}, events.toReversed().map(eventRow))],
+  );
   for (const time of document.querySelectorAll("#slots time")) time.textContent = duration(time.dateTime, Date.now());
   const live = runs.filter((run) => run.state !== "crashed").length;
   showPulse(live ? "running" : "blocked", live ? `${count(live, "run")} live` : "idle");

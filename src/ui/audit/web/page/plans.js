@@ -22,11 +22,25 @@ function showPlans(plans) {
       showPlans(plans);
     };
     const name = h("b", {}, path.split("/").at(-1));
-    return h("button", { click, "aria-current": path === plan.path }, name, h("small", {}, feature), status === "held" && badge("held"));
+    return h(
+      "button",
+      { click, "aria-current": path === plan.path },
+      name,
+      h("small", {}, feature),
+      status === "held" && badge("held"),
+    );
   };
   showIfChanged($("#plans"), [plans, plan?.path], () =>
     plan
-      ? [h("nav", {}, plans.map(choice)), h("div", {}, taskLink({ class: "source" }, plan.task, `${plan.path}, by ${plan.task}`), documentOf(plan.pieces))]
+      ? [
+          h("nav", {}, plans.map(choice)),
+          h(
+            "div",
+            {},
+            taskLink({ class: "source" }, plan.task, `${plan.path}, by ${plan.task}`),
+            documentOf(plan.pieces),
+          ),
+        ]
       : empty(["No plan has been written yet. ", h("code", {}, 'git ralph new plan "…"')]),
   );
 }

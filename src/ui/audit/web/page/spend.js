@@ -36,7 +36,12 @@ function chart(attempts, measure) {
   const times = [0.1, 0.3, 0.5, 0.7, 0.9].map((part) => first + part * (last - first));
   return svg(
     "svg",
-    { class: "chart", role: "img", "aria-label": `${measure.name} over time`, viewBox: `0 0 ${CHART.width} ${CHART.height}` },
+    {
+      class: "chart",
+      role: "img",
+      "aria-label": `${measure.name} over time`,
+      viewBox: `0 0 ${CHART.width} ${CHART.height}`,
+    },
     levels.map((level) => [
       svg("line", { x1: CHART.left, x2: CHART.width, y1: y(level), y2: y(level) }),
       svg("text", { class: "level", x: CHART.left - 8, y: y(level) + 4 }, measure.format(level)),
@@ -48,7 +53,12 @@ function chart(attempts, measure) {
 }
 
 function modelTable(models) {
-  const row = (cell, values) => h("tr", {}, values.map((value) => h(cell, {}, value)));
+  const row = (cell, values) =>
+    h(
+      "tr",
+      {},
+      values.map((value) => h(cell, {}, value)),
+    );
   const cells = (it) => [
     it.key,
     `${it.first_attempt_passes} of ${it.first_attempts}`,
@@ -58,7 +68,12 @@ function modelTable(models) {
     it.cost_per_proven_usd == null ? "–" : `${it.attempts_of_unknown_cost ? "≥ " : ""}${money(it.cost_per_proven_usd)}`,
   ];
   const names = ["Model", "Passed first time", "Attempts", "Proven", "Caught cheats", "Per proven task"];
-  return h("table", {}, row("th", names), models.map((model) => row("td", cells(model))));
+  return h(
+    "table",
+    {},
+    row("th", names),
+    models.map((model) => row("td", cells(model))),
+  );
 }
 
 function showSpend({ attempts, models }) {
@@ -72,7 +87,10 @@ function showSpend({ attempts, models }) {
       : figure(money(sum((it) => it.usd ?? 0)), unknown ? `spent, and ${unknown} of unknown cost` : "spent"),
     figure(compact(sum((it) => it.tokens)), "tokens"),
     figure(attempts.length, "attempts"),
-    figure(sum((it) => Number(it.landed)), "landed"),
+    figure(
+      sum((it) => Number(it.landed)),
+      "landed",
+    ),
   ];
   const legend = [badge("running", "all attempts"), badge("failed", "did not land")];
   show(

@@ -21,7 +21,11 @@ function listing(text, kindOf = () => null) {
   const [lines, block] = [withoutEscapes(text).trimEnd().split("\n"), h("pre", { class: "listing" })];
   const more = h("button", { class: "more", click: extend });
   function extend() {
-    fill(block, {}, lines.splice(0, LINES_AT_ONCE).map((line) => h("span", { class: kindOf(line) }, `${line}\n`)));
+    fill(
+      block,
+      {},
+      lines.splice(0, LINES_AT_ONCE).map((line) => h("span", { class: kindOf(line) }, `${line}\n`)),
+    );
     Object.assign(more, { hidden: !lines.length, textContent: `Show more (${count(lines.length, "line")} left)` });
   }
   extend();
@@ -29,22 +33,36 @@ function listing(text, kindOf = () => null) {
 }
 
 function diffKind(line) {
-  if (/^(diff --git|index |--- |\+\+\+ |(new|deleted) file mode)/.test(line)) return line.startsWith("diff") ? "file" : "aside";
+  if (/^(diff --git|index |--- |\+\+\+ |(new|deleted) file mode)/.test(line))
+    return line.startsWith("diff") ? "file" : "aside";
   return { "+": "added", "-": "removed", "@": "hunk" }[line[0]];
 }
 
 function parts(attempt) {
   const absent = () => empty("Not in this clone, or nothing was kept.");
-  const file = ({ name, text }, kindOf) => [h("h4", {}, name), text.trim() ? listing(text, kindOf) : empty("No output.")];
-  const others = (start, kindOf) => attempt.other_files.filter((it) => it.name.startsWith(start)).map((it) => file(it, kindOf));
+  const file = ({ name, text }, kindOf) => [
+    h("h4", {}, name),
+    text.trim() ? listing(text, kindOf) : empty("No output."),
+  ];
+  const others = (start, kindOf) =>
+    attempt.other_files.filter((it) => it.name.startsWith(start)).map((it) => file(it, kindOf));
   const step = (line) => ({ "> ": "hunk", "! ": "removed" })[line.slice(0, 2)];
   const gate = ({ command, exit, passed }) =>
-    h("p", { class: "gate" }, badge(exit ? "failed" : "proven", exit ? `exit ${exit}` : "ok"), h("code", {}, command), passed > 0 && `${passed} passed`);
+    h(
+      "p",
+      { class: "gate" },
+      badge(exit ? "failed" : "proven", exit ? `exit ${exit}` : "ok"),
+      h("code", {}, command),
+      passed > 0 && `${passed} passed`,
+    );
   return {
-    Diff: () => (attempt.diff === "" ? empty("It changed nothing.") : attempt.diff ? listing(attempt.diff, diffKind) : absent()),
+    Diff: () =>
+      attempt.diff === "" ? empty("It changed nothing.") : attempt.diff ? listing(attempt.diff, diffKind) : absent(),
     Transcript: () => (attempt.transcript ? [listing(attempt.transcript, step), others("transcript", step)] : absent()),
     Gates: () =>
-      attempt.proof || attempt.gate_output.length ? [attempt.proof?.gates.map(gate), attempt.gate_output.map((it) => file(it))] : absent(),
+      attempt.proof || attempt.gate_output.length
+        ? [attempt.proof?.gates.map(gate), attempt.gate_output.map((it) => file(it))]
+        : absent(),
     Prompt: () => (attempt.prompt ? [listing(attempt.prompt), others("prompt")] : absent()),
   };
 }
@@ -56,11 +74,21 @@ function attemptView(attempt) {
     for (const tab of tabs.children) tab.ariaCurrent = tab.textContent === name;
     show(body, all[name]());
   }
-  fill(tabs, {}, Object.keys(all).map((name) => h("button", { click: () => choose(name) }, name)));
+  fill(
+    tabs,
+    {},
+    Object.keys(all).map((name) => h("button", { click: () => choose(name) }, name)),
+  );
   choose(chosenPart);
-  const finding = ({ title, location, detail }) => h("li", {}, h("b", {}, title), location && ` (${location})`, ` ${detail}`);
+  const finding = ({ title, location, detail }) =>
+    h("li", {}, h("b", {}, title), location && ` (${location})`, ` ${detail}`);
   const said = attempt.reason ?? attempt.summary;
-  return [said && h("p", { class: "prose" }, said), attempt.findings.length > 0 && h("ul", {}, attempt.findings.map(finding)), tabs, body];
+  return [
+    said && h("p", { class: "prose" }, said),
+    attempt.findings.length > 0 && h("ul", {}, attempt.findings.map(finding)),
+    tabs,
+    body,
+  ];
 }
 
 function taskView(task, name, attempt) {
@@ -72,22 +100,47 @@ function taskView(task, name, attempt) {
   const row = (it) => {
     const facts = [it.model ?? it.agent, duration(it.started, it.ended), money(it.usage.cost_usd)].join(" · ");
     const attributes = { class: "row", "aria-current": [attemptName(it), `${it.attempt}`].includes(name) };
-    return taskLink(attributes, `${task.id}/${attemptName(it)}`, h("code", {}, `@${it.attempt}`), badge(shadeOf(it.outcome), it.outcome), h("span", {}, facts));
+    return taskLink(
+      attributes,
+      `${task.id}/${attemptName(it)}`,
+      h("code", {}, `@${it.attempt}`),
+      badge(shadeOf(it.outcome), it.outcome),
+      h("span", {}, facts),
+    );
   };
   const state = graph.tasks.find((other) => other.id === task.id)?.state ?? task.status;
-  const closing = task.closed_by && (task.closed_by === "proof" ? EVIDENCE[task.evidence] : `closed by ${task.closed_by}`);
+  const closing =
+    task.closed_by && (task.closed_by === "proof" ? EVIDENCE[task.evidence] : `closed by ${task.closed_by}`);
   const facts = [task.feature, task.role, closing, task.commit?.slice(0, 8)].filter(Boolean).join(" · ");
   return [
     h("header", {}, badge(state), h("code", {}, task.id), h("small", {}, facts), closeButton()),
     h("h2", {}, task.title),
     task.hold && h("p", { class: "prose hold" }, task.hold.reason),
     task.body && h("p", { class: "prose" }, task.body),
-    task.acceptance.length > 0 && [h("h3", {}, "Acceptance"), h("ul", {}, task.acceptance.map((line) => h("li", {}, line)))],
-    section("Checks", task.checks.map((check) => h("p", {}, h("code", {}, check.command)))),
+    task.acceptance.length > 0 && [
+      h("h3", {}, "Acceptance"),
+      h(
+        "ul",
+        {},
+        task.acceptance.map((line) => h("li", {}, line)),
+      ),
+    ],
+    section(
+      "Checks",
+      task.checks.map((check) => h("p", {}, h("code", {}, check.command))),
+    ),
     section("Part of", [task.parent].filter(Boolean).map(relative)),
     section("After", task.depends_on.slice(0, 50).map(relative)),
-    section("Subtasks", task.subtasks.slice(0, 50).map((it) => relative(it.id))),
-    section("Notes", task.notes.map((note) => h("p", { class: "prose" }, h("small", {}, `${note.kind} by ${note.by ?? note.author}: `), note.text))),
+    section(
+      "Subtasks",
+      task.subtasks.slice(0, 50).map((it) => relative(it.id)),
+    ),
+    section(
+      "Notes",
+      task.notes.map((note) =>
+        h("p", { class: "prose" }, h("small", {}, `${note.kind} by ${note.by ?? note.author}: `), note.text),
+      ),
+    ),
     section("Attempts", task.history.map(row)),
     attempt && attemptView(attempt),
   ];
