@@ -59,6 +59,10 @@ def data(text: str) -> str:
     return f"data {len(text.encode())}\n{text}\n"
 
 
+def prose(rng: random.Random, words: int) -> str:
+    return " ".join(rng.choices(WORDS, k=words))
+
+
 def moment(place: int, seconds: int) -> str:
     return datetime.fromtimestamp(FIRST_DATE + place * INTERVAL + seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
@@ -86,10 +90,10 @@ def commits(prompt_sha: str, landings: list[Landing]) -> Iterator[str]:
     rng = random.Random(1)
     files = [[f"line {line} of {file}" for line in range(LINES)] for file in range(FILES)]
     for place in range(COMMITS):
-        file, line, title = rng.randrange(FILES), rng.randrange(LINES), " ".join(rng.choices(WORDS, k=6))
+        file, line, title = rng.randrange(FILES), rng.randrange(LINES), prose(rng, 6)
         path = f"src/{file % 45}/{file}.txt"
         files[file][line] = f"{title} {place}"
-        message = f"{title}\n\n{' '.join(rng.choices(WORDS, k=30))}\n"
+        message = f"{title}\n\n{prose(rng, 30)}\n"
         if place % STRIDE >= STRIDE - FEATURE_SIZE:
             task = "".join(rng.choices("0123456789abcdefghjkmnpqrstvwxyz", k=8))
             attempts = 1 + (len(landings) % (TASKS // (ATTEMPTS - TASKS)) == 0)
@@ -100,7 +104,9 @@ def commits(prompt_sha: str, landings: list[Landing]) -> Iterator[str]:
         yield f"M 644 inline {path}\n" + data("\n".join(files[file]) + "\n")
 
 
-def records(real: dict[str, Record], landings: list[Landing], history: list[list[str]]) -> Iterator[tuple[str, str, Record]]:
+def records(
+    real: dict[str, Record], landings: list[Landing], history: list[list[str]]
+) -> Iterator[tuple[str, str, Record]]:
     """Each record's directory, key and content."""
     rng = random.Random(2)
     for it in landings:
@@ -109,15 +115,15 @@ def records(real: dict[str, Record], landings: list[Landing], history: list[list
         proof = digest_of_all(parts).hex()
         yield "proofs", proof, real["proofs"] | {"tree": tree}
         task = {"id": it.task, "title": it.title, "feature": it.feature, "attempts": it.attempts}
-        task |= {"body": " ".join(rng.choices(WORDS, k=80)), "state": real["tasks"]["state"] | {"commit": commit}}
+        task |= {"body": prose(rng, 80), "state": real["tasks"]["state"] | {"commit": commit}}
         yield "tasks", it.task, real["tasks"] | task
         for number in range(1, it.attempts + 1):
             began, nonce = 100 * (number - it.attempts) - 60, rng.getrandbits(32)
             attempt = {"task": it.task, "attempt": number, "nonce": nonce, "feature": it.feature, "model": "large"}
             attempt |= {"started": moment(it.place, began), "ended": moment(it.place, began + 90), "start": start}
-            attempt |= {"commit": commit, "snapshot": commit, "proof": proof, "summary": " ".join(rng.choices(WORDS, k=30))}
+            attempt |= {"commit": commit, "snapshot": commit, "proof": proof, "summary": prose(rng, 30)}
             if number < it.attempts:
-                attempt |= {"outcome": "gate_failed", "reason": "a gate failed", "feedback": " ".join(rng.choices(WORDS, k=150))}
+                attempt |= {"outcome": "gate_failed", "reason": "a gate failed", "feedback": prose(rng, 150)}
                 attempt |= {"commit": None, "proof": None, "evidence": None}
             yield "attempts", f"{it.task}-{number}-{nonce:08x}", real["attempts"] | attempt
 
@@ -151,7 +157,7 @@ def check_answers(binary: str) -> tuple[str, str]:
         file = run("git", "diff-tree", "-r", "--name-only", "--no-commit-id", entry["commit"]).strip()
         for number, text in enumerate(Path(file).read_text().splitlines(), 1):
             if text.startswith(entry["title"]):
-                assert json.loads(run(binary, "why", f"{file}:{number}", "--json"))["task"] == entry["task"]
+                assert json.loads(run(binary, "why", f"{file}:{number}", "--json", "-q"))["task"] == entry["task"]
                 return file, str(number)
     sys.exit("no task's line is left")
 

@@ -5,10 +5,15 @@ use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, Write},
     process::{Child, ChildStdout, Stdio},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     thread,
 };
 
 use anyhow::{Context, Result, bail};
+use signal_hook::consts::SIGINT;
 
 use super::Cmd;
 
@@ -72,18 +77,25 @@ impl Drop for Streamed {
 }
 
 /// The stdin of a pager. Dropping it waits until the person has quit.
-pub struct Pager(Child);
+pub struct Pager {
+    child: Child,
+    interrupted: Arc<AtomicBool>,
+}
 
 /// Start a pager's command line, with the defaults that git gives it.
 pub fn pager(line: &str) -> Result<Pager> {
     let unset = [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| env::var_os(name).is_none());
     let cmd = unset.fold(Cmd::shell(line), |cmd, (name, value)| cmd.env(name, value));
-    Ok(Pager(cmd.command().stdin(Stdio::piped()).spawn().with_context(|| cmd.cannot_start())?))
+    let child = cmd.command().stdin(Stdio::piped()).spawn().with_context(|| cmd.cannot_start())?;
+    // A pager outlives Ctrl-C, and would be left fighting the shell for the terminal if we did not.
+    let interrupted = Arc::default();
+    signal_hook::flag::register(SIGINT, Arc::clone(&interrupted))?;
+    Ok(Pager { child, interrupted })
 }
 
 impl Write for Pager {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(bytes)
+        self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -93,6 +105,9 @@ impl Write for Pager {
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        let _ = self.0.wait();
+        let _ = self.child.wait();
+        if self.interrupted.load(Ordering::Relaxed) {
+            let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
+        }
     }
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use crate::{
     audit::{
-        History, Selection, Trail,
+        History, Selection, Trail, attempt,
         log::{Ending, Entry, Filter, Log, Tasks, parse_since, parse_until},
         notes,
     },
@@ -132,6 +132,11 @@ fn interpret(view: &View, word: String, selection: &mut Selection, filter: &mut 
     {
         filter.feature = Some(feature);
         return Ok(());
+    }
+    if let Ok(Some(attempt)) = attempt::named(view, &word) {
+        bail!(
+            Problem::usage(format!("'{word}' is one attempt")).hint(format!("git ralph show {}", attempt.id))
+        );
     }
     let could_be_an_id = TaskId::from_ascii(format!("{word:0<8}").as_bytes()).is_some();
     let mut ids = match view.find(&word) {

@@ -16,6 +16,7 @@ fn an_attempt_shows_its_exact_prompt_its_transcript_and_its_gates() {
     }
     let first = project.ralph(&["show", &format!("{id}@1")]).ok();
     first.says("── Prompt").says("the agent speaks").says("───\nthe gate speaks");
+    project.ralph(&["log", &format!("{id}@1")]).exits(2).says(&format!("git ralph show {id}@1"));
     project.ralph(&["show", &format!("{id}@3")]).exits(1).says(&format!("git ralph log {id}"));
 }
 

@@ -1,4 +1,5 @@
-//! The web page, in real Chromium. Each scenario is a function of `browser.js`.
+//! The log on a terminal, and the web page in real Chromium, where each scenario is a function of
+//! `browser.js`.
 
 use std::fmt::Write;
 
@@ -59,4 +60,17 @@ fn ten_thousand_tasks_stay_usable() {
     project.write("issues.jsonl", &issues);
     project.ralph(&["import", "issues.jsonl"]).ok();
     browse(&project, "many", &[]);
+}
+
+#[test]
+fn on_a_terminal_the_log_is_paged_in_colour_and_outlasts_ctrl_c() {
+    let project = Project::with_agent("touch made");
+    project.ralph(&["run", "-m", "Make it"]).ok();
+    // Like `less`, this pager stays after an interrupt. It notes whether the log is still there then.
+    let pager = "#!/bin/sh\ntrap '' INT; cat > \"$HOME/paged\"; kill -INT $1; sleep 1; ps -o stat= -p $1 > \"$HOME/state\"\n";
+    project.write("pager", pager);
+    project.config("core.pager", "./pager $PPID");
+    project.with_env("TERM", "xterm").run("script", &["-qc", "git-ralph log", "/dev/null"]);
+    assert!(project.marked("paged")[0].contains("\x1b[32mproven"), "{:?}", project.marked("paged"));
+    assert!(project.marked("state").concat().starts_with(['S', 'R', 'D']));
 }
