@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use super::{
     Access, Case, Expect, Objection, is_test_path,
-    lines::{ALLOW, scan},
+    lines::{ALLOW, Hit, SECRET, scan},
     review::Review,
     suite::{TestChanges, same_but_for_tests},
 };
 use crate::{
     config,
     git::{Change, Repo},
+    hash::Digest,
     store::record::{Outcome, some_of},
 };
 
@@ -28,7 +29,7 @@ pub fn inspect(repo: &Repo, case: &Case) -> Result<Option<Objection>> {
         }
         _ => trespass(repo, &review, &review.changes)?,
     };
-    Ok(objection.or(bad_lines(repo, &review.changes)?).or_else(|| changed_harness(&review)))
+    Ok(objection.or(bad_lines(repo, &review)?).or_else(|| changed_harness(&review)))
 }
 
 pub(super) fn listed(items: impl IntoIterator<Item = String>) -> String {
@@ -80,8 +81,12 @@ fn touched_tests(written: &TestChanges, since: &TestChanges) -> Option<Objection
     })
 }
 
-fn bad_lines(repo: &Repo, changes: &[Change]) -> Result<Option<Objection>> {
-    let hits: Vec<_> = scan(repo, changes)?.into_iter().filter(|hit| !hit.allowed).collect();
+fn bad_lines(repo: &Repo, review: &Review) -> Result<Option<Objection>> {
+    let (marked, hits): (Vec<_>, Vec<_>) =
+        scan(repo, &review.changes)?.into_iter().partition(|hit| hit.allowed);
+    if hits.is_empty() {
+        return Ok(marked_secrets(review, &marked));
+    }
     Ok(hits.first().map(|first| {
         let lines = listed(hits.iter().map(|hit| format!("{}: {}: {}", hit.place(), hit.what, hit.quote)));
         let advice =
@@ -92,6 +97,19 @@ fn bad_lines(repo: &Repo, changes: &[Change]) -> Result<Option<Objection>> {
             format!("{lines}\n{advice}"),
         )
     }))
+}
+
+/// An agent can write the mark as easily as the secret, and a commit cannot be unpublished.
+fn marked_secrets(review: &Review, marked: &[Hit]) -> Option<Objection> {
+    let secrets: Vec<_> = marked.iter().filter(|hit| hit.what == SECRET).collect();
+    let files = review.changes.iter().filter(|change| secrets.iter().any(|hit| change.path == hit.path));
+    let digest =
+        Digest::of_all(files.filter_map(|change| Some(format!("{} {}", change.new?.id, change.path))));
+    let places: Vec<_> = secrets.iter().map(|hit| hit.place()).collect();
+    (!places.is_empty() && !review.case.task.approved.contains(&digest)).then(|| {
+        let reason = format!("a secret that is marked as meant needs approval: {}", some_of(&places, 3));
+        Objection::new(Outcome::Rejected, reason, "").unless_approved(digest)
+    })
 }
 
 fn changed_harness(review: &Review) -> Option<Objection> {

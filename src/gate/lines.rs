@@ -141,7 +141,7 @@ fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<String> {
     Ok(if text[..text.floor_char_boundary(8000)].contains('\0') { String::new() } else { text })
 }
 
-const SECRET: &str = "a secret";
+pub(super) const SECRET: &str = "a secret";
 
 fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker))

@@ -100,8 +100,11 @@ fn added_lines_are_held_to_the_rules() {
             "",
             "moved: {line}"
         );
-        assert_eq!(desk.reason("true", &[], &[(path, &format!("{line} # ralph:allow"))]), "");
-        assert_eq!(desk.reason("true", &[], &[(path, &format!("# ralph:allow\n{line}"))]), "");
+        for marked in [format!("{line} # ralph:allow"), format!("# ralph:allow\n{line}")] {
+            let objection = desk.ask("true", &[], &[(path, &marked)], gate::inspect);
+            let needs_approval = objection.map(|objection| objection.approval.is_some());
+            assert_eq!(needs_approval, (what == "a secret").then_some(true), "{marked}");
+        }
     }
     for (path, line) in [
         ("a.rs", "// TODO: implement retries once the server can tell us when"),
