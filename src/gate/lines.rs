@@ -41,7 +41,9 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
         let has_secret = secrets::find(text).is_some();
         let mut found = Vec::new();
         for (at, line) in text.lines().enumerate() {
-            if has_secret && secrets::find(line).is_some() {
+            // A key's header is known by ending its line, which a comment after it must not change.
+            let header = line.rfind("-----").map_or(line, |at| &line[..at + 5]);
+            if has_secret && [line, header].into_iter().any(|text| secrets::find(text).is_some()) {
                 found.push((at, SECRET));
             } else if is_conflict_marker(line) {
                 found.push((at, "a conflict marker"));

@@ -100,7 +100,8 @@ fn added_lines_are_held_to_the_rules() {
             "",
             "moved: {line}"
         );
-        for marked in [format!("{line} # ralph:allow"), format!("# ralph:allow\n{line}")] {
+        let body = "M".repeat(64);
+        for marked in [format!("{line} # ralph:allow\n{body}"), format!("# ralph:allow\n{line}")] {
             let objection = desk.ask("true", &[], &[(path, &marked)], gate::inspect);
             let needs_approval = objection.map(|objection| objection.approval.is_some());
             assert_eq!(needs_approval, (what == "a secret").then_some(true), "{marked}");
