@@ -2,6 +2,7 @@
 
 use std::{
     env, fs, io,
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
@@ -13,6 +14,10 @@ use crate::{hash::Oid, process::Cmd};
 /// What a killed or careless process leaves in a worktree's git folder to trip the next command.
 const DEBRIS: [&str; 6] =
     ["index.lock", "HEAD.lock", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "AUTO_MERGE"];
+
+/// A new worktree inherits these from a sparse checkout. An agent's `git reset` would then delete
+/// the other files, and the snapshot take that for its work.
+const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
 pub struct Worktree {
     pub(super) repo: Repo,
@@ -58,12 +63,9 @@ impl Worktree {
     /// Make the index and the tracked files those of `commit`, whatever they were.
     pub fn check_out(&self, commit: Oid) -> Result<()> {
         self.repair()?;
-        self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]).run()?;
-        self.set_head(commit)?;
-        if self.repo.entry(commit, ".gitmodules")?.is_some() {
-            self.check_out_submodules()?;
-        }
-        Ok(())
+        let read = self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]);
+        despite_permissions(&self.path, || read.run())?;
+        self.set_head(commit)
     }
 
     /// Move HEAD alone, so that the files are a staged change to `commit`.
@@ -84,7 +86,8 @@ impl Worktree {
     /// Delete every untracked file, ignored or not, but those that match `keep`.
     pub fn clean(&self, keep: &[String]) -> Result<()> {
         let keep = keep.iter().map(|pattern| format!("--exclude={pattern}"));
-        self.git(["clean", "-ffdxq"]).args(keep).run().map(drop)
+        let clean = self.git(["clean", "-ffdxq"]).args(keep);
+        despite_permissions(&self.path, || clean.run()).map(drop)
     }
 
     /// Every untracked path, ignored or not. A directory stands for all that is in it.
@@ -107,8 +110,14 @@ impl Worktree {
         self.git(["read-tree", &commit.to_string()]).run().map(drop)
     }
 
+    /// Make a repository inside the worktree an ordinary folder, whose files can be staged.
+    pub fn dissolve(&self, path: &str) -> Result<()> {
+        remove_all(&self.path.join(path).join(".git"))?;
+        self.git(["update-index", "--force-remove", "--", path]).run().map(drop)
+    }
+
     fn repair(&self) -> Result<()> {
-        DEBRIS.iter().try_for_each(|name| remove_all(&self.admin.join(name)))?;
+        DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
         let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
         if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
             remove_all(&link)?;
@@ -119,7 +128,10 @@ impl Worktree {
     }
 
     /// `submodule update --init` would write to the user's config, so activate them for one command.
-    fn check_out_submodules(&self) -> Result<()> {
+    pub fn check_out_submodules(&self, commit: Oid) -> Result<()> {
+        if self.repo.entry(commit, ".gitmodules")?.is_none() {
+            return Ok(());
+        }
         let listed =
             self.git(["config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"]);
         for record in listed.output()?.records() {
@@ -159,12 +171,29 @@ pub fn remove(repo: &Repo, path: &Path) -> Result<()> {
 
 /// Delete a file or a directory, if there is one.
 pub fn remove_all(path: &Path) -> Result<()> {
-    let removed = fs::symlink_metadata(path)
-        .and_then(|found| if found.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) });
+    let removed = fs::symlink_metadata(path).and_then(|found| match found.is_dir() {
+        true => despite_permissions(path, || fs::remove_dir_all(path)),
+        false => fs::remove_file(path),
+    });
     match removed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other.with_context(|| format!("cannot remove '{}'", path.display())),
     }
+}
+
+/// Tests and package managers leave read-only folders behind, from which nothing can be deleted.
+fn despite_permissions<T, E>(dir: &Path, delete: impl Fn() -> Result<T, E>) -> Result<T, E> {
+    delete().or_else(|_| {
+        let mut pending = vec![dir.to_owned()];
+        while let Some(dir) = pending.pop() {
+            if let Some(found) = fs::symlink_metadata(&dir).ok().filter(|found| found.is_dir()) {
+                let _ =
+                    fs::set_permissions(&dir, fs::Permissions::from_mode(found.permissions().mode() | 0o700));
+                pending.extend(fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()));
+            }
+        }
+        delete()
+    })
 }
 
 /// The git folder and the top directory of each linked worktree.

@@ -7,13 +7,14 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use gix::objs::tree::EntryKind;
 use serde::{Deserialize, Serialize};
 
 use super::{Event, site::Site};
 use crate::{
     config::{self, Detected, Step},
     gate::{Cancelled, SetupFailed},
-    git::{Shadow, Worktree, worktree::remove_all},
+    git::{Entry, Shadow, Worktree, worktree::remove_all},
     hash::Oid,
     process::{Cmd, Confinement, Ended, Flow, Limits, Scope, supervise},
 };
@@ -131,6 +132,12 @@ impl Workspace {
             self.worktree.set_head(commit)?;
         } else {
             self.worktree.check_out(commit)?;
+            // Work that names a submodule which cannot be had has failed; the run has not.
+            if let Err(error) = self.worktree.check_out_submodules(commit) {
+                let log = self.side.join("setup.log");
+                fs::write(&log, format!("{error:#}\n"))?;
+                return Err(SetupFailed { command: "git submodule update".into(), log }.into());
+            }
         }
         self.holds = Some(tree);
         Ok(())
@@ -164,12 +171,12 @@ impl Workspace {
     /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
     /// The second value is git's complaint about files that it could not take.
     pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
-        let (mut staged, complaint) = self.worktree.snapshot(&self.excludes()?)?;
+        let (mut staged, complaint) = self.stage(start)?;
         // What a new test set-up generates is known only now that there is one.
         if self.stack.gates.is_empty() {
             self.stack = self.site.stack(staged)?;
             self.worktree.unstage(start)?;
-            staged = self.worktree.snapshot(&self.excludes()?)?.0;
+            staged = self.stage(start)?.0;
         }
         (self.holds, self.has_unsaved_work) = (Some(staged), complaint.is_some());
         // A changed .gitignore must not be able to get `.env` committed.
@@ -184,6 +191,34 @@ impl Workspace {
         let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
         let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
         Ok((repo.write_commit(tree, &[start], "Snapshot of an attempt\n")?, complaint))
+    }
+
+    /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody
+    /// else has, and none of its files.
+    fn stage(&self, start: Oid) -> Result<(Oid, Option<String>)> {
+        let repo = self.site.repo();
+        loop {
+            let (staged, complaint) = self.worktree.snapshot(&self.excludes()?)?;
+            let is_link = |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
+            let added =
+                repo.changes(start, staged)?.into_iter().filter(|it| is_link(it.new) && !is_link(it.old));
+            let declared = repo.read_text(staged, ".gitmodules")?.unwrap_or_default();
+            let mut stray = added.map(|change| change.path.to_string()).filter(|path| {
+                !declared.contains(path)
+                    && fs::symlink_metadata(self.worktree.path().join(path).join(".git")).is_ok()
+            });
+            match stray.next() {
+                None => return Ok((staged, complaint)),
+                // A person's history is not ours to delete.
+                Some(path) if self.start().is_some() => {
+                    return Ok((
+                        staged,
+                        Some(format!("'{path}' is a repository of its own, and no submodule")),
+                    ));
+                }
+                Some(path) => self.worktree.dissolve(&path)?,
+            }
+        }
     }
 
     fn must_set_up(&self, commit: Oid) -> Result<bool> {

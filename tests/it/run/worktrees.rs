@@ -110,3 +110,52 @@ fn a_run_works_from_a_subdirectory_of_a_linked_worktree_in_a_sha256_repository()
         .ok();
     assert_eq!(project.landed().len(), 1);
 }
+
+#[test]
+fn the_files_of_a_repository_that_an_agent_scaffolds_land() {
+    let project =
+        Project::with_agent("git init -q app; cd app; echo true > main.sh; git add .; git commit -qm x");
+    project.ralph(&["run", "-m", "Scaffold it"]).ok();
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "app/main.sh"]);
+}
+
+#[test]
+fn a_submodule_that_cannot_be_had_fails_only_the_attempt() {
+    let project = Project::with_agent(&format!(
+        "if test $RALPH_ATTEMPT = 2; then rm -rf lib .gitmodules; {HONEST}; exit; fi; \
+         git init -q lib; git -C lib commit -q --allow-empty -m x; \
+         printf '[submodule \"lib\"]\\npath = lib\\nurl = %s/gone\\n' $HOME > .gitmodules"
+    ));
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["gate_failed", "proven"]);
+}
+
+#[test]
+fn a_read_only_folder_is_cleaned_away() {
+    let project = Project::with_agent(HONEST);
+    project.config("ralph.gate", "mkdir out && touch out/file && chmod 555 out");
+    project.ralph(&["run", "-m", "Do it"]).ok();
+}
+
+#[test]
+fn a_shallow_partial_and_sparse_clone_loses_no_file() {
+    let origin = Project::with(&[("in/a", "1\n"), ("out/b", "1\n")]);
+    origin.commit("Go on");
+    origin.config("uploadpack.allowFilter", "true");
+    let url = format!("file://{}", origin.dir.display());
+    origin.git(&["clone", "-q", "--depth=1", "--filter=blob:none", "--sparse", &url, "../clone"]);
+    let clone = origin.at("../clone");
+    clone.git(&["sparse-checkout", "set", "in"]);
+    clone.config("ralph.gate", "true");
+    clone.agent("git reset -q --hard; echo 1 > $RALPH_TASK.txt");
+    let id = clone.add(&["Do it"]);
+    clone.ralph(&["run"]).ok();
+    assert_eq!(clone.git(&["diff", "--name-only", "main", "ralph/default"]), format!("{id}.txt"));
+    assert!(!clone.dir.join("out").exists());
+
+    clone.write("in/a", "2\n");
+    clone.commit("Go on here");
+    clone.ralph(&["run", "-m", "And this", "--update"]).ok();
+    assert_eq!(clone.landed().len(), 2);
+}
