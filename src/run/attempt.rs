@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Event, Held,
-    course::{Course, Part},
+    course::{Course, Finished, Part, brief},
     lane::Lane,
     remote::Lease,
     watch::Tampered,
@@ -25,6 +25,8 @@ pub(super) const REPORT_FILE: &str = "report.json";
 pub(super) const PROMPT_FILE: &str = "prompt.md";
 /// The record so far, for recovery. The leading dot keeps it out of the log.
 pub(super) const DRAFT_FILE: &str = ".attempt.json";
+/// Stands for the agent in the record of a person's attempt.
+pub(super) const PERSON: &str = "person";
 
 pub(super) struct Attempt<'a> {
     pub lane: &'a Lane,
@@ -96,13 +98,10 @@ impl<'a> Attempt<'a> {
             self.record.snapshot = Some(self.course.start);
             return true;
         }
-        let report = self
-            .course
-            .finished
-            .as_ref()
-            .and_then(|files| serde_json::from_str(files.get(REPORT_FILE)?).ok());
-        let (Some(report), Some(previous)) = (report, &self.course.previous) else { return false };
-        self.report = report;
+        let (Some((report, _)), Some(previous)) = (&self.course.finished, &self.course.previous) else {
+            return false;
+        };
+        self.report = report.clone();
         let record::Attempt { id, started, ended, usage, outcome, .. } = self.record;
         let fresh = record::Attempt { id, started, ended, usage, outcome, reason: None, ..previous.clone() };
         self.record = record::Attempt { commit: None, proof: None, evidence: None, ..fresh };
@@ -111,11 +110,12 @@ impl<'a> Attempt<'a> {
 
     /// Keep the result, after which a crash costs no second call to the agent.
     pub fn mark_finished(&mut self) -> Result<()> {
-        if let Some(prompt) = self.course.finished.as_ref().and_then(|files| files.get(PROMPT_FILE)) {
+        if let Some((_, Some(prompt))) = &self.course.finished {
             fs::write(self.dir.join(PROMPT_FILE), prompt)?;
         }
         self.save_draft()?;
-        Ok(fs::write(self.dir.join(REPORT_FILE), serde_json::to_vec(&self.report)?)?)
+        let finished = Finished { brief: brief(&self.task), report: self.report.clone() };
+        Ok(fs::write(self.dir.join(REPORT_FILE), serde_json::to_vec(&finished)?)?)
     }
 
     pub fn save_draft(&self) -> Result<()> {

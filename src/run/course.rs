@@ -1,15 +1,15 @@
 //! What a task's next attempt is to do, given those before it.
 
-use std::collections::BTreeMap;
-
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
-use super::attempt::REPORT_FILE;
+use super::attempt::{PERSON, PROMPT_FILE, REPORT_FILE};
 use crate::{
+    agent::Report,
     config::Settings,
     git::Repo,
-    graph::{RoleName, Task},
-    hash::Oid,
+    graph::{RoleName, Status, Task},
+    hash::{Digest, Oid},
     store::{
         View,
         record::{Attempt, Outcome},
@@ -26,13 +26,27 @@ pub(super) struct Course {
     pub part: Part,
     /// The commit that the work is a change to.
     pub start: Oid,
-    /// The latest attempt, unless it landed.
+    /// The attempt whose work this one goes on from.
     pub previous: Option<Attempt>,
-    /// The files of the previous attempt, if its agent finished and only the judging is left.
-    pub finished: Option<BTreeMap<String, String>>,
+    /// The previous attempt's result and prompt, if its agent finished and only the judging is left.
+    pub finished: Option<(Report, Option<String>)>,
     pub criterion: Option<String>,
     /// Whether more pairs follow this one.
     pub has_sequel: bool,
+}
+
+/// What an agent that finished returned, and what it had been asked.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Finished {
+    pub brief: Digest,
+    #[serde(flatten)]
+    pub report: Report,
+}
+
+/// A digest of what a task asks for. Work that answers another brief does not close it.
+pub(super) fn brief(task: &Task) -> Digest {
+    let named = [task.feature.as_str(), task.role.as_str(), &task.title, &task.body];
+    Digest::of_all(named.into_iter().chain(task.acceptance.iter().map(String::as_str)))
 }
 
 #[derive(Clone, Debug)]
@@ -63,9 +77,10 @@ impl Course {
         let attempts = view.attempts(task.id)?;
         let unlanded =
             attempts.rsplit(|attempt| attempt.outcome == Outcome::Proven).next().unwrap_or_default();
-        let previous = unlanded.last().cloned();
+        let previous = if attempts.is_empty() { handed_down(view, task)? } else { latest(unlanded) };
         let mut course = Self { previous, ..Self::plain(task.role.clone(), tip) };
-        let has_failed = course.previous.as_ref().is_some_and(|previous| previous.outcome.is_failure());
+        let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);
+        let has_failed = since_split.any(|attempt| attempt.outcome.is_failure());
         if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
             course.part = if has_failed { Part::Whole } else { Part::Checks };
         } else if is_test_first(settings, task) {
@@ -77,9 +92,14 @@ impl Course {
         if let Some(previous) =
             course.previous.as_ref().filter(|previous| awaits_judging(repo, task, previous))
         {
-            let files = view.store().log_files(previous.id)?;
-            if files.contains_key(REPORT_FILE) && previous.role == course.role {
-                (course.finished, course.start) = (Some(files), previous.start);
+            let mut files = view.store().log_files(previous.id)?;
+            let finished =
+                files.get(REPORT_FILE).and_then(|json| serde_json::from_str::<Finished>(json).ok());
+            if let Some(finished) =
+                finished.filter(|it| it.brief == brief(task) && previous.role == course.role)
+            {
+                course.start = previous.start;
+                course.finished = Some((finished.report, files.remove(PROMPT_FILE)));
             }
         }
         Ok(course)
@@ -96,23 +116,48 @@ impl Course {
             (self.part, self.start) = (Part::Green(Box::new(red.clone())), start);
         } else {
             (self.part, self.role) = (Part::Red, tester);
-            self.previous = last_tests.cloned();
+            self.previous = last_tests.cloned().or(self.previous.take().filter(|it| it.role == self.role));
         }
         Ok(())
     }
 
-    /// The previous attempt's work on top of `start`, with markers where the two conflict.
+    /// The start and the snapshot of the work to go on from. A split task's has gone to its subtasks.
+    pub fn inherited(&self) -> Option<(Oid, Oid)> {
+        let previous =
+            self.previous.as_ref().filter(|it| it.role == self.role && it.outcome != Outcome::Split)?;
+        Some((previous.start, previous.snapshot?))
+    }
+
+    /// That work on top of `start`, with markers where the two conflict.
     pub fn carried(&self, repo: &Repo) -> Result<Option<(Oid, Vec<String>)>> {
-        let is_ours = |previous: &&Attempt| previous.role == self.role && previous.outcome != Outcome::Split;
-        let work = self
-            .previous
-            .as_ref()
-            .filter(is_ours)
-            .and_then(|previous| Some((previous.start, previous.snapshot?)));
-        let Some((from, to)) = work.filter(|&(_, to)| repo.has(to)) else { return Ok(None) };
+        let Some((from, to)) = self.inherited().filter(|&(_, to)| repo.has(to)) else { return Ok(None) };
         let merged = repo.apply(from, to, self.start)?;
         Ok(Some((repo.write_commit(merged.tree, &[self.start], "Work carried over\n")?, merged.conflicts)))
     }
+}
+
+/// The last of these attempts, passing over a person's `close` that had nothing to show.
+pub(super) fn latest(unlanded: &[Attempt]) -> Option<Attempt> {
+    unlanded.iter().rfind(|it| it.agent != PERSON || it.outcome != Outcome::NoChange).cloned()
+}
+
+/// What an agent had done when it split its task. The parent ends with its subtasks, so this must
+/// land with the first of them, or the parent would be done without it.
+fn handed_down(view: &View, task: &Task) -> Result<Option<Attempt>> {
+    let Some(parent) = task.parent.filter(|_| task.spawned.is_some()) else { return Ok(None) };
+    let Some(last) = view.attempts(parent)?.pop().filter(|it| it.outcome != Outcome::Proven) else {
+        return Ok(None);
+    };
+    let repo = view.store().repo();
+    let Some(work) = last.snapshot.filter(|&work| repo.has(work)) else { return Ok(None) };
+    if repo.tree_of(work)? == repo.tree_of(last.start)?
+        || view.children(parent)?.iter().any(|sibling| sibling.status() == Status::Done)
+    {
+        return Ok(None);
+    }
+    let feedback =
+        "It was an attempt on the parent task, which it split. What it had done lands with this subtask.";
+    Ok(Some(Attempt { outcome: Outcome::Deferred, feedback: Some(feedback.into()), approval: None, ..last }))
 }
 
 fn is_test_first(settings: &Settings, task: &Task) -> bool {

@@ -10,7 +10,7 @@ use anyhow::{Result, anyhow};
 use super::{
     attempt::{Attempt, Ended},
     candidate::Candidate,
-    course::Part,
+    course::{Part, brief},
     pinned::Pinned,
     queue::Footing,
 };
@@ -189,6 +189,8 @@ impl Attempt<'_> {
             if !self.has_claim(&now.state) || !txn.untrusted(&now)?.is_empty() {
                 let reason = format!("the task was changed meanwhile, and is {}", now.status());
                 return Err(Objection::new(Outcome::Interrupted, reason, "").into());
+            } else if brief(&now) != brief(&self.task) {
+                return Err(Objection::new(Outcome::Interrupted, "the task was edited meanwhile", "").into());
             } else if !gained.is_empty() {
                 self.task.checks.extend(gained);
                 return Ok(false);

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::{
     Events, Options, RunInfo, Runner,
-    attempt::{Attempt, Ended},
+    attempt::{Attempt, Ended, PERSON},
     candidate::Candidate,
-    course::{Course, Part},
+    course::{Course, Part, latest},
     lane::{self, Lane, Tenure, explain_setup},
     pool::{Pool, Slots},
     site::Site,
@@ -31,8 +31,6 @@ use crate::{
 
 /// Worktrees for gates outside a run. One command at a time has them, so none waits for a run.
 const SPARE: &str = "spare";
-
-const PERSON: &str = "person";
 
 fn spare_lock(repo: &Repo, feature: &FeatureName) -> Result<File> {
     repo.lock(&format!("{SPARE}/{feature}"))
@@ -165,7 +163,13 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
     }
     let mut workspace = taken(&lane, task)?;
     let (start, work) = match &mut workspace {
-        Some((workspace, start)) => (*start, workspace.snapshot(*start)?.0),
+        Some((workspace, start)) => match workspace.snapshot(*start)? {
+            (work, None) => (*start, work),
+            (_, Some(said)) => {
+                let left_out = Problem::new(format!("some files cannot be committed: {}", said.trim()));
+                return Err(left_out.hint("mend, move or ignore them, then close it again").into());
+            }
+        },
         None => (start_of_head(repo, task, tip)?, repo.head()?),
     };
     let mut attempt = by_hand(&lane, task, start)?;
@@ -201,8 +205,14 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
     let record = runner.store.read()?.attempts(task.id)?.into_iter().rfind(|record| record.id == id);
     let (reason, detail, commit) = record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
     // Last, since this command may have been started in it.
-    if let (Outcome::Proven, Some((workspace, _))) = (outcome, workspace) {
-        workspace.remove()?;
+    if let (Outcome::Proven, Some((mut workspace, _))) = (outcome, workspace) {
+        let (now, left_out) = workspace.snapshot(start)?;
+        if left_out.is_none() && repo.tree_of(now)? == repo.tree_of(work)? {
+            workspace.remove()?;
+        } else {
+            let path = workspace.worktree.path().display();
+            runner.events.notice(format!("'{path}' changed while the gates ran, so it is kept"));
+        }
     }
     Ok(Closing { outcome, reason, detail, commit })
 }
@@ -230,7 +240,7 @@ pub fn force(runner: &Runner, task: &Task, reason: &str) -> Result<Closing> {
 
 fn by_hand<'a>(lane: &'a Lane, task: &Task, start: Oid) -> Result<Attempt<'a>> {
     let previous =
-        lane.store().read()?.attempts(task.id)?.pop().filter(|last| last.outcome != Outcome::Proven);
+        latest(&lane.store().read()?.attempts(task.id)?).filter(|last| last.outcome != Outcome::Proven);
     // Whatever the task's role, what a person does is judged as a change to the code.
     let course = Course { previous, ..Course::plain(Default::default(), start) };
     let mut attempt = Attempt::new(lane, task.clone(), course, worktree_name(task))?;

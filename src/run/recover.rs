@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{
     attempt::{Attempt, DRAFT_FILE, Ended, REPORT_FILE},
     call::deliver,
-    course::Course,
+    course::{Course, Finished},
     lane::Lane,
     remote::Lease,
     workspace::Workspace,
@@ -40,7 +40,8 @@ pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Leas
         files.iter().try_for_each(|(name, text)| fs::write(attempt.dir.join(name), text))?;
         attempt.report = files
             .get(REPORT_FILE)
-            .and_then(|json| serde_json::from_str(json).ok())
+            .and_then(|json| serde_json::from_str::<Finished>(json).ok())
+            .map(|finished| finished.report)
             .unwrap_or_else(|| crate::agent::Report {
                 verdict: stored.verdict,
                 findings: stored.findings.clone(),
@@ -71,10 +72,6 @@ pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Leas
         {
             attempt.record.snapshot = Some(workspace.snapshot(claim.start)?.0);
             deliver(lane, &attempt.task, &workspace, [])?;
-        }
-        // What the dead attempt started from is still the best there is.
-        if let (None, Some(previous)) = (attempt.record.snapshot, &attempt.course.previous) {
-            (attempt.record.start, attempt.record.snapshot) = (previous.start, previous.snapshot);
         }
     }
     attempt.fail(Objection::new(Outcome::Interrupted, "the run died during this attempt", ""))

@@ -61,6 +61,10 @@ impl Attempt<'_> {
 
     pub fn fail(&mut self, objection: Objection) -> Result<Ended> {
         let Objection { mut outcome, reason, feedback, approval } = objection;
+        // With no snapshot of its own, what it started from is still the best there is.
+        if let (None, Some((start, work))) = (self.record.snapshot, self.course.inherited()) {
+            (self.record.start, self.record.snapshot) = (start, Some(work));
+        }
         let previous = self.course.previous.as_ref();
         let allowed = self.lane.settings().max_attempts;
         let is_last = self.task.failures + 1 >= allowed;
@@ -70,12 +74,12 @@ impl Attempt<'_> {
             outcome = Outcome::NeedsApproval;
         }
         // Some endings say nothing of the work, so what was said of it before still holds.
-        let inherited = previous.filter(|_| matches!(outcome, Outcome::Interrupted | Outcome::Unavailable));
-        self.record.feedback = inherited.map_or(Some(feedback), |previous| previous.feedback.clone());
-        self.record.approval = inherited.map_or(approval, |previous| previous.approval);
-        if matches!(outcome, Outcome::Interrupted | Outcome::Unavailable) && previous.is_none() {
-            self.record.feedback = None;
-        }
+        (self.record.feedback, self.record.approval) = match outcome {
+            Outcome::Interrupted | Outcome::Unavailable => {
+                previous.map(|previous| (previous.feedback.clone(), previous.approval)).unwrap_or_default()
+            }
+            _ => (Some(feedback), approval),
+        };
         self.record.outcome = outcome;
         self.record.reason = Some(reason.clone());
 

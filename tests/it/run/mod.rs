@@ -3,6 +3,7 @@
 mod basics;
 mod branches;
 mod caps;
+mod carrying;
 mod control;
 mod hooks;
 mod parallel;

@@ -81,3 +81,31 @@ fn a_person_can_land_work_beside_a_live_run() {
     run.wait().ok();
     assert_eq!(project.landed(), [mine, theirs]);
 }
+
+#[test]
+fn what_a_person_writes_while_the_gates_run_is_kept() {
+    let project = Project::with_agent("false");
+    let id = project.add(&["Do it", "--check", &format!("touch $HOME/gating; {}", until("go"))]);
+    let taken = project.at(project.ralph(&["take", &id]).ok().out());
+    taken.write("work", "1\n");
+    let close = project.spawn(&["close", &id]);
+    project.await_mark("gating");
+    taken.write("more", "2\n");
+    project.mark("go");
+    close.wait().ok().says("so it is kept");
+    assert_eq!(taken.read("more"), "2\n");
+}
+
+#[test]
+fn files_that_cannot_be_committed_stop_a_close() {
+    let project = Project::with_agent("false");
+    let id = project.add(&["Do it"]);
+    let taken = project.at(project.ralph(&["take", &id]).ok().out());
+    taken.write("work", "1\n");
+    taken.write("app/main.sh", "true\n");
+    taken.at("app").git(&["init", "-q"]);
+    project.ralph(&["close", &id]).exits(1).says("cannot be committed");
+    taken.at("app").commit("Scaffold");
+    project.ralph(&["close", &id]).exits(1).says("a repository of its own");
+    assert_eq!(taken.read("app/main.sh"), "true\n");
+}
