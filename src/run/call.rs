@@ -119,11 +119,12 @@ impl Attempt<'_> {
         let end = self.call_panel(workspace, call, allowance.cap);
         let (snapshot, unstaged) = workspace.snapshot(self.course.start)?;
         self.record.snapshot = Some(snapshot);
+        let head = workspace.worktree.head().ok().filter(|&head| head != self.course.start);
         // An agent on the feature's branch must not pass for a person who has it checked out.
         workspace.worktree.set_head(self.course.start)?;
         self.save_draft()?;
         let (end, is_finished) = end.map(|end| (end.clone(), matches!(end, End::Finished)))?;
-        self.lane.watch.check(self.lane)?;
+        self.lane.watch.check(self.lane, head)?;
         let questions = self.report.questions.iter().filter(|_| is_finished).cloned().map(Message::Ask);
         let applied = deliver(self.lane, &self.task, workspace, questions)?;
 

@@ -48,7 +48,7 @@ impl Attempt<'_> {
             (proposed, _) => (proposed?, true),
         };
         let verdict = self.verdict(candidate, &self.lane.footing()?.pins)?;
-        self.lane.watch.check(self.lane)?;
+        self.lane.watch.check(self.lane, None)?;
         self.keep_red(lands.then_some(candidate.commit), &verdict?.green)
     }
 
@@ -79,7 +79,7 @@ impl Attempt<'_> {
             if !place.reach_front() {
                 continue;
             }
-            lane.watch.check(lane)?;
+            lane.watch.check(lane, None)?;
             let proofs = match verdict {
                 Ok(proofs) => proofs,
                 Err(objection) => {

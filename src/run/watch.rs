@@ -1,7 +1,7 @@
 //! Noticing what an attempt did outside its worktree.
 //!
-//! Without confinement nothing tells an agent's change from the user's. So nothing is undone but a
-//! forged proof: the run stops, and says what changed.
+//! Without confinement nothing tells an agent's change from the user's. So the run stops and says what
+//! changed, and undoes only a forged proof and a branch that was moved to the agent's own commit.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -37,12 +37,14 @@ struct Expected {
     files: BTreeMap<PathBuf, Digest>,
     tip: Oid,
     unended: BTreeSet<TaskId>,
+    stash: BTreeSet<Oid>,
 }
 
 impl Watch {
     pub fn begin(site: &Site, branch: &Branch) -> Result<Self> {
         let unended = unended(site, &site.runner.store.read()?)?;
-        Ok(Self(Mutex::new(Expected { files: fingerprints(site.repo())?, tip: branch.tip()?, unended })))
+        let (files, stash) = (fingerprints(site.repo())?, stash(site.repo()));
+        Ok(Self(Mutex::new(Expected { files, tip: branch.tip()?, unended, stash })))
     }
 
     /// Move the branch, as something that is expected.
@@ -55,7 +57,8 @@ impl Watch {
         Ok(moved)
     }
 
-    pub fn check(&self, lane: &Lane) -> Result<()> {
+    /// `agents_head` is where an agent has just left its worktree's HEAD.
+    pub fn check(&self, lane: &Lane, agents_head: Option<Oid>) -> Result<()> {
         let mut expected = self.0.locked();
         let (files, tip) = (fingerprints(lane.repo())?, lane.branch.tip()?);
         let mut changes = Vec::new();
@@ -64,18 +67,23 @@ impl Watch {
             changes.push(format!("'{}' changed", path.display()));
         }
         if tip != expected.tip && !is_accounted_for(lane, tip)? {
-            changes.push(format!(
-                "'{}' moved from {} to {}",
-                lane.name().branch(),
-                expected.tip.short(),
-                tip.short()
-            ));
+            // Left there, it would pass for a person's commit with the next run.
+            let is_undone = agents_head == Some(tip) && lane.branch.advance(Some(tip), expected.tip)?;
+            let (branch, from, to) = (lane.name().branch(), expected.tip.short(), tip.short());
+            let undone = if is_undone { ", the agent's own commit, so it is moved back" } else { "" };
+            changes.push(format!("'{branch}' moved from {from} to {to}{undone}"));
         }
         if lane.site.confinement == Confinement::Bubblewrap {
             // No agent could have done it.
             (expected.files, expected.tip) = (files, tip);
             changes.iter().for_each(|change| lane.site.runner.events.notice(change));
             return Ok(());
+        }
+        // People use their stash all day, so this stops nothing.
+        let before = std::mem::replace(&mut expected.stash, stash(lane.repo()));
+        for gone in before.difference(&expected.stash) {
+            let notice = format!("an entry left the stash; if that was not you: git stash store {gone}");
+            lane.site.runner.events.notice(notice);
         }
         changes.extend(reopen_forgeries(lane, &mut expected.unended, tip)?);
         if changes.is_empty() {
@@ -144,6 +152,12 @@ fn unended(site: &Site, view: &View) -> Result<BTreeSet<TaskId>> {
         .filter(|node| node.feature == site.feature && !node.status.has_ended())
         .map(|node| node.id)
         .collect())
+}
+
+/// The stash's entries, which all worktrees share.
+fn stash(repo: &Repo) -> BTreeSet<Oid> {
+    let log = fs::read(repo.common_dir().join("logs/refs/stash")).unwrap_or_default();
+    String::from_utf8_lossy(&log).lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect()
 }
 
 /// A digest of each hook and config file.

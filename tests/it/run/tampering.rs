@@ -59,3 +59,19 @@ fn a_forged_close_is_undone() {
     run.wait().exits(1).says("marked proven with no proof");
     assert_eq!(project.status_of(&forged), "open");
 }
+
+#[test]
+fn an_agents_commit_does_not_stay_on_the_branch() {
+    let project = unconfined("git switch -q ralph/default; git add -A; git commit -qm x");
+    project.ralph(&["run", "-m", "Do it"]).exits(1).says("moved back");
+    assert_eq!(project.git(&["rev-parse", "ralph/default"]), project.git(&["rev-parse", "main"]));
+}
+
+#[test]
+fn a_stash_entry_that_an_agent_drops_can_be_had_back() {
+    let project = unconfined("git stash drop");
+    project.write("README.md", "mine\n");
+    project.git(&["stash", "-q"]);
+    let entry = project.git(&["rev-parse", "stash"]);
+    project.ralph(&["run", "-m", "Do it"]).ok().says(&format!("git stash store {entry}"));
+}
