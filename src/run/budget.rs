@@ -1,9 +1,16 @@
 //! Caps on money and tokens, shared by every slot.
 //!
 //! Some agents say what they spent only when they end, so each attempt is given a share of what is
-//! left as a cap of its own. Attempts side by side then cannot overspend together.
+//! left as a cap of its own. Attempts side by side then cannot overspend together. Shares that prove
+//! too small are doubled, and fewer attempts then run at once.
 
-use std::{collections::HashMap, sync::Mutex};
+use std::{
+    collections::HashMap,
+    sync::{
+        Mutex,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+};
 
 use super::Locked;
 use crate::{
@@ -13,7 +20,10 @@ use crate::{
 };
 
 pub(super) struct Budget {
-    jobs: usize,
+    /// At most this many shares are made of what is left.
+    most_shares: AtomicUsize,
+    /// How many tasks want one.
+    demand: AtomicUsize,
     purses: Mutex<HashMap<Option<FeatureName>, Purse>>,
 }
 
@@ -32,11 +42,17 @@ pub(super) struct Allowance {
     feature: FeatureName,
     pub cap: Cap,
     own: Cap,
+    shares: usize,
 }
 
 impl Budget {
     pub fn new(cap: Cap, jobs: usize) -> Self {
-        Self { jobs, purses: Mutex::new([(None, Purse { cap, ..Purse::default() })].into()) }
+        let purses = Mutex::new([(None, Purse { cap, ..Purse::default() })].into());
+        Self { most_shares: jobs.into(), demand: jobs.into(), purses }
+    }
+
+    pub fn expect(&self, tasks: usize) {
+        self.demand.store(tasks, Relaxed);
     }
 
     pub fn open_feature(&self, feature: &FeatureName, cap: Cap, spent: impl IntoIterator<Item = Usage>) {
@@ -45,20 +61,26 @@ impl Budget {
         self.purses.locked().insert(Some(feature.clone()), purse);
     }
 
-    /// Set aside a share, or name the cap that leaves none.
-    pub fn reserve(&self, feature: &FeatureName, own: Cap) -> Result<Allowance, String> {
+    /// Name the cap that leaves no share for the feature just now, if there is one.
+    pub fn shortage(&self, feature: &FeatureName) -> Option<String> {
+        let purses = self.purses.locked();
+        let (whose, purse) = [None, Some(feature.clone())]
+            .iter()
+            .find_map(|key| purses.get_key_value(key).filter(|(_, purse)| purse.is_empty()))?;
+        let whose = whose.as_ref().map_or("the run".into(), |feature| format!("feature '{feature}'"));
+        Some(format!("{whose} has reached its cap of {}", describe(purse.cap)?))
+    }
+
+    /// Set aside a share, if anything is left.
+    pub fn reserve(&self, feature: &FeatureName, own: Cap) -> Option<Allowance> {
         let mut purses = self.purses.locked();
-        let mut cap = own;
+        let (mut cap, shares) = (own, self.most_shares.load(Relaxed).min(self.demand.load(Relaxed)));
         let keys = [None, Some(feature.clone())];
-        for (whose, purse) in keys.iter().filter_map(|key| purses.get_key_value(key)) {
-            let share = purse.share(self.jobs);
-            if share.usd.is_some_and(|usd| usd < 1e-6) || share.tokens == Some(0) {
-                let whose = whose.as_ref().map_or("the run".into(), |feature| format!("feature '{feature}'"));
-                return Err(format!(
-                    "{whose} has reached its cap of {}",
-                    describe(purse.cap).unwrap_or_default()
-                ));
+        for purse in keys.iter().filter_map(|key| purses.get(key)) {
+            if purse.is_empty() {
+                return None;
             }
+            let share = purse.share(shares);
             cap.usd = cap.usd.into_iter().chain(share.usd).reduce(f64::min);
             cap.tokens = cap.tokens.into_iter().chain(share.tokens).min();
         }
@@ -67,11 +89,14 @@ impl Budget {
             purse.add(cap.usd, cap.tokens);
             purse.running += 1;
         }
-        Ok(Allowance { feature: feature.clone(), cap, own })
+        Some(Allowance { feature: feature.clone(), cap, own, shares })
     }
 
     /// Put what was really spent in place of the share.
     pub fn settle(&self, allowance: Allowance, spent: Usage) {
+        if allowance.was_cut_short(spent) {
+            self.most_shares.fetch_min(allowance.shares.div_ceil(2), Relaxed);
+        }
         let mut purses = self.purses.locked();
         for key in [None, Some(allowance.feature)] {
             let purse = purses.entry(key).or_default();
@@ -89,8 +114,13 @@ impl Purse {
         self.tokens = self.tokens.saturating_add(tokens.unwrap_or(0));
     }
 
-    fn share(&self, jobs: usize) -> Cap {
-        let idle = jobs.saturating_sub(self.running).max(1);
+    fn is_empty(&self) -> bool {
+        let left = self.share(1);
+        left.usd.is_some_and(|usd| usd < 1e-6) || left.tokens == Some(0)
+    }
+
+    fn share(&self, shares: usize) -> Cap {
+        let idle = shares.saturating_sub(self.running).max(1);
         Cap {
             usd: self.cap.usd.map(|cap| (cap - self.usd) / idle as f64),
             tokens: self.cap.tokens.map(|cap| cap.saturating_sub(self.tokens).div_ceil(idle as u64)),
@@ -137,6 +167,18 @@ mod tests {
         assert_eq!(fourth.cap.usd, Some(2.0));
 
         budget.settle(fourth, Usage { cost_usd: Some(2.0), ..Usage::UNKNOWN });
-        assert_eq!(reserve().err().unwrap(), "the run has reached its cap of $9");
+        assert!(reserve().is_none());
+        assert_eq!(budget.shortage(&feature).unwrap(), "the run has reached its cap of $9");
+    }
+
+    #[test]
+    fn shares_are_only_for_tasks_that_want_one_and_grow_when_too_small() {
+        let (budget, feature) =
+            (Budget::new(Cap { usd: Some(8.0), tokens: None }, 8), FeatureName::default());
+        budget.expect(4);
+        let first = budget.reserve(&feature, Cap::default()).unwrap();
+        assert_eq!(first.cap.usd, Some(2.0));
+        budget.settle(first, Usage { cost_usd: Some(2.0), ..Usage::UNKNOWN });
+        assert_eq!(budget.reserve(&feature, Cap::default()).unwrap().cap.usd, Some(3.0));
     }
 }

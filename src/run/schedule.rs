@@ -22,7 +22,7 @@ use super::{
     recover::recover,
     remote::Remote,
     standing::{self, Tally},
-    turn::{Commons, Turn, take_turn},
+    turn::{Commons, Turn, sleep_until, take_turn},
 };
 use crate::{
     clock::Time,
@@ -64,6 +64,8 @@ struct Scheduler<'a> {
     features: BTreeMap<FeatureName, Arc<Feature>>,
     /// Features that a live run holds, with what to say about it.
     locked: BTreeMap<FeatureName, Problem>,
+    /// Features that the budget has turned away. The others go on.
+    unfunded: BTreeSet<FeatureName>,
     under_way: HashMap<TaskId, Node>,
     held_in_a_row: u32,
     tally: Tally,
@@ -76,16 +78,24 @@ pub fn run(runner: &Runner, presence: &Presence, options: &Options, settings: &S
     // A deadline must be able to stop the agents without looking like a signal.
     let runner = Runner { cancel: runner.cancel.child(), ..runner.clone() };
     let mut scheduler = Scheduler::new(runner.clone(), presence, options, settings)?;
+    // On a thread of its own, since the scheduler may be waiting for a remote when the time comes.
+    let alarm = runner.cancel.child();
+    if let Some(until) = options.until {
+        let (alarm, cancel) = (alarm.clone(), runner.cancel.clone());
+        thread::Builder::new().spawn(move || sleep_until(until, &alarm).then(|| cancel.cancel()))?;
+    }
     if let Err(error) = scheduler.start(settings) {
         scheduler.fail(&error);
     }
     scheduler.work();
-    let Scheduler { tally, stop, locked, features, .. } = scheduler;
-    drop(features);
+    alarm.cancel();
+    scheduler.features.clear();
+    let features = standing::of_run(&runner, options.feature.as_ref(), &scheduler.tally);
+    let features = features.inspect_err(|error| scheduler.fail(error)).unwrap_or_default();
+    let Scheduler { tally, stop, locked, .. } = scheduler;
 
     let errors = locked.into_values().map(|Problem { message, hints, .. }| Event::Error { message, hints });
     let is_locked_out = errors.map(|error| runner.events.emit(error)).count() > 0;
-    let features = standing::of_run(&runner, options.feature.as_ref(), &tally).unwrap_or_default();
     let (exit, stopped) = match (runner.cancel.signal(), stop) {
         (Some(signal), _) => (Exit::Signal(signal), Some("interrupted; the work so far is kept".into())),
         (None, Some((exit, why))) if exit != Exit::Done => (exit, why),
@@ -131,6 +141,7 @@ impl<'a> Scheduler<'a> {
             stated_iterations: settings.max_iterations,
             features: BTreeMap::new(),
             locked: BTreeMap::new(),
+            unfunded: BTreeSet::new(),
             under_way: HashMap::new(),
             held_in_a_row: 0,
             tally: Tally::default(),
@@ -306,7 +317,10 @@ impl<'a> Scheduler<'a> {
         leased: &HashSet<TaskId>,
         sender: &Sender<News>,
     ) -> Result<()> {
-        for node in abandoned.into_iter().chain(graph.ready()) {
+        let (ready, mut shortage) = (graph.ready(), None);
+        let waiting = ready.iter().filter(|node| self.wants(node) && !self.under_way.contains_key(&node.id));
+        self.commons.budget.expect(self.under_way.len() + waiting.count());
+        for node in abandoned.into_iter().chain(ready) {
             let shares_files = |other: &Node| {
                 other.feature == node.feature && other.files.iter().any(|file| node.files.contains(file))
             };
@@ -314,6 +328,12 @@ impl<'a> Scheduler<'a> {
                 || leased.contains(&node.id)
                 || self.under_way.values().any(|other| other.id == node.id || shares_files(other))
             {
+                continue;
+            }
+            if self.unfunded.contains(&node.feature)
+                && let Some(why) = self.commons.budget.shortage(&node.feature)
+            {
+                shortage = Some(why);
                 continue;
             }
             let begun = self.tally.iterations + u32::try_from(self.under_way.len())?;
@@ -340,6 +360,10 @@ impl<'a> Scheduler<'a> {
             })?;
             self.under_way.insert(id, node.clone());
         }
+        // Until the last attempt has ended, what it leaves of its share may be enough for one more.
+        if let Some(why) = shortage.filter(|_| self.under_way.is_empty()) {
+            self.stop(Exit::Capped, why);
+        }
         Ok(())
     }
 
@@ -349,10 +373,8 @@ impl<'a> Scheduler<'a> {
             Ok(Turn::Attempted(ended)) => self.count(&node, ended),
             Ok(Turn::Recovered(ended)) => self.tally.recovered(&node.feature, ended),
             Ok(Turn::Passed) => {}
-            // What the others leave of their shares may be enough for one more.
-            Ok(Turn::Capped(_)) if !self.under_way.is_empty() => self.window = self.under_way.len(),
-            Ok(Turn::Capped(why)) => self.stop(Exit::Capped, why),
-            Err(_) if self.runner.cancel.is_cancelled() => {}
+            Ok(Turn::Unfunded) => drop(self.unfunded.insert(node.feature)),
+            Ok(Turn::OutOfTime(why)) => self.stop(Exit::Capped, why),
             Err(error) => self.fail(&error),
         }
     }
@@ -378,9 +400,12 @@ impl<'a> Scheduler<'a> {
     }
 
     fn fail(&mut self, error: &anyhow::Error) {
+        if self.runner.cancel.is_cancelled() {
+            return self.heed_outside();
+        }
         let Problem { message, hints, exit } = Problem::of(error);
         // Every slot meets the same bad key or broken set-up.
-        if self.tally.errors.insert(message.clone()) && !self.runner.cancel.is_cancelled() {
+        if self.tally.errors.insert(message.clone()) {
             self.runner.events.emit(Event::Error { message, hints });
         }
         self.stop = Some((exit, None));

@@ -1,5 +1,7 @@
 //! What a slot does with the task it was given: every check that is free comes before the agent.
 
+use std::time::Duration;
+
 use anyhow::Result;
 
 use super::{
@@ -40,8 +42,10 @@ pub(super) enum Turn {
     Recovered(Ended),
     /// The task was held, changed or taken before an attempt began.
     Passed,
-    /// A cap leaves no room for the attempt.
-    Capped(String),
+    /// The budget has no share for the attempt just now.
+    Unfunded,
+    /// No agent will be back before the deadline.
+    OutOfTime(String),
 }
 
 /// `release` is called when the slot is given up, which is before the gates.
@@ -105,9 +109,8 @@ impl Turning<'_> {
             Ok(available) => available,
             Err(turn) => return Ok(turn),
         };
-        let allowance = match budget.reserve(lane.name(), lane.settings().caps.attempt) {
-            Ok(allowance) => allowance,
-            Err(cap) => return Ok(Turn::Capped(cap)),
+        let Some(allowance) = budget.reserve(lane.name(), lane.settings().caps.attempt) else {
+            return Ok(Turn::Unfunded);
         };
         let mut call = Call { agent, route, facts, prompts: Vec::new() };
         let proposed = agents.lend(&slot, attempt.course.start, |workspace| {
@@ -169,24 +172,28 @@ impl Turning<'_> {
         let Some(mut outage) = outages.current(agent.name()) else { return Ok(Ok((agent, route))) };
         if let Some(name) = settings.fallback_agent.clone() {
             let route = Route { agent: Some(name), model: None, effort: None, prompt: route.prompt };
-            let fallback = terms::agent_for(settings, &route)?;
-            match outages.current(fallback.name()) {
-                None => return Ok(Ok((fallback, route))),
-                Some(other) => outage.until = outage.until.min(other.until),
+            match terms::agent_for(settings, &route).map(|it| (outages.current(it.name()), it)) {
+                Ok((None, fallback)) => return Ok(Ok((fallback, route))),
+                Ok((Some(other), _)) => outage.until = outage.until.min(other.until),
+                // Without a fallback the run would have waited, so a broken one must not end it.
+                Err(error) => self.lane.site.runner.events.notice(format!("cannot fall back: {error:#}")),
             }
         }
         if until.is_some_and(|until| until < outage.until) {
-            return Ok(Err(Turn::Capped(format!(
+            return Ok(Err(Turn::OutOfTime(format!(
                 "{}, and is not back before {}",
                 outage.reason, outage.until
             ))));
         }
         self.lane.emit(Event::Wait { reason: outage.reason, until: outage.until });
-        // By the clock on the wall, which goes on while the machine sleeps.
-        while Time::now() < outage.until && stopping.sleep(outage.until.since(Time::now()).min(NAP)) {}
+        sleep_until(outage.until, stopping);
         // The graph and the branch may have changed meanwhile, so pick again.
         Ok(Err(Turn::Passed))
     }
 }
 
-const NAP: std::time::Duration = std::time::Duration::from_secs(10);
+/// By the clock on the wall, which goes on while the machine sleeps. Returns false if cancelled.
+pub(super) fn sleep_until(time: Time, cancel: &Cancel) -> bool {
+    while Time::now() < time && cancel.sleep(time.since(Time::now()).min(Duration::from_secs(10))) {}
+    !cancel.is_cancelled()
+}

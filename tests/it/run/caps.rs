@@ -82,3 +82,27 @@ fn a_retry_can_get_a_stronger_model() {
     project.ralph(&["run", "-m", "Do it"]).ok();
     assert_eq!(project.trailers("ralph/default", "Ralph-Model"), ["strong"]);
 }
+
+#[test]
+fn a_feature_at_its_cap_does_not_hold_up_the_others() {
+    let project = costly(2);
+    project.config("ralph.featureBudget", "1");
+    let other = project.add(&["Elsewhere", "--feature", "other"]);
+    project.ralph(&["run"]).exits(5).says("feature 'default' has reached its cap");
+    assert_eq!((project.landed().len(), project.status_of(&other)), (1, "done".into()));
+}
+
+#[test]
+fn a_budget_is_kept_by_slots_side_by_side() {
+    let project = costly(5);
+    project.ralph(&["run", "-j", "2", "--budget", "2"]).exits(5).says("has reached its cap");
+    assert_eq!(project.landed().len(), 2);
+}
+
+#[test]
+fn a_fallback_that_cannot_be_used_is_no_reason_to_stop() {
+    let project = Project::with_agent(&format!("test $RALPH_ATTEMPT -gt 1 || exit 75; {HONEST}"));
+    project.config("ralph.outageWait", "1h");
+    project.config("ralph.fallbackAgent", "api");
+    project.ralph(&["run", "-m", "Do it", "--until", "30m"]).exits(5).says("cannot fall back");
+}

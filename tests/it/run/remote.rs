@@ -91,3 +91,11 @@ fn a_check_from_another_clone_waits_for_approval_unless_the_worker_trusts_it() {
     worker.config("ralph.trustRemote", "true");
     worker.ralph(&RUN).ok();
 }
+
+#[test]
+fn the_deadline_ends_the_wait_for_a_remote() {
+    let project = Project::with_agent(HONEST);
+    project.git(&["remote", "add", "origin", "../gone.git"]);
+    project.add(&["Do it"]);
+    project.ralph(&[&RUN[..], &["--until", "1s"]].concat()).exits(5).says("it is past");
+}
