@@ -119,7 +119,11 @@ impl Branch {
             }
             _ => fork.or(recorded).unwrap_or(tip),
         };
-        Ok(Outset { base, found, tip, is_fresh: false, remark: None })
+        let is_moved = feature.base.as_ref().is_some_and(|old| old.branch != base.branch);
+        let remark = base.branch.as_ref().filter(|_| is_moved).map(|name| {
+            format!("the base of '{}' is now '{name}'; `--update` rebases it there", self.feature.branch())
+        });
+        Ok(Outset { base, found, tip, is_fresh: false, remark })
     }
 
     /// Put the branch at its outset.
@@ -185,7 +189,15 @@ impl Branch {
             },
             (None, None) => Base { branch: repo.current_branch()?, commit: repo.head()? },
         };
-        Ok(Base { branch: base.branch.filter(|name| *name != self.feature.branch()), ..base })
+        if base.branch != Some(self.feature.branch()) {
+            return Ok(base);
+        }
+        // As its own base it would pass for merged, and its agents' work would set the terms.
+        match &feature.base {
+            Some(_) if wanted.is_some() => self.base_now(feature, None),
+            Some(recorded) if repo.has(recorded.commit) => Ok(recorded.clone()),
+            _ => Ok(Base { branch: None, ..base }),
+        }
     }
 
     /// The branch as another clone left it, where this one has none of its own yet.

@@ -119,3 +119,15 @@ fn a_check_added_during_the_attempt_must_pass_too() {
     project.mark("go");
     run.wait().exits(3);
 }
+
+#[test]
+fn a_feature_is_never_its_own_base() {
+    let project = with_two_tasks_landed();
+    project.add(&["C"]);
+    project.add(&["On top", "--feature", "stacked"]);
+    project.ralph(&["run", "--base", "ralph/default"]).ok();
+    project.write("new", "1\n");
+    project.commit("Go on");
+    project.ralph(&["run", "default", "--update"]).ok();
+    assert_eq!(ahead(&project), "0 behind, 3");
+}
