@@ -29,6 +29,7 @@ use crate::{
     store::{
         Store, View,
         record::{Base, Pins, Proof},
+        redact,
     },
     workflow::{Catalog, stage::Stage},
 };
@@ -169,7 +170,7 @@ impl Lane {
                 .hint("or name another gate: git config ralph.gate \"COMMAND\"")
                 .into());
             } else if !ran.passed() {
-                let (gate, tests, excerpt) = (gate.name.clone(), ran.failing(), ran.excerpt().into());
+                let (gate, tests, excerpt) = (gate.name.clone(), ran.failing(), redact(ran.excerpt()).into());
                 self.emit(Event::BaseFails { feature: self.name().clone(), gate, tests, excerpt });
             }
         }
