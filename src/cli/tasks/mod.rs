@@ -34,8 +34,8 @@ use crate::{
 #[derive(Debug, clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    Add(add::Args),
-    Edit(edit::Args),
+    Add(Box<add::Args>),
+    Edit(Box<edit::Args>),
     List(list::Args),
     Ready(ready::Args),
     Show(show::Args),
@@ -53,8 +53,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
-            Self::Add(args) => add::run(args, ui),
-            Self::Edit(args) => edit::run(args, ui),
+            Self::Add(args) => add::run(*args, ui),
+            Self::Edit(args) => edit::run(*args, ui),
             Self::List(args) => list::run(args, ui),
             Self::Ready(args) => ready::run(args, ui),
             Self::Show(args) => show::run(args, ui),
