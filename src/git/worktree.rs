@@ -19,6 +19,9 @@ const DEBRIS: [&str; 6] =
 /// the other files, and the snapshot take that for its work.
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
+/// How the name begins of a worktree that we made for a person.
+pub const TAKEN: &str = "taken-";
+
 pub struct Worktree {
     pub(super) repo: Repo,
     pub(super) path: PathBuf,
@@ -231,11 +234,21 @@ impl Repo {
             .unwrap_or_default())
     }
 
-    /// Whether any worktree is on this branch, or is rebasing or bisecting it.
+    /// Whether a person's worktree is on this branch, or is rebasing or bisecting it.
     pub fn is_checked_out(&self, branch_ref: &str) -> Result<bool> {
+        let ours = self.state_dir()?.canonicalize().ok();
+        let is_persons = |top: &Path| {
+            ours.as_ref().is_none_or(|ours| !top.starts_with(ours))
+                || top.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TAKEN))
+        };
         if self.uses_reftable() {
             let listed = self.git(["worktree", "list", "--porcelain", "-z"]).run()?.records();
-            if listed.contains(&format!("branch {branch_ref}")) {
+            let is_on_it = |facts: &[String]| {
+                let top = facts.first().and_then(|first| first.strip_prefix("worktree "));
+                facts.contains(&format!("branch {branch_ref}"))
+                    && top.is_some_and(|top| is_persons(top.as_ref()))
+            };
+            if listed.chunk_by(|_, next| !next.starts_with("worktree ")).any(is_on_it) {
                 return Ok(true);
             }
         }
@@ -245,7 +258,8 @@ impl Repo {
             let name = text.trim().trim_start_matches("ref: ");
             name == branch_ref || branch_ref.strip_prefix("refs/heads/") == Some(name)
         };
-        let mut admins = main.into_iter().chain(registered(self).map(|(admin, _)| admin));
+        let linked = registered(self).filter(|(_, top)| is_persons(top)).map(|(admin, _)| admin);
+        let mut admins = main.into_iter().chain(linked);
         Ok(admins
             .any(|admin| marks.iter().any(|mark| fs::read_to_string(admin.join(mark)).is_ok_and(names_it))))
     }

@@ -43,11 +43,13 @@ pub(super) struct Attempt<'a> {
 }
 
 /// What the scheduler needs to know of a finished attempt.
-#[derive(Clone, Copy, Debug)]
+#[derive(Debug)]
 pub(super) struct Ended {
     pub outcome: Outcome,
     pub usage: Usage,
     pub held: Option<HoldKind>,
+    /// The error that ended it, and must end the run too.
+    pub fatal: Option<anyhow::Error>,
 }
 
 impl<'a> Attempt<'a> {
@@ -141,18 +143,24 @@ impl<'a> Attempt<'a> {
             return self.fail(Objection::new(Outcome::Interrupted, "the attempt was cancelled", ""));
         }
         // If this fails too, the next run recovers the attempt, and the first error is the cause.
-        let _ = self.fail(Objection::new(Outcome::Interrupted, format!("{error:#}"), ""));
-        Err(error)
+        let ended = self.fail(Objection::new(Outcome::Interrupted, format!("{error:#}"), ""));
+        match ended {
+            Ok(ended) => Ok(Ended { fatal: Some(error), ..ended }),
+            Err(_) => Err(error),
+        }
     }
 }
 
 impl Lane {
-    /// Hold a task that is not running.
+    /// Hold a task that is not running, unless a person has changed it since it was picked.
     pub fn hold(&self, task: &Task, hold: Hold) -> Result<()> {
         let state = State::Held { hold: hold.clone() };
-        self.store()
-            .transact(&format!("Hold {}", task.id), |txn| txn.update(task.id, |task| task.state = state))?;
-        self.announce_hold(task, hold);
+        let held = self.store().transact(&format!("Hold {}", task.id), |txn| {
+            (txn.task(task.id)? == *task).then(|| txn.update(task.id, |task| task.state = state)).transpose()
+        })?;
+        if held.is_some() {
+            self.announce_hold(task, hold);
+        }
         Ok(())
     }
 

@@ -12,11 +12,13 @@ use std::{
     },
 };
 
+use anyhow::Result;
+
 use super::Locked;
 use crate::{
     config::{Cap, Caps},
     graph::FeatureName,
-    store::record::Usage,
+    store::{Store, record::Usage},
 };
 
 pub(super) struct Budget {
@@ -55,10 +57,15 @@ impl Budget {
         self.demand.store(tasks, Relaxed);
     }
 
-    pub fn open_feature(&self, feature: &FeatureName, cap: Cap, spent: impl IntoIterator<Item = Usage>) {
+    /// A feature's cap is on what all runs have spent on it.
+    pub fn open_feature(&self, store: &Store, feature: &FeatureName, cap: Cap) -> Result<()> {
         let mut purse = Purse { cap, ..Purse::default() };
-        spent.into_iter().for_each(|usage| purse.add(usage.cost_usd, Some(usage.tokens())));
+        let attempts = if cap == Cap::default() { Vec::new() } else { store.read()?.all_attempts()? };
+        for attempt in attempts.iter().filter(|attempt| attempt.feature == *feature) {
+            purse.add(attempt.usage.cost_usd, Some(attempt.usage.tokens()));
+        }
         self.purses.locked().insert(Some(feature.clone()), purse);
+        Ok(())
     }
 
     /// Name the cap that leaves no share for the feature just now, if there is one.

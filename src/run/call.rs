@@ -18,7 +18,7 @@ use crate::{
     agent::{Agent, End, Reply, Request},
     config::{Cap, Gate, Route},
     error::Problem,
-    gate::{Access, Cancelled, Objection, SetupFailed},
+    gate::{self, Access, Cancelled, Objection, SetupFailed},
     git::worktree::remove_all,
     graph::{Author, Task},
     hash::Digest,
@@ -120,7 +120,7 @@ impl Attempt<'_> {
         let (snapshot, unstaged) = workspace.snapshot(self.course.start)?;
         self.record.snapshot = Some(snapshot);
         let head = workspace.worktree.head().ok().filter(|&head| head != self.course.start);
-        // An agent on the feature's branch must not pass for a person who has it checked out.
+        // An agent may have switched to a branch, which our commit must not move.
         workspace.worktree.set_head(self.course.start)?;
         self.save_draft()?;
         let (end, is_finished) = end.map(|end| (end.clone(), matches!(end, End::Finished)))?;
@@ -268,8 +268,15 @@ pub(super) fn deliver(
     if messages.is_empty() {
         return Ok(Applied::default());
     }
+    let is_ui = gate::is_ui(task) && lane.settings().ui_gate.is_some();
     let applied = lane.store().transact(&format!("Apply the inbox of {}", task.id), |txn| {
         let applied = inbox::apply(txn, task, messages, SpawnLimits::from(lane.settings()))?;
+        // A split task never meets the UI gate itself, and its parts may not be worded like it.
+        for &id in applied.added.iter().filter(|_| is_ui) {
+            if txn.ancestors(&txn.task(id)?)?.iter().any(|above| above.id == task.id) {
+                txn.update(id, |part| part.labels.extend(["ui".into()]))?;
+            }
+        }
         if !applied.refused.is_empty() {
             let refused = format!("The runner refused: {}", applied.refused.join("; "));
             txn.add_note(&Note::new(task.id, Author::Agent, NoteKind::Note, refused))?;

@@ -9,7 +9,7 @@ use super::{Event, attempt::Attempt, course::Part, message, workspace::Workspace
 use crate::{
     config::Detected,
     error::Problem,
-    gate::{self, Access, Cancelled, Case, Expect, Objection, SetupFailed},
+    gate::{self, Access, Cancelled, Case, Expect, Objection},
     git::{Committed, Entry, Repo, Trailers},
     hash::Oid,
     process::Limits,
@@ -120,7 +120,10 @@ impl Attempt<'_> {
 
     fn review(&self) -> Result<Reviewed> {
         if let Some(verdict) = self.report.verdict.filter(|_| self.role.judges()) {
-            let (role, findings) = (self.role.name.clone(), self.report.findings.clone());
+            let (role, mut findings) = (self.role.name.clone(), self.report.findings.clone());
+            for text in findings.iter_mut().flat_map(|finding| [&mut finding.title, &mut finding.detail]) {
+                *text = redact(text).into_owned();
+            }
             self.lane.emit(Event::Review { task: self.task.id, role, verdict, findings });
         }
         let is_stage = !self.claim.by_person && !matches!(self.course.part, Part::Checks);
@@ -205,46 +208,36 @@ impl Attempt<'_> {
             }
             Ok(committed)
         });
-        let said = |log| {
-            let output = String::from_utf8_lossy(&fs::read(log).unwrap_or_default()).into_owned();
+        let said = || {
+            let output = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
+            // Before it is cut, which could leave half of a secret.
+            let output = redact(&output);
             output[output.ceil_char_boundary(output.len().saturating_sub(HOOK_EXCERPT))..].trim().to_owned()
         };
-        let refusal = |outcome, reason: String, log| {
-            Objection::new(
-                outcome,
-                reason,
-                format_args!("{}\n\nAll of its output is in {}", said(log), std::path::Path::display(log)),
-            )
-        };
-        match committed {
-            Ok(Committed::As(commit))
+        match gate::verdict(committed)?? {
+            Committed::As(commit)
                 if lane.repo().parent_of(commit)? == Some(parent)
                     && Trailers::find_all(&lane.repo().message_of(commit)?).len() == 1 =>
             {
                 Ok(commit)
             }
-            Ok(Committed::As(_)) => {
+            Committed::As(_) => {
                 Err(Problem::new("a hook removed the commit's trailers, or made commits of its own")
                     .hint("the work is kept; mend the hook, then `git ralph run`")
                     .into())
             }
-            Ok(Committed::ChangeRejected) => {
-                Err(refusal(Outcome::HookRejected, "the pre-commit hook rejected the change".into(), &log)
-                    .into())
+            Committed::ChangeRejected => {
+                let said = said();
+                let last =
+                    said.lines().last().map(|line| format!(": {:.120}", line.trim())).unwrap_or_default();
+                let reason = format!("the pre-commit hook rejected the change{last}");
+                let detail = format!("{said}\n\nAll of its output is in {}", log.display());
+                Err(Objection::new(Outcome::HookRejected, reason, detail).into())
             }
-            Ok(Committed::Refused) => Err(Problem::new(format!("git refused the commit:\n{}", said(&log)))
+            Committed::Refused => Err(Problem::new(format!("git refused the commit:\n{}", said()))
                 .hint("the work is kept; mend this, then `git ralph run`")
                 .into()),
-            Ok(Committed::Cancelled) => Err(Cancelled.into()),
-            Err(error) => Err(match error.downcast_ref::<SetupFailed>() {
-                Some(failed) => refusal(
-                    Outcome::GateFailed,
-                    format!("the set-up command '{}' failed", failed.command),
-                    &failed.log,
-                )
-                .into(),
-                None => error,
-            }),
+            Committed::Cancelled => Err(Cancelled.into()),
         }
     }
 }

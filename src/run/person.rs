@@ -11,6 +11,7 @@ use super::{
     course::{Course, Part, latest},
     lane::{self, Lane, Tenure, explain_setup},
     pool::{Pool, Slots},
+    recover::recover,
     site::Site,
     workspace::Workspace,
 };
@@ -83,7 +84,7 @@ impl Updated {
         let dir = &self.lane.site.dir;
         for entry in std::fs::read_dir(dir)? {
             let entry = entry?;
-            if !entry.file_name().to_string_lossy().starts_with("taken-") {
+            if !entry.file_name().to_string_lossy().starts_with(worktree::TAKEN) {
                 worktree::remove(self.lane.repo(), &entry.path())?;
             }
         }
@@ -94,7 +95,7 @@ impl Updated {
 }
 
 fn worktree_name(task: &Task) -> String {
-    format!("taken-{}", task.id)
+    format!("{}{}", worktree::TAKEN, task.id)
 }
 
 /// Claim a task, and return a worktree to do it in. Taking it again returns the same one, untouched.
@@ -141,6 +142,14 @@ pub struct Closing {
 }
 
 impl Closing {
+    fn of(runner: &Runner, task: &Task, Ended { outcome, fatal, .. }: Ended) -> Result<Self> {
+        fatal.map_or(Ok(()), Err)?;
+        let record = runner.store.read()?.attempts(task.id)?.pop();
+        let (reason, detail, commit) =
+            record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
+        Ok(Self { outcome, reason, detail, commit })
+    }
+
     pub fn exit(&self) -> Exit {
         match self.outcome {
             Outcome::Proven | Outcome::Forced => Exit::Done,
@@ -160,6 +169,14 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
         let foreign =
             Problem::new(format!("the command '{command}' came from another clone")).exit(Exit::Waiting);
         return Err(foreign.hint(format!("see and allow it with `git ralph approve {}`", task.id)).into());
+    }
+    // An earlier `close` may have died between the branch and the status.
+    if let (State::Running { claim }, Some(last), false) =
+        (&task.state, view.attempts(task.id)?.pop(), dry_run)
+        && last.started >= claim.since
+        && last.commit.map_or(Ok(false), |commit| repo.is_ancestor(commit, tip))?
+    {
+        return Closing::of(runner, task, recover(&lane, task.clone(), claim.clone(), None)?);
     }
     let mut workspace = taken(&lane, task)?;
     let (start, work) = match &mut workspace {
@@ -200,12 +217,9 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
         let proposed = attempt.propose(None);
         attempt.judge(proposed)
     };
-    let id = attempt.record.id;
-    let Ended { outcome, .. } = attempt.conclude(result)?;
-    let record = runner.store.read()?.attempts(task.id)?.into_iter().rfind(|record| record.id == id);
-    let (reason, detail, commit) = record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
+    let closing = Closing::of(runner, task, attempt.conclude(result)?)?;
     // Last, since this command may have been started in it.
-    if let (Outcome::Proven, Some((mut workspace, _))) = (outcome, workspace) {
+    if let (Outcome::Proven, Some((mut workspace, _))) = (closing.outcome, workspace) {
         let (now, left_out) = workspace.snapshot(start)?;
         if left_out.is_none() && repo.tree_of(now)? == repo.tree_of(work)? {
             workspace.remove()?;
@@ -214,7 +228,7 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
             runner.events.notice(format!("'{path}' changed while the gates ran, so it is kept"));
         }
     }
-    Ok(Closing { outcome, reason, detail, commit })
+    Ok(closing)
 }
 
 /// Close a task with no proof, which its record says for ever.

@@ -14,9 +14,25 @@ use super::{
 };
 use crate::{
     gate::Objection,
-    graph::{Claim, Task},
+    graph::{Claim, State, Status, Task},
     store::record::{self, Outcome, Usage},
 };
+
+/// End whatever a dead run of this clone left running. The caller must hold the feature's lock.
+pub(super) fn recover_own(lane: &Lane) -> Result<Vec<Ended>> {
+    let (view, clone, mut ended) = (lane.store().read()?, lane.store().clone_id()?, Vec::new());
+    for node in view.graph()?.nodes().filter(|it| it.feature == *lane.name() && it.status == Status::Running)
+    {
+        let task = view.task(node.id)?;
+        if let State::Running { claim } = task.state.clone()
+            && claim.clone == clone
+            && !claim.by_person
+        {
+            ended.push(recover(lane, task, claim, None)?);
+        }
+    }
+    Ok(ended)
+}
 
 /// The caller must hold the feature's lock and, for another machine's claim, the task's lease.
 pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Lease>) -> Result<Ended> {

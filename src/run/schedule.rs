@@ -19,7 +19,7 @@ use super::{
     lane::{Lane, Tenure},
     outage::Outages,
     pool::{Pool, Slots},
-    recover::recover,
+    recover::recover_own,
     remote::Remote,
     standing::{self, Tally},
     turn::{Commons, Turn, sleep_until, take_turn},
@@ -214,28 +214,10 @@ impl<'a> Scheduler<'a> {
         let (gate_slots, remote) = (self.gate_slots.clone(), self.remote.clone());
         let tenure = Tenure { lock, pool: "gate", gate_slots, remote, may_restart: true };
         let mut lane = Lane::open(&self.runner, name, self.options, tenure)?;
-        let (view, clone) = (self.runner.store.read()?, self.runner.store.clone_id()?);
-        for node in
-            view.graph()?.nodes().filter(|node| node.feature == *name && node.status == Status::Running)
-        {
-            let task = view.task(node.id)?;
-            if let State::Running { claim } = task.state.clone()
-                && claim.clone == clone
-                && !claim.by_person
-            {
-                self.tally.recovered(name, recover(&lane, task, claim, None)?);
-            }
-        }
+        recover_own(&lane)?.iter().for_each(|ended| self.tally.recovered(name, ended));
         lane.update(self.options)?;
 
-        let cap = lane.settings().caps.feature;
-        let spent =
-            if cap == Default::default() { Vec::new() } else { self.runner.store.read()?.all_attempts()? };
-        self.commons.budget.open_feature(
-            name,
-            cap,
-            spent.iter().filter(|it| it.feature == *name).map(|it| it.usage),
-        );
+        self.commons.budget.open_feature(lane.store(), name, lane.settings().caps.feature)?;
         let feature = Arc::new(Feature { agents: Pool::new(&lane.site, "agent", &self.slots), lane });
         self.features.insert(name.clone(), feature.clone());
         Ok(Some(feature))
@@ -371,7 +353,7 @@ impl<'a> Scheduler<'a> {
         let Some(node) = self.under_way.remove(&task) else { return };
         match turn {
             Ok(Turn::Attempted(ended)) => self.count(&node, ended),
-            Ok(Turn::Recovered(ended)) => self.tally.recovered(&node.feature, ended),
+            Ok(Turn::Recovered(ended)) => self.tally.recovered(&node.feature, &ended),
             Ok(Turn::Passed) => {}
             Ok(Turn::Unfunded) => drop(self.unfunded.insert(node.feature)),
             Ok(Turn::OutOfTime(why)) => self.stop(Exit::Capped, why),
@@ -380,13 +362,15 @@ impl<'a> Scheduler<'a> {
     }
 
     fn count(&mut self, node: &Node, ended: Ended) {
-        self.tally.attempted(node, ended);
+        self.tally.attempted(node, &ended);
         self.held_in_a_row = match ended {
             Ended { held: Some(HoldKind::Attempts), .. } => self.held_in_a_row + 1,
             Ended { outcome: Outcome::Proven, .. } => 0,
             _ => self.held_in_a_row,
         };
-        if self.held_in_a_row >= HELD_IN_A_ROW {
+        if let Some(error) = ended.fatal {
+            self.fail(&error);
+        } else if self.held_in_a_row >= HELD_IN_A_ROW {
             self.stop(Exit::NotProven, format!("{HELD_IN_A_ROW} tasks in a row ran out of attempts"));
         } else if self.options.once && self.tally.iterations > 0 {
             self.stop(Exit::Done, "one attempt was asked for".into());

@@ -135,7 +135,7 @@ impl Attempt<'_> {
         }));
         let held = hold.as_ref().map(|hold| hold.kind);
         hold.into_iter().for_each(|hold| self.lane.announce_hold(&self.task, hold));
-        Ended { outcome: record.outcome, usage: record.usage, held }
+        Ended { outcome: record.outcome, usage: record.usage, held, fatal: None }
     }
 
     /// Attempts close in any order, so the feature follows the branch and not this one.

@@ -35,7 +35,7 @@ impl Default for Tally {
 }
 
 impl Tally {
-    pub fn attempted(&mut self, node: &Node, ended: Ended) {
+    pub fn attempted(&mut self, node: &Node, ended: &Ended) {
         self.attempts += 1;
         self.iterations += u32::from(ended.outcome != Outcome::Unavailable);
         self.usage = self.usage + ended.usage;
@@ -47,7 +47,7 @@ impl Tally {
         self.recovered(&node.feature, ended);
     }
 
-    pub fn recovered(&mut self, feature: &FeatureName, ended: Ended) {
+    pub fn recovered(&mut self, feature: &FeatureName, ended: &Ended) {
         *self.proven.entry(feature.clone()).or_default() += usize::from(ended.outcome == Outcome::Proven);
     }
 }

@@ -76,6 +76,8 @@ pub(super) fn take_turn(
     turn.and_then(|turn| released.map(|()| turn))
 }
 
+type Routed = (Box<dyn Agent>, Route);
+
 struct Turning<'a> {
     commons: &'a Commons,
     lane: &'a Lane,
@@ -165,7 +167,7 @@ impl Turning<'_> {
     }
 
     /// The agent that the task is routed to or, while that one is out, the fallback.
-    fn wait_for_agent(&self, attempt: &Attempt) -> Result<Result<(Box<dyn Agent>, Route), Turn>> {
+    fn wait_for_agent(&self, attempt: &Attempt) -> Result<Result<Routed, Turn>> {
         let (settings, Commons { outages, stopping, until, .. }) = (self.lane.settings(), self.commons);
         let route = settings.route(&attempt.course.role, &attempt.task.labels, attempt.task.failures > 0);
         let agent = terms::agent_for(settings, &route)?;

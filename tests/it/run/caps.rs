@@ -106,3 +106,11 @@ fn a_fallback_that_cannot_be_used_is_no_reason_to_stop() {
     project.config("ralph.fallbackAgent", "api");
     project.ralph(&["run", "-m", "Do it", "--until", "30m"]).exits(5).says("cannot fall back");
 }
+
+#[test]
+fn an_attempt_that_ends_the_run_is_counted_with_its_cost() {
+    let project = costly(1);
+    project.write(".git/hooks/commit-msg", "#!/bin/sh\nfalse\n");
+    let end = project.ralph(&["run", "--json"]).exits(1).events("run_end").remove(0);
+    assert_eq!((end["attempts"].as_u64(), end["usage"]["cost_usd"].as_f64()), (Some(1), Some(1.0)));
+}

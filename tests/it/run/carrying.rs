@@ -54,3 +54,14 @@ fn a_close_with_nothing_to_show_leaves_the_agents_work_for_the_next_attempt() {
     project.ralph(&["close", &id]).exits(3);
     project.ralph(&["run", "--once"]).ok();
 }
+
+#[test]
+fn a_split_does_not_get_a_task_past_the_ui_gate() {
+    let project = Project::with_agent(&format!(
+        "if test -e $HOME/split; then {HONEST}; else touch $HOME/split; git ralph add Part --parent $RALPH_TASK; fi"
+    ));
+    project.config("ralph.uiGate", "touch $HOME/browsed; false");
+    let id = project.add(&["[UI] Show it"]);
+    project.ralph(&["run", "--max-attempts", "1"]);
+    assert_eq!((project.has_mark("browsed"), project.status_of(&id)), (true, "open".into()));
+}

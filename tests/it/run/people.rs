@@ -109,3 +109,17 @@ fn files_that_cannot_be_committed_stop_a_close() {
     project.ralph(&["close", &id]).exits(1).says("a repository of its own");
     assert_eq!(taken.read("app/main.sh"), "true\n");
 }
+
+#[test]
+fn a_close_that_died_after_landing_can_be_repeated() {
+    let project = Project::with_agent("false");
+    let id = project.add(&["Do it"]);
+    project.at(project.ralph(&["take", &id]).ok().out()).write("work", "1\n");
+    let notes = std::fs::File::create(project.dir.join(".git/ralph/notes")).unwrap();
+    notes.lock().unwrap();
+    let close = project.spawn(&["close", &id]);
+    crate::support::eventually("the commit lands", || !project.landed().is_empty());
+    drop((close, notes));
+    project.ralph(&["close", &id]).ok();
+    assert_eq!((project.status_of(&id), project.landed()), ("done".into(), vec![id]));
+}

@@ -75,3 +75,21 @@ fn a_stash_entry_that_an_agent_drops_can_be_had_back() {
     let entry = project.git(&["rev-parse", "stash"]);
     project.ralph(&["run", "-m", "Do it"]).ok().says(&format!("git stash store {entry}"));
 }
+
+#[test]
+fn an_agent_on_the_branch_does_not_pass_for_a_person_with_another_slot() {
+    let project = unconfined(&format!(
+        "if grep -q Rogue; then git switch -q ralph/default; git add -A; git commit -qm x; touch $HOME/moved; {}; \
+         else touch $HOME/started; {}; fi",
+        crate::support::runs::until("go"),
+        crate::support::runs::until("moved")
+    ));
+    project.add(&["Honest", "--priority", "0"]);
+    let run = project.spawn(&["run", "-j", "2"]);
+    project.await_mark("started");
+    project.add(&["Rogue"]);
+    crate::support::eventually("the move is seen", || run.said().contains("'ralph/default' moved"));
+    project.mark("go");
+    run.wait().exits(1);
+    assert_eq!(project.git(&["rev-parse", "ralph/default"]), project.git(&["rev-parse", "main"]));
+}
