@@ -10,7 +10,9 @@ use crate::support::{
 /// Clones of one bare remote that has these tasks. Each agent sees its clone's number as `$ME`.
 fn fleet<const N: usize>(tasks: usize, agent: &str) -> (Project, Vec<String>, [Project; N]) {
     let first = Project::with_agent("false");
-    first.git(&["clone", "-q", "--bare", ".", "../remote.git"]);
+    first.git(&["clone", "-q", "--bare", ".", "../server.git"]);
+    // An outage moves the link. Moving the repository under a push would leave its refs locked.
+    std::os::unix::fs::symlink("server.git", first.scratch("remote.git")).unwrap();
     first.git(&["remote", "add", "origin", "../remote.git"]);
     let mut ids: Vec<String> = Vec::new();
     for task in 0..tasks {
@@ -21,12 +23,13 @@ fn fleet<const N: usize>(tasks: usize, agent: &str) -> (Project, Vec<String>, [P
     let clones = std::array::from_fn(|number| {
         first.git(&["clone", "-q", "../remote.git", &format!("../clone{number}")]);
         let clone = first.at(format!("../clone{number}")).with_env("ME", number.to_string());
+        clone.git(&["remote", "set-url", "origin", "../remote.git"]);
         clone.config("ralph.gate", "test ! -e broken");
         clone.config("ralph.lease", "3s");
         clone.agent(agent);
         clone
     });
-    (first.at("../remote.git"), ids, clones)
+    (first.at("../server.git"), ids, clones)
 }
 
 const RUN: [&str; 3] = ["run", "--remote", "origin"];

@@ -151,7 +151,10 @@ fn a_shallow_partial_and_sparse_clone_loses_no_file() {
     clone.agent("git reset -q --hard; echo 1 > $RALPH_TASK.txt");
     let id = clone.add(&["Do it"]);
     clone.ralph(&["run"]).ok();
-    assert_eq!(clone.git(&["diff", "--name-only", "main", "ralph/default"]), format!("{id}.txt"));
+    assert_eq!(
+        clone.git(&["diff", "--no-renames", "--name-only", "main", "ralph/default"]),
+        format!("{id}.txt")
+    );
     assert!(!clone.dir.join("out").exists());
 
     clone.write("in/a", "2\n");
