@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::{Chain, Verified};
 use crate::{
-    audit::{Provenance, Standing},
+    audit::Provenance,
     config::{self, Settings},
     gate::{self, Access, Bench, Case, Expect, Objection},
     graph::{Author, Task},
@@ -31,20 +31,12 @@ pub struct Rerun<'a> {
 }
 
 impl Rerun<'_> {
+    /// No commit leans on a later one here: copied trailers look just like a rebase.
     /// `starting` hears of each commit before its gates run.
-    pub fn check(
-        &self,
-        chain: &Chain,
-        each: bool,
-        mut starting: impl FnMut(&Verified),
-    ) -> Result<Vec<Verified>> {
-        let mut all = chain.check(each);
+    pub fn check(&self, chain: &Chain, mut starting: impl FnMut(&Verified)) -> Result<Vec<Verified>> {
+        let mut all = chain.check(true);
         let (mut pins, mut red) = (Pins::default(), None);
         for (it, verified) in chain.commits.iter().zip(&mut all) {
-            // A rebase proves only its tip, and so promises nothing of the commits under it.
-            if it.standing == Standing::Attributed && verified.ok {
-                continue;
-            }
             starting(verified);
             let is_red = chain.partner(it).is_some();
             let expect = match red.take().filter(|red| it.commit.parents == [*red]) {

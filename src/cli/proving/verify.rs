@@ -24,8 +24,8 @@ const PLACE: &str = "verify-rerun";
 /// Check that every commit has a proof for its very tree
 ///
 /// A commit that was rebased is accepted under a later one that is proven. With --rerun no proof is
-/// believed: the gates run again, as set by you or by the commit before the range. That works in CI
-/// and in a plain clone. Exits 3 if there is any gap.
+/// believed: the gates run again on every commit, as set by you or by the commit before the range.
+/// That works in CI and in a plain clone. Exits 3 if there is any gap.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph verify\n  git ralph verify --rerun origin/main..HEAD")]
 pub struct Args {
@@ -105,11 +105,8 @@ fn rerun(ui: &Ui, args: &Args, view: &View, span: &Span, chain: &Chain) -> Resul
     let log_dir = repo.state_dir()?.join(PLACE).join("logs").join(base.short());
     // Only the last run's logs are of use, and a first run has none.
     let _ = fs::remove_dir_all(&log_dir);
-    Rerun { view, bench: &bench, settings: &settings, base, log_dir: &log_dir }.check(
-        chain,
-        args.each,
-        |commit| ui.say(format_args!("running the gates on {}", commit.commit.short())),
-    )
+    Rerun { view, bench: &bench, settings: &settings, base, log_dir: &log_dir }
+        .check(chain, |commit| ui.say(format_args!("running the gates on {}", commit.commit.short())))
 }
 
 fn print(out: &mut dyn Write, summary: &Summary) -> Result<()> {

@@ -138,3 +138,17 @@ fn a_forged_commit_cannot_choose_its_gates_or_its_tests() {
     clone.commit("With no trailers");
     assert_eq!(oks(&clone, &["--rerun"]), [true, true, true, false]);
 }
+
+#[test]
+fn a_forged_commit_cannot_hide_from_a_rerun_under_an_honest_one() {
+    let mut trial = landed();
+    trial.project.git(&["switch", "-q", "ralph/default"]);
+    trial.project.write("a", "2");
+    trial.project.write("tests/a.sh", "true\n");
+    forge(&trial.project);
+    trial.project.git(&["switch", "-q", "main"]);
+    trial.task(&["Three"], "put three 3");
+    trial.run_once_each().ok();
+    let (ok, reason) = verdicts(&trial.project, &["--rerun"]).remove(3);
+    assert!(!ok && reason.contains("as they were before"), "{reason}");
+}
