@@ -28,7 +28,8 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<Box<dyn Agent>>
         .ok_or_else(|| {
             Problem::new(format!("no agent was found: none of {} is on PATH", CLIS.join(", ")))
                 .hint(format!("install one, for example with `npm install -g {}`", Claude::PACKAGE))
-                .hint("or give your own with `--agent-command CMD`, or an API with `git config ralph.apiUrl URL`")
+                .hint("or give your own with `git ralph init --agent-command CMD`")
+                .hint("or an API with `git config ralph.apiUrl URL`")
         })?;
     Ok(match name.to_lowercase().as_str() {
         Claude::NAME => Box::new(Cli::<Claude>::new(settings)?),

@@ -1,6 +1,7 @@
 //! The command line: one file a command, with its arguments, its help and one function.
 
 mod audit;
+mod help;
 mod plans;
 mod proving;
 mod running;
@@ -11,10 +12,12 @@ mod workflows;
 use std::{io, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser};
+use clap::{CommandFactory, FromArgMatches, Parser, error::ErrorKind};
 
 use crate::{
     error::{Exit, Problem},
+    graph::FeatureName,
+    store::View,
     ui::{Ui, Verbosity},
 };
 
@@ -62,7 +65,7 @@ impl Cli {
     fn whole() -> clap::Command {
         let mut program = Self::command();
         program.build();
-        program
+        help::grouped(program)
     }
 }
 
@@ -115,11 +118,24 @@ fn repo() -> Result<crate::git::Repo> {
     Ok(repo)
 }
 
+/// A mistyped feature would otherwise look like one with nothing to do.
+fn require_feature(view: &View, name: &FeatureName) -> Result<()> {
+    if view.has_feature(name)? {
+        return Ok(());
+    }
+    let known: Vec<_> = view.features()?.iter().take(20).map(|feature| feature.name.to_string()).collect();
+    let hint = match known.as_slice() {
+        [] => "add a task with `git ralph add \"...\"`, or fetch them with `git ralph sync`".into(),
+        known => format!("there are: {}", known.join(", ")),
+    };
+    Err(Problem::new(format!("there is no feature '{name}'")).hint(hint).into())
+}
+
 fn misused(error: &clap::Error) -> Exit {
-    if error.use_stderr() && std::env::args_os().any(|arg| arg == "--json") {
-        let text = error.to_string();
-        let problem = Problem::usage(text.trim().trim_start_matches("error: "));
-        Ui { json: true, verbosity: Verbosity::Normal }.error(&problem);
+    let json = std::env::args_os().any(|arg| arg == "--json");
+    let is_help = error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand;
+    if error.use_stderr() && (json || !is_help) {
+        Ui { json, verbosity: Verbosity::Normal }.error(&help::misuse(&Cli::whole(), error));
     } else {
         let _ = error.print();
     }

@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use console::Term;
+use textwrap::{Options, WordSplitter};
+
 use crate::store::record::Spent;
 
 /// Controls move the cursor, and the bidirectional overrides reorder what is around them.
@@ -22,6 +25,25 @@ pub fn line(text: &str) -> String {
 /// Text on one line of at most `width` columns.
 pub fn clip(text: &str, width: usize) -> String {
     console::truncate_str(&line(text), width.max(1), "…").into_owned()
+}
+
+/// Safe text, broken between words where `term` would break it inside one. Each line goes on below
+/// its own start, and at least `hang` columns in. A file or a pipe gets the lines whole, for grep.
+pub fn fold(term: &Term, hang: usize, text: &str) -> String {
+    match term.size_checked() {
+        Some((_, columns)) if term.is_term() => fold_at(columns.into(), hang, text),
+        _ => text.into(),
+    }
+}
+
+fn fold_at(columns: usize, hang: usize, text: &str) -> String {
+    let lines = text.split('\n').map(|line| {
+        let indent = " ".repeat(hang.max(line.len() - line.trim_start_matches(' ').len()));
+        // Paths and test names stay in one piece, to be copied.
+        let whole_words = Options::new(columns).break_words(false).word_splitter(WordSplitter::NoHyphenation);
+        textwrap::fill(line, whole_words.subsequent_indent(&indent))
+    });
+    lines.collect::<Vec<_>>().join("\n")
 }
 
 pub fn cost(usd: Option<f64>) -> String {
@@ -54,4 +76,17 @@ pub fn duration(duration: Duration) -> String {
 /// "1 task", "2 tasks".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::fold_at;
+
+    #[test]
+    fn lines_fold_between_words_and_keep_their_indent() {
+        assert_eq!(fold_at(12, 2, "one two three four"), "one two\n  three four");
+        assert_eq!(fold_at(12, 2, "short\n    one two three"), "short\n    one two\n    three");
+        assert_eq!(fold_at(12, 0, "see src/some-long/path.rs"), "see\nsrc/some-long/path.rs");
+        assert_eq!(fold_at(12, 0, "\x1b[31mone\x1b[0m two six"), "\x1b[31mone\x1b[0m two six");
+    }
 }

@@ -6,6 +6,7 @@ pub mod support;
 mod agents;
 mod audit;
 mod gates;
+mod guidance;
 mod plans;
 mod run;
 mod setup;

@@ -1,6 +1,6 @@
 //! `git ralph report`.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use crate::{
     audit::{
@@ -8,8 +8,8 @@ use crate::{
         report::{By, Report, compare},
     },
     clock::Time,
-    error::Problem,
     graph::FeatureName,
+    run::{self, RunState},
     ui::{
         Ui,
         audit::{paged, report},
@@ -45,16 +45,17 @@ pub struct Args {
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
     let (repo, feature) = (view.store().repo(), args.only.or(args.feature));
-    if let Some(name) = &feature
-        && !view.has_feature(name)?
-    {
-        bail!(Problem::new(format!("there is no feature '{name}'")).hint("`git ralph status` lists them"));
-    }
+    feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
     if let Some(by) = args.by {
         let groups = compare(&view, by, feature.as_ref(), args.since)?;
         return paged(ui, repo, &groups, |out| report::comparison(out, by, &groups, args.markdown));
     }
     let gathered = Report::gather(&view, feature.as_ref(), args.since)?;
     let write = if args.markdown { report::markdown } else { report::plain };
-    paged(ui, repo, &gathered, |out| write(out, &gathered))
+    paged(ui, repo, &gathered, |out| write(out, &gathered))?;
+    // A night that was cut short holds no task, and would otherwise read as a quiet one.
+    for run in run::runs(repo).iter().filter(|run| matches!(run.state, RunState::Crashed)) {
+        ui.warn(format_args!("run {} crashed; `git ralph run` carries on", run.info.run));
+    }
+    Ok(())
 }

@@ -2,11 +2,10 @@
 
 use std::io::{self, IsTerminal, Write};
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    error::Problem,
     graph::FeatureName,
     import::{self, Export},
     store::Store,
@@ -37,11 +36,7 @@ struct Json {
 
 pub fn run(ui: &Ui, Args { feature, format }: Args) -> Result<()> {
     let view = Store::open(&crate::cli::repo()?).read()?;
-    if let Some(name) = &feature
-        && !view.has_feature(name)?
-    {
-        bail!(Problem::new(format!("there is no feature '{name}'")).hint("`git ralph status` lists them"));
-    }
+    feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
     let export = |out: &mut dyn Write| import::export(&view, feature.as_ref(), format, out);
     // A file or a pipe gets the text as it is made, and as it is.
     if !ui.json && !io::stdout().is_terminal() {

@@ -20,7 +20,9 @@ pub struct Args {
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     let repo = crate::cli::repo()?;
-    Store::open(&repo).refuse_in_attempt()?;
+    let store = Store::open(&repo);
+    store.refuse_in_attempt()?;
+    args.feature.iter().try_for_each(|name| crate::cli::require_feature(&store.read()?, name))?;
     let runs: Vec<_> = match &args.feature {
         Some(feature) => RunInfo::holding(&repo, feature).into_iter().collect(),
         None => RunInfo::all(&repo).into_iter().filter(|run| run.is_alive(&repo)).collect(),
@@ -32,7 +34,8 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     ui.result(&runs, |out| {
         let how = if args.now { "has stopped" } else { "will stop after the attempts under way" };
         if runs.is_empty() {
-            writeln!(out, "no run is live")?;
+            let on = args.feature.as_ref().map(|feature| format!(" on '{feature}'"));
+            writeln!(out, "no run is live{}", on.unwrap_or_default())?;
         }
         runs.iter().try_for_each(|run| Ok(writeln!(out, "run {} {how}", run.run)?))
     })?;

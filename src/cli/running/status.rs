@@ -20,8 +20,9 @@ pub struct Args {
 }
 
 pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
-    let store = Store::open(&crate::cli::repo()?);
-    let overview = run::overview(&store.read()?, args.feature.as_ref())?;
+    let view = Store::open(&crate::cli::repo()?).read()?;
+    args.feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
+    let overview = run::overview(&view, args.feature.as_ref())?;
     ui.result(&overview, |out| ui::run::overview(out, &overview))?;
     if overview.features.is_empty() {
         ui.hint("add a task with `git ralph add \"...\"`, or fetch them with `git ralph sync`");

@@ -100,13 +100,7 @@ fn begin(mut conversation: Conversation) -> Result<String> {
     let store = Store::open(&repo);
     store.refuse_in_attempt()?;
     let (file, view) = (own_file(&repo)?, store.read()?);
-    if let Some(feature) = &conversation.feature
-        && !view.has_feature(feature)?
-    {
-        return Err(Problem::new(format!("there is no feature '{feature}'"))
-            .hint("see `git ralph list`")
-            .into());
-    }
+    conversation.feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
     conversation.task = Conversation::load(&file).and_then(|earlier| earlier.task);
     let Some(orders) = conversation.next(&view)? else { return Ok(NOTHING_LEFT.into()) };
     conversation.save(&file)?;

@@ -31,6 +31,6 @@ pub fn run(Args { task, text }: Args, ui: &Ui) -> Result<()> {
         }
         txn.reopen(task.id)
     })?;
-    super::released(ui, &task);
+    super::released(ui, &task, "answered");
     super::report(ui, &store, &[task.id])
 }

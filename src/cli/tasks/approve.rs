@@ -201,7 +201,7 @@ impl Request {
                 task.state = State::Open;
             })
         })?;
-        super::released(ui, &task);
+        super::released(ui, &task, "approved");
         Ok(())
     }
 }

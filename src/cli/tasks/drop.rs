@@ -40,7 +40,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             for task in
                 txn.descendants(task.id)?.into_iter().chain([task]).filter(|task| !task.status().has_ended())
             {
-                if task.status() == Status::Running {
+                if matches!(&task.state, State::Running { claim } if !claim.by_person) {
                     ui.warn(format_args!(
                         "{} is being worked on; `git ralph cancel --now` stops a run",
                         task.id

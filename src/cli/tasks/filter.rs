@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use crate::{
-    error::Problem,
     graph::{FeatureName, Graph, Node, Task, TaskId},
     store::View,
     ui::{
@@ -76,15 +75,12 @@ impl Filter {
     }
 }
 
-/// A mistyped feature would otherwise look like one with nothing to do.
+/// The default feature, and any in a clone with no tasks, is merely empty.
 pub fn require_feature(view: &View, name: &FeatureName) -> Result<()> {
-    if view.tip().is_none() || *name == FeatureName::default() || view.has_feature(name)? {
+    if view.tip().is_none() || *name == FeatureName::default() {
         return Ok(());
     }
-    let known: Vec<_> = view.features()?.iter().take(20).map(|feature| feature.name.to_string()).collect();
-    Err(Problem::new(format!("there is no feature '{name}'"))
-        .hint(format!("there are: {}", known.join(", ")))
-        .into())
+    crate::cli::require_feature(view, name)
 }
 
 /// Say why there is nothing to show.

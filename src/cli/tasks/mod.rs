@@ -127,8 +127,8 @@ fn queued(ui: &Ui, what_happens: &str) -> Result<()> {
     ui.result(&serde_json::json!({ "queued": true }), |_| Ok(()))
 }
 
-fn released(ui: &Ui, task: &Task) {
-    ui.say(format_args!("{} is open", task.id));
+fn released(ui: &Ui, task: &Task, how: &str) {
+    ui.say(format_args!("{how} {}", task.id));
     ui.hint(format_args!("git ralph run {}", task.feature));
 }
 

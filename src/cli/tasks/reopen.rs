@@ -36,7 +36,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         }
         Ok(tasks)
     })?;
-    tasks.iter().for_each(|task| super::released(ui, task));
+    tasks.iter().for_each(|task| super::released(ui, task, "reopened"));
     super::report(ui, &store, &tasks.iter().map(|task| task.id).collect::<Vec<_>>())
 }
 

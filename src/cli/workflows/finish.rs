@@ -9,7 +9,7 @@ use crate::{
     config::Flags,
     error::{Exit, Hint, Problem},
     git::Repo,
-    graph::{FeatureName, Status, Task},
+    graph::{FeatureName, State, Status, Task},
     hash::Oid,
     run,
     store::{
@@ -118,30 +118,29 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     if args.merge || args.pr {
         updated.remove_worktrees()?;
     } else {
-        ui.hint(format_args!("git ralph finish {feature} --merge, or --pr"));
+        ui.hint(format_args!(
+            "`git ralph finish {feature} --merge` merges it, and `--pr` opens a pull request"
+        ));
     }
     Ok(Exit::Done)
 }
 
 fn require_ready(view: &View, catalog: &Catalog, args: &Args) -> Result<Vec<Judgement>> {
     let feature = &args.feature;
+    crate::cli::require_feature(view, feature)?;
     let tasks = view.tasks_of(feature)?;
-    if tasks.is_empty() {
-        bail!(
-            Problem::new(format!("there is no feature '{feature}'"))
-                .hint("`git ralph list --all` shows every task's")
-        );
-    }
     let open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
     if !open.is_empty() {
         let problem = Problem::new(format!("'{feature}' still has {}", text::count(open.len(), "open task")));
-        let named = open
-            .iter()
-            .take(5)
-            .map(|task| format!("{} is {}: {}", task.id, task.status(), text::clip(&task.title, 70)));
-        bail!(
-            named.fold(problem, Problem::hint).hint(format!("git ralph run {feature}")).exit(Exit::NotProven)
-        );
+        let named = open.iter().take(5).map(|task| {
+            let title = text::clip(&task.title, 40);
+            match &task.state {
+                State::Held { hold } => format!("{}  # {title}", hold.next_step(task.id)),
+                _ => format!("{} is {}: {title}", task.id, task.status()),
+            }
+        });
+        let go_on = format!("go on with `git ralph run {feature}`, or give one up with `git ralph drop ID`");
+        bail!(named.fold(problem, Problem::hint).hint(go_on).exit(Exit::NotProven));
     }
 
     let mut judgements = Vec::new();

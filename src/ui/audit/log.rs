@@ -3,7 +3,7 @@
 use std::{fmt::Display, io::Write};
 
 use anyhow::Result;
-use console::{StyledObject, style};
+use console::{StyledObject, Term, style};
 
 use crate::{
     audit::{
@@ -118,7 +118,8 @@ fn is_approved(logged: &Logged) -> bool {
 }
 
 pub fn fact(out: &mut dyn Write, name: &str, value: impl Display) -> Result<()> {
-    Ok(writeln!(out, "    {:9} {value}", style(name).dim())?)
+    let line = format!("    {:9} {value}", style(name).dim());
+    Ok(writeln!(out, "{}", text::fold(&Term::stdout(), 14, &line))?)
 }
 
 pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::{io::Write, time::Duration};
 
 use anyhow::Result;
-use console::{Alignment, measure_text_width, pad_str, style};
+use console::{Alignment, Term, measure_text_width, pad_str, style};
 
 use super::log::gate;
 use crate::{
@@ -19,14 +19,15 @@ const LISTED: usize = 100;
 pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
     let title = |name: &str, count: usize| style(format!("{name} ({count})")).bold();
     if report.needs.is_empty() {
-        writeln!(out, "{}", style("Nothing needs you").bold())?;
+        writeln!(out, "{}", style("No task needs you").bold())?;
     } else {
         writeln!(out, "{}", title("Needs you", report.needs.len()))?;
     }
     for need in &report.needs {
         let (task, kind) = (style(need.task).yellow(), style(need.kind).magenta());
         writeln!(out, "  {task}  {kind}  {}", text::clip(&need.title, 200))?;
-        writeln!(out, "      {}\n      {}", text::clip(&need.reason, 600), style(&need.command).cyan())?;
+        let reason = text::fold(&Term::stdout(), 0, &format!("      {}", text::clip(&need.reason, 600)));
+        writeln!(out, "{reason}\n      {}", style(&need.command).cyan())?;
     }
 
     writeln!(out, "\n{}", title("Landed", report.landed.len()))?;

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use console::style;
+use console::{Term, style};
 
 use crate::{
     gate::Purpose,
@@ -14,16 +14,21 @@ use crate::{
 
 const LISTED_TESTS: usize = 10;
 
+/// The columns that a task's id and a space take.
+const MARGIN: usize = 9;
+
 pub(super) struct Lines {
     verbosity: Verbosity,
     /// Live rows show what is going on, so that lines need only tell what came of it.
     is_live: bool,
     last_activity: HashMap<TaskId, String>,
+    /// Why each task's last attempt ended, which its hold need not say again.
+    last_reason: HashMap<TaskId, String>,
 }
 
 impl Lines {
     pub fn new(verbosity: Verbosity, is_live: bool) -> Self {
-        Self { verbosity, is_live, last_activity: HashMap::new() }
+        Self { verbosity, is_live, last_activity: HashMap::new(), last_reason: HashMap::new() }
     }
 
     pub fn of(&mut self, event: &Event) -> Option<String> {
@@ -57,7 +62,7 @@ impl Lines {
             }
             Event::GateStart { task, gate, purpose } => (
                 Verbosity::Verbose,
-                format!("{}   gate '{}' runs{}", whose(*task), text::line(gate), on_what(*purpose)),
+                format!("{}   gate '{}' runs{}", whose(*task, *purpose), text::line(gate), on_what(*purpose)),
             ),
             Event::GateResult { task, gate, purpose, passed, seconds } => {
                 let result = match (passed, purpose) {
@@ -66,7 +71,7 @@ impl Lines {
                     (false, _) => "failed",
                 };
                 let (gate, on, took) = (text::line(gate), on_what(*purpose), took(*seconds));
-                (passing, format!("{}   gate '{gate}' {result}{on} ({took})", whose(*task)))
+                (passing, format!("{}   gate '{gate}' {result}{on} ({took})", whose(*task, *purpose)))
             }
             Event::Review { task, role, verdict, findings } => {
                 let findings = text::count(findings.len(), "finding");
@@ -74,12 +79,15 @@ impl Lines {
             }
             Event::TaskEnd(ended) => {
                 self.last_activity.remove(&ended.task);
+                self.last_reason.extend(ended.reason.clone().map(|reason| (ended.task, reason)));
                 (Verbosity::Normal, ending(ended))
             }
-            Event::Hold(Held { task, hold, .. }) => (
-                Verbosity::Normal,
-                format!("{task} {}: {}", style("held").for_stderr().yellow(), text::clip(&hold.reason, 300)),
-            ),
+            Event::Hold(Held { task, hold, .. }) => {
+                let is_told = self.last_reason.remove(task).is_some_and(|told| hold.reason.ends_with(&told));
+                let reason = if is_told { String::new() } else { below(&hold.reason) };
+                let held = style("held").for_stderr().yellow();
+                (Verbosity::Normal, format!("{task} {held}: {}{reason}", hold.next_step(*task)))
+            }
             Event::Wait { reason, until } => {
                 (Verbosity::Normal, format!("waiting until {until}: {}", text::line(reason)))
             }
@@ -93,7 +101,10 @@ impl Lines {
             }
             Event::PlanImported { .. } | Event::RunEnd(_) => return None,
         };
-        (self.verbosity >= level).then_some(line)
+        // Errors and notices may hold commands, which have to survive being pasted.
+        let is_prose = !matches!(event, Event::Error { .. } | Event::Notice { .. });
+        (self.verbosity >= level)
+            .then(|| if is_prose { text::fold(&Term::stderr(), MARGIN, &line) } else { line })
     }
 }
 
@@ -147,8 +158,12 @@ fn ending(ended: &Ending) -> String {
         spent(ended.usage),
     ];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
-    let reason = ended.reason.as_ref().map(|reason| format!("\n         {}", text::clip(reason, 400)));
+    let reason = ended.reason.as_deref().map(below);
     format!("{} {word}: {} ({facts}){}", ended.task, text::clip(&ended.title, 72), reason.unwrap_or_default())
+}
+
+fn below(reason: &str) -> String {
+    format!("\n{:MARGIN$}{}", "", text::clip(reason, 400))
 }
 
 pub(super) fn spent(usage: Usage) -> Option<String> {
@@ -172,6 +187,7 @@ fn on_what(purpose: Purpose) -> &'static str {
     }
 }
 
-fn whose(task: Option<TaskId>) -> String {
-    task.map_or("base    ".into(), |task| task.to_string())
+fn whose(task: Option<TaskId>, purpose: Purpose) -> String {
+    let tree = if matches!(purpose, Purpose::Baseline) { "base" } else { "tip" };
+    task.map_or_else(|| format!("{tree:8}"), |task| task.to_string())
 }

@@ -21,7 +21,8 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
             RunState::Crashed => "crashed; `git ralph run` carries on".into(),
         };
         writeln!(out, "run {} {state}", run.info.run)?;
-        writeln!(out, "  started {}; {}", run.info.started, text::spent(&run.spent))?;
+        let so_far = (run.spent.attempts > 0).then(|| format!("; {} so far", text::spent(&run.spent)));
+        writeln!(out, "  started {}{}", run.info.started, so_far.unwrap_or_default())?;
         for task in &run.tasks {
             let facts = [Some(text::duration(Time::now().since(task.since))), spent(task.usage)];
             let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -34,7 +35,8 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     for feature in &overview.features {
         standing(out, &feature.standing, "done")?;
         if feature.spent.attempts > 0 || feature.ready > 0 {
-            writeln!(out, "  {} ready; {}", feature.ready, text::spent(&feature.spent))?;
+            let ready = (feature.ready > 0).then(|| format!("{} ready; ", feature.ready));
+            writeln!(out, "  {}{}", ready.unwrap_or_default(), text::spent(&feature.spent))?;
         }
     }
     if overview.runs.is_empty() && overview.features.is_empty() {

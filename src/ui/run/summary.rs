@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use anyhow::Result;
+use console::Term;
 
 use super::lines::took;
 use crate::{
@@ -34,7 +35,8 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
     writeln!(out, "{}: {} {done}{rest}", standing.feature.branch(), text::count(standing.done, "task"))?;
     for held in &standing.held {
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
-        writeln!(out, "    {}", text::clip(&held.hold.reason, 400))?;
+        let reason = format!("    {}", text::clip(&held.hold.reason, 400));
+        writeln!(out, "{}", text::fold(&Term::stdout(), 0, &reason))?;
         writeln!(out, "    {}", held.hold.next_step(held.task))?;
     }
     if standing.waiting {

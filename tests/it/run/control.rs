@@ -81,6 +81,7 @@ fn status_shows_a_crash_and_a_wait() {
     eventually("the run waits", || project.json(&["status"])["runs"][0]["state"] == "waiting");
     drop(run);
     project.ralph(&["status"]).ok().says("crashed");
+    project.ralph(&["report"]).ok().says("crashed; `git ralph run` carries on");
 }
 
 #[test]
