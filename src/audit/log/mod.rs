@@ -92,20 +92,11 @@ impl<'a> Log<'a> {
                     None => return Ok(None),
                 }
             };
-            // Commits are dated to the second, so history's own order decides wherever it can.
-            let place = self.located.get(&attempt.id).map(|(place, ..)| *place);
-            let is_newer = |(at, entry): &mut (usize, Entry)| {
-                entry.time() > Some(attempt.ended)
-                    || place.is_some_and(|place| *at < place)
-                        && entry
-                            .time()
-                            .is_some_and(|time| time.0.unix_timestamp() >= attempt.ended.0.unix_timestamp())
-            };
-            if let Some((_, entry)) = self.waiting.pop_front_if(is_newer) {
-                return Ok(Some(entry));
+            if self.waiting_is_newer(&attempt)? {
+                return Ok(self.waiting.pop_front().map(|(_, entry)| entry));
             }
             // Every copy of an attempt's commit was made after the attempt began.
-            if place.is_none() && self.walk_to(attempt.started.0.unix_timestamp())? {
+            if !self.located.contains_key(&attempt.id) && self.walk_to(attempt.started.0.unix_timestamp())? {
                 continue;
             }
             self.timeline.as_mut().and_then(Iterator::next);
@@ -116,6 +107,21 @@ impl<'a> Log<'a> {
             };
             return Ok(Some(Entry::Attempt(logged.into())));
         }
+    }
+
+    /// Commits are dated to the second, so within one history's own order decides.
+    fn waiting_is_newer(&self, attempt: &Attempt) -> Result<bool> {
+        let Some((at, entry)) = self.waiting.front() else { return Ok(false) };
+        let Some(time) = entry.time() else { return Ok(false) };
+        let is_tied = time <= attempt.ended && time.0.unix_timestamp() == attempt.ended.0.unix_timestamp();
+        Ok(match self.located.get(&attempt.id) {
+            Some((place, _, holder)) if is_tied && at < place => match entry {
+                // Of two tips with one date, git may list the parent before its child.
+                Entry::Commit { commit, .. } => !self.trail.repo().is_ancestor(*commit, holder.commit.id)?,
+                Entry::Attempt(_) => true,
+            },
+            _ => time > attempt.ended,
+        })
     }
 
     fn next_attempt(&mut self) -> Result<Option<Rc<Attempt>>> {
