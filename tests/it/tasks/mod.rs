@@ -5,6 +5,7 @@ mod convergence;
 mod damage;
 mod editing;
 mod elsewhere;
+mod frozen;
 mod holds;
 mod inbox;
 mod parents;
