@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{Repo, repo::git_in};
 use crate::{hash::Oid, process::Cmd};
@@ -18,6 +18,8 @@ const DEBRIS: [&str; 6] =
 /// A new worktree inherits these from a sparse checkout. An agent's `git reset` would then delete
 /// the other files, and the snapshot take that for its work.
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
+
+const CTRL_C_PRESSES: usize = 10;
 
 /// How the name begins of a worktree that we made for a person.
 pub const TAKEN: &str = "taken-";
@@ -101,11 +103,17 @@ impl Worktree {
     /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
     /// The second value is git's complaint about files that it could not stage.
     pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
-        self.repair()?;
         let excludes = format!("core.excludesFile={}", excludes.display());
-        let added = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]).output()?;
-        let tree = self.git(["write-tree"]).run()?.text().parse()?;
-        Ok((tree, (!added.succeeded()).then_some(added.stderr)))
+        let add = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]);
+        let take = || {
+            self.repair()?;
+            let added = add.output()?;
+            ensure!(added.code.is_some(), "'{add}' was killed");
+            let tree = self.git(["write-tree"]).run()?.text().parse()?;
+            Ok((tree, (!added.succeeded()).then_some(added.stderr)))
+        };
+        // Ctrl-C reaches git too, and people press it again just as the work is being saved.
+        (0..CTRL_C_PRESSES).find_map(|_| take().ok()).map_or_else(take, Ok)
     }
 
     /// Make the index that of `commit`, and leave the files.

@@ -228,7 +228,7 @@ impl Workspace {
             Some(done) if done.steps != self.stack.setup || !repo.has(done.tree) => Ok(true),
             Some(done) => {
                 let changes = repo.changes(done.tree, commit)?;
-                Ok(changes.iter().any(|change| config::is_manifest(&change.path.to_string())))
+                Ok(changes.iter().any(|change| config::is_manifest(change.path.to_string())))
             }
         }
     }

@@ -71,3 +71,17 @@ fn a_kill_at_any_call_to_git_is_survived() {
         assert_eq!((project.landed(), project.status_of(&id)), (vec![id], "done".into()), "step {step}");
     }
 }
+
+#[test]
+fn a_signal_that_reaches_git_while_it_saves_the_work_loses_none() {
+    let project = Project::with_agent(HONEST);
+    let id = project.add(&["Do it"]);
+    let git = project.run("sh", &["-c", "command -v git"]).ok().out();
+    let wrapper = format!(
+        "#!/bin/sh\ncase \"$*\" in *'add --all'*) mkdir $HOME/once && kill $$;; esac\nexec {git} \"$@\"\n"
+    );
+    project.write(project.scratch("bin/git"), &wrapper);
+    let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
+    project.with_env("PATH", path).ralph(&["run"]).ok();
+    assert_eq!((project.has_mark("once"), project.outcomes(&id)), (true, vec!["proven".into()]));
+}
