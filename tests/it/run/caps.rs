@@ -114,3 +114,18 @@ fn an_attempt_that_ends_the_run_is_counted_with_its_cost() {
     let end = project.ralph(&["run", "--json"]).exits(1).events("run_end").remove(0);
     assert_eq!((end["attempts"].as_u64(), end["usage"]["cost_usd"].as_f64()), (Some(1), Some(1.0)));
 }
+
+#[test]
+fn a_fallback_takes_up_the_work_of_an_agent_that_is_out() {
+    let project = Project::with_agent("echo 1 > half; exit 75");
+    let result = r#"{"type":"result","subtype":"success","is_error":false,"result":"Done"}"#;
+    let script = format!("#!/bin/sh\ncat > /dev/null; mv half whole; echo '{result}'\n");
+    project.write(project.scratch("bin/claude"), &script);
+    project.config("ralph.outageWait", "1h");
+    project.config("ralph.fallbackAgent", "claude");
+    let id = project.add(&["Do it"]);
+    let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
+    project.with_env("PATH", path).ralph(&["run", "--max-attempts", "1"]).ok();
+    assert_eq!(project.attempts(&id).pop().unwrap().agent, "claude");
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "whole"]);
+}

@@ -105,3 +105,17 @@ fn gate_jobs_and_shared_files_keep_work_apart() {
     project.ralph(&["run", "-j", "4"]).ok();
     assert!(!project.has_mark("overlap"));
 }
+
+#[test]
+fn features_side_by_side_keep_to_their_own_branches() {
+    let project = Project::with_agent(&format!("{}; {HONEST}", meet("agents", 4)));
+    let add =
+        |feature| (0..3).map(|_| project.add(&["Do it", "--feature", feature])).collect::<BTreeSet<_>>();
+    let features = ["one", "two"].map(|feature| (format!("ralph/{feature}"), add(feature)));
+    project.ralph(&["run", "-j", "4"]).ok();
+    for (branch, tasks) in features {
+        assert_eq!(BTreeSet::from_iter(project.trailers(&branch, "Ralph-Task")), tasks);
+        assert_eq!(project.files_on(&branch).len(), 4);
+        project.ralph(&["verify", "--each", &format!("main..{branch}")]).ok();
+    }
+}
