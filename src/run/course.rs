@@ -77,8 +77,7 @@ impl Course {
         let attempts = view.attempts(task.id)?;
         let unlanded =
             attempts.rsplit(|attempt| attempt.outcome == Outcome::Proven).next().unwrap_or_default();
-        let previous = if attempts.is_empty() { handed_down(view, task)? } else { latest(unlanded) };
-        let mut course = Self { previous, ..Self::plain(task.role.clone(), tip) };
+        let mut course = Self { previous: latest(unlanded), ..Self::plain(task.role.clone(), tip) };
         let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);
         let has_failed = since_split.any(|attempt| attempt.outcome.is_failure());
         if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
@@ -88,6 +87,10 @@ impl Course {
             let criteria = pending_criteria(settings, task, &attempts);
             course.criterion = criteria.first().cloned();
             course.has_sequel = criteria.len() > 1;
+        }
+        if attempts.iter().all(|attempt| attempt.role != course.role) {
+            course.previous =
+                handed_down(view, task)?.filter(|it| it.role == course.role).or(course.previous);
         }
         if let Some(previous) =
             course.previous.as_ref().filter(|previous| awaits_judging(repo, task, previous))
@@ -116,7 +119,7 @@ impl Course {
             (self.part, self.start) = (Part::Green(Box::new(red.clone())), start);
         } else {
             (self.part, self.role) = (Part::Red, tester);
-            self.previous = last_tests.cloned().or(self.previous.take().filter(|it| it.role == self.role));
+            self.previous = last_tests.cloned();
         }
         Ok(())
     }

@@ -65,3 +65,17 @@ fn a_split_does_not_get_a_task_past_the_ui_gate() {
     project.ralph(&["run", "--max-attempts", "1"]);
     assert_eq!((project.has_mark("browsed"), project.status_of(&id)), (true, "open".into()));
 }
+
+#[test]
+fn a_developers_work_before_a_split_goes_past_the_subtasks_tester() {
+    let project = Project::with_agent(
+        "if test $RALPH_ROLE = tester; then mkdir -p tests; echo \"test -e $RALPH_TASK.txt\" > tests/$RALPH_TASK.sh; \
+         elif mkdir $HOME/split; then echo 1 > half; git ralph add Part --parent $RALPH_TASK; \
+         else echo 1 > $RALPH_TASK.txt; fi",
+    );
+    project.config("ralph.gate", "for test in tests/*.sh; do test ! -e $test || sh $test || exit 1; done");
+    let id = project.add(&["Big", "--tdd"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["red", "split"]);
+    assert!(project.files_on("ralph/default").contains(&"half".into()));
+}
