@@ -58,8 +58,9 @@ class Tool:
 
 
 def tools(binary: str, peers: Path) -> list[Tool]:
-    def checklist(project: Project, tasks: int) -> None:
-        (project.dir / "PRD.md").write_text("".join(f"- [ ] Task {n}\n" for n in range(tasks)))
+    def one_group(project: Project, tasks: int) -> None:
+        listed = "".join(f"  - title: Task {n}\n    completed: false\n    parallel_group: 1\n" for n in range(tasks))
+        (project.dir / "tasks.yaml").write_text(f"tasks:\n{listed}")
 
     def stories(project: Project, tasks: int) -> None:
         listed = [{"id": f"US-{n}", "title": f"Task {n}", "description": "", "priority": 2, "passes": False} for n in range(tasks)]
@@ -75,7 +76,7 @@ def tools(binary: str, peers: Path) -> list[Tool]:
         return [binary, "run", "-j", str(jobs), *(["--gate", gate] if gate else [])]
 
     def ralphy(jobs: int, _: str) -> list[str]:
-        return [str(peers / "node_modules/.bin/ralphy"), *(["--parallel", "--max-parallel", str(jobs)] if jobs > 1 else [])]
+        return [str(peers / "node_modules/.bin/ralphy"), "--yaml", "tasks.yaml", *(["--parallel", "--max-parallel", str(jobs)] if jobs > 1 else [])]
 
     def tui(jobs: int, _: str) -> list[str]:
         run = ["run", "--prd", "prd.json", "--agent", "claude", "--headless", "--no-setup", "--no-notify", "--delay", "0"]
@@ -83,7 +84,7 @@ def tools(binary: str, peers: Path) -> list[Tool]:
 
     return [
         Tool("git-ralph", False, added, ours, lambda it: it.run(binary, "list", "--all", "--json").count('"status":"done"')),
-        Tool("ralphy-cli", True, checklist, ralphy, lambda it: (it.dir / "PRD.md").read_text().count("[x]")),
+        Tool("ralphy-cli", True, one_group, ralphy, lambda it: (it.dir / "tasks.yaml").read_text().count("completed: true")),
         Tool("ralph-tui", False, stories, tui, lambda it: sum(s["passes"] for s in json.loads((it.dir / "prd.json").read_text())["userStories"])),
     ]
 

@@ -191,6 +191,9 @@ impl Attempt<'_> {
                 return Err(Objection::new(Outcome::Interrupted, reason, "").into());
             } else if brief(&now) != brief(&self.task) {
                 return Err(Objection::new(Outcome::Interrupted, "the task was edited meanwhile", "").into());
+            } else if !txn.graph_around(&now)?.blockers(now.id).is_empty() {
+                let reason = "the task gained a subtask or a dependency meanwhile";
+                return Err(Objection::new(Outcome::Deferred, reason, "").into());
             } else if !gained.is_empty() {
                 self.task.checks.extend(gained);
                 return Ok(false);

@@ -131,3 +131,16 @@ fn a_feature_is_never_its_own_base() {
     project.ralph(&["run", "default", "--update"]).ok();
     assert_eq!(ahead(&project), "0 behind, 3");
 }
+
+#[test]
+fn a_dependency_added_during_the_attempt_goes_first() {
+    let project = Project::with_agent(&format!("touch $HOME/started; {}; {HONEST}", until("go")));
+    let id = project.add(&["Do it"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("started");
+    let first = project.add(&["But this first"]);
+    project.ralph(&["edit", &id, "--after", &first]).ok();
+    project.mark("go");
+    run.wait().ok();
+    assert_eq!(project.landed(), [first, id]);
+}
