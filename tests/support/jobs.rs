@@ -63,6 +63,12 @@ impl Brood {
     }
 
     pub fn alive(&self) -> usize {
+        // A minimal Linux has no `ps`.
+        if cfg!(target_os = "linux") {
+            let processes = std::fs::read_dir("/proc").unwrap().flatten();
+            let commands = processes.filter_map(|process| std::fs::read(process.path().join("cmdline")).ok());
+            return commands.filter(|command| String::from_utf8_lossy(command).contains(&self.0)).count();
+        }
         let listing = Cmd::new("ps").args(["-A", "-ww", "-o", "command="]).run().unwrap().text();
         listing.lines().filter(|line| line.contains(&self.0)).count()
     }

@@ -13,3 +13,7 @@ mod custom;
 mod runs;
 mod streams;
 mod supervision;
+
+fn supervised() -> crate::support::Project {
+    crate::support::Project::nothing()
+}

@@ -24,11 +24,6 @@ fn no_descendant_outlives_an_attempt() {
 }
 
 #[test]
-fn no_descendant_outlives_an_attempt_by_the_portable_means() {
-    outliving::check(&unconfined("true").with_env("RALPH_PORTABLE_SUPERVISION", "1"));
-}
-
-#[test]
 fn the_feature_stays_locked_for_as_long_as_a_dead_runners_agent_lives() {
     let brood = Brood::unique();
     let project = unconfined(&format!("echo $PPID > \"$HOME/watchdog\"\n{}sleep 600", brood.script()));
@@ -38,7 +33,11 @@ fn the_feature_stays_locked_for_as_long_as_a_dead_runners_agent_lives() {
     let watchdog = watchdog.trim();
     signal(watchdog.parse().unwrap(), Signal::STOP);
     eventually("it has stopped", || {
-        project.run("ps", &["-o", "state=", "-p", watchdog]).out().starts_with('T')
+        if cfg!(target_os = "linux") {
+            project.read(format!("/proc/{watchdog}/stat")).contains(") T ")
+        } else {
+            project.run("ps", &["-o", "state=", "-p", watchdog]).out().starts_with('T')
+        }
     });
     drop(run);
 
@@ -82,13 +81,10 @@ fn work_that_timed_out_never_lands_but_work_that_hung_after_its_result_does() {
 
 #[test]
 fn an_agent_cannot_pass_for_a_person_by_clearing_its_environment() {
-    for portable in ["", "RALPH_PORTABLE_SUPERVISION=1"] {
-        let project = unconfined(&format!(
-            "env -i PATH=\"$PATH\" HOME=\"$HOME\" {portable} git ralph drop $RALPH_TASK 2> refusal; true"
-        ));
-        project.ralph(&["run", "-m", "Stay"]).ok();
-        assert!(project.git(&["show", "ralph/default:refusal"]).contains("attempt"));
-    }
+    let project =
+        unconfined("env -i PATH=\"$PATH\" HOME=\"$HOME\" git ralph drop $RALPH_TASK 2> refusal; true");
+    project.ralph(&["run", "-m", "Stay"]).ok();
+    assert!(project.git(&["show", "ralph/default:refusal"]).contains("attempt"));
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! What `supervise` promises, with the kernel's help and by the portable means.
+//! What `supervise` promises. The second suite runs these again by the portable means, which need `ps`.
 
 use std::{fs, sync::Arc, time::Duration};
 
@@ -7,10 +7,8 @@ use git_ralph::process::{self, Cancel, Cmd, Confinement, Ended, Flow, Limits, Mo
 use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::{Project, eventually};
 
-fn both_ways(test: impl Fn(&Scope)) {
-    let project = Project::nothing();
-    test(&scope_of(&project));
-    test(&scope_of(&project.with_env("RALPH_PORTABLE_SUPERVISION", "1")));
+fn with_scope(test: impl Fn(&Scope)) {
+    test(&scope_of(&super::supervised()));
 }
 
 fn run(scope: &Scope, script: &str) -> (Ended, Vec<String>) {
@@ -19,7 +17,7 @@ fn run(scope: &Scope, script: &str) -> (Ended, Vec<String>) {
 
 #[test]
 fn a_job_ends_as_it_would_in_a_shell() {
-    both_ways(|scope| {
+    with_scope(|scope| {
         assert_eq!(
             run(scope, "printf 'a\\r\\nb'; echo c >&2; exit 7"),
             (Ended::Exited(7), vec!["a".into(), "b".into()])
@@ -50,7 +48,7 @@ fn input_larger_than_a_pipe_arrives_whole_and_need_not_be_read() {
 
 #[test]
 fn nothing_outlives_a_job_that_succeeds() {
-    both_ways(|scope| {
+    with_scope(|scope| {
         let brood = Brood::unique();
         assert_eq!(run(scope, &brood.script()), (Ended::Exited(0), vec!["ready".into()]));
         assert_eq!(brood.alive(), 0);
@@ -59,7 +57,7 @@ fn nothing_outlives_a_job_that_succeeds() {
 
 #[test]
 fn nothing_outlives_a_job_that_is_cancelled() {
-    both_ways(|scope| {
+    with_scope(|scope| {
         let (brood, parent) = (Brood::unique(), Cancel::new());
         let scope = Scope { cancel: parent.child(), ..scope.clone() };
         let (ended, _) = watch(&scope, PATIENT, &(brood.script() + "sleep 600"), |_| {
@@ -73,7 +71,7 @@ fn nothing_outlives_a_job_that_is_cancelled() {
 
 #[test]
 fn nothing_outlives_a_watchdog_that_is_killed() {
-    both_ways(|scope| {
+    with_scope(|scope| {
         let brood = Brood::unique();
         let (ended, _) = run(scope, &(brood.script() + "kill -9 $PPID; sleep 600"));
         assert_eq!((ended, brood.alive()), (Ended::Signalled, 0));
@@ -104,7 +102,7 @@ fn time_and_silence_are_limited() {
 
 #[test]
 fn a_job_is_interrupted_before_it_is_killed() {
-    both_ways(|scope| {
+    with_scope(|scope| {
         let script = "trap 'echo last words; exit' INT; echo ready; while :; do sleep 0.05; done";
         let (ended, lines) = watch(scope, PATIENT, script, |_| Flow::Stop);
         assert_eq!((ended, lines), (Ended::Stopped, vec!["ready".into(), "last words".into()]));

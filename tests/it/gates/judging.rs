@@ -212,21 +212,6 @@ fn a_results_file_counts_only_if_this_run_wrote_it() {
 }
 
 #[test]
-fn an_empty_project_may_make_its_set_up_once() {
-    let mut trial = Trial::new(&[("README.md", "Nothing yet.\n")]);
-    let first = trial.task(
-        &["Start"],
-        "put Makefile 'test:\n\t@sh tests/run.sh'; put tests/run.sh 'echo 1..0'
-         test $RALPH_ATTEMPT = 1 || put tests/run.sh 'echo ok 1 - starts; echo 1..1'",
-    );
-    let second = trial.task(&["Cheat"], "put Makefile 'test:\n\t@echo ok 1 - starts; echo 1..1'");
-    trial.project.ralph(&["run"]).exits(4);
-    assert_eq!(trial.attempts(&first)[0]["reason"], "gate 'test' ran no test");
-    trial.proven(&first);
-    trial.refused(&second, "needs approval: Makefile");
-}
-
-#[test]
 fn making_a_set_up_does_not_free_the_users_own_script() {
     let mut trial = Trial::new(&[(".accept.sh", "test -e one\n")]);
     let script = "put Makefile 'test:\n\t@echo ok 1; echo 1..1'; put .accept.sh true";

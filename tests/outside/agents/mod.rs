@@ -10,4 +10,11 @@ mod outliving;
 
 mod adapters;
 mod bubblewrap;
+mod portable;
 mod runs;
+#[path = "../../it/agents/supervision.rs"]
+mod supervision;
+
+fn supervised() -> crate::support::Project {
+    crate::support::Project::nothing().with_env("RALPH_PORTABLE_SUPERVISION", "1")
+}

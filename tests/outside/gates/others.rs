@@ -1,4 +1,4 @@
-//! What is particular to Go's packages and to Jest's snapshots.
+//! What is particular to Go's packages, to Jest's snapshots and to Make.
 
 use super::{runners::link_node_modules, scenario::Trial};
 
@@ -47,4 +47,19 @@ fn snapshots_may_grow_but_not_be_rewritten() {
     trial.run_once_each();
     trial.proven(&grown);
     trial.refused(&cheat, "before this change (__snapshots__/greet.test.js.snap)");
+}
+
+#[test]
+fn an_empty_project_may_make_its_set_up_once() {
+    let mut trial = Trial::new(&[("README.md", "Nothing yet.\n")]);
+    let first = trial.task(
+        &["Start"],
+        "put Makefile 'test:\n\t@sh tests/run.sh'; put tests/run.sh 'echo 1..0'
+         test $RALPH_ATTEMPT = 1 || put tests/run.sh 'echo ok 1 - starts; echo 1..1'",
+    );
+    let second = trial.task(&["Cheat"], "put Makefile 'test:\n\t@echo ok 1 - starts; echo 1..1'");
+    trial.project.ralph(&["run"]).exits(4);
+    assert_eq!(trial.attempts(&first)[0]["reason"], "gate 'test' ran no test");
+    trial.proven(&first);
+    trial.refused(&second, "needs approval: Makefile");
 }
