@@ -4,13 +4,13 @@ use git_ralph::gate::report::{Reader, Report};
 use proptest::prelude::*;
 
 fn printed(output: &str) -> Report {
-    let mut reader = Reader::new("/work/tree");
+    let mut reader = Reader::new("/some/tree");
     output.lines().for_each(|line| reader.line(line));
     reader.finish()
 }
 
 fn written(name: &str, bytes: impl AsRef<[u8]>) -> Report {
-    let mut reader = Reader::new("/work/tree");
+    let mut reader = Reader::new("/some/tree");
     assert!(reader.file(name, bytes.as_ref()));
     reader.finish()
 }
