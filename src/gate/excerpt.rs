@@ -1,70 +1,47 @@
-//! The part of a gate's output that is worth a place in a prompt: its first errors and its end.
+//! The part of a command's output that is worth showing: its first errors and its end.
 
-use std::collections::VecDeque;
+use std::{fs, path::Path};
+
+use crate::store::redact;
 
 /// In bytes, for each of the two parts.
 const ROOM: usize = 3000;
 const LONGEST_LINE: usize = 400;
-/// How many lines after an error are taken to be about it.
+/// How many lines from an error on are taken to be about it.
 const CONTEXT: usize = 14;
+const GAP: &str = "[...]";
 
-#[derive(Default)]
-pub struct Excerpt {
-    errors: String,
-    context_left: usize,
-    tail: VecDeque<String>,
-    tail_size: usize,
-    skipped: bool,
+/// Bounded, and free of colours and secrets. A log that cannot be read says nothing.
+pub fn excerpt(log: &Path) -> String {
+    of_text(&String::from_utf8_lossy(&fs::read(log).unwrap_or_default()))
 }
 
-impl Excerpt {
-    pub fn of(text: &str) -> String {
-        let mut excerpt = Self::default();
-        text.lines().for_each(|line| excerpt.line(line));
-        excerpt.finish()
-    }
+pub(super) fn of_text(text: &str) -> String {
+    let plain = console::strip_ansi_codes(text);
+    // Before anything is cut, which could leave half of a secret.
+    let safe = redact(&plain);
+    let useful = safe.lines().filter(|line| !is_routine(line.trim()));
+    let mut lines = useful.map(|line| &line[..line.floor_char_boundary(LONGEST_LINE)]);
 
-    pub fn line(&mut self, line: &str) {
-        let line = console::strip_ansi_codes(line);
-        if is_routine(line.trim()) {
-            return;
-        }
-        let line = format!("{}\n", &line[..line.floor_char_boundary(LONGEST_LINE)]);
-        self.tail_size += line.len();
-        self.tail.push_back(line);
-        while self.tail_size > ROOM
-            && let Some(old) = self.tail.pop_front()
-        {
-            self.tail_size -= old.len();
-            self.keep_if_useful(&old);
+    let (mut end, mut size) = (Vec::new(), 0);
+    while size < ROOM
+        && let Some(line) = lines.next_back()
+    {
+        size += line.len() + 1;
+        end.push(line);
+    }
+    let (mut kept, mut size, mut context) = (Vec::new(), 0, 0);
+    for line in lines {
+        context = if is_error(line) { CONTEXT } else { context.max(1) - 1 };
+        if context > 0 && size < ROOM {
+            size += line.len() + 1;
+            kept.push(line);
+        } else if kept.last() != Some(&GAP) {
+            kept.push(GAP);
         }
     }
-
-    fn keep_if_useful(&mut self, line: &str) {
-        let has_room = self.errors.len() < ROOM;
-        if has_room && is_error(line) {
-            self.context_left = CONTEXT;
-        }
-        if has_room && self.context_left > 0 {
-            self.context_left -= 1;
-            self.mark_gap();
-            self.errors += line;
-        } else {
-            self.skipped = true;
-        }
-    }
-
-    fn mark_gap(&mut self) {
-        if std::mem::take(&mut self.skipped) {
-            self.errors += "[...]\n";
-        }
-    }
-
-    pub fn finish(mut self) -> String {
-        self.mark_gap();
-        self.errors.extend(self.tail);
-        self.errors.trim_end().to_owned()
-    }
+    kept.extend(end.into_iter().rev());
+    kept.join("\n").trim_end().to_owned()
 }
 
 fn is_error(line: &str) -> bool {

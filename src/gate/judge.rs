@@ -1,13 +1,13 @@
 //! Whether a commit is proven.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use anyhow::Result;
 
 use super::{
     Bench, Case, Expect, GateRun, Objection, Purpose, SetupFailed,
     bench::{Runs, Trial},
-    excerpt::Excerpt,
+    excerpt,
     lines::scan,
     review::Review,
     run::may_run_tests,
@@ -72,8 +72,7 @@ pub fn verdict<T>(result: Result<T>) -> Result<Result<T, Objection>> {
         Err(Ok(objection)) => Ok(Err(objection)),
         Err(Err(error)) => {
             let failed = error.downcast::<SetupFailed>()?;
-            let output = Excerpt::of(&String::from_utf8_lossy(&fs::read(&failed.log).unwrap_or_default()));
-            Ok(Err(Objection::new(Outcome::GateFailed, failed.to_string(), output)))
+            Ok(Err(Objection::new(Outcome::GateFailed, failed.to_string(), excerpt(&failed.log))))
         }
     }
 }

@@ -30,6 +30,7 @@ mod words;
 pub use access::Access;
 pub use bench::{Bench, Checkouts, GateEvent, Purpose};
 pub use case::{Cancelled, Case, Expect, Objection, SetupFailed};
+pub use excerpt::excerpt;
 pub use inspect::inspect;
 pub use judge::verdict;
 pub use review::{is_empty_project, pins_after};

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::{
     Cancelled, Objection,
-    excerpt::Excerpt,
+    excerpt::{self, excerpt},
     report::{Collector, Reader, Report, TestId},
 };
 use crate::{
@@ -46,19 +46,17 @@ impl GateRun {
         if let Some(collector) = &collector {
             cmd = collector.ask(cmd, scope);
         }
-        let (mut reader, mut excerpt) = (Reader::new(&scope.dir.to_string_lossy()), Excerpt::default());
+        let mut reader = Reader::new(&scope.dir.to_string_lossy());
         let ended = supervise(&cmd, scope, Limits { wall: timeout, silence: None }, log, &mut |_, line| {
             if collector.is_some() {
                 reader.line(line);
             }
-            excerpt.line(line);
             Flow::Continue
         })?;
         if ended == Ended::Cancelled {
             return Err(Cancelled.into());
         }
         let remarks = collector.map(|collector| collector.collect(&mut reader)).unwrap_or_default();
-        remarks.lines().for_each(|line| excerpt.line(line));
         Ok(Self {
             gate: gate.clone(),
             ended,
@@ -66,7 +64,7 @@ impl GateRun {
             flaky: Vec::new(),
             elapsed: started.elapsed(),
             log: Some(log.into()),
-            excerpt: excerpt.finish(),
+            excerpt: format!("{}\n{}", excerpt(log), excerpt::of_text(&remarks)).trim_end().into(),
         })
     }
 

@@ -1,7 +1,5 @@
 //! From a snapshot to a commit that may be put before the gates.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
@@ -19,9 +17,6 @@ use crate::{
     },
     workflow::stage::{self, Reviewed},
 };
-
-/// How much of a hook's output the next prompt gets.
-const HOOK_EXCERPT: usize = 6000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Candidate {
@@ -208,12 +203,6 @@ impl Attempt<'_> {
             }
             Ok(committed)
         });
-        let said = || {
-            let output = String::from_utf8_lossy(&fs::read(&log).unwrap_or_default()).into_owned();
-            // Before it is cut, which could leave half of a secret.
-            let output = redact(&output);
-            output[output.ceil_char_boundary(output.len().saturating_sub(HOOK_EXCERPT))..].trim().to_owned()
-        };
         match gate::verdict(committed)?? {
             Committed::As(commit)
                 if lane.repo().parent_of(commit)? == Some(parent)
@@ -227,16 +216,18 @@ impl Attempt<'_> {
                     .into())
             }
             Committed::ChangeRejected => {
-                let said = said();
+                let said = gate::excerpt(&log);
                 let last =
                     said.lines().last().map(|line| format!(": {:.120}", line.trim())).unwrap_or_default();
                 let reason = format!("the pre-commit hook rejected the change{last}");
                 let detail = format!("{said}\n\nAll of its output is in {}", log.display());
                 Err(Objection::new(Outcome::HookRejected, reason, detail).into())
             }
-            Committed::Refused => Err(Problem::new(format!("git refused the commit:\n{}", said()))
-                .hint("the work is kept; mend this, then `git ralph run`")
-                .into()),
+            Committed::Refused => {
+                Err(Problem::new(format!("git refused the commit:\n{}", gate::excerpt(&log)))
+                    .hint("the work is kept; mend this, then `git ralph run`")
+                    .into())
+            }
             Committed::Cancelled => Err(Cancelled.into()),
         }
     }

@@ -22,14 +22,13 @@ use super::{
 use crate::{
     config::Settings,
     error::{Exit, Hint, Problem},
-    gate::{Bench, GateEvent, SetupFailed},
+    gate::{Bench, GateEvent, SetupFailed, excerpt},
     git::Repo,
     graph::{FeatureName, Task, TaskId},
     hash::Oid,
     store::{
         Store, View,
         record::{Base, Pins, Proof},
-        redact,
     },
     workflow::{Catalog, stage::Stage},
 };
@@ -170,7 +169,7 @@ impl Lane {
                 .hint("or name another gate: git config ralph.gate \"COMMAND\"")
                 .into());
             } else if !ran.passed() {
-                let (gate, tests, excerpt) = (gate.name.clone(), ran.failing(), redact(ran.excerpt()).into());
+                let (gate, tests, excerpt) = (gate.name.clone(), ran.failing(), ran.excerpt().into());
                 self.emit(Event::BaseFails { feature: self.name().clone(), gate, tests, excerpt });
             }
         }
@@ -257,10 +256,7 @@ pub(super) fn bench(site: &Site, gates: &Arc<Pool>) -> Bench {
 /// A set-up that fails on the branch itself is for a person to mend.
 pub(super) fn explain_setup(error: anyhow::Error) -> anyhow::Error {
     let Some(failed) = error.downcast_ref::<SetupFailed>() else { return error };
-    let output = String::from_utf8_lossy(&fs::read(&failed.log).unwrap_or_default()).into_owned();
-    let mut last: Vec<_> = output.lines().rev().take(10).collect();
-    last.reverse();
-    Problem::new(format!("{failed}\n{}", last.join("\n")).trim_end())
+    Problem::new(format!("{failed}\n{}", excerpt(&failed.log)).trim_end())
         .hint("mend it, or name another: git config ralph.setup \"COMMAND\"")
         .into()
 }

@@ -10,7 +10,7 @@ use crate::{
     agent,
     config::{Flags, Settings},
     error::{Exit, Problem},
-    gate::{Cancelled, GateRun, SetupFailed},
+    gate::{Cancelled, GateRun, SetupFailed, excerpt},
     git::Repo,
     graph::RoleName,
     hash::Oid,
@@ -22,9 +22,6 @@ use crate::{
 };
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
-
-/// How much of a failed command's output is shown.
-const OUTPUT_LINES: usize = 15;
 
 /// Check that a run could start here, and say how to fix what would stop it
 ///
@@ -53,7 +50,7 @@ enum Health {
 struct Finding {
     status: Health,
     detail: String,
-    /// The end of what a failed command printed.
+    /// The first errors and the end of what a failed command printed.
     #[serde(skip_serializing_if = "String::is_empty")]
     output: String,
     fixes: Vec<String>,
@@ -69,8 +66,7 @@ impl Finding {
     }
 
     fn showing(self, output: &str) -> Self {
-        let lines: Vec<_> = output.trim_end().lines().collect();
-        Self { output: lines[lines.len().saturating_sub(OUTPUT_LINES)..].join("\n"), ..self }
+        Self { output: output.into(), ..self }
     }
 }
 
@@ -215,8 +211,7 @@ fn sandbox(settings: &Settings) -> Finding {
 fn failed_setup(failed: &SetupFailed) -> Finding {
     let problem = Problem::new(failed.to_string())
         .hint("install what it needs, or name another with `git config ralph.setup CMD`");
-    Finding::of(Health::Failed, problem)
-        .showing(&String::from_utf8_lossy(&fs::read(&failed.log).unwrap_or_default()))
+    Finding::of(Health::Failed, problem).showing(&excerpt(&failed.log))
 }
 
 fn gate(run: &GateRun) -> Finding {

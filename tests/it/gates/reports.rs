@@ -123,3 +123,13 @@ proptest! {
         prop_assert!(report.tests.keys().all(|id| id.name.contains(id.stem())));
     }
 }
+
+#[test]
+fn an_excerpt_holds_no_part_of_a_secret_wherever_it_is_cut() {
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let body = format!("{}\n", "Qk".repeat(32)).repeat(60);
+    let key = format!("-----BEGIN {0} KEY-----\n{body}-----END {0} KEY-----\n", "PRIVATE");
+    std::fs::write(&log, format!("{key}{} ghp_{}\nerror: no", "x".repeat(370), "a1".repeat(18))).unwrap();
+    let excerpt = git_ralph::gate::excerpt(log.path());
+    assert_eq!(excerpt, format!("[redacted]\n{} [redacted]\nerror: no", "x".repeat(370)));
+}
