@@ -4,8 +4,14 @@
 //! a stamp once it has been edited. Of two versions of a cell the higher stamp wins, so merging is
 //! commutative, associative and idempotent. A stamp with no value is a tombstone. Nothing here knows
 //! the types, so fields that a newer version added are kept and merged like the rest.
+//!
+//! A list merges by element too. Its own stamp, where it has one, says that it was replaced whole, and
+//! counts for every element. Elements stand in the order of their stamps, the unstamped first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashSet},
+};
 
 use anyhow::{Result, bail};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -15,10 +21,14 @@ use super::secrets;
 use crate::{
     clock::Time,
     graph::{ClosedBy, State, Task},
+    hash::Digest,
 };
 
 /// The fields that merge by element.
-const SETS: [&str; 6] = ["approved", "depends_on", "files", "labels", "links", "plans"];
+const SETS: [&str; 7] = ["approved", "depends_on", "files", "judges", "labels", "links", "plans"];
+
+/// The fields that merge by element and keep their order.
+const LISTS: [&str; 2] = ["acceptance", "checks"];
 
 /// The field that holds a task's [`State`], which is flat everywhere else but must be one cell here.
 const STATE: &str = "state";
@@ -54,6 +64,11 @@ pub struct Document {
 }
 
 type Cells = BTreeMap<String, Value>;
+
+/// An element of a list may be a long text.
+fn element_cell(list: &str, element: &Value) -> String {
+    format!("{list}/{}", Digest::of(element.to_string()).short())
+}
 
 impl Document {
     /// Secrets are redacted here, since everything that is stored passes through.
@@ -100,15 +115,21 @@ impl Document {
 
     /// Make the change that leads from `before` to `after`, and leave all other cells as they are.
     pub fn edit(&mut self, before: &Self, after: &Self) -> Result<()> {
+        for name in LISTS {
+            self.stamp_list(name, before.list(name), after.list(name));
+        }
         let (before, after, mut cells) = (before.cells(), after.cells(), self.cells());
         let names: BTreeSet<_> = before.keys().chain(after.keys()).collect();
         for name in names.into_iter().filter(|&name| before.get(name) != after.get(name)) {
-            let stamp = self.stamps.entry(name.clone()).or_default();
-            *stamp = stamp.next();
             match after.get(name) {
                 Some(value) => cells.insert(name.clone(), value.clone()),
                 None => cells.remove(name),
             };
+            if LISTS.contains(&name.as_str()) {
+                continue;
+            }
+            let stamp = self.stamps.entry(name.clone()).or_default();
+            *stamp = stamp.next();
             if let Some(state) = after.get(name).filter(|_| name == STATE) {
                 *stamp = stamp.of_state(&State::deserialize(state)?);
             }
@@ -129,6 +150,7 @@ impl Document {
     }
 
     pub fn merge_cells(mut self, other: Self) -> Self {
+        let lists = LISTS.map(|name| (name, self.merge_list(&other, name)));
         let (mut cells, theirs) = (self.cells(), other.cells());
         let names: BTreeSet<_> = theirs.keys().chain(other.stamps.keys()).collect();
         for name in names {
@@ -142,8 +164,46 @@ impl Document {
                 self.stamps.extend(other.stamps.get(name).map(|&stamp| (name.clone(), stamp)));
             }
         }
+        for (name, list) in lists {
+            cells.entry(name.into()).and_modify(|cell| *cell = list.into());
+        }
         self.set_cells(cells);
         self
+    }
+
+    /// Stamp the elements that were removed, and all from the first that is new or out of order.
+    fn stamp_list(&mut self, name: &str, before: &[Value], after: &[Value]) {
+        let mut rest = before.iter();
+        let moved = after.iter().skip_while(|element| rest.any(|old| old == *element));
+        let stamps = self.stamps.iter().filter(|(cell, _)| cell.split('/').next() == Some(name));
+        let mut stamp = stamps.map(|(_, &stamp)| stamp).max().unwrap_or_default();
+        let kept: HashSet<_> = after.iter().collect();
+        for element in before.iter().filter(|old| !kept.contains(old)).chain(moved) {
+            stamp = stamp.next();
+            self.stamps.insert(element_cell(name, element), stamp);
+        }
+    }
+
+    fn merge_list(&self, other: &Self, name: &str) -> Vec<Value> {
+        let mut both = [self, other];
+        both.sort_by_cached_key(|it| Reverse((it.stamp(name), it.fields.get(name).map(Value::to_string))));
+        let replaced = self.stamp(name).max(other.stamp(name));
+        let sides = both.map(|it| (it, it.list(name).iter().collect::<HashSet<_>>()));
+        let (mut merged, mut seen) = (Vec::new(), HashSet::new());
+        for element in both.into_iter().flat_map(|it| it.list(name)).filter(|&element| seen.insert(element)) {
+            let cell = element_cell(name, element);
+            let ranks =
+                sides.iter().map(|(it, has)| (it.stamp(&cell).max(it.stamp(name)), has.contains(element)));
+            if let Some((stamp, true)) = ranks.max() {
+                merged.push(((stamp > replaced).then_some((stamp, cell)), element.clone()));
+            }
+        }
+        merged.sort_by(|(one, _), (another, _)| one.cmp(another));
+        merged.into_iter().map(|(_, element)| element).collect()
+    }
+
+    fn list(&self, name: &str) -> &[Value] {
+        self.fields.get(name).and_then(Value::as_array).map_or(&[], Vec::as_slice)
     }
 
     fn stamp(&self, name: &str) -> Stamp {
@@ -177,5 +237,26 @@ impl Document {
                 None => drop(self.fields.insert(name, value)),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_list_that_was_replaced_whole_merges_with_later_edits() {
+        let parse = |json: Value| Document::parse(json.to_string().as_bytes()).unwrap();
+        let old = parse(json!({ "acceptance": ["b", "a"] }));
+        let replaced = parse(json!({ "acceptance": ["c", "a"], "stamps": { "acceptance": [0, 0, 1] } }));
+        let mut edited = old.clone();
+        edited.edit(&old, &parse(json!({ "acceptance": ["b", "a", "d"] }))).unwrap();
+
+        let merged = edited.clone().merge_cells(replaced.clone());
+        assert_eq!(merged.list("acceptance"), ["c", "a", "d"]);
+        assert_eq!(merged, replaced.merge_cells(edited));
+        assert_eq!(merged, merged.clone().merge_cells(old));
     }
 }

@@ -37,7 +37,7 @@ fn edit(txn: &mut Txn, random: &mut Rng, step: usize) -> Result<()> {
         1 => txn.forget(lesson.id())?,
         _ => {}
     }
-    txn.update(id, |task| match random.u8(0..12) {
+    txn.update(id, |task| match random.u8(0..17) {
         0 => task.title = format!("Edited at {step}"),
         1 | 2 if !task.labels.remove(&word) => task.labels.extend([word]),
         3 | 4 if !task.depends_on.remove(&other) => task.depends_on.extend([other]),
@@ -47,6 +47,9 @@ fn edit(txn: &mut Txn, random: &mut Rng, step: usize) -> Result<()> {
         8 => task.state = State::Dropped { reason: None },
         9 => task.state = claim,
         10 => task.state = State::Open,
+        11..=13 if !task.acceptance.contains(&word) => task.acceptance.push(word),
+        14 => task.acceptance.retain(|criterion| *criterion != word),
+        15 => task.acceptance.reverse(),
         _ => {}
     })?;
     Ok(())

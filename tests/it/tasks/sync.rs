@@ -54,6 +54,19 @@ fn edits_to_one_task_merge_by_field_and_element() {
 }
 
 #[test]
+fn checks_and_criteria_merge_by_element_and_keep_their_order() {
+    let (a, b, [id]) = sharing(["A"]);
+    a.ralph(&["edit", &id, "--acceptance", "Zero", "--acceptance", "One", "--check", "old"]).ok();
+    sync(&[&a, &b]);
+    a.ralph(&["edit", &id, "--acceptance", "Two", "--check", "from a"]).ok();
+    b.ralph(&["edit", &id, "--acceptance", "Three", "--no-checks", "--check", "from b"]).ok();
+    sync(&[&b, &a, &b]);
+    let task = store_of(&b).read().unwrap().find(&id).unwrap();
+    assert_eq!(task.acceptance, ["Zero", "One", "Two", "Three"]);
+    assert_eq!(task.checks.iter().map(|check| &check.command).collect::<Vec<_>>(), ["from a", "from b"]);
+}
+
+#[test]
 fn a_proof_outranks_whatever_was_done_without_seeing_it() {
     let (a, b, ids @ [_, _, _]) = sharing(["Claimed", "Dropped", "Forced and reopened"]);
     ids.iter().for_each(|id| close(&a, id));
