@@ -87,10 +87,10 @@ const SHORTEST: usize = 12;
 
 fn is_secret_variable(name: &str, value: &str) -> bool {
     let name = name.to_uppercase();
-    let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "PAT"];
-    name.rsplit('_').next().is_some_and(|last| words.contains(&last))
-        && value.trim().len() >= SHORTEST
-        && !value.starts_with(['/', '~', '.'])
+    let words = ["KEY", "APIKEY", "TOKEN", "SECRET", "PASSWORD", "PASSWD", "CREDENTIALS", "PAT", "AUTH"];
+    let is_named = name.rsplit('_').next().is_some_and(|last| words.contains(&last))
+        || ["API_KEY_", "BEARER_TOKEN_"].iter().any(|words| name.contains(words));
+    is_named && value.trim().len() >= SHORTEST && !value.starts_with(['/', '~', '.'])
 }
 
 impl Pattern {
@@ -109,11 +109,18 @@ pub struct Secret {
     pub range: Range<usize>,
 }
 
-/// The first secret of a kind that can hardly be anything else.
+/// The first secret of a kind that can hardly be anything else, or that our own environment holds.
 pub fn find(text: &str) -> Option<Secret> {
-    PATTERNS.iter().take(KINDS.len()).find_map(|pattern| {
+    let formed = PATTERNS.iter().take(KINDS.len()).find_map(|pattern| {
         Some(Secret { kind: pattern.kind, range: pattern.find_in(text.as_bytes()).next()? })
+    });
+    formed.or_else(|| {
+        Some(Secret { kind: "secret from the environment", range: in_environment(text.as_bytes()).next()? })
     })
+}
+
+fn in_environment(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    IN_ENVIRONMENT.iter().flat_map(|value| value.find_iter(text).map(|at| at..at + value.needle().len()))
 }
 
 /// The text with everything that may be a secret replaced.
@@ -129,9 +136,7 @@ pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
         return text.into();
     }
     let mut secrets: Vec<_> = PATTERNS.iter().flat_map(|pattern| pattern.find_in(text)).collect();
-    for value in IN_ENVIRONMENT.iter() {
-        secrets.extend(value.find_iter(text).map(|at| at..at + value.needle().len()));
-    }
+    secrets.extend(in_environment(text));
     if secrets.is_empty() {
         return text.into();
     }
