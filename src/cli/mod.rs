@@ -71,6 +71,7 @@ impl Cli {
 
 impl Command {
     fn run(self, ui: &Ui) -> Result<Exit> {
+        setup::refuse_in_loop()?;
         match self {
             Self::Tasks(command) => command.run(ui),
             Self::Plans(command) => command.run(ui),

@@ -12,7 +12,7 @@ use crate::{
 /// Put your own work on a task through the gates, and close the task if it passes
 ///
 /// The work is what is in the worktree from `git ralph take`, committed or not. Without one, it is
-/// your commits at HEAD.
+/// the commits at HEAD that you have made since the task was written.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph close 7k2m\n  git ralph close 7k2m --force --reason \"Done in the other repository\""
@@ -40,10 +40,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         Some("") => {
             return Err(Problem::usage("the reason is empty").hint("say why the task needs no proof").into());
         }
-        Some(reason) => {
-            crate::cli::setup::refuse_in_loop(&runner.repo)?;
-            run::force(&runner, &task, reason)?
-        }
+        Some(reason) => run::force(&runner, &task, reason)?,
         None => run::close(&runner, &task, args.dry_run)?,
     };
     let id = task.id;

@@ -1,7 +1,8 @@
 //! `git ralph claude`: the loop inside a Claude Code conversation, as the plugin calls it.
 //!
 //! Whether work remains is asked of the graph, never of what the model says. Only a conversation
-//! that began a loop is ever kept from stopping, and only up to a cap.
+//! that began a loop is ever kept from stopping, and only up to a cap. Until then it is an
+//! agent, and may not make the user's decisions.
 
 use std::{
     env, fs, io,
@@ -12,15 +13,22 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    config::Key,
     error::{Exit, Problem},
     git::Repo,
-    graph::{FeatureName, RoleName, State, TaskId},
-    hash::Digest,
-    store::{Store, View},
+    graph::{ClosedBy, FeatureName, Node, RoleName, State, Task, TaskId},
+    hash::{Digest, Oid},
+    store::{Store, View, inbox},
     ui::Ui,
 };
 
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
+
+/// The commands that can neither end a task unproven nor ease what it is held to.
+const ALLOWED: [&str; 21] = [
+    "ask", "cancel", "claude", "close", "complete", "diff", "doctor", "export", "graph", "help", "list",
+    "log", "note", "ready", "remember", "report", "show", "status", "tail", "take", "why",
+];
 
 /// What the plugin for Claude Code calls
 #[derive(Debug, clap::Subcommand)]
@@ -36,7 +44,7 @@ pub enum Command {
     },
     /// Answer a Stop hook, whose event is on stdin
     Stop,
-    /// Release this conversation
+    /// Release this conversation, once its turn ends
     End,
 }
 
@@ -47,6 +55,10 @@ struct Conversation {
     iterations_left: u32,
     /// The task that it was last given.
     task: Option<TaskId>,
+    /// The state, and a digest of the settings, when the loop began.
+    state: Option<Oid>,
+    settings: Digest,
+    is_cancelled: bool,
 }
 
 #[derive(Deserialize)]
@@ -77,13 +89,8 @@ enum Answer {
 
 pub fn run(command: Command, ui: &Ui) -> Result<Exit> {
     let said = match command {
-        Command::Begin { feature, max_iterations } => {
-            begin(Conversation { feature, iterations_left: max_iterations, task: None })?
-        }
-        Command::End => match fs::remove_file(own_file(&Repo::discover()?)?) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => "This conversation has no loop.".into(),
-            removed => removed.map(|()| "The loop has ended.".into())?,
-        },
+        Command::Begin { feature, max_iterations } => begin(feature, max_iterations)?,
+        Command::End => end()?.into(),
         Command::Stop => {
             if let Some(answer) = stop()? {
                 Ui { json: true, ..*ui }.result(&answer, |_| Ok(()))?;
@@ -95,16 +102,29 @@ pub fn run(command: Command, ui: &Ui) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn begin(mut conversation: Conversation) -> Result<String> {
+fn begin(feature: Option<FeatureName>, iterations_left: u32) -> Result<String> {
     let repo = Repo::discover()?;
     let store = Store::open(&repo);
     store.refuse_in_attempt()?;
     let (file, view) = (own_file(&repo)?, store.read()?);
-    conversation.feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
-    conversation.task = Conversation::load(&file).and_then(|earlier| earlier.task);
+    feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
+    // Beginning again must be no way to new terms.
+    let (task, state, settings) = match Conversation::load(&file) {
+        Some(earlier) => (earlier.task, earlier.state, earlier.settings),
+        None => (None, view.tip(), settings(&repo)?),
+    };
+    let mut conversation =
+        Conversation { feature, iterations_left, task, state, settings, is_cancelled: false };
     let Some(orders) = conversation.next(&view)? else { return Ok(NOTHING_LEFT.into()) };
     conversation.save(&file)?;
     Ok(orders)
+}
+
+/// The model can call this too, so only the Stop hook frees it, and tells the user how things stand.
+fn end() -> Result<&'static str> {
+    let file = own_file(&Repo::discover()?)?;
+    let Some(conversation) = Conversation::load(&file) else { return Ok("This conversation has no loop.") };
+    Conversation { is_cancelled: true, ..conversation }.save(&file).map(|()| "The loop ends with this turn.")
 }
 
 const NOTHING_LEFT: &str = "No task is ready for this conversation. `git ralph status` shows what is held, \
@@ -122,7 +142,9 @@ fn stop() -> Result<Option<Answer>> {
         return Ok(None);
     }
 
-    let message = match conversation.next(&Store::open(&repo).read()?)? {
+    let view = Store::open(&repo).read()?;
+    let why = match conversation.next(&view)? {
+        _ if conversation.is_cancelled => "The loop was cancelled.",
         Some(reason) if conversation.iterations_left > 0 => {
             conversation.iterations_left -= 1;
             conversation.save(&file)?;
@@ -134,7 +156,7 @@ fn stop() -> Result<Option<Answer>> {
         None => NOTHING_LEFT,
     };
     fs::remove_file(file)?;
-    Ok(Some(Answer::Stop { message: message.into() }))
+    Ok(Some(Answer::Stop { message: format!("{why} {}", conversation.account(&view)?) }))
 }
 
 impl Conversation {
@@ -158,12 +180,40 @@ impl Conversation {
     /// Other roles owe a result that only the runner can collect.
     fn first_ready(&self, view: &View) -> Result<Option<TaskId>> {
         for node in view.ready()? {
-            let is_ours = self.feature.as_ref().is_none_or(|feature| *feature == node.feature);
-            if is_ours && view.task(node.id)?.role == RoleName::default() {
+            if self.wants(&node) && view.task(node.id)?.role == RoleName::default() {
                 return Ok(Some(node.id));
             }
         }
         Ok(None)
+    }
+
+    /// What became of the tasks that were open at the start, by whatever means.
+    fn account(&self, view: &View) -> Result<String> {
+        let (mut proven, mut left, mut unproven) = (0, 0, Vec::new());
+        let before = view.store().read_at(self.state)?;
+        let terms = |task: &Task| {
+            (task.title.clone(), task.body.clone(), task.acceptance.clone(), task.checks.clone())
+        };
+        for node in before.graph()?.nodes().filter(|node| self.wants(node)) {
+            let task = view.task(node.id)?;
+            let how = match &task.state {
+                State::Done(closed) if closed.closed_by != ClosedBy::Proof => "closed without proof",
+                State::Done(_) if terms(&task) != terms(&before.task(node.id)?) => {
+                    "edited before it was proven"
+                }
+                State::Dropped { .. } => "dropped",
+                state => {
+                    *(if state.status().has_ended() { &mut proven } else { &mut left }) += 1;
+                    continue;
+                }
+            };
+            unproven.push(format!(" Task {} was {how}.", task.id));
+        }
+        Ok(format!("Proven: {proven}. Not done: {left}.{}", unproven.concat()))
+    }
+
+    fn wants(&self, node: &Node) -> bool {
+        self.feature.as_ref().is_none_or(|feature| *feature == node.feature)
     }
 
     /// A damaged file binds nobody.
@@ -178,13 +228,31 @@ impl Conversation {
     }
 }
 
-/// A conversation that drives the loop is an agent, and may not make a person's decisions.
-pub fn refuse_in_loop(repo: &Repo) -> Result<()> {
-    if own_file(repo).is_ok_and(|file| file.exists()) {
-        let refused = Problem::new("only the user may do this while the conversation runs the loop");
-        return Err(refused.hint("hold the task for them with `git ralph ask ID QUESTION`").into());
-    }
-    Ok(())
+/// Refuse this process's command line if it comes from a conversation that runs the loop, and is the
+/// user's to give.
+pub fn refuse_in_loop() -> Result<()> {
+    // The agents of a run that the conversation started inherit its name, and have rules of their own.
+    let is_conversation = env::var_os(SESSION_VARIABLE).is_some() && inbox::path().is_none();
+    let Some(repo) = is_conversation.then(Repo::discover).and_then(Result::ok) else { return Ok(()) };
+    let Some(conversation) = Conversation::load(&own_file(&repo)?) else { return Ok(()) };
+    let args: Vec<_> = env::args_os().skip(1).map(|arg| arg.to_string_lossy().into_owned()).collect();
+    let command = args.iter().find(|arg| !arg.starts_with('-')).map_or("", String::as_str);
+    let refusal = if !ALLOWED.contains(&command) || args.iter().any(|arg| arg == "--force") {
+        "only the user may do this while the conversation runs the loop"
+    } else if command == "close" && settings(&repo)? != conversation.settings {
+        "git-ralph's settings have changed since the loop began, and only the user may change them"
+    } else {
+        return Ok(());
+    };
+    let ask = "hold the task for them with `git ralph ask ID QUESTION`";
+    Err(Problem::new(refusal).hint(ask).hint("the user can end the loop with `/ralph:cancel`").into())
+}
+
+/// A digest of the settings that a command in the conversation could change.
+fn settings(repo: &Repo) -> Result<Digest> {
+    let config = repo.git(["config", "--get-regexp", r"^(ralph\.|core\.hookspath$)"]).output()?.text();
+    let variables = Key::general().map(|key| env::var(key.variable()).unwrap_or_default());
+    Ok(Digest::of_all(variables.chain([config])))
 }
 
 fn own_file(repo: &Repo) -> Result<PathBuf> {

@@ -57,7 +57,6 @@ struct Request {
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
     view.store().refuse_in_attempt()?;
-    crate::cli::setup::refuse_in_loop(view.store().repo())?;
     let mut request = if args.commands {
         Request::for_commands(&view)?
     } else {

@@ -45,9 +45,6 @@ fn the_graph_decides_when_the_conversation_may_stop() {
     let worktree = project.at(project.ralph(&["take", &first]).ok().out());
     is_sent_back(&worktree, &format!("{first} is not closed yet"));
     assert_eq!(project.ralph(&["take", &first]).ok().out(), worktree.dir.to_str().unwrap());
-    for decision in [&["close", &first, "--force", "--reason", "Trust me"][..], &["approve", &first]] {
-        project.ralph(decision).exits(1).says("only the user may");
-    }
     worktree.write("work", "");
     project.ralph(&["close", &first]).ok();
     is_sent_back(&project, &format!("{second} is next"));
@@ -69,8 +66,52 @@ fn only_the_conversation_that_began_is_bound_and_only_until_it_ends() {
     assert_eq!(send(&project, &waiting.to_string()).ok().stdout, "");
     is_sent_back(&project, "is next");
 
-    project.ralph(&["claude", "end"]).ok().says("has ended");
-    assert_eq!(stop(&project, "ours"), Value::Null);
+    project.ralph(&["claude", "end"]).ok().says("ends with this turn");
+    project.ralph(&["add", "More"]).exits(1);
+    is_released(&project, "cancelled. Proven: 0. Not done: 1.");
+    project.add(&["More"]);
+}
+
+#[test]
+fn the_conversation_cannot_ease_its_tasks() {
+    let project = conversation();
+    let id = &project.add(&["Work", "--check", "test -e work"]);
+    project.ralph(&["claude", "begin"]).ok();
+    for decision in [
+        &["close", id, "--force", "--reason", "Trust me"][..],
+        &["approve", id],
+        &["--json", "drop", id],
+        &["edit", id, "--no-checks"],
+        &["add", "Trivial", "--parent", id],
+        &["answer", id, "Skip it"],
+        &["run", "--gate", "true"],
+    ] {
+        project.ralph(decision).exits(1).says("only the user may");
+    }
+
+    let worktree = project.at(project.ralph(&["take", id]).ok().out());
+    worktree.write("work", "");
+    worktree.write("broken", "");
+    project.with_env("RALPH_GATE", "true").ralph(&["close", id]).exits(1).says("settings have changed");
+    project.config("ralph.gate", "true");
+    project.ralph(&["claude", "begin"]).ok();
+    project.ralph(&["close", id]).exits(1).says("settings have changed");
+}
+
+#[test]
+fn the_user_is_told_of_tasks_that_ended_by_other_means() {
+    let project = conversation();
+    let [dropped, eased] = ["Hard", "Harder"].map(|title| project.add(&[title, "--check", "false"]));
+    project.ralph(&["claude", "begin"]).ok();
+    let elsewhere = project.with_env("CLAUDE_CODE_SESSION_ID", "another");
+    elsewhere.ralph(&["drop", &dropped]).ok();
+    elsewhere.ralph(&["edit", &eased, "--no-checks"]).ok();
+    project.at(project.ralph(&["take", &eased]).ok().out()).write("work", "");
+    project.ralph(&["close", &eased]).ok();
+    let told = stop(&project, "ours")["systemMessage"].to_string();
+    for part in ["Proven: 0.", &format!("{dropped} was dropped"), &format!("{eased} was edited")] {
+        assert!(told.contains(part), "{told}");
+    }
 }
 
 #[test]
