@@ -45,6 +45,7 @@ pub enum Key {
     Sandbox,
     TrustRemote,
     RemotePrefix,
+    RemoteTimeout,
     Lease,
     Notify,
     DocsDir,

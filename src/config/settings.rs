@@ -53,6 +53,7 @@ pub struct Settings {
     pub trust_remote: bool,
     /// Without a final slash.
     pub remote_prefix: String,
+    pub remote_timeout: Duration,
     pub lease: Duration,
     pub notify: Option<String>,
     /// Holds a folder of documents for each feature.
@@ -174,6 +175,7 @@ impl Settings {
             sandbox: s.get(Key::Sandbox, parse::sandbox)?.unwrap_or(Sandbox::Auto),
             trust_remote: s.get(Key::TrustRemote, parse::switch)?.unwrap_or(false),
             remote_prefix: s.get(Key::RemotePrefix, parse::ref_prefix)?.unwrap_or("refs/ralph".into()),
+            remote_timeout: s.get(Key::RemoteTimeout, parse::duration)?.unwrap_or(minutes(5)),
             lease: s.get(Key::Lease, parse::duration)?.unwrap_or(minutes(5)),
             notify: s.get(Key::Notify, parse::text)?,
             docs_dir: s.get(Key::DocsDir, parse::subdir)?.unwrap_or("docs/features".into()),

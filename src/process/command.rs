@@ -47,6 +47,13 @@ pub struct Output {
     pub stderr: String,
 }
 
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let stderr = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
+        Self { code: output.status.code(), stdout: output.stdout, stderr }
+    }
+}
+
 impl Output {
     pub fn succeeded(&self) -> bool {
         self.code == Some(0)
@@ -116,8 +123,7 @@ impl Cmd {
             }
             child.wait_with_output()
         })?;
-        let stderr = String::from_utf8_lossy(&output.stderr).trim_end().to_owned();
-        Ok(Output { code: output.status.code(), stdout: output.stdout, stderr })
+        Ok(output.into())
     }
 
     /// Run it, and fail with what it said unless it exits 0.

@@ -68,6 +68,12 @@ impl Family {
     }
 }
 
+/// Signal a process that is under no watchdog, and those below it.
+pub(super) fn signal_from(root: u32, which: Signal) {
+    let table = if is_portable() { ps_table(false) } else { proc_table() };
+    below(table, |process| process.pid == root).iter().for_each(|member| _ = signal(member.pid, which));
+}
+
 /// Whether one of this process's ancestors was started with this argument, which was not its last.
 pub(super) fn ancestor_has(argument: &[u8]) -> bool {
     let me = process::id();

@@ -8,7 +8,7 @@ use super::{
     Event, Held,
     course::{Course, Finished, Part, brief},
     lane::Lane,
-    remote::Lease,
+    lease::Lease,
     watch::Tampered,
 };
 use crate::{

@@ -15,6 +15,8 @@ use crate::{
 pub(super) struct Branch {
     repo: Repo,
     pub feature: FeatureName,
+    /// Stands for the tip in a dry run, which may not put the branch there.
+    pub assumed: Option<Oid>,
 }
 
 /// Where a feature would go on from. Working it out changes nothing.
@@ -30,7 +32,7 @@ pub(super) struct Outset {
 
 impl Branch {
     pub fn new(repo: &Repo, feature: &FeatureName) -> Self {
-        Self { repo: repo.clone(), feature: feature.clone() }
+        Self { repo: repo.clone(), feature: feature.clone(), assumed: None }
     }
 
     /// The newest commit, whether it is on the branch or waits for it.
@@ -46,7 +48,7 @@ impl Branch {
             Problem::new(format!("the branch '{}' was deleted during the run", self.feature.branch()))
                 .hint("run again to start it afresh")
         };
-        Ok(self.find_tip()?.ok_or_else(gone)?)
+        Ok(self.assumed.or(self.find_tip()?).ok_or_else(gone)?)
     }
 
     pub fn is_checked_out(&self) -> Result<bool> {

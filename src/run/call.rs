@@ -55,11 +55,7 @@ pub(super) fn prompts(
     let role = catalog.role(&course.role)?;
     let render = |lens: Option<String>| {
         let briefing = Briefing {
-            repo: stage.repo,
-            view: stage.view,
-            settings: stage.settings,
-            task: stage.task,
-            tip: course.start,
+            stage: Stage { tip: course.start, ..*stage },
             base,
             gates,
             previous: course.previous.as_ref(),
@@ -119,12 +115,11 @@ impl Attempt<'_> {
         let end = self.call_panel(workspace, call, allowance.cap);
         let (snapshot, unstaged) = workspace.snapshot(self.course.start)?;
         self.record.snapshot = Some(snapshot);
-        let head = workspace.worktree.head().ok().filter(|&head| head != self.course.start);
         // An agent may have switched to a branch, which our commit must not move.
         workspace.worktree.set_head(self.course.start)?;
         self.save_draft()?;
         let (end, is_finished) = end.map(|end| (end.clone(), matches!(end, End::Finished)))?;
-        self.lane.watch.check(self.lane, head)?;
+        self.lane.watch.check(self.lane)?;
         let questions = self.report.questions.iter().filter(|_| is_finished).cloned().map(Message::Ask);
         let applied = deliver(self.lane, &self.task, workspace, questions)?;
 

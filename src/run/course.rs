@@ -60,7 +60,7 @@ pub(super) enum Part {
 }
 
 impl Course {
-    pub fn plain(role: RoleName, start: Oid) -> Self {
+    fn plain(role: RoleName, start: Oid) -> Self {
         Self {
             role,
             part: Part::Whole,
@@ -75,16 +75,14 @@ impl Course {
     pub fn of(view: &View, settings: &Settings, task: &Task, tip: Oid) -> Result<Self> {
         let repo = view.store().repo();
         let attempts = view.attempts(task.id)?;
-        let unlanded =
-            attempts.rsplit(|attempt| attempt.outcome == Outcome::Proven).next().unwrap_or_default();
+        let (unlanded, criteria) = (unlanded(&attempts), pending_criteria(settings, task, &attempts));
         let mut course = Self { previous: latest(unlanded), ..Self::plain(task.role.clone(), tip) };
         let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);
         let has_failed = since_split.any(|attempt| attempt.outcome.is_failure());
         if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
             course.part = if has_failed { Part::Whole } else { Part::Checks };
-        } else if is_test_first(settings, task) {
+        } else if is_test_first(settings, task, unlanded) || !criteria.is_empty() {
             course.pair_up(repo, unlanded)?;
-            let criteria = pending_criteria(settings, task, &attempts);
             course.criterion = criteria.first().cloned();
             course.has_sequel = criteria.len() > 1;
         }
@@ -106,6 +104,21 @@ impl Course {
             }
         }
         Ok(course)
+    }
+
+    /// A person goes on from all that has not landed, tests that were written first included. Whatever the
+    /// task's role, what they do is judged as a change to the code.
+    pub fn by_hand(view: &View, task: &Task, start: Oid) -> Result<Self> {
+        let (repo, attempts) = (view.store().repo(), view.attempts(task.id)?);
+        let (role, mut previous) = (RoleName::default(), latest(unlanded(&attempts)));
+        if let Some(last) = previous.as_mut().filter(|last| last.agent != PERSON && repo.has(last.start)) {
+            if last.role.as_str() == TESTER {
+                last.role = role.clone();
+            } else if has_red(unlanded(&attempts)) {
+                last.start = repo.parent_of(last.start)?.unwrap_or(last.start);
+            }
+        }
+        Ok(Self { previous, ..Self::plain(role, start) })
     }
 
     /// The developer is next if the tester's last word is a red commit that still applies.
@@ -139,8 +152,12 @@ impl Course {
     }
 }
 
+fn unlanded(attempts: &[Attempt]) -> &[Attempt] {
+    attempts.rsplit(|attempt| attempt.outcome == Outcome::Proven).next().unwrap_or_default()
+}
+
 /// The last of these attempts, passing over a person's `close` that had nothing to show.
-pub(super) fn latest(unlanded: &[Attempt]) -> Option<Attempt> {
+fn latest(unlanded: &[Attempt]) -> Option<Attempt> {
     unlanded.iter().rfind(|it| it.agent != PERSON || it.outcome != Outcome::NoChange).cloned()
 }
 
@@ -163,13 +180,18 @@ fn handed_down(view: &View, task: &Task) -> Result<Option<Attempt>> {
     Ok(Some(Attempt { outcome: Outcome::Deferred, feedback: Some(feedback.into()), approval: None, ..last }))
 }
 
-fn is_test_first(settings: &Settings, task: &Task) -> bool {
-    (task.tdd || settings.tdd) && task.role == RoleName::default()
+/// Work that began test-first stays so, or a run without `--tdd` would drop the tests.
+fn is_test_first(settings: &Settings, task: &Task, attempts: &[Attempt]) -> bool {
+    (task.tdd || settings.tdd || has_red(attempts)) && task.role == RoleName::default()
+}
+
+fn has_red(attempts: &[Attempt]) -> bool {
+    attempts.iter().any(|attempt| attempt.outcome == Outcome::Red)
 }
 
 /// The criteria that are still to get a pair of their own, if the task goes one at a time.
 pub(super) fn pending_criteria(settings: &Settings, task: &Task, attempts: &[Attempt]) -> Vec<String> {
-    if !is_test_first(settings, task) || !task.labels.contains(STEPWISE) {
+    if !is_test_first(settings, task, attempts) || !task.labels.contains(STEPWISE) {
         return Vec::new();
     }
     let landed = attempts.iter().filter(|attempt| attempt.outcome == Outcome::Proven).count();

@@ -1,9 +1,14 @@
 //! What a run tells the world. The display, `--json`, `tail` and notifications only consume these.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    collections::HashMap,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use serde::{Deserialize, Serialize};
 
+use super::Locked;
 use crate::{
     clock::Time,
     gate::Purpose,
@@ -167,19 +172,53 @@ pub struct Standing {
     pub held: Vec<Held>,
     /// Proven commits wait for a branch that is checked out.
     pub waiting: bool,
+    /// Why the run set the feature aside, and went on with the others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
 }
 
 /// Where events go.
 #[derive(Clone)]
-pub struct Events(Arc<dyn Fn(Event) + Send + Sync>);
+pub struct Events {
+    sink: Arc<dyn Fn(Event) + Send + Sync>,
+    withheld: Arc<Mutex<HashMap<TaskId, Vec<Event>>>>,
+}
+
+/// Dropping it without [`Withholding::tell`] forgets what was withheld.
+pub(super) struct Withholding<'a>(&'a Events, TaskId);
+
+impl Withholding<'_> {
+    pub fn tell(self) {
+        let withheld = self.0.withheld.locked().remove(&self.1);
+        withheld.into_iter().flatten().for_each(|event| self.0.emit(event));
+    }
+}
+
+impl Drop for Withholding<'_> {
+    fn drop(&mut self) {
+        self.0.withheld.locked().remove(&self.1);
+    }
+}
 
 impl Events {
     pub fn new(sink: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self(Arc::new(sink))
+        Self { sink: Arc::new(sink), withheld: Arc::default() }
     }
 
     pub fn emit(&self, event: Event) {
-        self.0(event);
+        if let Some(task) = event.task()
+            && let Some(withheld) = self.withheld.locked().get_mut(&task)
+            && (!withheld.is_empty() || matches!(event, Event::GateResult { passed: false, .. }))
+        {
+            return withheld.push(event);
+        }
+        (self.sink)(event);
+    }
+
+    /// Keep back a task's events from its first failed gate on, which may be the fault of one ahead of it.
+    pub(super) fn withhold(&self, task: TaskId) -> Withholding<'_> {
+        self.withheld.locked().insert(task, Vec::new());
+        Withholding(self, task)
     }
 
     pub(super) fn notice(&self, message: impl Into<String>) {

@@ -48,7 +48,7 @@ impl Attempt<'_> {
             (proposed, _) => (proposed?, true),
         };
         let verdict = self.verdict(candidate, &self.lane.footing()?.pins)?;
-        self.lane.watch.check(self.lane, None)?;
+        self.lane.watch.check(self.lane)?;
         self.keep_red(lands.then_some(candidate.commit), &verdict?.green)
     }
 
@@ -75,11 +75,13 @@ impl Attempt<'_> {
                     return Err(self.clash(original, reason, "")?.into());
                 }
             };
+            let failures = lane.site.runner.events.withhold(self.task.id);
             let verdict = self.verdict(candidate, &before)?;
             if !place.reach_front() {
                 continue;
             }
-            lane.watch.check(lane, None)?;
+            failures.tell();
+            lane.watch.check(lane)?;
             let proofs = match verdict {
                 Ok(proofs) => proofs,
                 Err(objection) => {

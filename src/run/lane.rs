@@ -9,14 +9,15 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Event, Locked, Options, Runner,
+    Event, Locked, Options, RunInfo, Runner,
     branch::Branch,
     pinned::Pinned,
     pool::{Pool, Slots},
     queue::{Footing, Queue},
-    remote::Remote,
+    remote::{Remote, Swap},
     site::Site,
     terms,
+    vigil::Vigil,
     watch::Watch,
 };
 use crate::{
@@ -50,34 +51,52 @@ pub(super) struct Lane {
 /// The right to work on a feature, and the means.
 pub(super) struct Tenure {
     pub lock: File,
-    /// What the gates' worktrees are called.
-    pub pool: &'static str,
     pub gate_slots: Arc<Slots>,
     pub remote: Option<Arc<Remote>>,
-    /// False beside a live run, whose branch must be left as it is.
-    pub may_restart: bool,
+    pub purpose: Use,
 }
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Use {
+    Run,
+    /// One that may come while a run has the feature.
+    Command,
+    /// Such a command, which is to move no ref.
+    DryRun,
+}
+
+/// Worktrees for gates outside a run. One command at a time has them, so none waits for a run.
+pub(super) const SPARE: &str = "spare";
 
 impl Lane {
     pub fn open(runner: &Runner, name: &FeatureName, options: &Options, tenure: Tenure) -> Result<Self> {
-        let (repo, branch) = (&runner.repo, Branch::new(&runner.repo, name));
-        branch.catch_up()?;
+        let (repo, mut branch) = (&runner.repo, Branch::new(&runner.repo, name));
+        // A live run's branch must be left as it is.
+        let is_alone = tenure.purpose == Use::Run || RunInfo::holding(repo, name).is_none();
+        let may_restart = is_alone && tenure.purpose != Use::DryRun;
+        if may_restart {
+            Vigil::inherit(runner, &branch, tenure.remote.as_deref())?;
+            branch.catch_up()?;
+        }
         let (feature, outset, settings, catalog) = loop {
             tenure.remote.iter().try_for_each(|remote| remote.follow(&branch))?;
             let feature = runner.store.read()?.feature(name)?;
             let (outset, settings, catalog) = terms::resolve(repo, &feature, options)?;
-            if tenure.may_restart {
+            if may_restart {
                 branch.start(runner, &outset)?;
+            } else if is_alone {
+                branch.assumed = Some(outset.tip);
             }
             if tenure.remote.as_ref().map_or(Ok(true), |remote| remote.publish(&branch))? {
                 break (feature, outset, settings, catalog);
             }
         };
-        if tenure.may_restart && feature.base.as_ref() != Some(&outset.base) {
+        if may_restart && feature.base.as_ref() != Some(&outset.base) {
             set_base(&runner.store, name, &outset.base, outset.is_fresh)?;
         }
         let site = Site::new(runner, name, settings, tenure.lock)?;
-        let gates = Arc::new(Pool::new(&site, tenure.pool, &tenure.gate_slots));
+        let pool = if tenure.purpose == Use::Run { "gate" } else { SPARE };
+        let gates = Arc::new(Pool::new(&site, pool, &tenure.gate_slots));
         Ok(Self {
             bench: bench(&site, &gates),
             watch: Watch::begin(&site, &branch)?,
@@ -133,6 +152,7 @@ impl Lane {
         let (commit, view) = (self.branch.tip()?, self.store().read()?);
         let pins = match view.record::<Pinned>(&commit.to_string())? {
             Some(pinned) => pinned.pins,
+            None if commit == self.base => Pins::default(),
             None => view.feature(self.name())?.pins,
         };
         Ok(Footing { commit, pins })
@@ -201,7 +221,10 @@ impl Lane {
         let (old, new) = (self.branch.tip()?, self.branch.rebased(self.base, onto)?);
         let branch = self.name().branch();
         self.prove(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;
-        let moved = self.remote.as_ref().map_or(Ok(true), |remote| remote.replace(&self.branch, old, new))?;
+        let moved = self
+            .remote
+            .as_ref()
+            .map_or(Ok(true), |remote| remote.replace(Swap::of(&self.branch, Some(old), new)))?;
         if !moved || !self.watch.advance(&self.branch, old, new)? {
             return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
                 .hint("try again")
@@ -266,7 +289,7 @@ fn set_base(store: &Store, name: &FeatureName, base: &Base, is_fresh: bool) -> R
         let mut feature = txn.feature(name)?;
         feature.base = Some(base.clone());
         if is_fresh {
-            (feature.landed, feature.pins) = (None, Pins::default());
+            (feature.landed, feature.pins, feature.judges) = Default::default();
         }
         txn.put_feature(&feature)
     })

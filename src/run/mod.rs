@@ -5,14 +5,17 @@
 //! makes the commit, [`landing`] has it gated in the [`queue`], and [`settle`] records the outcome.
 
 mod attempt;
+mod beside;
 mod branch;
 mod budget;
 mod call;
 mod candidate;
 mod course;
 mod event;
+mod head;
 mod landing;
 mod lane;
+mod lease;
 mod live;
 mod message;
 mod notify;
@@ -25,22 +28,25 @@ mod queue;
 mod recover;
 mod rehearsal;
 mod remote;
+mod roster;
 mod schedule;
 mod settle;
 mod site;
 mod standing;
 mod terms;
 mod turn;
+mod vigil;
 mod watch;
 mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use beside::{Updated, bench_for, update};
 pub use event::*;
 pub use live::{Presence, RunInfo, event_files, events_dir};
 pub use notify::Notifier;
 pub use overview::{Overview, RunState, RunStatus, overview, runs};
-pub use person::{Closing, Updated, bench_for, close, force, take, update};
+pub use person::{Closing, close, force, take};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use schedule::run;
 pub use site::confinement;

@@ -1,98 +1,29 @@
-//! The same gates for work that a person does, and for commands beside the loop.
+//! The same gates, for work that a person does.
 
-use std::{fs::File, path::PathBuf, sync::Arc};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::{
-    Events, Options, RunInfo, Runner,
+    Options, Runner,
     attempt::{Attempt, Ended, PERSON},
+    beside::open,
     candidate::Candidate,
-    course::{Course, Part, latest},
-    lane::{self, Lane, Tenure, explain_setup},
-    pool::{Pool, Slots},
+    course::{Course, Part},
+    head::work_at_head,
+    lane::{Lane, Use, explain_setup},
     recover::recover,
-    site::Site,
     workspace::Workspace,
 };
 use crate::{
     clock::Time,
-    config::{Flags, Settings},
     error::{Exit, Problem},
-    gate::{self, Bench, Objection},
-    git::{Repo, worktree},
-    graph::{Claim, Closed, ClosedBy, FeatureName, State, Task},
+    gate::{self, Objection},
+    git::worktree,
+    graph::{Claim, Closed, ClosedBy, State, Task},
     hash::Oid,
-    process::Cancel,
-    store::{
-        Store,
-        record::{self, Base, Outcome, Proof},
-    },
+    store::record::{self, Outcome},
 };
-
-/// Worktrees for gates outside a run. One command at a time has them, so none waits for a run.
-const SPARE: &str = "spare";
-
-fn spare_lock(repo: &Repo, feature: &FeatureName) -> Result<File> {
-    repo.lock(&format!("{SPARE}/{feature}"))
-}
-
-fn open(runner: &Runner, feature: &FeatureName, options: &Options) -> Result<Lane> {
-    runner.store.refuse_in_attempt()?;
-    let may_restart = RunInfo::holding(&runner.repo, feature).is_none();
-    let lock = spare_lock(&runner.repo, feature)?;
-    Lane::open(
-        runner,
-        feature,
-        options,
-        Tenure { lock, pool: SPARE, gate_slots: Slots::new(0, 1), remote: None, may_restart },
-    )
-}
-
-/// A bench with worktrees of its own, kept under `name`.
-pub fn bench_for(repo: &Repo, store: &Store, settings: &Settings, name: &str) -> Result<Bench> {
-    let runner =
-        Runner { repo: repo.clone(), store: store.clone(), events: Events::new(drop), cancel: Cancel::new() };
-    let name = FeatureName::slug(name);
-    let site = Site::new(&runner, &name, settings.clone(), spare_lock(repo, &name)?)?;
-    Ok(lane::bench(&site, &Arc::new(Pool::new(&site, SPARE, &Slots::new(0, 1)))))
-}
-
-/// A feature whose tip is proven on its base's tip. No run can take it while this lives.
-pub struct Updated {
-    pub tip: Oid,
-    pub base: Base,
-    pub proof: Proof,
-    lane: Lane,
-    _lock: File,
-}
-
-/// Rebase a feature onto its base's tip if it is behind, and prove its tip.
-pub fn update(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<Updated> {
-    let lock = super::live::lock_feature(&runner.repo, feature)?;
-    let options = Options { update: true, flags: flags.clone(), ..Options::default() };
-    let mut lane = open(runner, feature, &options)?;
-    lane.update(&options)?;
-    let (tip, base) =
-        (lane.branch.tip()?, lane.branch.base_now(&runner.store.read()?.feature(feature)?, None)?);
-    Ok(Updated { tip, base, proof: lane.prove(tip)?, lane, _lock: lock })
-}
-
-impl Updated {
-    /// Delete the feature's worktrees, but for those that people have taken.
-    pub fn remove_worktrees(self) -> Result<()> {
-        let dir = &self.lane.site.dir;
-        for entry in std::fs::read_dir(dir)? {
-            let entry = entry?;
-            if !entry.file_name().to_string_lossy().starts_with(worktree::TAKEN) {
-                worktree::remove(self.lane.repo(), &entry.path())?;
-            }
-        }
-        // It stays if anything is left in it.
-        let _ = std::fs::remove_dir(dir);
-        Ok(())
-    }
-}
 
 fn worktree_name(task: &Task) -> String {
     format!("{}{}", worktree::TAKEN, task.id)
@@ -101,7 +32,7 @@ fn worktree_name(task: &Task) -> String {
 /// Claim a task, and return a worktree to do it in. Taking it again returns the same one, untouched.
 pub fn take(runner: &Runner, task: &Task) -> Result<PathBuf> {
     require_free(runner, task)?;
-    let lane = open(runner, &task.feature, &Options::default())?;
+    let lane = open(runner, &task.feature, &Options::default(), Use::Command)?;
     require_unblocked(runner, task)?;
     let (name, tip) = (worktree_name(task), lane.branch.tip()?);
     let (workspace, start) = match taken(&lane, task)? {
@@ -162,7 +93,8 @@ impl Closing {
 /// Gate the work in the task's worktree, or else the commits at HEAD, and close the task if it passes.
 pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
     require_free(runner, task)?;
-    let lane = open(runner, &task.feature, &Options::default())?;
+    let lane =
+        open(runner, &task.feature, &Options::default(), if dry_run { Use::DryRun } else { Use::Command })?;
     require_unblocked(runner, task)?;
     let (repo, tip, view) = (&runner.repo, lane.branch.tip()?, runner.store.read()?);
     if let Some(command) = view.untrusted(task)?.first() {
@@ -187,7 +119,7 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
                 return Err(left_out.hint("mend, move or ignore them, then close it again").into());
             }
         },
-        None => (start_of_head(repo, task, tip)?, repo.head()?),
+        None => work_at_head(repo, task, tip)?,
     };
     let mut attempt = by_hand(&lane, task, start)?;
     super::terms::require_proof(repo, &lane.site.stack(work)?.gates, task, attempt.role, work)?;
@@ -253,10 +185,7 @@ pub fn force(runner: &Runner, task: &Task, reason: &str) -> Result<Closing> {
 }
 
 fn by_hand<'a>(lane: &'a Lane, task: &Task, start: Oid) -> Result<Attempt<'a>> {
-    let previous =
-        latest(&lane.store().read()?.attempts(task.id)?).filter(|last| last.outcome != Outcome::Proven);
-    // Whatever the task's role, what a person does is judged as a change to the code.
-    let course = Course { previous, ..Course::plain(Default::default(), start) };
+    let course = Course::by_hand(&lane.store().read()?, task, start)?;
     let mut attempt = Attempt::new(lane, task.clone(), course, worktree_name(task))?;
     attempt.claim.by_person = true;
     attempt.record.agent = PERSON.into();
@@ -281,26 +210,6 @@ impl Attempt<'_> {
             }
         }
     }
-}
-
-/// The commit that HEAD's work on a task is a change to: where it left the feature or, if it never
-/// did, where it was when the task was written.
-fn start_of_head(repo: &Repo, task: &Task, tip: Oid) -> Result<Oid> {
-    let mut start = repo.head()?;
-    if let Some(fork) = repo.merge_base(start, tip)?.filter(|&fork| fork != start) {
-        return Ok(fork);
-    }
-    let is_later = |commit: Oid| {
-        anyhow::Ok(repo.gix().find_commit(commit)?.time()?.seconds >= task.created.0.unix_timestamp())
-    };
-    while is_later(start)?
-        && crate::git::Trailers::find_all(&repo.message_of(start)?).is_empty()
-        && repo.read_note(start)?.is_none()
-        && let Some(parent) = repo.parent_of(start)?.filter(|&parent| repo.has(parent))
-    {
-        start = parent;
-    }
-    Ok(start)
 }
 
 fn require_free(runner: &Runner, task: &Task) -> Result<()> {

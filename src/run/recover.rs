@@ -9,7 +9,7 @@ use super::{
     call::deliver,
     course::{Course, Finished},
     lane::Lane,
-    remote::Lease,
+    lease::Lease,
     workspace::Workspace,
 };
 use crate::{

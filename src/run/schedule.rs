@@ -1,10 +1,11 @@
 //! Giving ready tasks to free slots, until none is left or something says stop.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap},
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::{
         Arc,
-        mpsc::{self, Sender},
+        mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
     thread,
     time::{Duration, Instant},
@@ -13,28 +14,26 @@ use std::{
 use anyhow::{Result, anyhow};
 
 use super::{
-    Event, Options, Presence, Runner, Summary,
+    Event, Options, Presence, Runner,
     attempt::Ended,
     budget::Budget,
-    lane::{Lane, Tenure},
     outage::Outages,
-    pool::{Pool, Slots},
-    recover::recover_own,
+    pool::{Slot, Slots},
     remote::Remote,
-    standing::{self, Tally},
-    turn::{Commons, Turn, sleep_until, take_turn},
+    roster::{Feature, Roster},
+    standing::Tally,
+    turn::{Commons, Turn, take_turn},
+    watch::Tampered,
 };
 use crate::{
     clock::Time,
     config::Settings,
-    error::{Exit, Problem},
-    graph::{FeatureName, Graph, HoldKind, Node, State, Status, TaskId},
-    process::Confinement,
-    store::record::Outcome,
+    error::Exit,
+    gate::Cancelled,
+    graph::{FeatureName, Graph, Node, State, Status, TaskId},
+    process::{Cancel, Confinement},
 };
 
-/// So many tasks out of attempts, with none proven between, suggest that the fault is not theirs.
-const HELD_IN_A_ROW: u32 = 3;
 const FEWEST_ITERATIONS: u32 = 50;
 /// How soon a new task, a request to stop or the deadline is noticed.
 const POLL: Duration = Duration::from_millis(200);
@@ -44,32 +43,16 @@ enum News {
     Done(TaskId, Result<Turn>),
 }
 
-struct Feature {
-    lane: Lane,
-    agents: Pool,
-}
-
 struct Scheduler<'a> {
-    runner: Runner,
-    presence: &'a Presence,
-    options: &'a Options,
+    roster: Roster<'a>,
+    settings: &'a Settings,
     commons: Arc<Commons>,
-    remote: Option<Arc<Remote>>,
-    slots: Arc<Slots>,
-    gate_slots: Arc<Slots>,
     /// How many tasks may be under way, at the gates included.
     window: usize,
     max_iterations: u32,
-    stated_iterations: Option<u32>,
-    features: BTreeMap<FeatureName, Arc<Feature>>,
-    /// Features that a live run holds, with what to say about it.
-    locked: BTreeMap<FeatureName, Problem>,
     /// Features that the budget has turned away. The others go on.
     unfunded: BTreeSet<FeatureName>,
     under_way: HashMap<TaskId, Node>,
-    held_in_a_row: u32,
-    tally: Tally,
-    stop: Option<(Exit, Option<String>)>,
 }
 
 /// Work until nothing is ready. Every error is among the events, and the last event is the summary.
@@ -77,53 +60,40 @@ pub fn run(runner: &Runner, presence: &Presence, options: &Options, settings: &S
     let started = Instant::now();
     // A deadline must be able to stop the agents without looking like a signal.
     let runner = Runner { cancel: runner.cancel.child(), ..runner.clone() };
-    let mut scheduler = Scheduler::new(runner.clone(), presence, options, settings)?;
-    // On a thread of its own, since the scheduler may be waiting for a remote when the time comes.
-    let alarm = runner.cancel.child();
-    if let Some(until) = options.until {
-        let (alarm, cancel) = (alarm.clone(), runner.cancel.clone());
-        thread::Builder::new().spawn(move || sleep_until(until, &alarm).then(|| cancel.cancel()))?;
-    }
-    if let Err(error) = scheduler.start(settings) {
-        scheduler.fail(&error);
-    }
-    scheduler.work();
-    alarm.cancel();
-    scheduler.features.clear();
-    let features = standing::of_run(&runner, options.feature.as_ref(), &scheduler.tally);
-    let features = features.inspect_err(|error| scheduler.fail(error)).unwrap_or_default();
-    let Scheduler { tally, stop, locked, .. } = scheduler;
+    let hurry = runner.cancel.child();
+    let mut scheduler = Scheduler::new(&runner, presence, options, settings, &hurry)?;
+    thread::scope(|threads| {
+        let (_working, over) = mpsc::channel();
+        threads.spawn(|| keep_watch(over, presence, options.until, &runner.cancel, &hurry));
+        if let Err(error) = scheduler.start() {
+            scheduler.fail(None, &error);
+        }
+        scheduler.work();
+    });
+    Ok(scheduler.roster.close().sum_up(&runner, options.feature.as_ref(), started.elapsed()))
+}
 
-    let errors = locked.into_values().map(|Problem { message, hints, .. }| Event::Error { message, hints });
-    let is_locked_out = errors.map(|error| runner.events.emit(error)).count() > 0;
-    let (exit, stopped) = match (runner.cancel.signal(), stop) {
-        (Some(signal), _) => (Exit::Signal(signal), Some("interrupted; the work so far is kept".into())),
-        (None, Some((exit, why))) if exit != Exit::Done => (exit, why),
-        (None, _) if is_locked_out => (Exit::Locked, None),
-        (None, stop) => (standing::exit(&features, &tally, stop.is_some()), stop.and_then(|(_, why)| why)),
-    };
-    let (attempts, usage, seconds) = (tally.attempts, tally.usage, started.elapsed().as_secs_f64());
-    runner.events.emit(Event::RunEnd(Summary {
-        exit: exit.code(),
-        stopped,
-        attempts,
-        usage,
-        seconds,
-        features,
-    }));
-    Ok(exit)
+/// The scheduler may be waiting for a remote when the deadline or a request to stop comes.
+fn keep_watch(over: Receiver<()>, presence: &Presence, until: Option<Time>, all: &Cancel, hurry: &Cancel) {
+    while over.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
+        if until.is_some_and(|until| until <= Time::now()) {
+            all.cancel();
+        } else if presence.is_asked_to_stop() {
+            hurry.cancel();
+        }
+    }
 }
 
 impl<'a> Scheduler<'a> {
     fn new(
-        runner: Runner,
+        runner: &Runner,
         presence: &'a Presence,
         options: &'a Options,
-        settings: &Settings,
+        settings: &'a Settings,
+        hurry: &Cancel,
     ) -> Result<Self> {
         let jobs = if options.once { 1 } else { settings.jobs };
-        let remote =
-            options.remote.as_deref().map(|name| Remote::new(&runner, name, settings)).transpose()?;
+        let remote = options.remote.as_deref().map(|name| Remote::new(runner, name, settings, hurry.clone()));
         let commons = Commons {
             budget: Budget::new(settings.caps.run, jobs),
             outages: Outages::default(),
@@ -133,94 +103,53 @@ impl<'a> Scheduler<'a> {
         // With one slot each task starts from the one before. With more, agents go on while gates
         // run, so the gates need ports of their own.
         let (window, first_gate_slot) = if jobs == 1 { (1, 0) } else { (2 * jobs, jobs) };
-        Ok(Self {
-            commons: Arc::new(commons),
+        let roster = Roster {
+            runner: runner.clone(),
+            remote: remote.transpose()?,
             slots: Slots::new(0, jobs),
             gate_slots: Slots::new(first_gate_slot, settings.gate_jobs.unwrap_or(jobs)),
-            max_iterations: FEWEST_ITERATIONS,
-            stated_iterations: settings.max_iterations,
-            features: BTreeMap::new(),
-            locked: BTreeMap::new(),
-            unfunded: BTreeSet::new(),
-            under_way: HashMap::new(),
-            held_in_a_row: 0,
-            tally: Tally::default(),
-            stop: None,
-            runner,
+            opened: BTreeMap::new(),
+            tally: Tally::new(runner.events.clone()),
             presence,
             options,
-            remote,
+        };
+        Ok(Self {
+            commons: Arc::new(commons),
+            max_iterations: FEWEST_ITERATIONS,
+            unfunded: BTreeSet::new(),
+            under_way: HashMap::new(),
+            roster,
+            settings,
             window,
         })
     }
 
-    fn start(&mut self, settings: &Settings) -> Result<()> {
-        self.remote.iter().try_for_each(|remote| remote.pull())?;
-        let graph = self.runner.store.read()?.graph()?;
-        let nodes: Vec<_> =
-            graph.nodes().filter(|node| self.wants(node) && !node.status.has_ended()).collect();
+    fn start(&mut self) -> Result<()> {
+        self.roster.remote.iter().try_for_each(|remote| remote.pull())?;
+        let graph = self.roster.runner.store.read()?.graph()?;
         self.allow_for(&graph);
-        let (pid, max_iterations, until) = (self.presence.info.pid, self.max_iterations, self.options.until);
-        self.runner.events.emit(Event::RunStart { pid, jobs: settings.jobs, max_iterations, until });
-        if !nodes.is_empty() && super::confinement(settings) == Confinement::None {
-            self.runner
+        let Roster { runner, presence, options, .. } = &self.roster;
+        let (pid, jobs, until) = (presence.info.pid, self.settings.jobs, options.until);
+        runner.events.emit(Event::RunStart { pid, jobs, max_iterations: self.max_iterations, until });
+        let has_work = graph.nodes().any(|node| self.roster.wants(node));
+        if has_work && super::confinement(self.settings) == Confinement::None {
+            runner
                 .events
                 .notice("agents run unconfined: changes to the repository are detected, not prevented");
         }
-
-        // Opening a feature can make its tasks ready: it ends a dead run's attempts, and brings in
-        // what was merged.
-        let branch_exists =
-            |name: &FeatureName| self.runner.repo.read_ref(&name.branch_ref()).is_ok_and(|tip| tip.is_some());
-        let may_gain = |node: &&Node| {
-            node.status == Status::Running
-                || (self.options.update || !node.elsewhere.is_empty()) && branch_exists(&node.feature)
-        };
-        let mut early: BTreeSet<_> =
-            nodes.into_iter().filter(may_gain).map(|node| node.feature.clone()).collect();
-        early.extend(self.options.feature.clone());
-        early.extend(
-            standing::waiting(&self.runner.repo)?.into_iter().filter(|_| self.options.feature.is_none()),
-        );
-        early.iter().try_for_each(|name| self.open(name).map(drop))
+        self.roster.early(&graph)?.iter().for_each(|name| drop(self.open(name)));
+        Ok(())
     }
 
     /// The default cap grows with the tasks, since a workflow adds most of its own as it goes.
     fn allow_for(&mut self, graph: &Graph) {
-        let open = graph.nodes().filter(|node| self.wants(node) && !node.status.has_ended()).count();
+        let open = graph.nodes().filter(|node| self.roster.wants(node)).count();
         let twice = u32::try_from(open * 2).unwrap_or(u32::MAX);
-        self.max_iterations = self.stated_iterations.unwrap_or(self.max_iterations.max(twice));
+        self.max_iterations = self.settings.max_iterations.unwrap_or(self.max_iterations.max(twice));
     }
 
-    fn wants(&self, node: &Node) -> bool {
-        self.options.feature.as_ref().is_none_or(|name| *name == node.feature)
-            && !self.locked.contains_key(&node.feature)
-    }
-
-    /// `None` if another run has the feature.
-    fn open(&mut self, name: &FeatureName) -> Result<Option<Arc<Feature>>> {
-        if let Some(feature) = self.features.get(name) {
-            return Ok(Some(feature.clone()));
-        }
-        let lock =
-            match self.presence.hold(&self.runner.repo, name).map_err(anyhow::Error::downcast::<Problem>) {
-                Ok(lock) => lock,
-                Err(Ok(problem)) => {
-                    self.locked.insert(name.clone(), problem);
-                    return Ok(None);
-                }
-                Err(Err(error)) => return Err(error),
-            };
-        let (gate_slots, remote) = (self.gate_slots.clone(), self.remote.clone());
-        let tenure = Tenure { lock, pool: "gate", gate_slots, remote, may_restart: true };
-        let mut lane = Lane::open(&self.runner, name, self.options, tenure)?;
-        recover_own(&lane)?.iter().for_each(|ended| self.tally.recovered(name, ended));
-        lane.update(self.options)?;
-
-        self.commons.budget.open_feature(lane.store(), name, lane.settings().caps.feature)?;
-        let feature = Arc::new(Feature { agents: Pool::new(&lane.site, "agent", &self.slots), lane });
-        self.features.insert(name.clone(), feature.clone());
-        Ok(Some(feature))
+    fn open(&mut self, name: &FeatureName) -> Option<Arc<Feature>> {
+        self.roster.open(name, &self.commons.budget).inspect_err(|error| self.fail(Some(name), error)).ok()
     }
 
     fn work(&mut self) {
@@ -229,15 +158,14 @@ impl<'a> Scheduler<'a> {
         loop {
             self.heed_outside();
             let mut waits_for_others = false;
-            if self.stop.is_none() {
+            if !self.roster.tally.has_stopped() {
                 // Readiness changes only with the state, or with what other machines do.
-                let tip = self.runner.store.tip().ok();
-                if self.remote.is_some() || self.under_way.is_empty() || seen != Some(tip) {
+                let tip = self.roster.runner.store.tip().ok();
+                if self.roster.remote.is_some() || self.under_way.is_empty() || seen != Some(tip) {
                     seen = Some(tip);
-                    waits_for_others = self.dispatch(&sender).unwrap_or_else(|error| {
-                        self.fail(&error);
-                        false
-                    });
+                    let dispatched = self.dispatch(&sender);
+                    waits_for_others =
+                        dispatched.inspect_err(|error| self.fail(None, error)).unwrap_or(false);
                 }
             }
             if self.under_way.is_empty() && !waits_for_others {
@@ -250,22 +178,22 @@ impl<'a> Scheduler<'a> {
                 }
             }
         }
-        let shared = self
-            .remote
-            .iter()
-            .filter(|_| !self.runner.cancel.is_cancelled())
-            .try_for_each(|remote| remote.share());
-        if let Err(error) = shared {
-            self.fail(&error);
+        let remote = self.roster.remote.as_ref().filter(|_| !self.roster.runner.cancel.is_cancelled());
+        if let Some(Err(error)) = remote.map(|remote| remote.share()) {
+            self.fail(None, &error);
         }
     }
 
     fn heed_outside(&mut self) {
-        if let Some(until) = self.options.until.filter(|&until| until <= Time::now()) {
-            self.stop(Exit::Capped, format!("it is past {until}"));
-            self.runner.cancel.cancel();
-        } else if self.runner.cancel.is_cancelled() || self.presence.is_asked_to_stop() {
-            self.stop(Exit::Done, "cancelled".into());
+        let Roster { runner, presence, options, tally, .. } = &mut self.roster;
+        if let Some(until) = options.until.filter(|&until| until <= Time::now()) {
+            tally.stop(Exit::Capped, format!("it is past {until}"));
+            runner.cancel.cancel();
+        } else if runner.cancel.is_cancelled() || presence.is_asked_to_stop() {
+            tally.stop(Exit::Done, "cancelled".into());
+        }
+        if tally.has_stopped() {
+            self.commons.stopping.cancel();
         }
     }
 
@@ -274,125 +202,102 @@ impl<'a> Scheduler<'a> {
         if self.under_way.len() >= self.window {
             return Ok(false);
         }
-        self.remote.iter().try_for_each(|remote| remote.poll())?;
-        let view = self.runner.store.read()?;
+        let remote = self.roster.remote.clone();
+        remote.iter().try_for_each(|remote| remote.poll())?;
+        let view = self.roster.runner.store.read()?;
         let graph = view.graph()?;
         self.allow_for(&graph);
-        let leased = self.remote.as_ref().map(|remote| remote.leased()).transpose()?.unwrap_or_default();
-        let mut abandoned = Vec::new();
-        for node in graph.nodes().filter(|node| self.remote.is_some() && node.status == Status::Running) {
+        let leased = remote.as_ref().map(|remote| remote.leased()).transpose()?.unwrap_or_default();
+        // Another machine's task is ours to recover once its lease has run out.
+        let mut due = Vec::new();
+        for node in graph.nodes().filter(|node| remote.is_some() && node.status == Status::Running) {
             if !matches!(view.task(node.id)?.state, State::Running { claim } if claim.by_person) {
-                abandoned.push(node);
+                due.push(node);
             }
         }
-        let elsewhere = |node: &Node| leased.contains(&node.id) && !self.under_way.contains_key(&node.id);
-        let waits_for_others =
-            graph.nodes().any(|node| self.wants(node) && !node.status.has_ended() && elsewhere(node));
-        self.fill(&graph, abandoned, &leased, sender)?;
-        Ok(waits_for_others && self.stop.is_none())
-    }
+        due.extend(graph.ready());
+        due.retain(|node| self.roster.wants(node) && !self.under_way.contains_key(&node.id));
+        self.commons.budget.expect(self.under_way.len() + due.len());
 
-    fn fill(
-        &mut self,
-        graph: &Graph,
-        abandoned: Vec<&Node>,
-        leased: &HashSet<TaskId>,
-        sender: &Sender<News>,
-    ) -> Result<()> {
-        let (ready, mut shortage) = (graph.ready(), None);
-        let waiting = ready.iter().filter(|node| self.wants(node) && !self.under_way.contains_key(&node.id));
-        self.commons.budget.expect(self.under_way.len() + waiting.count());
-        for node in abandoned.into_iter().chain(ready) {
+        let mut cap = None;
+        for &node in due.iter().filter(|node| !leased.contains(&node.id)) {
             let shares_files = |other: &Node| {
                 other.feature == node.feature && other.files.iter().any(|file| node.files.contains(file))
             };
-            if !self.wants(node)
-                || leased.contains(&node.id)
-                || self.under_way.values().any(|other| other.id == node.id || shares_files(other))
-            {
+            if !self.roster.wants(node) || self.under_way.values().any(shares_files) {
                 continue;
             }
             if self.unfunded.contains(&node.feature)
                 && let Some(why) = self.commons.budget.shortage(&node.feature)
             {
-                shortage = Some(why);
+                cap = Some(why);
                 continue;
             }
-            let begun = self.tally.iterations + u32::try_from(self.under_way.len())?;
+            let begun = self.roster.tally.iterations + u32::try_from(self.under_way.len())?;
             if begun >= self.max_iterations {
-                if self.under_way.is_empty() {
-                    self.stop(Exit::Capped, format!("the run has reached its cap of {begun} attempts"));
-                }
+                cap = Some(format!("the run has reached its cap of {begun} attempts"));
                 break;
             }
-            let Some(slot) = self.slots.try_take().filter(|_| self.under_way.len() < self.window) else {
-                break;
-            };
-            let Some(feature) = self.open(&node.feature)? else { continue };
-            let (commons, sender, id) = (self.commons.clone(), sender.clone(), node.id);
-            thread::Builder::new().spawn(move || {
-                let release = || drop(sender.send(News::SlotFree));
-                let turn = std::panic::AssertUnwindSafe(|| {
-                    take_turn(&commons, &feature.lane, &feature.agents, id, slot, &release)
-                });
-                let turn = std::panic::catch_unwind(turn)
-                    .unwrap_or_else(|_| Err(anyhow!("the attempt on '{id}' crashed")));
-                drop(feature);
-                let _ = sender.send(News::Done(id, turn));
-            })?;
-            self.under_way.insert(id, node.clone());
+            let has_room = self.under_way.len() < self.window && !self.roster.tally.has_stopped();
+            let Some(slot) = self.roster.slots.try_take().filter(|_| has_room) else { break };
+            let Some(feature) = self.open(&node.feature) else { continue };
+            let others = due.iter().copied().chain(self.under_way.values());
+            let others =
+                others.filter(|other| other.feature == node.feature).map(|other| view.task(other.id));
+            if !feature.lane.catalog.gives_way(&view.task(node.id)?, others)? {
+                self.launch(node, feature, slot, sender.clone())?;
+            }
         }
         // Until the last attempt has ended, what it leaves of its share may be enough for one more.
-        if let Some(why) = shortage.filter(|_| self.under_way.is_empty()) {
-            self.stop(Exit::Capped, why);
+        if let Some(why) = cap.filter(|_| self.under_way.is_empty()) {
+            self.roster.tally.stop(Exit::Capped, why);
         }
+        let is_elsewhere = |node: &Node| leased.contains(&node.id) && !self.under_way.contains_key(&node.id);
+        Ok(!self.roster.tally.has_stopped()
+            && graph.nodes().any(|node| is_elsewhere(node) && self.roster.wants(node)))
+    }
+
+    fn launch(&mut self, node: &Node, feature: Arc<Feature>, slot: Slot, sender: Sender<News>) -> Result<()> {
+        let (commons, id) = (self.commons.clone(), node.id);
+        thread::Builder::new().spawn(move || {
+            let release = || drop(sender.send(News::SlotFree));
+            let turn = || take_turn(&commons, &feature.lane, &feature.agents, id, slot, &release);
+            let turn = catch_unwind(AssertUnwindSafe(turn))
+                .unwrap_or_else(|_| Err(anyhow!("the attempt on '{id}' crashed")));
+            drop(feature);
+            let _ = sender.send(News::Done(id, turn));
+        })?;
+        self.under_way.insert(id, node.clone());
         Ok(())
     }
 
     fn hear(&mut self, task: TaskId, turn: Result<Turn>) {
         let Some(node) = self.under_way.remove(&task) else { return };
         match turn {
-            Ok(Turn::Attempted(ended)) => self.count(&node, ended),
-            Ok(Turn::Recovered(ended)) => self.tally.recovered(&node.feature, &ended),
+            Ok(Turn::Attempted(ended)) => self.count(&node, &ended),
+            Ok(Turn::Recovered(ended)) => self.roster.tally.recovered(&node.feature, &ended),
             Ok(Turn::Passed) => {}
             Ok(Turn::Unfunded) => drop(self.unfunded.insert(node.feature)),
-            Ok(Turn::OutOfTime(why)) => self.stop(Exit::Capped, why),
-            Err(error) => self.fail(&error),
+            Ok(Turn::OutOfTime(why)) => self.roster.tally.stop(Exit::Capped, why),
+            Err(error) => self.fail(Some(&node.feature), &error),
         }
     }
 
-    fn count(&mut self, node: &Node, ended: Ended) {
-        self.tally.attempted(node, &ended);
-        self.held_in_a_row = match ended {
-            Ended { held: Some(HoldKind::Attempts), .. } => self.held_in_a_row + 1,
-            Ended { outcome: Outcome::Proven, .. } => 0,
-            _ => self.held_in_a_row,
-        };
-        if let Some(error) = ended.fatal {
-            self.fail(&error);
-        } else if self.held_in_a_row >= HELD_IN_A_ROW {
-            self.stop(Exit::NotProven, format!("{HELD_IN_A_ROW} tasks in a row ran out of attempts"));
-        } else if self.options.once && self.tally.iterations > 0 {
-            self.stop(Exit::Done, "one attempt was asked for".into());
+    fn count(&mut self, node: &Node, ended: &Ended) {
+        self.roster.tally.attempted(node, ended);
+        if let Some(error) = &ended.fatal {
+            // Such as a bad key or a cost that is unknown: every feature would pay to meet it.
+            self.fail(None, error);
+        } else if self.roster.options.once && self.roster.tally.iterations > 0 {
+            self.roster.tally.stop(Exit::Done, "one attempt was asked for".into());
         }
     }
 
-    /// Let the attempts under way end, and begin no more.
-    fn stop(&mut self, exit: Exit, why: String) {
-        self.stop.get_or_insert((exit, Some(why)));
-        self.commons.stopping.cancel();
-    }
-
-    fn fail(&mut self, error: &anyhow::Error) {
-        if self.runner.cancel.is_cancelled() {
-            return self.heed_outside();
+    /// An error of one feature leaves the others to go on.
+    fn fail(&mut self, feature: Option<&FeatureName>, error: &anyhow::Error) {
+        if !self.roster.runner.cancel.is_cancelled() && !error.is::<Cancelled>() {
+            self.roster.tally.failed(feature.filter(|_| !error.is::<Tampered>()), error);
         }
-        let Problem { message, hints, exit } = Problem::of(error);
-        // Every slot meets the same bad key or broken set-up.
-        if self.tally.errors.insert(message.clone()) {
-            self.runner.events.emit(Event::Error { message, hints });
-        }
-        self.stop = Some((exit, None));
-        self.commons.stopping.cancel();
+        self.heed_outside();
     }
 }

@@ -42,8 +42,8 @@ impl Attempt<'_> {
             let task = txn.update(self.task.id, |task| (task.state, task.failures) = (state, 0))?;
             let view = lane.store().read()?;
             let stage = lane.stage(&view, &task, record.commit.unwrap_or(record.start));
-            let is_stage = task.status().has_ended() && !self.claim.by_person;
-            is_stage.then(|| stage::advance(txn, &stage, &self.report)).transpose()
+            let report = Some(&self.report).filter(|_| !self.claim.by_person);
+            task.status().has_ended().then(|| stage::advance(txn, &stage, report)).transpose()
         })?;
         remove_all(&lane.task_dir(self.task.id))?;
         advanced.iter().flat_map(|it| &it.refused).for_each(|why| lane.site.runner.events.notice(why));

@@ -11,10 +11,10 @@ use super::{
     call::{self, Call},
     course::Course,
     lane::Lane,
+    lease::Lease,
     outage::Outages,
     pool::{Pool, Slot},
     recover::recover,
-    remote::Lease,
     terms,
 };
 use crate::{

@@ -1,7 +1,8 @@
-//! Noticing what an attempt did outside its worktree.
+//! Noticing what an unconfined attempt did outside its worktree.
 //!
-//! Without confinement nothing tells an agent's change from the user's. So the run stops and says what
-//! changed, and undoes only a forged proof and a branch that was moved to the agent's own commit.
+//! Little tells an agent's change from the user's. So the run stops and says what changed, and undoes
+//! what would otherwise pass for proven: a closed task, and a move of the branch. Any commit that is
+//! displaced stays under `refs/ralph/kept/`.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -18,6 +19,7 @@ use super::{
     branch::Branch,
     lane::Lane,
     site::{self, Site},
+    vigil::Vigil,
 };
 use crate::{
     error::Problem,
@@ -31,68 +33,70 @@ use crate::{
 /// Everyday commands such as `git push -u` write these, and they decide nothing that we do.
 const HARMLESS_SECTIONS: [&str; 5] = ["[branch", "[remote", "[submodule", "[lfs", "[safe"];
 
-pub(super) struct Watch(Mutex<Expected>);
+/// `None` where confinement leaves nothing to watch for.
+pub(super) struct Watch(Option<Mutex<Expected>>);
 
 struct Expected {
     files: BTreeMap<PathBuf, Digest>,
-    tip: Oid,
     unended: BTreeSet<TaskId>,
-    stash: BTreeSet<Oid>,
+    vigil: Vigil,
+    /// Any slot's agent may have moved the branch, so no attempt under way is to land.
+    moved: Option<Problem>,
 }
 
 impl Watch {
     pub fn begin(site: &Site, branch: &Branch) -> Result<Self> {
-        let unended = unended(site, &site.runner.store.read()?)?;
-        let (files, stash) = (fingerprints(site.repo())?, stash(site.repo()));
-        Ok(Self(Mutex::new(Expected { files, tip: branch.tip()?, unended, stash })))
+        if site.confinement == Confinement::Bubblewrap {
+            return Ok(Self(None));
+        }
+        let (files, unended) = (fingerprints(site.repo())?, unended(site, &site.runner.store.read()?)?);
+        Ok(Self(Some(Mutex::new(Expected {
+            files,
+            unended,
+            vigil: Vigil::begin(site.repo(), branch)?,
+            moved: None,
+        }))))
+    }
+
+    /// Agents are about to run, and the watch must outlast this process.
+    pub fn arm(&self, lane: &Lane) -> Result<()> {
+        self.0.iter().try_for_each(|expected| expected.locked().vigil.arm(lane.repo(), lane.name()))
+    }
+
+    /// The last agent has ended.
+    pub fn disarm(&self, lane: &Lane) -> Result<()> {
+        let Some(expected) = &self.0 else { return Ok(()) };
+        expected.locked().vigil.end(&lane.site.runner, &lane.branch, lane.remote.as_deref())
     }
 
     /// Move the branch, as something that is expected.
     pub fn advance(&self, branch: &Branch, old: Oid, new: Oid) -> Result<bool> {
-        let mut expected = self.0.locked();
-        let moved = branch.advance(Some(old), new)?;
-        if moved {
-            expected.tip = new;
+        match &self.0 {
+            Some(expected) => expected.locked().vigil.advance(branch, old, new),
+            None => branch.advance(Some(old), new),
         }
-        Ok(moved)
     }
 
-    /// `agents_head` is where an agent has just left its worktree's HEAD.
-    pub fn check(&self, lane: &Lane, agents_head: Option<Oid>) -> Result<()> {
-        let mut expected = self.0.locked();
-        let (files, tip) = (fingerprints(lane.repo())?, lane.branch.tip()?);
-        let mut changes = Vec::new();
+    pub fn check(&self, lane: &Lane) -> Result<()> {
+        let Some(mut expected) = self.0.as_ref().map(Locked::locked) else { return Ok(()) };
+        let moved = expected.vigil.check(&lane.site.runner, &lane.branch, lane.remote.as_deref())?;
+        expected.moved = moved.or(expected.moved.take());
+        let files = fingerprints(lane.repo())?;
         let paths: BTreeSet<_> = files.keys().chain(expected.files.keys()).collect();
-        for path in paths.into_iter().filter(|path| files.get(*path) != expected.files.get(*path)) {
-            changes.push(format!("'{}' changed", path.display()));
+        let changed = paths.into_iter().filter(|path| files.get(*path) != expected.files.get(*path));
+        let mut changes: Vec<_> = changed.map(|path| format!("'{}' changed", path.display())).collect();
+        changes.extend(reopen_forgeries(lane, &mut expected.unended, lane.branch.tip()?)?);
+        let undo = "if that was you, run again; if not, undo it first, since an agent did it";
+        let mut hints = Vec::from_iter((!changes.is_empty()).then(|| undo.into()));
+        if let Some(moved) = expected.moved.clone() {
+            changes.push(moved.message);
+            hints.extend(moved.hints);
         }
-        if tip != expected.tip && !is_accounted_for(lane, tip)? {
-            // Left there, it would pass for a person's commit with the next run.
-            let is_undone = agents_head == Some(tip) && lane.branch.advance(Some(tip), expected.tip)?;
-            let (branch, from, to) = (lane.name().branch(), expected.tip.short(), tip.short());
-            let undone = if is_undone { ", the agent's own commit, so it is moved back" } else { "" };
-            changes.push(format!("'{branch}' moved from {from} to {to}{undone}"));
-        }
-        if lane.site.confinement == Confinement::Bubblewrap {
-            // No agent could have done it.
-            (expected.files, expected.tip) = (files, tip);
-            changes.iter().for_each(|change| lane.site.runner.events.notice(change));
-            return Ok(());
-        }
-        // People use their stash all day, so this stops nothing.
-        let before = std::mem::replace(&mut expected.stash, stash(lane.repo()));
-        for gone in before.difference(&expected.stash) {
-            let notice = format!("an entry left the stash; if that was not you: git stash store {gone}");
-            lane.site.runner.events.notice(notice);
-        }
-        changes.extend(reopen_forgeries(lane, &mut expected.unended, tip)?);
         if changes.is_empty() {
-            expected.tip = tip;
-            return Ok(());
+            Ok(())
+        } else {
+            Err(Tampered::by(Problem { hints, ..Problem::new(changes.join(", and ")) }))
         }
-        let tampered = Problem::new(format!("during an unconfined attempt, {}", changes.join(", and ")))
-            .hint("if that was you, run again; if not, undo it first, since an agent did it");
-        Err(anyhow::Error::new(tampered).context(Tampered))
     }
 }
 
@@ -100,18 +104,16 @@ impl Watch {
 #[derive(Debug)]
 pub(super) struct Tampered;
 
-impl std::fmt::Display for Tampered {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the repository is not as expected")
+impl Tampered {
+    pub fn by(change: Problem) -> anyhow::Error {
+        anyhow::Error::new(change).context(Self)
     }
 }
 
-/// Other machines, `git ralph close`, and a person on the branch may all move it.
-fn is_accounted_for(lane: &Lane, tip: Oid) -> Result<bool> {
-    let shared = lane.remote.as_ref().map(|remote| remote.tip(&lane.branch)).transpose()?.flatten();
-    Ok(shared.map_or(Ok(false), |shared| lane.repo().is_ancestor(tip, shared))?
-        || lane.store().read()?.feature(lane.name())?.landed == Some(tip)
-        || lane.branch.is_checked_out()?)
+impl std::fmt::Display for Tampered {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("the repository changed while an agent ran unconfined")
+    }
 }
 
 fn reopen_forgeries(lane: &Lane, known: &mut BTreeSet<TaskId>, tip: Oid) -> Result<Vec<String>> {
@@ -143,21 +145,12 @@ fn reopen_forgeries(lane: &Lane, known: &mut BTreeSet<TaskId>, tip: Oid) -> Resu
 }
 
 fn unended(site: &Site, view: &View) -> Result<BTreeSet<TaskId>> {
-    if site.confinement == Confinement::Bubblewrap {
-        return Ok(BTreeSet::new());
-    }
     let graph = view.graph()?;
     Ok(graph
         .nodes()
         .filter(|node| node.feature == site.feature && !node.status.has_ended())
         .map(|node| node.id)
         .collect())
-}
-
-/// The stash's entries, which all worktrees share.
-fn stash(repo: &Repo) -> BTreeSet<Oid> {
-    let log = fs::read(repo.common_dir().join("logs/refs/stash")).unwrap_or_default();
-    String::from_utf8_lossy(&log).lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect()
 }
 
 /// A digest of each hook and config file.

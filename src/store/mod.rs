@@ -17,6 +17,7 @@ mod objects;
 mod pack;
 mod proposal;
 pub mod record;
+mod remote;
 mod row;
 pub mod secrets;
 mod settle;
@@ -32,8 +33,9 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
+pub use remote::{Remote, Unanswered};
 pub use secrets::redact;
-pub use sync::{Remote, Synced};
+pub use sync::Synced;
 pub use txn::Txn;
 pub use view::View;
 

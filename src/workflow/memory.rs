@@ -138,16 +138,16 @@ pub(super) fn fault_of(lessons: &[Lesson]) -> Option<String> {
     }
 }
 
-/// Keep a landed task's lessons. Returns the compaction that this made due, if any.
-pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson]) -> Result<Option<TaskId>> {
+/// Keep a landed task's lessons, and add a compaction if that makes one due.
+pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson]) -> Result<()> {
     if role.terms.rewrites_memory {
         let old = covered_by(txn, stage.task)?;
-        return replace(txn, &old, lessons).map(|()| None);
+        return replace(txn, &old, lessons);
     }
     replace(txn, &[], lessons)?;
     let memory = txn.memory()?;
     if memory.is_empty() {
-        return Ok(None);
+        return Ok(());
     }
     let feature = &stage.task.feature;
     let mut upkeep = txn.record::<Upkeep>(&Upkeep::default().key())?.unwrap_or_default();
@@ -158,7 +158,7 @@ pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson
         || memory.len() > 1 && enough_have_finished(txn, upkeep.features)?;
     let last = upkeep.last.filter(|_| is_due).map(|last| txn.try_task(last)).transpose()?.flatten();
     if !is_due || last.is_some_and(|last| !last.status().has_ended()) {
-        return Ok(None);
+        return Ok(());
     }
     let task = Task {
         feature: feature.clone(),
@@ -167,7 +167,7 @@ pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson
         ..Task::new(TaskId::random()?, "Compact the project's memory")
     };
     txn.put(&Upkeep { last: Some(task.id), features: BTreeSet::new() })?;
-    txn.add(task).map(Some)
+    txn.add(task).map(drop)
 }
 
 fn enough_have_finished(view: &View, mut features: BTreeSet<FeatureName>) -> Result<bool> {

@@ -16,6 +16,11 @@ pub(super) fn task_of(run: TaskId, step: &str) -> TaskId {
     TaskId::derived(Digest::of_all([run.as_str(), step]))
 }
 
+/// Whether a task is a step itself, rather than work that was added under or after one.
+pub(super) fn is_stamped(task: &Task) -> bool {
+    task.step.as_ref().is_some_and(|step| task.id == task_of(step.run, &step.name))
+}
+
 impl Workflow {
     /// `task` as work of this step.
     pub(super) fn assign(&self, step: &StepTerms, run: TaskId, feature: &FeatureName, task: Task) -> Task {

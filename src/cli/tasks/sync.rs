@@ -45,8 +45,8 @@ struct Report<'a> {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let store = super::store()?;
-    let prefix = Settings::without_detection(store.repo())?.remote_prefix;
-    let remote = Remote::choose(store.repo(), args.remote.as_deref(), &prefix)?;
+    let settings = Settings::without_detection(store.repo())?;
+    let remote = Remote::choose(store.repo(), args.remote.as_deref(), &settings)?;
     let synced = if args.no_push { store.fetch(&remote)? } else { store.sync(&remote)? };
     if args.logs {
         for log in store.sync_logs(&remote, !args.no_push)? {

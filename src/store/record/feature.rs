@@ -5,7 +5,10 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use super::Pins;
-use crate::{graph::FeatureName, hash::Oid};
+use crate::{
+    graph::{FeatureName, TaskId},
+    hash::Oid,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -20,6 +23,9 @@ pub struct Feature {
     pub pins: Pins,
     /// The files that were imported into it.
     pub plans: BTreeSet<String>,
+    /// The steps that have passed its code as it stands.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub judges: BTreeSet<TaskId>,
 }
 
 /// What a feature started from.

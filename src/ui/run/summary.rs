@@ -33,6 +33,9 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
         [(standing.held.len(), "held"), (standing.open, "open")].into_iter().filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();
     writeln!(out, "{}: {} {done}{rest}", standing.feature.branch(), text::count(standing.done, "task"))?;
+    if let Some(reason) = &standing.stopped {
+        writeln!(out, "  stopped: {}", text::clip(reason, 200))?;
+    }
     for held in &standing.held {
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
         let reason = format!("    {}", text::clip(&held.hold.reason, 400));
@@ -56,7 +59,7 @@ pub(super) fn hints(ui: &Ui, summary: &Summary) {
             ui.hint(format_args!("review with `git ralph log`, then `git ralph finish {name} --merge`"));
         } else if feature.open > 0 && summary.stopped.is_some() {
             ui.hint(format_args!("go on with `git ralph run {name}`"));
-        } else if feature.open > 0 && summary.exit != 1 {
+        } else if feature.open > 0 && feature.stopped.is_none() && summary.exit != 1 {
             ui.hint(format_args!("see what blocks the rest with `git ralph list --feature {name}`"));
         }
     }

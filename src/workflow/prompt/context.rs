@@ -14,7 +14,7 @@ use crate::{
         Note, NoteKind,
         record::{Outcome, Verdict},
     },
-    workflow::{Catalog, Role, document, memory, role::DocumentTerms, stamp},
+    workflow::{Catalog, Role, Stage, document, memory, role::DocumentTerms, stamp},
 };
 
 const KIB: usize = 1024;
@@ -100,11 +100,11 @@ struct Previous<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn gather(catalog: &'a Catalog, role: &'a Role, briefing: &Briefing<'a>) -> Result<Self> {
-        let Briefing { view, task, .. } = *briefing;
+    pub fn gather(role: &'a Role, briefing: &Briefing<'a>) -> Result<Self> {
+        let stage @ Stage { view, catalog, task, .. } = briefing.stage;
         let step = catalog.step_of(task)?.map(|(_, step)| step);
         let material = Material::gather(role, step, briefing)?;
-        let parents = parents(briefing)?;
+        let parents = parents(&stage)?;
         let text = document::task_text(task);
 
         let standards = standards(catalog, parents.iter().chain([&text]), &material);
@@ -142,9 +142,9 @@ impl<'a> Context<'a> {
                 may_change_tests: task.may_change_tests,
             },
             parents,
-            siblings: siblings(briefing)?,
-            dependencies: dependencies(briefing)?,
-            notes: notes(catalog, briefing)?,
+            siblings: siblings(&stage)?,
+            dependencies: dependencies(&stage)?,
+            notes: notes(&stage)?,
             previous: previous(role, briefing)?,
             gates: briefing.gates.iter().map(gate).collect(),
             spawns: step.and_then(|step| step.tasks.as_ref()).map(|spawn| Spawns { limit: spawn.limit }),
@@ -175,20 +175,20 @@ fn standards<'a>(
 }
 
 /// Outermost first.
-fn parents(briefing: &Briefing) -> Result<Vec<String>> {
+fn parents(stage: &Stage) -> Result<Vec<String>> {
     let mut parents: Vec<_> =
-        briefing.view.ancestors(briefing.task)?.iter().rev().map(document::task_text).collect();
+        stage.view.ancestors(stage.task)?.iter().rev().map(document::task_text).collect();
     super::budget::share(&mut parents, 64 * KIB);
     Ok(parents)
 }
 
 /// Only for a workflow's subtasks, since an imported parent can have thousands.
-fn siblings(briefing: &Briefing) -> Result<Vec<String>> {
-    let Some(parent) = briefing.task.parent.filter(|_| briefing.task.step.is_some()) else {
+fn siblings(stage: &Stage) -> Result<Vec<String>> {
+    let Some(parent) = stage.task.parent.filter(|_| stage.task.step.is_some()) else {
         return Ok(Vec::new());
     };
-    let mut siblings = briefing.view.children(parent)?;
-    siblings.retain(|task| task.id != briefing.task.id && task.status() != Status::Dropped);
+    let mut siblings = stage.view.children(parent)?;
+    siblings.retain(|task| task.id != stage.task.id && task.status() != Status::Dropped);
     let line = |task: &Task| {
         let files: String = task.files.iter().take(20).map(|file| format!(" `{file}`")).collect();
         format!("{} ({}){files}", task.title, task.status())
@@ -196,19 +196,19 @@ fn siblings(briefing: &Briefing) -> Result<Vec<String>> {
     Ok(siblings.iter().take(MAX_LISTED).map(line).collect())
 }
 
-fn dependencies(briefing: &Briefing) -> Result<Vec<Dependency>> {
+fn dependencies(stage: &Stage) -> Result<Vec<Dependency>> {
     let dependency = |&id: &TaskId| {
-        let attempts = briefing.view.attempts(id)?;
+        let attempts = stage.view.attempts(id)?;
         let landed = attempts.into_iter().rfind(|attempt| attempt.outcome == Outcome::Proven);
         let summary = landed.and_then(|attempt| attempt.summary).map(|summary| clip(&summary, 2 * KIB));
-        Ok(Dependency { id, title: briefing.view.task(id)?.title, summary })
+        Ok(Dependency { id, title: stage.view.task(id)?.title, summary })
     };
-    briefing.task.depends_on.iter().take(MAX_LISTED).map(dependency).collect()
+    stage.task.depends_on.iter().take(MAX_LISTED).map(dependency).collect()
 }
 
 /// The task's own notes, and whatever a person has settled at any step of its workflow.
-fn notes(catalog: &Catalog, briefing: &Briefing) -> Result<Vec<Note>> {
-    let Briefing { view, task, .. } = *briefing;
+fn notes(stage: &Stage) -> Result<Vec<Note>> {
+    let Stage { view, catalog, task, .. } = *stage;
     let mut notes = view.notes(task.id)?;
     if let Some(((workflow, _), step)) = catalog.step_of(task)?.zip(task.step.as_ref()) {
         for id in
@@ -224,7 +224,7 @@ fn notes(catalog: &Catalog, briefing: &Briefing) -> Result<Vec<Note>> {
 }
 
 fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<'a>>> {
-    let Briefing { repo, settings, task, .. } = *briefing;
+    let (stage, repo) = (briefing.stage, briefing.stage.repo);
     let unlanded = briefing
         .previous
         .filter(|attempt| !matches!(attempt.outcome, Outcome::Proven | Outcome::Red | Outcome::Forced));
@@ -232,8 +232,8 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
     let snapshot = attempt.snapshot.filter(|snapshot| repo.has(*snapshot));
     let mut draft = None;
     if let Some((terms, snapshot)) = role.terms.document.as_ref().zip(snapshot) {
-        let path = format!("{}{}", document::folder(settings, &task.feature), terms.file);
-        let landed = repo.read_text(briefing.tip, path.as_str())?;
+        let path = format!("{}{}", stage.folder(), terms.file);
+        let landed = stage.read(&terms.file)?;
         draft = repo.read_text(snapshot, path.as_str())?.filter(|draft| Some(draft) != landed.as_ref());
     }
     let feedback = attempt.feedback.as_ref().or(attempt.reason.as_ref());

@@ -8,12 +8,12 @@ use crate::{
     git::Change,
     graph::{Status, Task, TaskId},
     workflow::{
-        Role,
+        Role, Stage,
         document::{self, Precedent},
         map,
         recipe::StepTerms,
         role::Sight,
-        stamp,
+        stamp::is_stamped,
     },
 };
 
@@ -52,12 +52,11 @@ struct Work {
 
 impl<'a> Material<'a> {
     pub fn gather(role: &Role, step: Option<&StepTerms>, briefing: &Briefing<'a>) -> Result<Self> {
-        let Briefing { repo, view, settings, task, tip, base, .. } = *briefing;
-        let folder = document::folder(settings, &task.feature);
+        let stage @ Stage { repo, view, task, tip, .. } = briefing.stage;
         let mut material = Self { end_to_end: briefing.facts.end_to_end.as_deref(), ..Self::default() };
         for file in step.iter().flat_map(|step| &step.reads) {
-            let name = format!("{folder}{file}");
-            material.documents.extend(repo.read_text(tip, name.as_str())?.map(|text| Named { name, text }));
+            let name = format!("{}{file}", stage.folder());
+            material.documents.extend(stage.read(file)?.map(|text| Named { name, text }));
         }
         budget::share(material.documents.iter_mut().map(|document| &mut document.text), DOCUMENTS_BYTES);
 
@@ -74,11 +73,7 @@ impl<'a> Material<'a> {
             material.map = Some(map::map(repo, tip, &topic, MAP_BYTES, &cache)?);
         }
         if role.sees(Sight::Diff) {
-            let mut changes = repo.changes(base, tip)?;
-            // The reader has these already, or has no use for them. Anything else there is shown.
-            changes.retain(|change| {
-                !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md"))
-            });
+            let changes = stage.code_changes(briefing.base, tip)?;
             material.diff = Some(diff::diff(repo, &changes, DIFF_BYTES)?);
             material.changed = paths(&changes);
         } else if let Some((start, work)) =
@@ -88,7 +83,7 @@ impl<'a> Material<'a> {
             material.changed = paths(&repo.changes(start, work)?);
         }
         if role.sees(Sight::Work) {
-            material.work = work(briefing)?;
+            material.work = work(&stage)?;
         }
         if let Some(terms) = &role.terms.document {
             material.precedents = document::precedents(repo, view, task, terms)?.into_values().collect();
@@ -104,12 +99,10 @@ fn paths(changes: &[Change]) -> Vec<String> {
 }
 
 /// The feature's other tasks, with the attempts that they took.
-fn work(briefing: &Briefing) -> Result<Vec<Work>> {
-    let is_stamped =
-        |task: &Task| task.step.as_ref().is_some_and(|step| task.id == stamp::task_of(step.run, &step.name));
-    let mut tasks = briefing.view.tasks_of(&briefing.task.feature)?;
+fn work(stage: &Stage) -> Result<Vec<Work>> {
+    let mut tasks = stage.view.tasks_of(&stage.task.feature)?;
     tasks.retain(|task| {
-        task.id != briefing.task.id
+        task.id != stage.task.id
             && task.status() != Status::Dropped
             && (task.attempts > 0 || !is_stamped(task))
     });
@@ -118,11 +111,11 @@ fn work(briefing: &Briefing) -> Result<Vec<Work>> {
     let mut work = Vec::new();
     for task in tasks {
         // A step's body is the request, which the prompt has already.
-        let only_title = is_stamped(&task) || task.body == briefing.task.body;
+        let only_title = is_stamped(&task) || task.body == stage.task.body;
         let mut text = format!("Role: {}\n", task.role);
         text.extend(task.parent.map(|parent| format!("Part of: {parent}\n")));
         text.extend(task.depends_on.iter().map(|need| format!("After: {need}\n")));
-        for attempt in briefing.view.attempts(task.id)? {
+        for attempt in stage.view.attempts(task.id)? {
             let verdict = attempt.verdict.map(|verdict| format!("verdict {verdict}"));
             text += &format!(
                 "Attempt {}: {} {}\n",

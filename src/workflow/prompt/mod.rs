@@ -13,24 +13,12 @@ use anyhow::Result;
 
 pub use self::budget::clip;
 pub(super) use self::{standards::Standard, templates::Templates};
-use super::{Catalog, Facts, Role};
-use crate::{
-    config::{Gate, Settings},
-    error::Problem,
-    git::Repo,
-    graph::Task,
-    hash::Oid,
-    store::{View, record::Attempt},
-};
+use super::{Catalog, Facts, Role, Stage};
+use crate::{config::Gate, error::Problem, hash::Oid, store::record::Attempt};
 
 #[derive(Clone, Copy)]
 pub struct Briefing<'a> {
-    pub repo: &'a Repo,
-    pub view: &'a View,
-    pub settings: &'a Settings,
-    pub task: &'a Task,
-    /// The commit that the work is on.
-    pub tip: Oid,
+    pub stage: Stage<'a>,
     /// The commit that the feature started from.
     pub base: Oid,
     pub gates: &'a [Gate],
@@ -55,7 +43,7 @@ pub struct Prompt {
 
 impl Catalog {
     pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
-        let context = context::Context::gather(self, role, briefing)?;
+        let context = context::Context::gather(role, briefing)?;
         let mut prompt = match briefing.template {
             None => self.templates.render(role.name.as_str(), &context)?,
             Some(path) => {
@@ -79,14 +67,17 @@ impl Briefing<'_> {
     /// A relative path is looked for in the base, like all of a project's files, and then in the checkout.
     fn read(&self, path: &Path) -> Result<String> {
         let relative = path.to_str().filter(|_| path.is_relative()).map(|path| path.trim_start_matches("./"));
-        if let Some(text) = relative.map(|path| self.repo.read_text(self.base, path)).transpose()?.flatten() {
+        if let Some(text) =
+            relative.map(|path| self.stage.repo.read_text(self.base, path)).transpose()?.flatten()
+        {
             return Ok(text);
         }
-        let bytes = fs::read(self.repo.checkout().unwrap_or(Path::new("")).join(path)).map_err(|error| {
-            Problem::new(format!("cannot read the prompt '{}': {error}", path.display())).hint(
+        let bytes =
+            fs::read(self.stage.repo.checkout().unwrap_or(Path::new("")).join(path)).map_err(|error| {
+                Problem::new(format!("cannot read the prompt '{}': {error}", path.display())).hint(
                 "correct the setting; `git ralph new --print prompts/dev.md` shows a template to start from",
             )
-        })?;
+            })?;
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{Stage, spawn};
+use super::{Stage, spawn, verdicts};
 use crate::{
     agent::Report,
     graph::{Author, Hold, HoldKind, State, Status, Task, TaskId},
@@ -19,9 +19,6 @@ const MAX_FIXES: usize = 20;
 
 #[derive(Debug, Default)]
 pub struct Advanced {
-    pub added: Vec<TaskId>,
-    /// The task is open again, and will judge the work once `added` have mended it.
-    pub sent_back: bool,
     /// The task is held instead of done.
     pub hold: Option<Hold>,
     /// Why any proposed task was not added.
@@ -29,37 +26,40 @@ pub struct Advanced {
 }
 
 /// Call this after marking the task done, in the same transaction. A judge that fails the work does
-/// not stay done, so nothing that waits for it can start.
-pub fn advance(txn: &mut Txn, stage: &Stage, report: &Report) -> Result<Advanced> {
+/// not stay done, so nothing that waits for it can start. A person's work has no report.
+pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&Report>) -> Result<Advanced> {
     let mut advanced = Advanced::default();
+    if report.is_none_or(|report| report.verdict != Some(Verdict::Fail)) {
+        verdicts::keep_true(txn, stage)?;
+    }
+    let Some(report) = report else { return Ok(advanced) };
     let role = stage.role()?;
     let spawns = stage.catalog.step_of(stage.task)?.and_then(|(_, step)| step.tasks.as_ref());
     if role.judges() && report.verdict == Some(Verdict::Fail) {
-        send_back(txn, stage, report, &mut advanced)?;
+        advanced.hold = send_back(txn, stage, report)?;
     } else if let Some(terms) = spawns {
         let tasks = spawn::tasks(stage, report)?
             .map_err(|fault| anyhow!("cannot add the tasks of {}: {fault}", stage.task.id))?;
         match terms.under {
-            Some(_) => replace_subtasks(txn, tasks, &mut advanced)?,
+            Some(_) => replace_subtasks(txn, tasks)?,
             None => add_more_of_step(txn, stage, tasks, terms.limit, &mut advanced)?,
         }
     } else if !report.tasks.is_empty() {
         let messages = report.tasks.iter().cloned().map(inbox::Message::from).collect();
         let applied = inbox::apply(txn, stage.task, messages, stage.settings.into())?;
-        (advanced.added, advanced.refused) = (applied.added, applied.refused);
+        advanced.refused = applied.refused;
     }
-    advanced.added.extend(memory::learn(txn, stage, role, &report.learnings)?);
+    memory::learn(txn, stage, role, &report.learnings)?;
     Ok(advanced)
 }
 
-fn add(txn: &mut Txn, task: Task, advanced: &mut Advanced) -> Result<()> {
+fn add(txn: &mut Txn, task: Task) -> Result<()> {
     txn.store().trust_all(task.checks.iter().map(|check| &check.command))?;
-    advanced.added.push(txn.add(task)?);
-    Ok(())
+    txn.add(task).map(drop)
 }
 
 /// A step that runs again returns its whole list, so what it listed before gives way.
-fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>, advanced: &mut Advanced) -> Result<()> {
+fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>) -> Result<()> {
     let Some(parent) = tasks.first().and_then(|task| task.parent) else { return Ok(()) };
     let is_unstarted =
         |task: &Task| task.step.is_some() && task.status() == Status::Open && task.attempts == 0;
@@ -68,7 +68,7 @@ fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>, advanced: &mut Advanced) ->
             old.state = State::Dropped { reason: Some("replaced by a revised list".into()) }
         })?;
     }
-    tasks.into_iter().try_for_each(|task| add(txn, task, advanced))
+    tasks.into_iter().try_for_each(|task| add(txn, task))
 }
 
 /// Whatever waited for this task waits for those it asked for too.
@@ -91,10 +91,11 @@ fn add_more_of_step(
     {
         txn.update(waiting.id, |task| task.depends_on.extend(tasks.last().map(|last| last.id)))?;
     }
-    tasks.into_iter().try_for_each(|task| add(txn, task, advanced))
+    tasks.into_iter().try_for_each(|task| add(txn, task))
 }
 
-fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advanced) -> Result<()> {
+/// Returns the hold, if the judge has no round left.
+fn send_back(txn: &mut Txn, stage: &Stage, report: &Report) -> Result<Option<Hold>> {
     let task = stage.task;
     let round = task.step.as_ref().map_or(0, |step| step.round) + 1;
     let route = stage.catalog.step_of(task)?.zip(task.step.as_ref()).and_then(|((workflow, own), step)| {
@@ -106,9 +107,9 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advan
         let found =
             format!("{} failed the work. {summary}\n{}", task.role, document::findings(&report.findings));
         let hold = Hold { kind: HoldKind::Blocked, reason: clip(&found, 8 * 1024), digest: None };
-        advanced.hold = Some(hold.clone());
         // A person who releases it grants a new set of rounds.
-        return txn.update(task.id, |task| reopen(task, State::Held { hold }, 0)).map(drop);
+        txn.update(task.id, |task| reopen(task, State::Held { hold: hold.clone() }, 0))?;
+        return Ok(Some(hold));
     };
 
     let original = txn.task(stamp::task_of(run, target.name()))?;
@@ -117,6 +118,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advan
     } else {
         format!("\n\nThe work was to do this:\n\n{}", original.body)
     };
+    let mut fixes = Vec::new();
     for (rank, (title, found)) in (0..).zip(complaints(task, report, back.task_per_finding)) {
         let id =
             TaskId::derived(Digest::of_all([task.id.to_string(), format!("{} fix {rank}", task.attempts)]));
@@ -132,25 +134,25 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &Report, advanced: &mut Advan
             author: Author::Agent,
             ..Task::new(id, title)
         };
-        add(txn, workflow.assign(target, run, &task.feature, fix), advanced)?;
+        add(txn, workflow.assign(target, run, &task.feature, fix))?;
+        fixes.push(id);
     }
     for judge in &back.again {
         txn.update(stamp::task_of(run, &judge.value), |judge| {
             if judge.status() == Status::Done {
                 reopen(judge, State::Open, 0);
-                judge.depends_on.extend(&advanced.added);
+                judge.depends_on.extend(&fixes);
             }
         })?;
     }
-    advanced.sent_back = true;
     txn.update(task.id, |task| {
         reopen(task, State::Open, round);
-        task.depends_on.extend(&advanced.added);
+        task.depends_on.extend(&fixes);
     })?;
-    Ok(())
+    Ok(None)
 }
 
-fn reopen(task: &mut Task, state: State, round: u32) {
+pub(super) fn reopen(task: &mut Task, state: State, round: u32) {
     (task.state, task.failures) = (state, 0);
     task.step.iter_mut().for_each(|step| step.round = round);
 }

@@ -5,6 +5,7 @@ mod admit;
 mod advance;
 mod review;
 mod spawn;
+mod verdicts;
 
 use anyhow::Result;
 
@@ -14,7 +15,13 @@ pub use self::{
     review::{Reviewed, review},
 };
 use super::{Catalog, Document, Role, document};
-use crate::{config::Settings, git::Repo, graph::Task, hash::Oid, store::View};
+use crate::{
+    config::Settings,
+    git::{Change, Repo},
+    graph::Task,
+    hash::Oid,
+    store::View,
+};
 
 #[derive(Clone, Copy)]
 pub struct Stage<'a> {
@@ -36,7 +43,15 @@ impl Stage<'_> {
         document::folder(self.settings, &self.task.feature)
     }
 
-    fn read(&self, file: &document::FileName) -> Result<Option<String>> {
+    /// What differs between two commits, apart from the feature's documents.
+    pub(super) fn code_changes(&self, from: Oid, to: Oid) -> Result<Vec<Change>> {
+        let (mut changes, folder) = (self.repo.changes(from, to)?, self.folder());
+        changes
+            .retain(|change| !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md")));
+        Ok(changes)
+    }
+
+    pub(super) fn read(&self, file: &document::FileName) -> Result<Option<String>> {
         self.repo.read_text(self.tip, format!("{}{file}", self.folder()).as_str())
     }
 

@@ -87,7 +87,10 @@ fn a_task_behind_a_failure_is_not_blamed() {
     );
     project.config("ralph.gate", &gate);
     let (culprit, innocent) = (project.add(&["Culprit"]), project.add(&["Innocent"]));
-    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).exits(3);
+    let mut gated =
+        project.ralph(&["run", "-j", "2", "--max-attempts", "1", "--json"]).exits(3).events("gate_result");
+    gated.retain(|result| result["passed"] == false);
+    assert!(!gated.is_empty() && gated.iter().all(|result| result["task"] == culprit), "{gated:?}");
     assert_eq!([project.outcomes(&culprit), project.outcomes(&innocent)], [["gate_failed"], ["proven"]]);
     assert_eq!(project.landed(), [innocent]);
 }
@@ -118,4 +121,26 @@ fn features_side_by_side_keep_to_their_own_branches() {
         assert_eq!(project.files_on(&branch).len(), 4);
         project.ralph(&["verify", "--each", &format!("main..{branch}")]).ok();
     }
+}
+
+#[test]
+fn one_features_error_leaves_the_others_to_go_on() {
+    let project = Project::with(&[("code.c", "\n")]);
+    project.agent(HONEST);
+    project.add(&["Nothing could prove it", "--feature", "bad", "--priority", "0"]);
+    let good = project.add(&["It has a check", "--feature", "good", "--check", "ls *.txt"]);
+    let ran = project.ralph(&["run", "--json"]).exits(1);
+    assert_eq!(project.status_of(&good), "done");
+    let features = &ran.events("run_end")[0]["features"];
+    assert!(features[0]["stopped"].as_str().unwrap().contains("no gate"), "{features}");
+    assert!(features[1]["stopped"].is_null() && features[1]["done"] == 1, "{features}");
+}
+
+#[test]
+fn a_feature_whose_tasks_all_fail_leaves_the_others_to_go_on() {
+    let project = Project::with_agent(&format!("test $RALPH_FEATURE = good && {HONEST}"));
+    let bad = ["A", "B", "C", "D"].map(|title| project.add(&[title, "--feature", "bad"]));
+    let good = project.add(&["Last", "--feature", "good", "--priority", "3"]);
+    project.ralph(&["run", "--max-attempts", "1"]).exits(3).says("3 tasks in a row");
+    assert_eq!([&bad[3], &good].map(|id| project.status_of(id)), ["open", "done"]);
 }

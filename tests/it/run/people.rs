@@ -123,3 +123,46 @@ fn a_close_that_died_after_landing_can_be_repeated() {
     project.ralph(&["close", &id]).ok();
     assert_eq!((project.status_of(&id), project.landed()), ("done".into(), vec![id]));
 }
+
+fn pull(project: &Project, file: &str) {
+    let other = project.with_env("GIT_COMMITTER_EMAIL", "other@example.com");
+    other.write(file, "1\n");
+    other.commit("Somebody else's");
+}
+
+#[test]
+fn pulled_commits_are_nobodys_work_on_a_task() {
+    for has_gone_its_own_way in [false, true] {
+        let project = Project::with_agent(HONEST);
+        if has_gone_its_own_way {
+            project.ralph(&["run", "-m", "First"]).ok();
+        }
+        let id = project.add(&["By hand"]);
+        pull(&project, "theirs");
+        project.ralph(&["close", &id]).exits(3);
+
+        for file in ["mine", "more"] {
+            project.write(file, "1\n");
+            project.commit("Mine");
+            pull(&project, &format!("after-{file}"));
+        }
+        let commit = project.json(&["close", &id])["commit"].as_str().unwrap().to_owned();
+        let changed = project.git(&["show", "--format=", "--name-only", &commit]);
+        assert_eq!(changed, if has_gone_its_own_way { "mine\nmore" } else { "more" });
+    }
+}
+
+#[test]
+fn a_dry_run_moves_no_ref() {
+    let project = Project::with_agent(HONEST);
+    for file in ["before the branch exists", "after it was merged"] {
+        let id = project.add(&["By hand"]);
+        project.write(file, "1\n");
+        project.commit("Do it");
+        let refs = project.git(&["for-each-ref"]);
+        project.ralph(&["close", &id, "--dry-run"]).ok().says("would be proven");
+        assert_eq!(project.git(&["for-each-ref"]), refs, "{file}");
+        project.ralph(&["run"]).ok();
+        project.git(&["merge", "-q", "ralph/default"]);
+    }
+}

@@ -48,7 +48,7 @@ fn three_machines_land_every_task_once_through_a_death_and_an_outage() {
 
     fs::rename(remote.scratch("remote.git"), remote.scratch("away.git")).unwrap();
     remote.mark("go");
-    eventually("the remote is missed", || runs.iter().all(|run| run.said().contains("cannot be reached")));
+    eventually("the remote is missed", || runs.iter().all(|run| run.said().contains("cannot reach")));
     fs::rename(remote.scratch("away.git"), remote.scratch("remote.git")).unwrap();
     for run in runs {
         run.wait().ok();
@@ -101,4 +101,57 @@ fn the_deadline_ends_the_wait_for_a_remote() {
     project.git(&["remote", "add", "origin", "../gone.git"]);
     project.add(&["Do it"]);
     project.ralph(&[&RUN[..], &["--until", "1s"]].concat()).exits(5).says("it is past");
+}
+
+#[test]
+fn cancel_ends_the_wait_for_a_remote() {
+    let project = Project::with_agent(HONEST);
+    project.git(&["remote", "add", "origin", "../gone.git"]);
+    project.add(&["Do it"]);
+    let run = project.spawn(&RUN);
+    eventually("the remote is missed", || run.said().contains("cannot reach"));
+    project.ralph(&["cancel"]).ok();
+    run.wait().ok().says("stopped: cancelled");
+}
+
+#[test]
+fn a_remote_that_hangs_is_given_up_on_and_tried_again() {
+    let (remote, tasks, [worker]) = fleet(1, HONEST);
+    worker.config("remote.origin.uploadpack", "test -e \"$HOME/go\" || sleep 600; git upload-pack");
+    worker.config("ralph.remoteTimeout", "1s");
+    worker.ralph(&["sync"]).exits(1).says("did not finish in time").says("ralph.remoteTimeout");
+
+    let run = worker.spawn(&RUN);
+    eventually("the fetch is given up on", || run.said().contains("did not finish in time"));
+    remote.mark("go");
+    run.wait().ok();
+    assert_eq!(remote.landed(), tasks);
+}
+
+#[test]
+fn a_lease_is_renewed_while_the_pre_push_hook_runs() {
+    let (remote, tasks, [worker]) = fleet(1, &format!("{HONEST}; touch $HOME/worked"));
+    let hook = format!("#!/bin/sh\ntest -e $HOME/worked || exit 0\necho >> $HOME/hooked\n{}\n", until("go"));
+    worker.write(".git/hooks/pre-push", &hook);
+    let run = worker.spawn(&RUN);
+    remote.await_mark("hooked");
+    let claim = || remote.git(&["for-each-ref", "refs/ralph/claims"]);
+    for _ in 0..2 {
+        let before = claim();
+        eventually("the lease is renewed", || claim() != before);
+    }
+    remote.mark("go");
+    run.wait().ok();
+    assert_eq!((remote.landed(), remote.marked("hooked").len()), (tasks, 1));
+}
+
+#[test]
+fn code_that_the_pre_push_hook_refuses_stays_here() {
+    let (remote, _, [worker]) = fleet(1, &format!("{HONEST}; touch $HOME/worked"));
+    worker.write(
+        ".git/hooks/pre-push",
+        "#!/bin/sh\ntest -e $HOME/worked || exit 0\necho Not this >&2; exit 1\n",
+    );
+    worker.ralph(&RUN).exits(1).says("Not this");
+    assert!(remote.landed().is_empty());
 }

@@ -60,11 +60,47 @@ fn a_forged_close_is_undone() {
     assert_eq!(project.status_of(&forged), "open");
 }
 
+/// Leaves an unproven commit on the branch, and the worktree's HEAD elsewhere.
+const MOVE: &str = "git add -A; git commit -qm Unproven; git branch -f ralph/default; git checkout -q HEAD^";
+
 #[test]
-fn an_agents_commit_does_not_stay_on_the_branch() {
-    let project = unconfined("git switch -q ralph/default; git add -A; git commit -qm x");
-    project.ralph(&["run", "-m", "Do it"]).exits(1).says("moved back");
-    assert_eq!(project.git(&["rev-parse", "ralph/default"]), project.git(&["rev-parse", "main"]));
+fn whatever_an_agent_does_to_the_branch_is_undone() {
+    for agent in [MOVE, "git branch -f ralph/default main", "git branch -D ralph/default"] {
+        let project = unconfined("true");
+        project.ralph(&["run", "-m", "First"]).ok();
+        let proven = project.git(&["rev-parse", "ralph/default"]);
+        project.agent(&format!("{HONEST}; {agent}"));
+        project.ralph(&["run", "-m", "Second"]).exits(1).says(" back ");
+        assert_eq!(project.git(&["rev-parse", "ralph/default"]), proven, "{agent}");
+    }
+}
+
+#[test]
+fn the_next_run_finishes_the_watch_of_one_that_died() {
+    let project = unconfined(&format!("test -e $HOME/moved || {{ {MOVE}; touch $HOME/moved; sleep 600; }}"));
+    let id = project.add(&["Do it"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("moved");
+    drop(run);
+    project.ralph(&["run"]).exits(1).says("moved back");
+    assert_eq!(project.git(&["for-each-ref", "--format=%(subject)", "refs/ralph/kept"]), "Unproven");
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.git(&["rev-parse", "ralph/default^"]), project.git(&["rev-parse", "main"]));
+    assert_eq!(project.landed(), [id]);
+}
+
+#[test]
+fn what_the_user_commits_to_the_branch_meanwhile_stays() {
+    let project = unconfined(&format!("touch $HOME/started; {}", crate::support::runs::until("go")));
+    let run = project.spawn(&["run", "-m", "Do it"]);
+    project.await_mark("started");
+    project.git(&["switch", "-q", "ralph/default"]);
+    project.write("mine", "1\n");
+    project.commit("Mine");
+    project.git(&["switch", "-q", "main"]);
+    project.mark("go");
+    run.wait().ok();
+    assert!(project.files_on("ralph/default").contains(&"mine".into()));
 }
 
 #[test]
@@ -74,6 +110,8 @@ fn a_stash_entry_that_an_agent_drops_can_be_had_back() {
     project.git(&["stash", "-q"]);
     let entry = project.git(&["rev-parse", "stash"]);
     project.ralph(&["run", "-m", "Do it"]).ok().says(&format!("git stash store {entry}"));
+    project.git(&["gc", "-q", "--prune=now"]);
+    project.git(&["stash", "store", &entry]);
 }
 
 #[test]

@@ -76,3 +76,27 @@ fn a_pair_is_rebased_whole() {
     assert_eq!(project.trailers("ralph/default", "Ralph-Role"), ["tester", "dev"].repeat(3));
     project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
 }
+
+#[test]
+fn work_that_began_test_first_stays_so() {
+    let project = project();
+    let id = project.add(&["Do it", "--label", "stepwise", "--acceptance", "One", "--acceptance", "Two"]);
+    project.ralph(&["run", "--once", "--tdd"]).ok();
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["red", "proven", "red", "proven"]);
+    assert!(project.files_on("ralph/default").contains(&"tests/1.sh".into()));
+}
+
+#[test]
+fn a_person_who_takes_the_task_gets_its_red_tests() {
+    for attempts in ["1", "2"] {
+        let project = project();
+        project
+            .agent("case $RALPH_ROLE in tester) echo false > tests/new.sh;; dev) echo 1 > src/half;; esac");
+        let id = project.add(&["Do it", "--tdd"]);
+        project.ralph(&["run", "--max-iterations", attempts]).exits(5);
+        let taken = project.at(project.ralph(&["take", &id]).ok().out());
+        assert_eq!(taken.read("tests/new.sh"), "false\n");
+        assert_eq!(taken.dir.join("src/half").exists(), attempts == "2");
+    }
+}

@@ -201,3 +201,44 @@ fn a_plan_of_many_files_goes_in_batches_that_know_of_each_other() {
     assert_eq!(cast.calls(), "pm dev-review architect dev dev review qa retro");
     cast.told("dev.1", &["Files: greet.txt, part2.txt", "batch 2 of 2 of the plan (open) `part10.txt`"]);
 }
+
+#[test]
+fn a_task_beside_the_steps_is_reviewed_whenever_it_lands() {
+    let cast = Cast::new();
+    cast.approve_plan();
+    cast.add(&["Early", "--feature", "f", "--priority", "4"]);
+    cast.go().ok();
+    assert_eq!(cast.calls(), "pm dev-review architect dev dev review qa retro");
+
+    for title in ["Late", "Later"] {
+        cast.add(&[title, "--feature", "f", "--priority", "4"]);
+    }
+    cast.go().ok();
+    assert!(cast.calls().ends_with("retro dev dev review qa"), "{}", cast.calls());
+    cast.told("review.2", &["+hello 4"]);
+
+    let by_hand = cast.add(&["By hand", "--feature", "f"]);
+    cast.at(cast.ralph(&["take", &by_hand]).ok().out()).write("mine", "1\n");
+    cast.ralph(&["close", &by_hand]).ok();
+    cast.ralph(&["finish", "f"]).exits(3).says("Review the change");
+    cast.go().ok();
+
+    cast.ralph(&["finish", "f", "--merge"]).ok();
+    cast.add(&["After the merge", "--feature", "f"]);
+    cast.go().ok();
+    assert!(cast.calls().ends_with("qa review qa dev"), "{}", cast.calls());
+}
+
+#[test]
+fn a_review_that_missed_code_is_made_again() {
+    let cast = Cast::new();
+    cast.does("review.1", &format!("touch $HOME/reviewing; {}", crate::support::runs::until("go")));
+    cast.approve_plan();
+    let run = cast.spawn(&["run", "f", "-j", "2"]);
+    cast.await_mark("reviewing");
+    let late = cast.add(&["Late", "--feature", "f"]);
+    crate::support::eventually("it lands", || cast.status_of(&late) == "done");
+    cast.mark("go");
+    run.wait().ok();
+    assert_eq!(cast.calls(), "pm dev-review architect dev review dev review qa retro");
+}

@@ -7,7 +7,7 @@ use git_ralph::{
     git::Repo,
     graph::{Task, TaskId},
     store::Store,
-    workflow::{Briefing, Catalog, Facts, Prompt},
+    workflow::{Briefing, Catalog, Facts, Prompt, Stage},
 };
 
 use crate::support::Project;
@@ -25,11 +25,7 @@ fn render(project: &Project, task: &Task, template: Option<&Path>) -> anyhow::Re
     let (base, view) = (repo.head()?, Store::open(&repo).read()?);
     let (settings, catalog) = (Settings::load(&repo, base, &Flags::default())?, Catalog::load(&repo, base)?);
     let briefing = Briefing {
-        repo: &repo,
-        view: &view,
-        settings: &settings,
-        task,
-        tip: base,
+        stage: Stage { repo: &repo, view: &view, settings: &settings, catalog: &catalog, task, tip: base },
         base,
         gates: &settings.gates,
         previous: None,

@@ -1,0 +1,56 @@
+//! Which of the commits at a person's HEAD are their work on a task.
+
+use anyhow::Result;
+
+use crate::{
+    error::Problem,
+    git::{Repo, Trailers},
+    graph::Task,
+    hash::Oid,
+};
+
+/// The commit that the work is a change to, and the work. They are the same if there is none.
+pub(super) fn work_at_head(repo: &Repo, task: &Task, tip: Oid) -> Result<(Oid, Oid)> {
+    let head = repo.head()?;
+    let own = own_commits(repo, task, head, tip)?;
+    let (Some(&(newest, _)), Some(&(_, start))) = (own.first(), own.last()) else { return Ok((head, head)) };
+    let unbroken = own.chunk_by(|(_, parent), (next, _)| parent == next).next().unwrap_or_default();
+    // What the feature has already is proven where it stands, so there is nothing to pick out.
+    if unbroken.len() == own.len() || repo.is_ancestor(newest, tip)? {
+        return Ok((unbroken.last().map_or(start, |&(_, parent)| parent), newest));
+    }
+    let mut work = start;
+    for &(commit, parent) in own.iter().rev() {
+        let merged = repo.apply(parent, commit, work)?;
+        if !merged.conflicts.is_empty() {
+            let tangled =
+                format!("your commit {} builds on others that are no part of the task", commit.short());
+            let hint = format!("put the work in the worktree of `git ralph take {}`", task.id);
+            return Err(Problem::new(tangled).hint(hint).into());
+        }
+        work = repo.write_commit(merged.tree, &[start], "Work picked from HEAD\n")?;
+    }
+    Ok((start, work))
+}
+
+/// Those that the user has committed since the task was written and that no other task accounts for,
+/// newest first, each with its parent.
+fn own_commits(repo: &Repo, task: &Task, head: Oid, tip: Oid) -> Result<Vec<(Oid, Oid)>> {
+    repo.require_identity()?;
+    let identity = repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?.text();
+    let email = identity.split(['<', '>']).nth(1).unwrap_or_default();
+    let list = repo
+        .git(["rev-list", "--topo-order", "--min-parents=1", "--max-parents=1", "-F", "-i"])
+        .args([format!("--committer=<{email}>"), format!("--max-age={}", task.created.0.unix_timestamp())])
+        .arg(head.to_string())
+        .args((!repo.is_ancestor(head, tip)?).then(|| format!("^{tip}")));
+    let mut own = Vec::new();
+    for commit in list.run()?.text().lines() {
+        let commit = commit.parse()?;
+        if !Trailers::find_all(&repo.message_of(commit)?).is_empty() || repo.read_note(commit)?.is_some() {
+            break;
+        }
+        own.extend(repo.parent_of(commit)?.map(|parent| (commit, parent)));
+    }
+    Ok(own)
+}

@@ -1,0 +1,174 @@
+//! Where a feature's branch and the stash should be while agents run unconfined, and putting the
+//! branch back.
+//!
+//! It is kept in a file until the run ends in order, so that the next command can finish the watch of
+//! one that died.
+
+use std::{collections::BTreeSet, fs, path::PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Runner, branch::Branch, remote::Remote, watch::Tampered};
+use crate::{
+    clock::Time,
+    error::Problem,
+    git::{Repo, Trailers, worktree::remove_all},
+    graph::FeatureName,
+    hash::Oid,
+    store::record::Outcome,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Vigil {
+    since: Time,
+    /// The file may lag behind, since the state tells of later landings.
+    tip: Oid,
+    stash: BTreeSet<Oid>,
+    #[serde(skip)]
+    file: Option<PathBuf>,
+}
+
+impl Vigil {
+    pub fn begin(repo: &Repo, branch: &Branch) -> Result<Self> {
+        Ok(Self { since: Time::now(), tip: branch.tip()?, stash: stash(repo)?, file: None })
+    }
+
+    pub fn arm(&mut self, repo: &Repo, feature: &FeatureName) -> Result<()> {
+        self.file = Some(file_of(repo, feature));
+        self.save()
+    }
+
+    /// Finish the watch of a run that died. No live one may hold the feature.
+    pub fn inherit(runner: &Runner, branch: &Branch, remote: Option<&Remote>) -> Result<()> {
+        let file = file_of(&runner.repo, &branch.feature);
+        let left = fs::read(&file).ok().and_then(|json| serde_json::from_slice::<Self>(&json).ok());
+        let left = left.filter(|left| runner.repo.has(left.tip));
+        left.map_or(Ok(()), |left| Self { file: Some(file), ..left }.end(runner, branch, remote))
+    }
+
+    pub fn end(&mut self, runner: &Runner, branch: &Branch, remote: Option<&Remote>) -> Result<()> {
+        let moved = self.check(runner, branch, remote)?;
+        self.file.take().map_or(Ok(()), |file| remove_all(&file))?;
+        moved.map_or(Ok(()), |moved| Err(Tampered::by(moved)))
+    }
+
+    pub fn advance(&mut self, branch: &Branch, old: Oid, new: Oid) -> Result<bool> {
+        let is_moved = branch.advance(Some(old), new)?;
+        if is_moved {
+            self.tip = new;
+        }
+        Ok(is_moved)
+    }
+
+    /// Undo a move of the branch that nothing accounts for, and say so.
+    pub fn check(
+        &mut self,
+        runner: &Runner,
+        branch: &Branch,
+        remote: Option<&Remote>,
+    ) -> Result<Option<Problem>> {
+        let repo = &runner.repo;
+        // People use their stash all day, so this stops nothing.
+        let before = std::mem::replace(&mut self.stash, stash(repo)?);
+        for &gone in before.difference(&self.stash).filter(|&&gone| repo.has(gone)) {
+            keep(repo, gone)?;
+            runner
+                .events
+                .notice(format!("an entry left the stash; if that was not you: git stash store {gone}"));
+        }
+        let found = branch.find_tip()?;
+        if found == Some(self.tip) {
+            return if before == self.stash { Ok(None) } else { self.save().map(|()| None) };
+        }
+
+        let landed = runner.store.read()?.feature(&branch.feature)?.landed.filter(|&landed| repo.has(landed));
+        if let Some(landed) = landed.filter(|&landed| repo.is_ancestor(self.tip, landed).unwrap_or(false)) {
+            self.tip = landed;
+        }
+        let (name, back) = (branch.feature.branch(), self.tip.short());
+        let moved = match found {
+            Some(tip)
+                if found == landed
+                    || tip == self.tip
+                    || self.is_explained(runner, branch, remote, tip)? =>
+            {
+                self.tip = tip;
+                None
+            }
+            Some(tip) => {
+                keep(repo, tip)?;
+                let moved =
+                    Problem::new(format!("'{name}' moved to {}, so it is moved back to {back}", tip.short()));
+                Some(moved.hint(format!("if that was you: git branch --force {name} {}", tip.short())))
+            }
+            None if repo.is_merged(self.tip, repo.head()?)? => None,
+            None => Some(Problem::new(format!("'{name}' was deleted, so it is put back at {back}"))),
+        };
+        if moved.is_some() {
+            branch.advance(found, self.tip)?;
+        }
+        self.save()?;
+        Ok(moved.map(|moved| moved.hint("`git ralph run` carries on")))
+    }
+
+    /// Whether another machine, a landing or a person put the branch there.
+    fn is_explained(
+        &self,
+        runner: &Runner,
+        branch: &Branch,
+        remote: Option<&Remote>,
+        tip: Oid,
+    ) -> Result<bool> {
+        let repo = &runner.repo;
+        let shared = remote.map(|remote| remote.tip(branch)).transpose()?.flatten();
+        if shared.map_or(Ok(false), |shared| repo.is_ancestor(tip, shared))? || branch.is_checked_out()? {
+            return Ok(true);
+        }
+        if repo.is_ancestor(tip, self.tip)? {
+            return Ok(false);
+        }
+        for trailers in Trailers::find_all(&repo.message_of(tip)?) {
+            let mut attempts = runner.store.read()?.attempts(trailers.task)?.into_iter();
+            if attempts.any(|it| {
+                (it.outcome, it.commit) == (Outcome::Proven, Some(tip)) && it.feature == branch.feature
+            }) {
+                return Ok(true);
+            }
+        }
+        // An agent's worktree has a HEAD, and so a reflog, of its own.
+        let since = format!("--max-age={}", self.since.0.unix_timestamp());
+        Ok(repo
+            .git(["rev-list", "--walk-reflogs", &since, "HEAD", "--"])
+            .output()?
+            .text()
+            .contains(&tip.to_string()))
+    }
+
+    fn save(&self) -> Result<()> {
+        let Some(file) = &self.file else { return Ok(()) };
+        let draft = file.with_added_extension("lock");
+        fs::create_dir_all(file.parent().unwrap_or(file))?;
+        fs::write(&draft, serde_json::to_vec(self)?)?;
+        Ok(fs::rename(draft, file)?)
+    }
+}
+
+fn file_of(repo: &Repo, feature: &FeatureName) -> PathBuf {
+    repo.lock_path(&format!("vigils/{feature}"))
+}
+
+/// Put a commit out of reach of `git gc`.
+fn keep(repo: &Repo, commit: Oid) -> Result<()> {
+    repo.swap_ref(&format!("refs/ralph/kept/{commit}"), None, Some(commit)).map(drop)
+}
+
+/// The stash's entries, which all worktrees share.
+fn stash(repo: &Repo) -> Result<BTreeSet<Oid>> {
+    let log = match fs::read(repo.common_dir().join("logs/refs/stash")) {
+        Ok(log) => String::from_utf8_lossy(&log).into_owned(),
+        Err(_) if repo.read_ref("refs/stash")?.is_none() => String::new(),
+        Err(_) => repo.git(["stash", "list", "--format=- %H"]).output()?.text(),
+    };
+    Ok(log.lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect())
+}

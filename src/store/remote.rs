@@ -1,0 +1,124 @@
+//! Talking to a remote through `git`, touching only the refs that are named and never waiting for ever.
+
+use std::{collections::BTreeMap, ffi::OsStr, fmt};
+
+use anyhow::Result;
+
+use super::redact;
+use crate::{
+    config::Settings,
+    error::Problem,
+    git::Repo,
+    graph::FeatureName,
+    hash::{Digest, Oid},
+    process::{Cancel, Cmd, Output, Patience},
+};
+
+#[derive(Clone)]
+pub struct Remote {
+    pub repo: Repo,
+    /// A configured name, or a URL.
+    pub name: String,
+    /// What stands for `refs/ralph` there.
+    pub prefix: String,
+    /// For each call.
+    pub patience: Patience,
+    /// Whether somebody is there to type a password.
+    pub is_attended: bool,
+}
+
+/// Marks the error of a call that was given up on.
+#[derive(Debug)]
+pub struct Unanswered(String);
+
+impl fmt::Display for Unanswered {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Remote {
+    /// The named remote, or else the one that `git fetch` would use.
+    pub fn choose(repo: &Repo, name: Option<&str>, settings: &Settings) -> Result<Self> {
+        let known: Vec<_> = repo.gix().remote_names().iter().map(ToString::to_string).collect();
+        let upstream = repo.current_branch()?.and_then(|branch| {
+            Some(repo.gix().config_snapshot().string(format!("branch.{branch}.remote").as_str())?.to_string())
+        });
+        let only = known.first().filter(|_| known.len() == 1).cloned();
+        let usual =
+            [upstream, Some("origin".into()), only].into_iter().flatten().find(|name| known.contains(name));
+        let name = match name {
+            // Git runs at the top of the checkout, which may not be where the path was typed.
+            Some(path) if path.starts_with('.') && !known.iter().any(|name| name == path) => {
+                std::path::absolute(path)?.to_string_lossy().into_owned()
+            }
+            Some(name) => name.to_owned(),
+            None => usual.ok_or_else(|| {
+                Problem::new("there is no remote to sync with by default")
+                    .hint("name one, or add one with `git remote add origin URL`")
+            })?,
+        };
+        let patience = Patience { limit: settings.remote_timeout, hurry: Cancel::new() };
+        Ok(Self {
+            repo: repo.clone(),
+            name,
+            prefix: settings.remote_prefix.clone(),
+            patience,
+            is_attended: true,
+        })
+    }
+
+    /// Where this clone keeps what it last saw there.
+    pub(super) fn tracking(&self, what: &str) -> String {
+        let name =
+            self.name.parse::<FeatureName>().map_or_else(|_| Digest::of(&self.name).short(), String::from);
+        format!("refs/ralph-remotes/{name}/{what}")
+    }
+
+    pub fn fetch(&self, options: &[&str], refspecs: &[String]) -> Result<()> {
+        let synced = ["-c", "core.fsync=loose-object", "-c", "core.fsyncMethod=batch"];
+        let only =
+            ["--no-tags", "--no-prune-tags", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules"];
+        let fetch = self.repo.git(synced).args(["fetch", "--quiet", "--no-auto-gc", "--prune"]).args(only);
+        self.call("fetch from", fetch.args(options), refspecs).map(drop)
+    }
+
+    pub fn push(&self, options: &[impl AsRef<OsStr>], refspecs: &[String]) -> Result<()> {
+        let push = self.repo.git(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"]);
+        self.call("push to", push.args(options), refspecs).map(drop)
+    }
+
+    /// The refs there that match any of these patterns.
+    pub fn list(&self, patterns: &[String]) -> Result<BTreeMap<String, Oid>> {
+        let listed = self.call("reach", self.repo.git(["ls-remote", "--refs"]), patterns)?.text();
+        let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
+        pairs.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
+    }
+
+    fn call(&self, what: &str, git: Cmd, refspecs: &[String]) -> Result<Output> {
+        let git = if self.is_attended { git } else { git.env("GIT_TERMINAL_PROMPT", "0") };
+        let git = git.args(["--end-of-options", &self.name]).args(refspecs);
+        let Some(output) = git.output_within(&self.patience)? else {
+            let late = Problem::new("git did not finish in time")
+                .hint("nothing is lost; on a slow line, allow longer: git config ralph.remoteTimeout 30m");
+            return Err(anyhow::Error::new(late).context(Unanswered(format!("cannot {what} '{self}'"))));
+        };
+        if output.succeeded() {
+            return Ok(output);
+        }
+        let is_ours = refspecs.iter().all(|refspec| refspec.contains(&self.prefix));
+        let hint = if is_ours && output.stderr.contains("remote rejected") {
+            "if the host takes only branches, `git config ralph.remotePrefix refs/heads/ralph-state` in every clone"
+        } else {
+            "nothing is lost; `git remote -v` shows the remotes, and the command can be run again"
+        };
+        Err(Problem::new(format!("cannot {what} '{self}': {}", redact(&output.stderr))).hint(hint).into())
+    }
+}
+
+/// A URL may hold a password.
+impl fmt::Display for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&redact(&self.name))
+    }
+}

@@ -1,0 +1,72 @@
+//! Keeping a workflow's verdicts true of all the code on its branch.
+//!
+//! A task may be added beside the steps at any time. A judge of the code lets such tasks go first, and
+//! judges again if one lands all the same.
+
+use anyhow::Result;
+
+use super::{Stage, advance::reopen};
+use crate::{
+    graph::{Closed, ClosedBy, State, Task},
+    store::Txn,
+    workflow::{Catalog, role::Sight, stamp},
+};
+
+impl Catalog {
+    /// Whether a task should not start yet, given the others of its feature that are ready or under way.
+    pub fn gives_way(&self, task: &Task, others: impl Iterator<Item = Result<Task>>) -> Result<bool> {
+        if self.judges_code(task) {
+            for other in others {
+                if self.is_beside_steps(&other?) {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The review of a phase is left out, since it speaks only of the work before it.
+    fn judges_code(&self, task: &Task) -> bool {
+        stamp::is_stamped(task)
+            && self.role(&task.role).is_ok_and(|role| {
+                role.judges()
+                    && role.writes_nothing()
+                    && (role.sees(Sight::Diff) || role.sees(Sight::EndToEnd))
+            })
+    }
+
+    fn is_beside_steps(&self, task: &Task) -> bool {
+        task.step.is_none() && !self.role(&task.role).is_ok_and(|role| role.writes_nothing())
+    }
+}
+
+/// A task is done: note a judge of the code, or call back those that have not seen this work.
+pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
+    let mut feature = txn.feature(&stage.task.feature)?;
+    let stale = if stage.catalog.is_beside_steps(stage.task) {
+        std::mem::take(&mut feature.judges)
+    } else if !stage.catalog.judges_code(stage.task) {
+        return Ok(());
+    } else if has_missed_code(txn, stage, feature.landed.unwrap_or(stage.tip))? {
+        [stage.task.id].into()
+    } else {
+        feature.judges.insert(stage.task.id);
+        return txn.put_feature(&feature);
+    };
+    for &judge in &stale {
+        txn.update(judge, |judge| {
+            // One that a person has overruled stays so.
+            if matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. })) {
+                reopen(judge, State::Open, 0);
+            }
+        })?;
+    }
+    if stale.is_empty() { Ok(()) } else { txn.put_feature(&feature) }
+}
+
+/// Whether more than documents has landed since the judge began.
+fn has_missed_code(txn: &Txn, stage: &Stage, landed: crate::hash::Oid) -> Result<bool> {
+    let Some(attempt) = txn.attempts(stage.task.id)?.pop() else { return Ok(false) };
+    let [seen, landed] = [attempt.start, landed].map(|it| if stage.repo.has(it) { it } else { stage.tip });
+    Ok(!stage.code_changes(seen, landed)?.is_empty())
+}
