@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
 use time::{OffsetDateTime, format_description::well_known::Rfc2822};
 
-use super::{End, json, step::headline};
+use super::{End, step::headline};
 use crate::{
     clock::Time,
     error::Problem,
@@ -29,6 +28,8 @@ pub enum Cause {
     Limit(Option<Time>),
     Outage,
     Overflow,
+    /// Something in this prompt or its reply was not accepted, as by a content filter.
+    Declined,
     Budget,
     Other,
 }
@@ -62,6 +63,7 @@ const PROVIDER_CUES: &[(&str, Cause)] = &[
     ("insufficient_quota", Cause::NoCredit),
     ("credit balance is too low", Cause::NoCredit),
     ("billing is not enabled", Cause::NoCredit),
+    ("specified api usage limits", Cause::NoCredit),
     ("api key not valid", Cause::BadKey),
     ("api key expired", Cause::BadKey),
     ("context_length_exceeded", Cause::Overflow),
@@ -70,32 +72,31 @@ const PROVIDER_CUES: &[(&str, Cause)] = &[
     ("context window", Cause::Overflow),
     ("prompt is too long", Cause::Overflow),
     ("input token count", Cause::Overflow),
+    // OpenAI's 429 for one request that is over the limit for a whole minute.
+    ("request too large", Cause::Overflow),
+    ("content_filter", Cause::Declined),
+    ("invalid_prompt", Cause::Declined),
+    ("was flagged", Cause::Declined),
 ];
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ErrorBody {
-    message: Option<String>,
-    resets_at: Option<i64>,
-}
+/// Where servers put an error's message: OpenAI, Google, OpenRouter once it has begun to answer, and others.
+const MESSAGES: [&str; 6] =
+    ["/error/message", "/0/error/message", "/choices/0/error/message", "/error", "/message", "/detail"];
 
 impl Fault {
     /// An error from a provider. With no status, the request never got an answer.
     pub fn of_response(status: Option<u16>, body: &str, retry_after: Option<&str>) -> Self {
-        let parsed =
-            serde_json::from_str::<Value>(body).ok().and_then(|mut body| Some(body.get_mut("error")?.take()));
-        let error: ErrorBody = parsed.and_then(|error| json::typed(error).ok()).unwrap_or_default();
+        let parsed: Value = serde_json::from_str(body).unwrap_or_default();
+        let resets = parsed.pointer("/error/resets_at").and_then(Value::as_i64).and_then(Time::from_unix);
         let cause = match Cause::by_cue(PROVIDER_CUES, body).or(status.map(Cause::of_status)) {
-            Some(Cause::Limit(_)) => {
-                Cause::Limit(error.resets_at.and_then(Time::from_unix).or(retry_after.and_then(retry_time)))
-            }
+            Some(Cause::Limit(_)) => Cause::Limit(resets.or(retry_after.and_then(retry_time))),
             cause => cause.unwrap_or(Cause::Outage),
         };
-        cause.saying(error.message.as_deref().unwrap_or(body))
+        cause.saying(MESSAGES.iter().find_map(|place| parsed.pointer(place)?.as_str()).unwrap_or(body))
     }
 
     /// `sign_in` tells a person how to give this agent a key that works.
-    pub fn end(&self, agent: &str, sign_in: &str) -> End {
+    pub fn end(&self, agent: &str, sign_in: &str, has_answered: bool) -> End {
         let message = headline(&self.message);
         let refused = |what: &str, hint: &str| {
             End::Refused(Problem::new(format!("{agent} {what}: {message}")).hint(hint))
@@ -106,15 +107,17 @@ impl Fault {
                 "has no credit",
                 "add credit with the provider, or choose another agent with `--agent`",
             ),
-            Cause::Unsuited => refused(
+            Cause::Declined => End::Failed(format!("{agent} failed: {message}")),
+            Cause::Other if has_answered => End::Failed(format!("{agent} failed: {message}")),
+            // Until the model has answered, nothing is the task's fault, and every task would fare alike.
+            Cause::Unsuited | Cause::Other => refused(
                 "cannot serve the call",
-                "check the model's name and, for an API, ralph.apiUrl and SSL_CERT_FILE",
+                "check the model's name and effort and, for an API, ralph.apiUrl and SSL_CERT_FILE",
             ),
             Cause::Limit(resets) => End::Limited { resets },
             Cause::Outage => End::Outage(message.into()),
             Cause::Overflow => End::Failed(format!("the model's context overflowed: {message}")),
             Cause::Budget => End::Capped(format!("the agent reached what it could spend: {message}")),
-            Cause::Other => End::Failed(format!("{agent} failed: {message}")),
         }
     }
 }

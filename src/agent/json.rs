@@ -30,19 +30,28 @@ fn drop_nulls(value: &mut Value) {
 }
 
 /// Those that every provider takes.
-const KEYWORDS: [&str; 8] =
-    ["type", "description", "properties", "required", "items", "enum", "const", "anyOf"];
+const KEYWORDS: [&str; 6] = ["type", "description", "properties", "required", "items", "enum"];
 
 pub(super) fn schema<T: JsonSchema>() -> Schema {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
     let plain = RecursiveTransform(|schema: &mut Schema| {
-        let Some(keywords) = schema.as_object_mut() else { return };
-        if let Some(choices) = keywords.remove("oneOf") {
-            keywords.insert("anyOf".into(), choices);
-        }
-        keywords.retain(|keyword, _| KEYWORDS.contains(&keyword.as_str()));
+        schema.ensure_object().retain(|keyword, _| KEYWORDS.contains(&keyword.as_str()));
     });
     settings.with_transform(plain).into_generator().into_root_schema_for::<T>()
+}
+
+/// As Google's tools want it: one type for each field, so one that is optional is left out and never null.
+pub(super) fn never_null(mut schema: Schema) -> Schema {
+    let mut narrow = RecursiveTransform(|schema: &mut Schema| {
+        if let Some(first) = schema.pointer("/type/0").cloned() {
+            schema.insert("type".into(), first);
+        }
+        if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+            choices.retain(|choice| !choice.is_null());
+        }
+    });
+    narrow.transform(&mut schema);
+    schema
 }
 
 /// As OpenAI's structured outputs want it: every field required, and no others allowed.

@@ -43,6 +43,11 @@ pub trait Agent: Send + Sync {
     /// Whether, with this access, it can run commands such as the tests and `git ralph ask`.
     fn has_shell(&self, access: &Access) -> bool;
 
+    /// Why a call would probably be refused, as far as can be told without calling a model.
+    fn doubt(&self, _model: Option<&str>) -> Option<Problem> {
+        None
+    }
+
     /// Make one call, in a fresh context. An error is a fault of ours; the agent's are in [`End`].
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply>;
 }

@@ -16,6 +16,7 @@ pub struct Call {
     pub agent: &'static str,
     pub settings: Settings,
     pub scope: Scope,
+    pub prompt: String,
     pub model: Option<&'static str>,
     pub effort: Option<&'static str>,
     pub access: Access,
@@ -31,6 +32,7 @@ impl Call {
             agent,
             settings: Settings::without_detection(&Repo::open(&project.dir).unwrap()).unwrap(),
             scope: scope_of(project),
+            prompt: "Do the task.".into(),
             model: None,
             effort: None,
             access: Access::All,
@@ -46,7 +48,7 @@ impl Call {
 
     pub fn watched(&self, mut progress: impl FnMut(Progress)) -> Reply {
         let request = Request {
-            prompt: "Do the task.",
+            prompt: &self.prompt,
             model: self.model,
             effort: self.effort,
             access: &self.access,

@@ -29,6 +29,7 @@ pub enum State {
 
 pub struct Account {
     pub state: State,
+    has_worked: bool,
     /// Those that have not been passed on yet.
     pub steps: Vec<Step>,
     pub usage: Usage,
@@ -46,6 +47,7 @@ impl Default for Account {
         let (state, usage) = (State::Unheard, Usage::UNKNOWN);
         Self {
             state,
+            has_worked: false,
             steps: Vec::new(),
             usage,
             model: None,
@@ -60,6 +62,10 @@ impl Account {
     /// Only a sign of more to come makes a cap stop it: its last words are already paid for.
     pub fn wants_more(&self) -> bool {
         matches!(self.state, State::Working) && self.text.is_empty()
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.has_worked || self.usage.tokens() > 0
     }
 
     pub fn said(&mut self, text: String) {
@@ -100,6 +106,7 @@ impl Account {
             (_, State::Retrying(fault) | State::Hopeless(fault) | State::Failed(fault)) => {
                 self.steps.push(Step::Notice(fault.message.clone()));
             }
+            (_, State::Working) => self.has_worked = true,
             _ => {}
         }
         self.state = state;

@@ -56,6 +56,9 @@ pub enum System {
     ApiRetry {
         attempt: u32,
         error_status: Option<u16>,
+        error: Option<ApiError>,
+        /// Set while it waits, for hours, until a usage limit resets.
+        usage_limit: Option<UsageLimit>,
     },
     PermissionDenied {
         tool_name: String,
@@ -69,8 +72,14 @@ pub enum System {
 #[serde(rename_all = "snake_case")]
 pub enum ApiError {
     AuthenticationFailed,
+    OauthOrgNotAllowed,
+    AccountOnHold,
+    VerificationRequired,
+    CloudCredentialError,
     BillingError,
+    ModelNotFound,
     RateLimit,
+    Overloaded,
     ServerError,
     #[serde(other)]
     Other,
@@ -126,6 +135,11 @@ pub struct RateLimit {
     resets_at: Option<i64>,
 }
 
+#[derive(Deserialize)]
+pub struct UsageLimit {
+    resets_at: i64,
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Outcome {
@@ -133,6 +147,7 @@ pub struct Outcome {
     subtype: String,
     is_error: bool,
     terminal_reason: String,
+    stop_reason: String,
     api_error_status: Option<u16>,
     result: Option<String>,
     errors: Vec<String>,
@@ -148,6 +163,7 @@ impl Dialect for Claude {
     const NAME: &str = "claude";
     const PACKAGE: &str = "@anthropic-ai/claude-code";
     const SIGN_IN: &str = "sign in with `claude auth login`, or correct ANTHROPIC_API_KEY";
+    const STATUS: Option<[&str; 2]> = Some(["auth", "status"]);
     const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
     const REPORTS_COST: bool = true;
     const BUDGET_OPTION: Option<&str> = Some("--max-budget-usd");
@@ -159,6 +175,10 @@ impl Dialect for Claude {
             .args(["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"])
             // Its memory is shared by all worktrees, the user's own among them.
             .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
+            // It would send the model any file on the machine that a task's text names after an `@`.
+            .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1")
+            // With one of these running it gives a result, and later goes on working.
+            .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .args(request.effort.map(|effort| format!("--effort={effort}")))
             .args(
                 request
@@ -185,8 +205,13 @@ impl Dialect for Claude {
 
     fn hear(&mut self, event: Event, account: &mut Account) {
         match event {
-            Event::System(System::ApiRetry { attempt, error_status }) => {
-                let cause = error_status.map_or(Cause::Outage, Cause::of_status);
+            Event::System(System::ApiRetry { usage_limit: Some(limit), .. }) => {
+                let cause = Cause::Limit(Time::from_unix(limit.resets_at));
+                account.enter(State::Hopeless(cause.saying("a usage limit is reached")));
+            }
+            Event::System(System::ApiRetry { attempt, error_status, error, .. }) => {
+                let cause = error.and_then(ApiError::cause).or(error_status.map(Cause::of_status));
+                let cause = cause.unwrap_or(Cause::Outage);
                 let what = error_status.map_or("no answer".into(), |status| format!("status {status}"));
                 let fault = cause.saying(format!("{what} from the API on try {attempt}"));
                 let is_hopeless = cause == Cause::BadKey && attempt >= TRIES_WITH_A_BAD_KEY;
@@ -239,18 +264,20 @@ impl Claude {
             ..by_model.or(outcome.usage.map(|tokens| tokens.usage())).unwrap_or(account.usage)
         };
         account.model = account.model.take().or(outcome.by_model.into_keys().next());
-        let message = outcome.result.unwrap_or_else(|| outcome.errors.join("; "));
-        if !outcome.is_error && !outcome.subtype.starts_with("error") {
+        let (message, reason) =
+            (outcome.result.unwrap_or(outcome.errors.join("; ")), &*outcome.terminal_reason);
+        // It also calls it a success when a hook has stopped the model halfway.
+        let is_whole = matches!(reason, "" | "completed" | "stop_hook_prevented");
+        if is_whole && !outcome.is_error && !outcome.subtype.starts_with("error") {
             (account.text, account.structured) = (message, outcome.structured_output);
             return account.enter(State::Done);
         }
-        let cause = match (
-            &*outcome.terminal_reason,
-            self.error.or(outcome.api_error_status.map(Cause::of_status)),
-        ) {
+        let message = if message.is_empty() { format!("it ended with '{reason}'") } else { message };
+        let cause = match (reason, self.error.or(outcome.api_error_status.map(Cause::of_status))) {
             ("budget_exhausted", _) => Cause::Budget,
-            ("prompt_too_long", _) => Cause::Overflow,
-            (_, Some(Cause::Limit(_))) => Cause::Limit(self.resets),
+            ("prompt_too_long" | "blocking_limit" | "rapid_refill_breaker", _) => Cause::Overflow,
+            _ if outcome.stop_reason == "refusal" => Cause::Declined,
+            ("five_hour_line_reached", _) | (_, Some(Cause::Limit(_))) => Cause::Limit(self.resets),
             (_, cause) => cause.unwrap_or(Cause::Other),
         };
         account.enter(State::Failed(cause.saying(message)));
@@ -260,10 +287,15 @@ impl Claude {
 impl ApiError {
     fn cause(self) -> Option<Cause> {
         match self {
-            Self::AuthenticationFailed => Some(Cause::BadKey),
+            Self::AuthenticationFailed
+            | Self::OauthOrgNotAllowed
+            | Self::AccountOnHold
+            | Self::VerificationRequired
+            | Self::CloudCredentialError => Some(Cause::BadKey),
+            Self::ModelNotFound => Some(Cause::Unsuited),
             Self::BillingError => Some(Cause::NoCredit),
             Self::RateLimit => Some(Cause::Limit(None)),
-            Self::ServerError => Some(Cause::Outage),
+            Self::Overloaded | Self::ServerError => Some(Cause::Outage),
             Self::Other => None,
         }
     }

@@ -29,6 +29,9 @@ use crate::{
 /// codes in its session file, which stand in if the wording changes.
 const CUES: &[(&str, Cause)] = &[
     ("quota exceeded", Cause::NoCredit),
+    ("out of credits", Cause::NoCredit),
+    ("spend cap", Cause::NoCredit),
+    ("to use codex with your chatgpt plan", Cause::NoCredit),
     ("spend_limit_exceeded", Cause::NoCredit),
     ("usage limit", Cause::Limit(None)),
     ("usage_limit_exceeded", Cause::Limit(None)),
@@ -40,8 +43,12 @@ const CUES: &[(&str, Cause)] = &[
     ("sign in again", Cause::BadKey),
     ("missing environment variable", Cause::BadKey),
     ("model_not_found", Cause::Unsuited),
+    ("flagged", Cause::Declined),
+    ("incomplete response", Cause::Declined),
+    ("invalid_prompt", Cause::Declined),
     ("high demand", Cause::Outage),
-    ("at capacity", Cause::Outage),
+    ("capacity", Cause::Outage),
+    ("reading the server response", Cause::Outage),
     ("server_overloaded", Cause::Outage),
     ("internal_server_error", Cause::Outage),
     ("connection failed", Cause::Outage),
@@ -133,7 +140,8 @@ impl Dialect for Codex {
     const NAME: &str = "codex";
     const PACKAGE: &str = "@openai/codex";
     const SIGN_IN: &str = "sign in with `codex login`, or correct CODEX_API_KEY";
-    const KEYS: &[&str] = &["CODEX_API_KEY", "OPENAI_API_KEY"];
+    const STATUS: Option<[&str; 2]> = Some(["login", "status"]);
+    const KEYS: &[&str] = &["CODEX_API_KEY"];
     const REPORTS_COST: bool = false;
 
     type Event = Event;

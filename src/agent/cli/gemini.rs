@@ -36,6 +36,8 @@ pub struct Gemini {
     /// The pieces of the model's message so far.
     message: String,
     tool: String,
+    /// Its last complaint, if the model has done nothing since.
+    stopped: Option<String>,
     has_totals: bool,
 }
 
@@ -114,14 +116,28 @@ impl Dialect for Gemini {
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let home = request.scope.variable("GEMINI_CLI_HOME").or_else(|| request.scope.variable("HOME"));
-        self.journal = Journal::under(home.map(|home| Path::new(&home).join(".gemini/tmp")));
+        let own = |dir| home.as_ref().map(|home| Path::new(home).join(".gemini").join(dir));
+        self.journal = Journal::under(own("tmp"));
 
         let cmd = cmd.args(["--output-format=stream-json", "--skip-trust"]);
         if !matches!(request.access, Access::ReadOnly) {
             return Ok(cmd.arg("--approval-mode=yolo"));
         }
         let policy = exchange::put(request.dir, "policy.toml", READ_ONLY_POLICY)?;
-        Ok(cmd.args(["--approval-mode=default", "--policy"]).arg(policy))
+        // Naming a policy replaces the user's own, with all that they forbid.
+        let policies = own("policies").filter(|dir| dir.is_dir()).into_iter().chain([policy]);
+        Ok(policies.fold(cmd.arg("--approval-mode=default"), |cmd, path| cmd.arg("--policy").arg(path)))
+    }
+
+    /// It would replace `@word` with the name and text of any file that has the word in its name.
+    fn escape(prompt: String) -> String {
+        match prompt.contains('@') {
+            true => {
+                prompt.replace('@', r"\@")
+                    + "\n\nAbove, a backslash was put before every at sign. Leave it out.\n"
+            }
+            false => prompt,
+        }
     }
 
     fn hear(&mut self, event: Event, account: &mut Account) {
@@ -133,6 +149,7 @@ impl Dialect for Gemini {
             Event::Message { role, content } if role == "assistant" => {
                 self.message += prefix(&content, LONGEST_MESSAGE - self.message.len());
                 account.enter(State::Working);
+                self.stopped = None;
                 // Until a tool call follows, these may be its last words.
                 account.text = content;
             }
@@ -149,17 +166,19 @@ impl Dialect for Gemini {
                 account.got(output.unwrap_or_default(), error.is_none());
                 self.catch_up(account);
             }
-            Event::Error { message } => account.steps.push(Step::Notice(message)),
+            Event::Error { message } => {
+                self.stopped = Some(message.clone());
+                account.steps.push(Step::Notice(message));
+            }
             Event::Result { status, error, stats } => {
-                let has_answered = matches!(account.state, State::Working);
                 stats.into_iter().for_each(|stats| self.total(stats, account));
-                account.enter(match error {
-                    None if status == "success" && has_answered => State::Done,
-                    // So it treats a prompt that is too long for the model.
-                    None if status == "success" => {
-                        State::Failed(Cause::Other.saying("the model gave no answer"))
-                    }
-                    error => State::Failed(fault(&error.unwrap_or_default().message, None)),
+                // It reports success too when it has broken off a loop, or dropped a prompt that is too long.
+                account.enter(match (error, self.stopped.take()) {
+                    (Some(error), _) => State::Failed(fault(&error.message, None)),
+                    (None, None) if status == "success" && !account.text.is_empty() => State::Done,
+                    (None, why) => State::Failed(
+                        Cause::Declined.saying(why.as_deref().unwrap_or("the model gave no answer")),
+                    ),
                 });
             }
             Event::Message { .. } | Event::Other => {}
@@ -168,7 +187,7 @@ impl Dialect for Gemini {
 
     fn conclude(&mut self, ended: Ended, account: &mut Account) {
         self.catch_up(account);
-        if let (State::Failed(failure), Ended::Exited(code)) = (&mut account.state, ended) {
+        if let (State::Failed(failure), Ended::Exited(code @ 128..)) = (&mut account.state, ended) {
             // It exits with the HTTP status, of which only the low byte arrives.
             let status = u16::try_from(code + 256).ok().filter(|status| (400..512).contains(status));
             *failure = fault(&failure.message, status);

@@ -17,9 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
 use super::{
-    Agent, End, Progress, Reply, Report, Request,
-    exchange::ResultFile,
-    fault, json, keys,
+    Agent, End, Progress, Reply, Report, Request, fault, json, keys,
     meter::{self, Prices},
     report,
     step::{Throttle, headline, prefix},
@@ -41,6 +39,8 @@ pub(super) trait Dialect: Default {
     const PACKAGE: &str;
     /// How a person gives it a key that works.
     const SIGN_IN: &str;
+    /// The arguments at which it exits 0 if it is signed in.
+    const STATUS: Option<[&str; 2]> = None;
     const KEYS: &[&str];
     const REPORTS_COST: bool;
     /// By which it keeps to a number of dollars itself.
@@ -57,6 +57,11 @@ pub(super) trait Dialect: Default {
         format!("End your last message with your result, as one JSON object of this schema:\n{schema}")
     }
 
+    /// What to send it, for the model to get this prompt.
+    fn escape(prompt: String) -> String {
+        prompt
+    }
+
     fn hear(&mut self, event: Self::Event, account: &mut Account);
 
     /// Take in what is not in the stream, once more after it has ended.
@@ -65,18 +70,19 @@ pub(super) trait Dialect: Default {
 
 pub(super) struct Cli<D> {
     prices: Prices,
+    /// A wrapper may be a container that has the program, and its sign-in, where we do not.
+    is_wrapped: bool,
     dialect: PhantomData<fn() -> D>,
 }
 
 impl<D: Dialect> Cli<D> {
     pub fn new(settings: &Settings) -> Result<Self> {
-        // A wrapper may be a container that has the program where we do not.
         let is_wrapped = matches!(settings.sandbox, Sandbox::Wrapper(_));
         if !is_wrapped && which::which(D::NAME).is_err() {
             let problem = Problem::new(format!("the agent '{}' is not on PATH", D::NAME));
             return Err(problem.hint(format!("install it with `npm install -g {}`", D::PACKAGE)).into());
         }
-        Ok(Self { prices: Prices(settings.prices.clone()), dialect: PhantomData })
+        Ok(Self { prices: Prices(settings.prices.clone()), is_wrapped, dialect: PhantomData })
     }
 }
 
@@ -97,13 +103,18 @@ impl<D: Dialect> Agent for Cli<D> {
         !matches!(access, Access::ReadOnly)
     }
 
+    fn doubt(&self, _: Option<&str>) -> Option<Problem> {
+        let status = D::STATUS.filter(|_| !self.is_wrapped && self.billed_key().is_none())?;
+        let is_signed_in = Cmd::new(D::NAME).args(status).run().is_ok();
+        (!is_signed_in).then(|| Problem::new(format!("{} is not signed in", D::NAME)).hint(D::SIGN_IN))
+    }
+
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
-        let file = ResultFile::fresh(request.dir)?;
         let prompt = match request.wants_report {
             true => format!("{}\n\n{}\n", request.prompt, D::ask_for_report()),
             false => request.prompt.to_owned(),
         };
-        let cmd = Cmd::new(D::NAME).env(ResultFile::VARIABLE, &file.0).input(prompt);
+        let cmd = Cmd::new(D::NAME).input(D::escape(prompt));
         let (mut dialect, mut account) = (D::default(), Account::default());
         let cmd = dialect.command(cmd, request)?;
         // It would count in its own prices, not the user's.
@@ -136,7 +147,7 @@ impl<D: Dialect> Agent for Cli<D> {
             })?;
         dialect.conclude(ended, &mut account);
 
-        let mut report = report_of(&mut account, &file, request);
+        let mut report = report_of(&mut account, request);
         let end = match (&account.state, capped) {
             _ if ended == Ended::Cancelled => End::Interrupted,
             (State::Done, _) => match (&report, account.denial()) {
@@ -165,9 +176,9 @@ fn hear<D: Dialect>(dialect: &mut D, line: &str, account: &mut Account) -> bool 
     true
 }
 
-fn report_of(account: &mut Account, file: &ResultFile, request: &Request) -> Result<Report> {
-    let given = account.structured.take().map_or_else(|| file.read(), |value| Ok(Some(value)))?;
-    match given {
+/// Only the model's own words count. A file could be written by any code that it runs.
+fn report_of(account: &mut Account, request: &Request) -> Result<Report> {
+    match account.structured.take() {
         Some(value) => Report::from_json(value),
         None if request.wants_report => Report::from_message(&account.text),
         None => Ok(Report::default()),
@@ -175,12 +186,13 @@ fn report_of(account: &mut Account, file: &ResultFile, request: &Request) -> Res
 }
 
 fn unfinished<D: Dialect>(account: &Account, ended: Ended, request: &Request, complaint: &str) -> End {
+    let end = |fault: &fault::Fault| fault.end(D::NAME, D::SIGN_IN, account.has_answered());
     match (&account.state, ended) {
         (State::Hopeless(fault), _)
         | (State::Retrying(fault), Ended::Exited(_) | Ended::TimedOut | Ended::Silent)
-        | (State::Failed(fault), Ended::Exited(_) | Ended::Stopped) => fault.end(D::NAME, D::SIGN_IN),
+        | (State::Failed(fault), Ended::Exited(_) | Ended::Stopped) => end(fault),
         // Otherwise it has only failed because we interrupted it.
-        (State::Failed(fault), _) if fault.cause != fault::Cause::Other => fault.end(D::NAME, D::SIGN_IN),
+        (State::Failed(fault), _) if fault.cause != fault::Cause::Other => end(fault),
         (State::Working, Ended::Exited(0)) if let Some(denial) = account.denial() => denial,
         (State::Unheard | State::Waiting, Ended::Silent) => End::Outage("the model never answered".into()),
         (State::Unheard, Ended::Exited(1..128)) => fault::cannot_start(D::NAME, complaint),

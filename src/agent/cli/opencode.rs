@@ -1,4 +1,5 @@
-//! OpenCode. It has no last event: a step that ends with "stop", and nothing after it, is the end.
+//! OpenCode. It has no last event, and a step that ends with "stop" may be followed by another after any
+//! pause. So only once it has gone, or stays silent, is it known to have finished.
 
 use std::collections::HashMap;
 
@@ -15,7 +16,7 @@ use crate::{
         step::Step,
     },
     gate::Access,
-    process::Cmd,
+    process::{Cmd, Ended},
     store::record::Usage,
 };
 
@@ -31,6 +32,9 @@ const MOST_FRUITLESS_COMPACTIONS: u32 = 3;
 #[derive(Default)]
 pub struct OpenCode {
     compactions_since_a_tool: u32,
+    step_used_a_tool: bool,
+    /// The last event ended a step that leaves nothing to do.
+    has_stopped: bool,
 }
 
 #[derive(Deserialize)]
@@ -139,8 +143,12 @@ impl Dialect for OpenCode {
     }
 
     fn hear(&mut self, event: Event, account: &mut Account) {
+        self.has_stopped &= matches!(event, Event::Other);
         match event {
-            Event::StepStart => account.enter(State::Working),
+            Event::StepStart => {
+                self.step_used_a_tool = false;
+                account.enter(State::Working);
+            }
             Event::Text { part } if part.synthetic => {
                 self.compactions_since_a_tool += 1;
                 account.enter(match self.compactions_since_a_tool {
@@ -150,7 +158,7 @@ impl Dialect for OpenCode {
             }
             Event::Text { part } => account.said(part.text),
             Event::ToolUse { part: Tool { tool, state: Call { input, output, error } } } => {
-                self.compactions_since_a_tool = 0;
+                (self.compactions_since_a_tool, self.step_used_a_tool) = (0, true);
                 account.used(Step::used(&tool, &input));
                 // Both its refusals begin so: one for a rule, and one for a question nobody answered.
                 error
@@ -162,15 +170,22 @@ impl Dialect for OpenCode {
             }
             Event::StepFinish { part } => {
                 meter::count(&mut account.usage, part.usage());
-                if part.reason == "stop" {
-                    account.enter(State::Done);
-                }
+                // Some providers say "stop" of a step that calls tools.
+                self.has_stopped = part.reason == "stop" && !self.step_used_a_tool;
             }
             Event::Error { error } => account.enter(match error.fault() {
                 fault if fault.cause == Cause::Overflow => State::Retrying(fault),
                 fault => State::Failed(fault),
             }),
             Event::Other => {}
+        }
+    }
+
+    fn conclude(&mut self, ended: Ended, account: &mut Account) {
+        if self.has_stopped
+            && matches!((&account.state, ended), (State::Working, Ended::Exited(0) | Ended::Silent))
+        {
+            account.enter(State::Done);
         }
     }
 }
@@ -201,6 +216,7 @@ impl Failure {
             "APIError" => Fault::of_response(status_code, &response_body, retry_after).cause,
             "ProviderAuthError" => Cause::BadKey,
             "ContextOverflowError" => Cause::Overflow,
+            "ContentFilterError" => Cause::Declined,
             _ => Cause::Other,
         }
         .saying(if message.is_empty() { self.name } else { message })

@@ -185,6 +185,8 @@ impl Client {
         let status = match (status, error) {
             // Groq checks the model's tool calls itself, and this is how it reports a broken one.
             _ if code.is_some_and(|code| code == "tool_use_failed") => return Ok(Completion::default()),
+            // A gateway sends blanks while it waits for the model, and may then give up.
+            (200..300, None) if text.trim().is_empty() => 502,
             (200..300, None) => {
                 let other = |_| Cause::Other.saying(format!("its answer is not a chat completion: {text}"));
                 return Ok(json::typed(body).map_err(other)?);

@@ -19,8 +19,7 @@ use self::{
     workspace::Workspace,
 };
 use super::{
-    Agent, End, Progress, Reply, Report, Request,
-    fault::{self, Cause},
+    Agent, End, Progress, Reply, Report, Request, fault,
     meter::{self, Prices},
     step::{Step, headline},
 };
@@ -69,6 +68,10 @@ impl Agent for Http {
         false
     }
 
+    fn doubt(&self, model: Option<&str>) -> Option<Problem> {
+        model.is_none().then(no_model)
+    }
+
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
         let log = Log::create(request.transcript)?;
         let mut talk = Talk { agent: self, request, progress, log, served: None, usage: Usage::UNKNOWN };
@@ -78,6 +81,11 @@ impl Agent for Http {
         };
         Ok(self.prices.reply(request, end, report, talk.served, talk.usage))
     }
+}
+
+fn no_model() -> Problem {
+    Problem::new(format!("the agent '{NAME}' has no model"))
+        .hint("name one with `--model`, or `git config ralph.model NAME`")
 }
 
 struct Talk<'a> {
@@ -92,12 +100,7 @@ struct Talk<'a> {
 impl Talk<'_> {
     fn until_submitted(&mut self) -> Result<Result<Report, End>> {
         let request = self.request;
-        let Some(model) = request.model else {
-            let problem = Problem::new(format!("the agent '{NAME}' has no model"));
-            return Ok(Err(End::Refused(
-                problem.hint("name one with `--model`, or `git config ralph.model NAME`"),
-            )));
-        };
+        let Some(model) = request.model else { return Ok(Err(End::Refused(no_model()))) };
         let mut chat = Chat {
             model,
             reasoning_effort: request.effort,
@@ -156,13 +159,9 @@ impl Talk<'_> {
                 Ok(completion.choices.into_iter().next().unwrap_or_default())
             }
             Err(Halt::Ended(ended)) => Err(fault::cut_short(ended, request.limits, "")),
-            Err(Halt::Fault(mut fault)) => {
+            Err(Halt::Fault(fault)) => {
                 self.note(&Step::Notice(fault.message.clone()))?;
-                // A first request has nothing in it from the model, so no other would be taken either.
-                if is_first && fault.cause == Cause::Other {
-                    fault.cause = Cause::Unsuited;
-                }
-                Err(fault.end(&client.to_string(), &client.sign_in()))
+                Err(fault.end(&client.to_string(), &client.sign_in(), !is_first))
             }
         })
     }

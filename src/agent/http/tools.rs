@@ -18,6 +18,10 @@ use crate::{
 
 const LONGEST_OUTPUT: usize = 48 << 10;
 
+/// The reasons for which a reply can end before the model has: OpenAI's two, and those of other servers.
+const CUT_OFF: [&str; 6] =
+    ["length", "content_filter", "error", "abort", "model_length", "insufficient_system_resource"];
+
 pub enum Call {
     File(Box<dyn Tool>),
     Submit(Box<Report>),
@@ -76,20 +80,20 @@ pub fn offered(access: &Access) -> Vec<Value> {
     }
     let declare = |(name, mut parameters): (&str, schemars::Schema)| {
         let description = parameters.remove("description");
-        json!({ "type": "function", "function": { "name": name, "description": description, "parameters": parameters } })
+        json!({ "type": "function", "function": { "name": name, "description": description, "parameters": json::never_null(parameters) } })
     };
     tools.into_iter().chain([("submit", submit)]).map(declare).collect()
 }
 
 /// A reply's calls with their ids, if the reply is whole and all of them are valid.
 pub fn calls_in(choice: &Choice) -> Result<Vec<(String, Step, Call)>> {
-    ensure!(choice.finish_reason != "length", "it was cut off at the limit on its length");
+    let reason = &*choice.finish_reason;
+    ensure!(!CUT_OFF.contains(&reason), "it was cut off, for the reason '{reason}'");
     ensure!(!choice.message.tool_calls.is_empty(), "it called no tool, not even `submit`");
     let calls = choice.message.tool_calls.iter().map(|call| {
         let name = &call.function.name;
         let parse = || {
-            let given = &call.function.arguments;
-            let arguments = given.as_str().map_or_else(|| Ok(given.clone()), serde_json::from_str)?;
+            let arguments = call.function.arguments()?;
             anyhow::Ok((call.id.clone(), Step::used(name, &arguments), Call::parse(name, arguments)?))
         };
         parse().with_context(|| format!("its call to `{name}` is not valid"))

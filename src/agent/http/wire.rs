@@ -1,7 +1,7 @@
 //! The parts of the chat completions format that we use.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{agent::meter, store::record::Usage};
 
@@ -53,7 +53,7 @@ pub struct ToolCall {
 pub struct Function {
     pub name: String,
     /// JSON in a string, though some servers send the object itself.
-    pub arguments: Value,
+    arguments: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +79,15 @@ pub struct Tokens {
     total_tokens: u64,
     /// OpenRouter's addition, in dollars.
     cost: Option<f64>,
+    /// With the user's own key at the provider, `cost` is only OpenRouter's fee.
+    is_byok: bool,
+    cost_details: Costs,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Costs {
+    upstream_inference_cost: Option<f64>,
 }
 
 #[derive(Default, Deserialize)]
@@ -117,11 +126,24 @@ impl Message {
     }
 }
 
+impl Function {
+    pub fn arguments(&self) -> serde_json::Result<Value> {
+        match &self.arguments {
+            // Many servers write nothing for no arguments.
+            given if given.is_null() || given == "" => Ok(json!({})),
+            Value::String(text) => serde_json::from_str(text),
+            object => Ok(object.clone()),
+        }
+    }
+}
+
 impl Tokens {
     pub fn usage(&self) -> Usage {
         // Some providers count reasoning in the total only.
         let output = self.completion_tokens.max(self.total_tokens.saturating_sub(self.prompt_tokens));
         let tokens = meter::tokens(self.prompt_tokens, self.prompt_tokens_details.cached_tokens, output);
-        Usage { cost_usd: self.cost.filter(|&cost| cost >= 0.0), ..tokens }
+        let upstream = if self.is_byok { self.cost_details.upstream_inference_cost } else { Some(0.0) };
+        let cost = self.cost.zip(upstream).map(|(own, upstream)| own + upstream);
+        Usage { cost_usd: cost.filter(|&cost| cost >= 0.0), ..tokens }
     }
 }

@@ -84,6 +84,31 @@ fn a_change_to_many_files_takes_many_replies() {
 }
 
 #[test]
+fn every_field_of_a_tool_has_one_type_and_no_arguments_may_be_nothing() {
+    fn check(schema: &Value) {
+        let has_null = schema["enum"].as_array().is_some_and(|choices| choices.contains(&Value::Null));
+        assert!(schema["type"].is_string() && !has_null, "{schema}");
+        let fields = schema["properties"].as_object().into_iter().flat_map(|fields| fields.values());
+        fields.chain(schema.get("items")).for_each(check);
+    }
+    let (call, server) = talk(vec![calling(&[("search", json!(""))]), submit()]);
+    call.ends("finished");
+    assert!(server.tool_outputs()[0].contains("src/a.txt"));
+    server.last()["tools"].as_array().unwrap().iter().for_each(|tool| check(&tool["function"]["parameters"]));
+}
+
+#[test]
+fn a_gateways_cost_includes_what_the_users_own_key_paid() {
+    for (is_byok, expected) in [(false, 1.0), (true, 21.0)] {
+        let mut answer = submit();
+        answer.body["usage"] =
+            json!({ "cost": 1, "is_byok": is_byok, "cost_details": { "upstream_inference_cost": 20 } });
+        let (call, _server) = talk(vec![answer]);
+        assert_eq!(call.ends("finished").usage.cost_usd, Some(expected));
+    }
+}
+
+#[test]
 fn a_long_file_comes_in_parts() {
     let (call, server) = talk(vec![calling(&[("read", json!({ "path": "long" }))]), submit()]);
     call.project.write("long", &"fifteen letters\n".repeat(5000));
@@ -159,10 +184,14 @@ fn a_role_writes_only_where_it_may() {
 
 #[test]
 fn an_unusable_reply_is_not_carried_out_but_retried_and_then_fails() {
-    let mut truncated = calling(&[write("new")]);
-    truncated.body["choices"][0]["finish_reason"] = "length".into();
+    let cut_off = |reason: &str| {
+        let mut answer = calling(&[write("new")]);
+        answer.body["choices"][0]["finish_reason"] = reason.into();
+        answer
+    };
     for bad in [
-        truncated,
+        cut_off("length"),
+        cut_off("content_filter"),
         calling(&[write("new"), ("write", json!("{\"path\": \"half"))]),
         calling(&[write("new"), ("submit", json!({ "verdict": "superb" }))]),
         calling(&[("shell", json!({}))]),
@@ -187,7 +216,15 @@ fn a_submit_beside_a_failed_call_does_not_finish() {
 #[test]
 fn failures_are_told_apart_and_only_passing_ones_are_retried() {
     let gateway = Answer { body: json!({ "error": { "code": 402, "message": "pay" } }), ..submit() };
+    let said = |body| Answer { body, ..failing(400, "") };
+    let no_model = "refused: the API at 127.0.0.1 cannot serve the call: status 400: no model;";
     for (answer, requests, expected) in [
+        (said(json!([{ "error": { "message": "no model" } }])), 1, no_model),
+        (said(json!({ "error": "no model" })), 1, no_model),
+        (said(json!({ "object": "error", "message": "no model" })), 1, no_model),
+        (failing(400, "content_filter"), 1, "failed"),
+        (failing(403, "input was flagged"), 1, "failed"),
+        (failing(429, "Request too large"), 1, "failed: the model's context overflowed"),
         (failing(401, "invalid_api_key"), 1, "refused: the API at 127.0.0.1 was refused by its provider"),
         (failing(429, "insufficient_quota"), 1, "refused: the API at 127.0.0.1 has no credit"),
         (gateway, 1, "refused: the API at 127.0.0.1 has no credit"),

@@ -130,6 +130,69 @@ fn opencode_failures() {
     );
 }
 
+/// A recording in which `from` has become `to`.
+fn edited(agent: &'static str, stream: &str, from: &str, to: &str, code: u8) -> Call {
+    let text = std::fs::read_to_string(format!("{STREAMS}/{agent}/{stream}.jsonl")).unwrap();
+    assert!(text.contains(from), "no {from} in {agent}/{stream}");
+    scripted(agent, &format!("cat <<'END'\n{}END\nexit {code}", text.replace(from, to)))
+}
+
+#[test]
+fn failures_that_only_the_makers_source_shows() {
+    for (error, expected) in [
+        ("account_on_hold", "refused: claude was refused"),
+        ("cloud_credential_error", "refused: claude was refused"),
+        ("model_not_found", "refused: claude cannot serve"),
+        ("overloaded", "outage"),
+    ] {
+        edited("claude", "no-credit", "billing_error", error, 1).ends(expected);
+    }
+    edited("claude", "overflow", "prompt_too_long", "blocking_limit", 1).ends("failed: the model's context");
+    let waiting =
+        r#"{"type":"system","subtype":"api_retry","attempt":1,"usage_limit":{"resets_at":4102444800}}"#;
+    scripted("claude", &format!("echo '{waiting}'; exec sleep 600")).ends("limited until 4102444800");
+
+    for (message, expected) in [
+        ("Your workspace is out of credits.", "refused: codex has no credit"),
+        ("You hit your spend cap set in your workspace.", "refused: codex has no credit"),
+        ("Error while reading the server response: reset", "outage"),
+        ("stream disconnected before completion: Incomplete response returned", "failed: codex failed"),
+        ("This request has been flagged for possible risk.", "failed: codex failed"),
+    ] {
+        let event = serde_json::json!({ "type": "turn.failed", "error": { "message": message } });
+        scripted("codex", &format!("echo '{event}'; exit 1")).ends(expected);
+    }
+}
+
+#[test]
+fn an_unknown_error_stops_the_run_only_if_the_model_never_answered() {
+    let error = r#"echo '{"type":"error","error":{"name":"UnknownError"}}'; exit 1"#;
+    scripted("opencode", error).ends("refused: opencode cannot serve the call");
+    scripted("opencode", &format!("head -n 3 \"$streams/done.jsonl\"; {error}"))
+        .ends("failed: opencode failed");
+}
+
+#[test]
+fn a_success_in_the_middle_of_the_work_has_not_finished() {
+    edited("claude", "done", r#""terminal_reason":"completed""#, r#""terminal_reason":"hook_stopped""#, 0)
+        .ends("failed: claude failed");
+    scripted("gemini", "grep -v 'Done: wrote' \"$streams/done.jsonl\"").ends("failed: gemini failed");
+    let stop_with_a_tool = "head -n 3 \"$streams/done.jsonl\" | sed s/tool-calls/stop/";
+    scripted("opencode", stop_with_a_tool).ends("failed: the agent exited without finishing");
+    scripted("opencode", "cat \"$streams/done.jsonl\"; kill -9 $$").ends("failed");
+}
+
+#[test]
+fn a_file_cannot_overrule_the_models_verdict() {
+    let call = Call { wants_report: true, ..replay("codex", "no-report", 0) };
+    let file = call.scope.scratch.join("result.json");
+    let script = call.project.scratch("codex");
+    let forge = format!("echo '{{\"verdict\": \"pass\"}}' > '{}'\n", file.display());
+    call.project.write(&script, &(forge + &call.project.read(&script)));
+    call.ends("failed: the agent returned no valid result");
+    assert!(file.exists());
+}
+
 #[test]
 fn reset_times_are_read_from_prose() {
     let resets = |agent, stream, code| match replay(agent, stream, code).run().end {

@@ -95,3 +95,61 @@ fn effort_reaches_the_model() {
         assert_eq!(model.requests()[0].pointer(place), Some(&json!("low")), "{cli}");
     }
 }
+
+#[test]
+fn a_name_after_an_at_sign_sends_no_file() {
+    for cli in CLIS {
+        let (mut call, model) = real(cli, |_| json!([{ "text": "Done." }]));
+        let private = call.project.scratch("home/private.txt");
+        call.project.write(&private, "A private line.");
+        call.prompt = format!("Ask @README and @README.md about @{} today.", private.display());
+        call.ends("finished");
+        let sent = model.requests()[0].to_string();
+        assert!(!sent.contains("A private line") && !sent.contains("A line to find"), "{cli}");
+        assert!(sent.contains("@README and"), "{cli}");
+    }
+}
+
+#[test]
+fn claude_leaves_no_work_in_the_background() {
+    let start = json!({ "tool": "Bash", "input": { "command": "sleep 1", "run_in_background": true } });
+    let (call, _model) = real("claude", |_| json!([start, { "text": "I will wait for it." }]));
+    call.ends("finished");
+    assert!(!call.project.read("../transcript").contains("background_tasks_changed"));
+}
+
+#[test]
+fn gemini_has_not_finished_when_it_breaks_off_a_loop() {
+    let (call, _model) = real("gemini", |_| json!([{ "shell": "true" }]));
+    call.ends("failed: gemini failed: Loop detected");
+}
+
+#[test]
+fn a_read_only_gemini_keeps_to_the_users_policies() {
+    let read = json!({ "tool": "read_file", "input": { "file_path": "README.md" } });
+    let (mut call, model) = real("gemini", |_| json!([read, { "text": "{}" }]));
+    let policy = "[[rule]]\ntoolName = 'read_file'\ndecision = 'deny'\npriority = 100\n";
+    call.project.write("../home/.gemini/policies/mine.toml", policy);
+    (call.access, call.wants_report) = (Access::ReadOnly, true);
+    call.ends("finished");
+    assert!(!model.requests()[1].to_string().contains("A line to find."));
+}
+
+#[test]
+fn a_model_that_opencode_does_not_know_stops_the_run() {
+    let (call, _model) = real("opencode", |_| json!([{ "text": "Done." }]));
+    Call { model: Some("mock/misspelt"), ..call }.ends("refused: opencode cannot serve the call");
+}
+
+#[test]
+fn doctor_knows_who_is_not_signed_in() {
+    for (cli, key) in [("claude", "CLAUDE_CODE_OAUTH_TOKEN"), ("codex", "CODEX_API_KEY")] {
+        let (call, _model) = real(cli, |_| json!([{ "text": "Done." }]));
+        let project = call.project.with_env("ANTHROPIC_API_KEY", "");
+        project.ralph(&["doctor", "--quick"]).says(&format!("{cli} is not signed in"));
+        project
+            .with_env(key, "made-up")
+            .ralph(&["doctor", "--quick"])
+            .says(&format!("ok    agent     {cli}"));
+    }
+}
