@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::pull_request::{self, Destination};
+use super::{forge::Destination, pull_request};
 use crate::{
     cli::running,
     config::Flags,
@@ -79,10 +79,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let (store, feature) = (Store::open(&repo), &args.feature);
     store.refuse_in_attempt()?;
     let view = store.read()?;
-    let base = view.feature(feature)?.base.map(|base| base.commit).filter(|base| repo.has(*base));
-    let catalog = Catalog::load(&repo, base.map_or_else(|| repo.head(), Ok)?)?;
+    let (branch, base) = view.feature(feature)?.base.map(|base| (base.branch, base.commit)).unzip();
+    let catalog = Catalog::load(&repo, base.filter(|base| repo.has(*base)).map_or_else(|| repo.head(), Ok)?)?;
     require_ready(&view, &catalog, &args)?;
-    let destination = args.pr.then(|| Destination::find(&repo, &args.remote, feature)).transpose()?;
+    let destination = args
+        .pr
+        .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
+        .transpose()?;
 
     let flags = Flags { gates: args.gates.clone(), ..Flags::default() };
     let updated = run::update(&running::runner(ui, &repo)?, feature, &flags)?;

@@ -2,6 +2,7 @@
 
 mod eval;
 mod finish;
+mod forge;
 mod interview;
 mod memory;
 mod new;

@@ -22,7 +22,7 @@ fn with_forge(cast: &Cast) -> Project {
     let remote = cast.scratch("remote.git");
     cast.git(&["clone", "-q", "--bare", "--single-branch", ".", remote.to_str().unwrap()]);
     cast.git(&["remote", "add", "origin", remote.to_str().unwrap()]);
-    let gh = "#!/bin/sh\n{ echo \"$@\"; cat; } > \"$CAST/gh\"\necho https://forge.example/pull/1\n";
+    let gh = "#!/bin/sh\ntest $2 = list && exec echo []\n{ echo \"$@\"; cat; } > \"$CAST/gh\"\necho https://forge.example/pull/1\n";
     cast.write(cast.scratch("bin/gh"), gh);
     cast.with_env("PATH", format!("{}:{}", cast.scratch("bin").display(), cast.env["PATH"].display()))
 }
@@ -89,7 +89,7 @@ fn open_tasks_and_a_failed_review_refuse_it() {
 fn a_pull_request_has_the_brief_the_verdicts_and_the_proof() {
     let cast = Cast::new();
     let project = with_forge(&cast);
-    cast.returns("qa", serde_json::json!({ "verdict": "pass", "summary": "Fixes #12 for @all." }));
+    cast.returns("qa", serde_json::json!({ "verdict": "pass", "summary": "Fixes #12 for @all. Closes https://a/1, GH-2 <!--" }));
     cast.approve_plan();
     cast.go().ok();
     cast.write("later.txt", "");
@@ -103,6 +103,7 @@ fn a_pull_request_has_the_brief_the_verdicts_and_the_proof() {
             "pr create --base main --head ralph/f --title Greet people by name",
             "Ada is greeted",
             "qa: pass.** Fixes #\u{200b}12 for @\u{200b}all.",
+            "Clos\u{200b}es https://a/1, GH-\u{200b}2 <\u{200b}!--",
             "Implement the plan",
             "test ! -e broken (ok",
         ],

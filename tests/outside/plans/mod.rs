@@ -1,1 +1,3 @@
+//! The real `gh`, against a mock of GitHub on loopback.
 
+mod forge;
