@@ -11,7 +11,7 @@ use super::{Target, said::Place};
 use crate::{
     graph::{Kind, Status, Task, TaskId},
     hash::Digest,
-    import::{Item, Mark, Plan, item::words, read::ABOUT_THE_PLAN},
+    import::{Item, Plan, item::words, read::ABOUT_THE_PLAN},
     store::View,
 };
 
@@ -205,7 +205,7 @@ impl Matcher<'_> {
 
 /// Whether it is safe to take an item for a task whose title was another.
 fn may_be(item: &Item, task: &Task, has_same_id: bool) -> bool {
-    if !task.status().has_ended() || item.mark != Mark::Open || item.is_group() {
+    if !task.status().has_ended() || item.mark.has_ended() || item.is_group() {
         return true;
     }
     let text = |body, acceptance: &[String]| format!("{} {}", own_text(body), acceptance.join(" "));
@@ -214,7 +214,8 @@ fn may_be(item: &Item, task: &Task, has_same_id: bool) -> bool {
         new.is_superset(&old) || new.is_subset(&old) || overlap(&item.title, &task.title) > 0.8;
     new == old
         || (has_same_id && is_retouched)
-        || overlap(&text(&item.body, &item.acceptance), &text(&task.body, &task.acceptance)) > 0.9
+        // Criteria alone say nothing: many plans give every task the same.
+        || (!own_text(&item.body).is_empty() && overlap(&text(&item.body, &item.acceptance), &text(&task.body, &task.acceptance)) > 0.9)
 }
 
 /// A body without what it shares with the plan's other tasks.

@@ -57,6 +57,13 @@ pub fn statements(task: &Task, place: Place, mark: Mark) -> Vec<u32> {
     said
 }
 
+/// Whether a task has been changed since its file described it, other than in its status.
+pub fn is_edited(task: &Task) -> bool {
+    let said = super::said_of(task);
+    let now = statements(task, Place::of(said), mark(said));
+    BTreeSet::from_iter(&now) != BTreeSet::from_iter(said)
+}
+
 /// Give `task` what `written` says and was not said before.
 pub fn revise(task: &mut Task, written: &Task, before: &[u32]) {
     for (_, copy) in FIELDS.iter().filter(|(statement, _)| !before.contains(&statement(written))) {

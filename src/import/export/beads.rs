@@ -19,7 +19,9 @@ use crate::{
     store::{Note, View},
 };
 
+/// Beads refuses an issue that goes beyond any of these.
 const LOWEST_PRIORITY: u32 = 4;
+const LONGEST_TITLE: usize = 500;
 
 #[derive(Serialize)]
 struct Line<'a> {
@@ -44,7 +46,7 @@ pub fn write(view: &View, all: &[Task], tasks: &[&Task], out: &mut dyn Write) ->
     for note in view.records::<Note>("")? {
         notes.entry(note.task).or_default().push(note);
     }
-    let mut writer = Writer { names: &names, ids, comments: 0 };
+    let writer = Writer { names: &names, ids };
     for task in tasks {
         let line = writer.line(task, notes.remove(&task.id).unwrap_or_default());
         writeln!(out, "{}", serde_json::to_string(&line)?)?;
@@ -59,12 +61,10 @@ fn rest(task: &Task) -> Option<&str> {
 struct Writer<'a> {
     names: &'a HashMap<TaskId, String>,
     ids: HashMap<&'a str, TaskId>,
-    /// How many comments have been given a number here.
-    comments: u64,
 }
 
 impl<'a> Writer<'a> {
-    fn line(&mut self, task: &'a Task, notes: Vec<Note>) -> Line<'a> {
+    fn line(&self, task: &'a Task, notes: Vec<Note>) -> Line<'a> {
         let read = |text| {
             let item = serde_json::from_str::<Issue>(text).ok()?.into_item(0, text, &mut Warnings::default());
             item.ok().zip(serde_json::from_str::<Map<_, _>>(text).ok())
@@ -74,13 +74,21 @@ impl<'a> Writer<'a> {
             (was.is_none(), was.unwrap_or_default(), fields.take().unwrap_or_default());
         fields.retain(|name, _| name != "id" && name != "title");
 
+        let (title, overflow) = task.title.split_at(task.title.floor_char_boundary(LONGEST_TITLE));
         // The body was the description followed by the design and the notes.
         let description = task.body.strip_suffix(&was.body).unwrap_or_else(|| {
             fields.retain(|name, _| name != "design" && name != "notes");
             &task.body
         });
+        let description = if overflow.is_empty() {
+            description.to_owned()
+        } else {
+            format!("…{overflow}\n\n{description}")
+        };
         let dependencies = self.dependencies(task, fields.get("dependencies"));
         let comments = self.comments(task, &was, fields.get("comments"), notes);
+        let has_moved = task.status() != was.mark.status();
+        let has_changed = has_moved || said::is_edited(task) || comments.is_some();
         let mut set = |name: &str, differs: bool, value: Value| {
             if differs {
                 fields.insert(name.into(), value);
@@ -94,7 +102,8 @@ impl<'a> Writer<'a> {
         set("priority", is_new || task.priority != priority, task.priority.min(LOWEST_PRIORITY).into());
         set("labels", task.labels != was.labels, json!(task.labels));
         set("created_at", is_new, json!(task.created));
-        set("updated_at", is_new, json!(task.created));
+        // Beads keeps its own version of an issue unless this one is strictly newer.
+        set("updated_at", is_new || has_changed, json!(Time::now()));
         set(
             "external_ref",
             is_new && task.source_id.is_some(),
@@ -102,10 +111,10 @@ impl<'a> Writer<'a> {
         );
         set("dependencies", dependencies.is_some(), dependencies.into());
         set("comments", comments.is_some(), comments.into());
-        if is_new || task.status() != was.mark.status() {
+        if is_new || has_moved {
             set_status(task, &mut fields);
         }
-        Line { id: &self.names[&task.id], title: &task.title, fields }
+        Line { id: &self.names[&task.id], title, fields }
     }
 
     /// `None` if they are as written. An edge that the import could not follow is given back too.
@@ -143,7 +152,7 @@ impl<'a> Writer<'a> {
 
     /// `None` if there is no note but those that were imported.
     fn comments(
-        &mut self,
+        &self,
         task: &Task,
         was: &Item,
         written: Option<&Value>,
@@ -153,11 +162,11 @@ impl<'a> Writer<'a> {
         notes.sort_by_key(|note| note.time);
         let mut all = written.and_then(Value::as_array).cloned().unwrap_or_default();
         for note in &notes {
-            // Beads numbers comments from 1 across a whole database, so ours start far above.
-            self.comments += 1;
-            let author = note.by.clone().unwrap_or_else(|| note.author.to_string());
-            let (id, issue) = (1_000_000_000 + self.comments, &self.names[&task.id]);
-            all.push(json!({"id": id, "issue_id": issue, "author": author, "text": note.text, "created_at": note.time}));
+            // Its ids for comments were numbers and are now UUIDs; it makes one where there is none.
+            let (issue, author) = (&self.names[&task.id], note.by.clone().unwrap_or(note.author.to_string()));
+            all.push(
+                json!({"issue_id": issue, "author": author, "text": note.text, "created_at": note.time}),
+            );
         }
         (!notes.is_empty()).then_some(all)
     }
@@ -175,8 +184,6 @@ fn set_status(task: &Task, fields: &mut Map<String, Value>) {
     };
     fields.retain(|name, _| name != "closed_at" && name != "close_reason");
     fields.insert("status".into(), status.into());
-    // Beads takes the newer of two versions of an issue.
-    fields.insert("updated_at".into(), json!(ended.as_ref().map_or(now, |(time, _)| *time)));
     if let Some((time, reason)) = ended {
         fields.extend([("closed_at".into(), json!(time)), ("close_reason".into(), reason.into())]);
     }

@@ -5,7 +5,7 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use anyhow::{Result, bail};
-use serde::Deserialize;
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};
 
@@ -31,6 +31,9 @@ pub const BLOCKING: &[&str] = &["blocks", "conditional-blocks", "waits-for"];
 pub struct Issue<'a> {
     #[serde(rename = "_type")]
     record: Option<String>,
+    /// Only the file's header has this.
+    #[serde(rename = "_schema")]
+    schema: Option<IgnoredAny>,
     id: Option<String>,
     title: Option<String>,
     #[serde(borrow)]
@@ -44,6 +47,9 @@ pub struct Issue<'a> {
     created_at: Option<Cow<'a, str>>,
     closed_at: Option<Cow<'a, str>>,
     close_reason: Option<String>,
+    defer_until: Option<Cow<'a, str>>,
+    pinned: Option<bool>,
+    is_template: Option<bool>,
     labels: Option<Vec<String>>,
     dependencies: Option<Vec<Dependency>>,
     comments: Option<Vec<Remark>>,
@@ -103,7 +109,9 @@ pub fn read_records(records: impl Iterator<Item = Result<(usize, impl AsRef<str>
             continue;
         }
         let issue: Issue = serde_json::from_str(text).map_err(|error| malformed(line, &error))?;
-        if issue.record.as_ref().is_some_and(|record| record != "issue") {
+        if issue.schema.is_some() {
+            continue;
+        } else if issue.record.as_ref().is_some_and(|record| record != "issue") {
             others.push(line);
         } else if issue.status.as_deref() == Some("tombstone") {
             tombstones.push(line);
@@ -166,6 +174,11 @@ impl Issue<'_> {
         };
         if item.mark == Mark::Done && self.close_reason.is_some_and(|reason| reason.starts_with(DROPPED)) {
             item.mark = Mark::Dropped;
+        }
+        // `bd ready` leaves these out whatever their status, so nobody expects an agent to start on one.
+        let is_later = self.defer_until.as_deref().and_then(time).is_some_and(|until| until > Time::now());
+        if item.mark == Mark::Open && (is_later || [self.pinned, self.is_template].contains(&Some(true))) {
+            item.mark = Mark::Deferred;
         }
         let mut has_parent = false;
         for Dependency { depends_on_id: to, kind } in self.dependencies.into_iter().flatten() {

@@ -49,8 +49,19 @@ fn beads_issues_show_what_has_changed() {
         (&json!(7), &json!("And with ligatures."))
     );
     assert_eq!((&added["description"], &added["status"]), (&json!("By code point."), &json!("open")));
-    assert_eq!(dropped["status"], "closed");
+    assert_eq!((&dropped["status"], bug["comments"][1].get("id")), (&json!("closed"), None));
     assert!(sketch(&read(&exported)).contains("sl-4 Photographs (Dropped)"));
+}
+
+#[test]
+fn beads_would_accept_an_edit_and_a_long_title() {
+    let project = imported("issues.jsonl");
+    project.ralph(&["edit", "sl-3", "--title", &"é".repeat(251)]).ok();
+    let (before, after) = (issues(&text("issues.jsonl")), issues(&export(&project, "beads")));
+    let is_newer = |at: usize| after[at]["updated_at"] != before[at]["updated_at"];
+    assert_eq!([0, 1, 2].map(is_newer), [false, false, true]);
+    assert_eq!(after[2]["title"], "é".repeat(250));
+    assert!(after[2]["description"].as_str().unwrap().starts_with("…é\n"));
 }
 
 #[test]

@@ -175,6 +175,32 @@ fn an_id_that_is_used_again_for_other_work_is_not_done() {
 }
 
 #[test]
+fn neither_stock_criteria_nor_a_hold_make_other_work_done() {
+    for (status, expected) in [("open", "Export open"), ("blocked", "Export held")] {
+        let prd = |title: &str, status: &str| {
+            let story =
+                json!({"id": "US-1", "title": title, "status": status, "acceptanceCriteria": ["Tests pass"]});
+            json!({"userStories": [story]}).to_string()
+        };
+        let project = project("prd.json", &prd("Add a wish", "open"));
+        prove(&project, "Add a wish");
+        edit(&project, "prd.json", &prd("Export", status));
+        assert_eq!(standing(&project), ["Add a wish done", expected]);
+    }
+}
+
+#[test]
+fn what_beads_would_not_offer_as_ready_is_held() {
+    let issues = r#"{"_schema":"beads-jsonl/1","_sort":"stable-v1"}
+        {"id":"b-1","title":"Due","status":"open","defer_until":"2020-01-01T00:00:00Z"}
+        {"id":"b-2","title":"Later","status":"open","defer_until":"2999-01-01T00:00:00Z"}
+        {"id":"b-3","title":"Pinned","status":"open","pinned":true}
+        {"id":"b-4","title":"Template","status":"open","is_template":true}"#;
+    let project = project("issues.jsonl", issues);
+    assert_eq!(standing(&project), ["Due open", "Later held", "Pinned held", "Template held"]);
+}
+
+#[test]
 fn a_subtask_is_not_done_because_its_namesake_is() {
     let project = project("plan.md", "- [ ] Sow\n  - [ ] Test it\n");
     prove(&project, "Test it");
