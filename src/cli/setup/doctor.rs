@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     agent,
-    config::{Flags, Settings},
+    config::{Flags, Gate, Settings},
     error::{Exit, Problem},
     gate::{Cancelled, GateRun, SetupFailed, excerpt},
     git::Repo,
@@ -25,9 +25,10 @@ const OLDEST_GIT: [u32; 2] = [2, 39];
 
 /// Check that a run could start here, and say how to fix what would stop it
 ///
-/// It checks git, your identity, the settings, the agents, confinement and the store, and then runs
-/// the set-up and the gates on HEAD in a worktree of their own. It calls no model. What the store
-/// derives from its records is rebuilt if it is wrong. Exits 3 if the only trouble is a failing gate.
+/// It checks git, your identity, the settings, the agents and their sign-in, confinement and the store.
+/// Then it runs the set-up and the gates on HEAD in a worktree of their own, and looks for the hooks
+/// there. It calls no model. What the store derives from its records is rebuilt if it is wrong. Exits 3
+/// if the only trouble is a failing gate.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph doctor")]
 pub struct Args {
@@ -127,18 +128,23 @@ impl Doctor<'_> {
 
     /// Every agent that some role would use, and not only the first task's.
     fn agents(&mut self, repo: &Repo, head: Oid, settings: &Settings) -> Result<()> {
-        let mut names = vec![settings.agent.clone()];
+        let mut routes = vec![(settings.agent.clone(), None)];
         match Catalog::load(repo, head) {
             Err(error) => self.note("workflows", Err(error))?,
             Ok(catalog) => {
                 let roles = catalog.role_names().filter_map(|name| name.parse::<RoleName>().ok());
-                names.extend(roles.map(|role| settings.route(&role, [""; 0], false).agent));
+                routes.extend(
+                    roles.map(|role| settings.route(&role, [""; 0], false)).map(|it| (it.agent, it.model)),
+                );
             }
         }
-        names.extend(settings.fallback_agent.clone().map(Some));
-        names.sort();
-        names.dedup();
-        names.iter().try_for_each(|name| self.note("agent", agent(settings, name.as_deref())))
+        routes.extend(settings.fallback_agent.clone().map(|agent| (Some(agent), None)));
+        // Of an agent's routes, one with a model stays.
+        routes.sort_by_key(|(agent, model)| (agent.clone(), model.is_none()));
+        routes.dedup_by(|one, other| one.0 == other.0);
+        routes.iter().try_for_each(|(name, model)| {
+            self.note("agent", agent(settings, name.as_deref(), model.as_deref()))
+        })
     }
 
     fn gates(&mut self, store: &Store, head: Oid, settings: &Settings, quick: bool) -> Result<()> {
@@ -146,21 +152,34 @@ impl Doctor<'_> {
             let empty = Finding::ok("none yet: the project is empty, so its first task may create the tests");
             return self.note("gate", run::require_gate(store.repo(), &[], head).map(|()| empty));
         }
+        let gates: Vec<_> = settings.gates.iter().chain(&settings.ui_gate).cloned().collect();
         if quick {
             let not_run = |command| Ok(Finding::ok(format!("{command} (not run)")));
-            return settings.gates.iter().try_for_each(|gate| self.note("gate", not_run(&gate.command)));
+            return gates.iter().try_for_each(|gate| self.note("gate", not_run(&gate.command)));
         }
 
         let logs = store.repo().state_dir()?.join("doctor.logs");
         fs::create_dir_all(&logs)?;
-        let bench = run::bench_for(store.repo(), store, settings, "doctor");
-        let runs = match bench.and_then(|bench| bench.doubting().survey(head, &settings.gates, &logs)) {
+        let bench = match run::bench_for(store.repo(), store, settings, "doctor") {
+            Ok(bench) => bench.doubting(),
+            Err(error) => return self.note("set-up", Err(error)),
+        };
+        let runs = match bench.survey(head, &gates, &logs) {
             Ok(runs) => runs,
             Err(error) if error.is::<Cancelled>() => return Err(error),
             Err(error) => return self.note("set-up", error.downcast().map(|failed| failed_setup(&failed))),
         };
         settings.setup.iter().try_for_each(|step| self.note("set-up", Ok(Finding::ok(&step.command))))?;
-        runs.iter().try_for_each(|run| self.note("gate", Ok(gate(run))))
+        if let Some(hooks) = store.repo().configured_hooks()?.map(|path| path.display().to_string()) {
+            // The folder may be one that set-up makes, so only a fresh worktree can tell.
+            let probe = Gate::custom(format!("test -e {}", shlex::try_quote(&hooks)?));
+            let is_there = bench.survey(head, &[probe], &logs)?.iter().all(|run| run.passed());
+            self.note("hooks", Ok(if is_there { Finding::ok(hooks) } else { missing_hooks(&hooks) }))?;
+        }
+        runs.iter().try_for_each(|run| match settings.ui_gate.as_ref() == Some(&run.gate) {
+            true => self.note("ui gate", Ok(ui_gate(run))),
+            false => self.note("gate", Ok(gate(run))),
+        })
     }
 }
 
@@ -189,8 +208,11 @@ fn examine(store: &Store) -> Result<Vec<Finding>> {
     Ok(if findings.is_empty() { vec![Finding::ok("sound")] } else { findings })
 }
 
-fn agent(settings: &Settings, name: Option<&str>) -> Result<Finding> {
+fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result<Finding> {
     let agent = agent::choose(settings, name)?;
+    if let Some(doubt) = agent.doubt(model) {
+        return Ok(Finding::of(Health::Warning, doubt));
+    }
     let billed = agent.billed_key().map(|key| format!(", billed to the key in {key}"));
     Ok(Finding::ok(format!("{}{}", agent.name(), billed.unwrap_or_default())))
 }
@@ -212,6 +234,25 @@ fn failed_setup(failed: &SetupFailed) -> Finding {
     let problem = Problem::new(failed.to_string())
         .hint("install what it needs, or name another with `git config ralph.setup CMD`");
     Finding::of(Health::Failed, problem).showing(&excerpt(&failed.log))
+}
+
+fn missing_hooks(hooks: &str) -> Finding {
+    let problem = Problem::new(format!("core.hooksPath is '{hooks}', which a fresh worktree does not have"))
+        .hint(
+            "name the command that makes it with `git config ralph.setup CMD`, or add it to .worktreeinclude",
+        );
+    Finding::of(Health::Failed, problem)
+}
+
+/// Its trouble holds up only the tasks that change an interface.
+fn ui_gate(run: &GateRun) -> Finding {
+    if run.lacks_evidence() {
+        let problem = Problem::new(format!("{} tried no flow, so no UI task could close", run.gate.command))
+            .hint("install its browser, or name another with `git config ralph.uiGate CMD`");
+        return Finding::of(Health::Warning, problem).showing(run.excerpt());
+    }
+    let finding = gate(run);
+    Finding { status: finding.status.min(Health::Warning), ..finding }
 }
 
 fn gate(run: &GateRun) -> Finding {

@@ -47,6 +47,7 @@ fn each_failure_comes_with_a_fix() {
         ("ralph.gate", "", 1, "gate", "no gate was detected"),
         ("ralph.setup", "echo no registry; false", 1, "set-up", "no registry"),
         ("ralph.role.review.agent", "nobody", 1, "agent", "no agent 'nobody'"),
+        ("core.hooksPath", ".husky/_", 1, "hooks", "a fresh worktree does not have"),
         ("ralph.timout", "1m", 1, "settings", "ralph.timeout"),
     ] {
         let project = Project::with_agent("true");
@@ -56,6 +57,24 @@ fn each_failure_comes_with_a_fix() {
         let failed = failure(&project, exit);
         assert!(failed["check"] == check && failed.to_string().contains(said), "{failed:#}");
     }
+}
+
+#[test]
+fn hooks_that_set_up_makes_are_found_and_what_may_stop_a_task_is_a_warning() {
+    let project = Project::with(&[(".gitignore", "hooks\n")]);
+    for (key, value) in [
+        ("core.hooksPath", "hooks"),
+        ("ralph.setup", "mkdir hooks"),
+        ("ralph.gate", "true"),
+        ("ralph.uiGate", "echo no flows"),
+        ("ralph.apiUrl", "http://127.0.0.1:1/v1"),
+    ] {
+        project.config(key, value);
+    }
+    let checks = project.json(&["doctor"]);
+    let status =
+        |name| &checks.as_array().unwrap().iter().find(|check| check["check"] == name).unwrap()["status"];
+    assert_eq!(["hooks", "ui gate", "agent"].map(status), ["ok", "warning", "warning"]);
 }
 
 #[test]
