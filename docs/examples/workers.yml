@@ -2,7 +2,8 @@
 #
 # The workers coordinate through the repository alone. Add tasks in any clone, `git ralph sync`, and
 # start this. Set the variable GIT_RALPH_URL to where you get git-ralph, and the secret
-# ANTHROPIC_API_KEY.
+# ANTHROPIC_API_KEY. An agent can use the job's token as the worker does, so protect your default
+# branch.
 name: ralph workers
 
 on:

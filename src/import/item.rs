@@ -114,6 +114,16 @@ impl Mark {
         })
     }
 
+    /// Where a whole stands that is nothing but these parts.
+    pub(super) fn of_all(parts: &[Item]) -> Option<Self> {
+        let is_any_done = parts.iter().any(|part| part.mark == Self::Done);
+        parts.iter().all(|part| part.mark.has_ended()).then_some(if is_any_done {
+            Self::Done
+        } else {
+            Self::Dropped
+        })
+    }
+
     pub fn status(self) -> Status {
         match self {
             Self::Open => Status::Open,

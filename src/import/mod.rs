@@ -25,7 +25,7 @@ mod phases;
 mod plan;
 mod read;
 
-pub use apply::{Imported, Target, apply};
+pub use apply::{Counts, Imported, Target, apply};
 pub use export::{Export, export};
 pub use item::{Comment, Item, Mark};
 pub use plan::{Entry, Format, Plan, Warning};

@@ -32,7 +32,7 @@ pub fn group(items: &mut [Item], format: Format, size: Option<NonZeroUsize>) {
             let mut phase = Item {
                 line: steps.first().map_or(task.line, |step| step.line),
                 title: format!("{} ({span})", &task.title[..task.title.floor_char_boundary(200)]),
-                mark: if steps.iter().all(|step| step.mark.has_ended()) { Mark::Done } else { Mark::Open },
+                mark: Mark::of_all(steps).unwrap_or_default(),
                 ..Item::default()
             };
             absorb(&mut phase, steps);

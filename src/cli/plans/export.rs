@@ -16,7 +16,7 @@ use crate::{
 ///
 /// Issues that came from Beads keep their ids, fields, comments and types of edge.
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  git ralph export > .beads/issues.jsonl\n  \
+#[command(after_help = "Examples:\n  git ralph export > issues.jsonl\n  \
     git ralph export --feature login --format checklist")]
 pub struct Args {
     /// Only this feature's tasks

@@ -12,7 +12,7 @@ use super::source::Source;
 use crate::{
     config::Settings,
     graph::{FeatureName, Graph, TaskId},
-    import::{self, Format, Imported, Options},
+    import::{self, Counts, Format, Imported, Options},
     store::{Store, Txn, View},
     ui::{
         Ui, Verbosity,
@@ -30,7 +30,7 @@ const WARNINGS_SHOWN: usize = 30;
 /// Importing a file again applies your edits to it, and what is done stays done.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph import specs/login/tasks.md --dry-run\n  \
-    gh issue list --json number,title,body,labels,state | git ralph import -")]
+    gh issue list --limit 1000 --json number,title,body,labels,state | git ralph import -")]
 pub struct Args {
     /// The plan; '-' or nothing is standard input
     #[arg(value_name = "FILE")]
@@ -135,12 +135,20 @@ fn warn(ui: &Ui, imported: &Imported) {
 fn summary(Imported { format, feature, counts, gates, .. }: &Imported, dry_run: bool) -> String {
     let mut parts = vec![count(counts.tasks - counts.subtasks, "task")];
     parts.extend((counts.subtasks > 0).then(|| count(counts.subtasks, "subtask")));
-    parts.extend([count(counts.edges, "edge"), format!("{} done", counts.done)]);
+    let edges = if counts.edges == 1 { "dependency" } else { "dependencies" };
+    parts.extend([format!("{} {edges}", counts.edges), format!("{} done", counts.done)]);
     parts.extend((counts.held > 0).then(|| format!("{} held", counts.held)));
     let verb = if dry_run { "would import" } else { "imported" };
-    let mut lines = vec![format!("{verb} {format} into '{feature}': {}", parts.join(", "))];
-    if counts.added < counts.tasks || counts.removed > 0 {
-        lines.push(format!("{} new, {} changed, {} dropped", counts.added, counts.updated, counts.removed));
+    let (parts, Counts { added, updated, removed, .. }) = (parts.join(", "), counts);
+    let mut lines = vec![match added + updated + removed {
+        0 => format!("'{feature}' is up to date with its plan: {parts}"),
+        _ => format!("{verb} the plan into '{feature}' (read as {format}): {parts}"),
+    }];
+    if updated + removed > 0 || (1..counts.tasks).contains(added) {
+        lines.push(format!("{added} new, {updated} changed, {removed} dropped"));
+    }
+    if *format == Format::Checklist && *added > 1 {
+        lines.push("a checklist's tasks run one at a time, in the order listed".into());
     }
     lines.extend(gates.iter().map(|gate| format!("gate: {}", tasks::command(gate))));
     lines.join("\n")

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     agent,
-    config::{Flags, Gate, Settings},
+    config::{COMMAND_AGENT, Flags, Gate, Settings},
     error::{Exit, Problem},
     gate::{Cancelled, GateRun, SetupFailed, excerpt},
     git::Repo,
@@ -205,7 +205,7 @@ fn examine(store: &Store) -> Result<Vec<Finding>> {
     let mended = store.repair()?.into_iter().map(Finding::ok);
     let left = store.check()?.into_iter().map(|problem| Finding::of(Health::Failed, problem));
     let findings: Vec<_> = mended.chain(left).collect();
-    Ok(if findings.is_empty() { vec![Finding::ok("sound")] } else { findings })
+    Ok(if findings.is_empty() { vec![Finding::ok("every record can be read")] } else { findings })
 }
 
 fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result<Finding> {
@@ -214,7 +214,8 @@ fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result
         return Ok(Finding::of(Health::Warning, doubt));
     }
     let billed = agent.billed_key().map(|key| format!(", billed to the key in {key}"));
-    Ok(Finding::ok(format!("{}{}", agent.name(), billed.unwrap_or_default())))
+    let command = settings.agent_command.as_deref().filter(|_| agent.name() == COMMAND_AGENT);
+    Ok(Finding::ok(format!("{}{}", command.unwrap_or(agent.name()), billed.unwrap_or_default())))
 }
 
 fn sandbox(settings: &Settings) -> Finding {

@@ -22,14 +22,14 @@ use crate::{
 
 /// Rebase a feature onto its base, prove it again, and merge it or open a pull request
 ///
-/// It refuses while a task is open, or a review or QA has not passed. With neither --merge nor --pr
+/// It refuses while a task is unfinished, or a review or QA has not passed. With neither --merge nor --pr
 /// it stops after the gates. The feature's worktrees are removed only once it is merged or pushed.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph finish csv --pr")]
 pub struct Args {
-    /// The feature to finish
+    /// The feature to finish [default: the only one with unmerged work]
     #[arg(value_name = "FEATURE")]
-    feature: FeatureName,
+    feature: Option<FeatureName>,
 
     /// Fast-forward the base branch to the feature
     #[arg(long, conflicts_with = "pr")]
@@ -76,12 +76,13 @@ impl Judgement {
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let repo = crate::cli::repo()?;
-    let (store, feature) = (Store::open(&repo), &args.feature);
+    let store = Store::open(&repo);
     store.refuse_in_attempt()?;
     let view = store.read()?;
+    let feature = &args.feature.clone().map_or_else(|| only_unmerged(&repo, &view), Ok)?;
     let (branch, base) = view.feature(feature)?.base.map(|base| (base.branch, base.commit)).unzip();
     let catalog = Catalog::load(&repo, base.filter(|base| repo.has(*base)).map_or_else(|| repo.head(), Ok)?)?;
-    require_ready(&view, &catalog, &args)?;
+    require_ready(&view, &catalog, feature, args.overrule)?;
     let destination = args
         .pr
         .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
@@ -91,7 +92,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let updated = run::update(&running::runner(ui, &repo)?, feature, &flags)?;
     // Only now is the feature locked, and the gates may have taken long.
     let view = store.read()?;
-    let judgements = require_ready(&view, &catalog, &args)?;
+    let judgements = require_ready(&view, &catalog, feature, args.overrule)?;
     let mut finished = Finished { feature, commit: updated.tip, merged_into: None, pull_request: None };
     if updated.tip == updated.base.commit {
         ui.say(format_args!("'{}' has nothing that its base lacks", feature.branch()));
@@ -118,6 +119,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
             _ => writeln!(out, "{} is proven at {}", feature.branch(), updated.tip.short()),
         }?)
     })?;
+    if finished.merged_into.is_some() && !repo.gix().remote_names().is_empty() {
+        ui.hint("share it with `git push`, and its proofs with `git ralph sync`");
+    }
     if args.merge || args.pr {
         updated.remove_worktrees()?;
     } else {
@@ -128,13 +132,39 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn require_ready(view: &View, catalog: &Catalog, args: &Args) -> Result<Vec<Judgement>> {
-    let feature = &args.feature;
+fn only_unmerged(repo: &Repo, view: &View) -> Result<FeatureName> {
+    let (head, mut names) = (repo.head()?, Vec::new());
+    for feature in view.features()? {
+        if let Some(tip) = feature.landed.filter(|&tip| repo.has(tip))
+            && !repo.is_merged(tip, head)?
+        {
+            names.push(feature.name);
+        }
+    }
+    match names.as_slice() {
+        [only] => Ok(only.clone()),
+        [] => bail!(
+            Problem::usage("no feature has work that HEAD lacks").hint("name one: git ralph finish FEATURE")
+        ),
+        _ => {
+            let choices = names.iter().take(5).map(|name| format!("git ralph finish {name}"));
+            bail!(choices.fold(Problem::usage("several features have unmerged work"), Problem::hint))
+        }
+    }
+}
+
+fn require_ready(
+    view: &View,
+    catalog: &Catalog,
+    feature: &FeatureName,
+    overrule: bool,
+) -> Result<Vec<Judgement>> {
     crate::cli::require_feature(view, feature)?;
     let tasks = view.tasks_of(feature)?;
     let open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
     if !open.is_empty() {
-        let problem = Problem::new(format!("'{feature}' still has {}", text::count(open.len(), "open task")));
+        let problem =
+            Problem::new(format!("'{feature}' still has {}", text::count(open.len(), "unfinished task")));
         let named = open.iter().take(5).map(|task| {
             let title = text::clip(&task.title, 40);
             match &task.state {
@@ -157,8 +187,7 @@ fn require_ready(view: &View, catalog: &Catalog, args: &Args) -> Result<Vec<Judg
             judgements.push(Judgement { task, verdict, summary });
         }
     }
-    if let Some(Judgement { task, .. }) =
-        judgements.iter().find(|judgement| !judgement.stands() && !args.overrule)
+    if let Some(Judgement { task, .. }) = judgements.iter().find(|judgement| !judgement.stands() && !overrule)
     {
         bail!(
             Problem::new(format!("the {} of '{feature}' did not pass", task.role))

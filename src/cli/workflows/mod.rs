@@ -4,6 +4,7 @@ mod eval;
 mod finish;
 mod forge;
 mod interview;
+mod library;
 mod memory;
 mod new;
 mod pull_request;

@@ -5,6 +5,7 @@ use std::{fs::File, io, path::Path};
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 
+use super::library::{list, print, warn_of_uncommitted_files};
 use crate::{
     error::{Exit, Problem},
     git::Repo,
@@ -13,7 +14,7 @@ use crate::{
     import,
     store::Store,
     ui::{Ui, text},
-    workflow::{Catalog, Library, MAX_REQUEST_BYTES, PROJECT_DIR, Workflow, document::path_like},
+    workflow::{Catalog, MAX_REQUEST_BYTES, Workflow, document::path_like},
 };
 
 /// Start a workflow: add its steps to a feature as tasks
@@ -149,82 +150,4 @@ fn whereabouts(repo: &Repo, typed: &str, tip: Oid) -> Result<String> {
         }
     }
     Ok(notes)
-}
-
-fn warn_of_uncommitted_files(repo: &Repo, ui: &Ui) -> Result<()> {
-    if repo.checkout().is_some_and(|top| top.join(PROJECT_DIR).exists()) {
-        let status = repo
-            .git(["--no-optional-locks", "status", "--porcelain", "-unormal", "--", PROJECT_DIR])
-            .run()?;
-        if !status.stdout.is_empty() {
-            ui.warn(format_args!("the changes under {PROJECT_DIR}/ do not apply until they are committed"));
-        }
-    }
-    Ok(())
-}
-
-#[derive(Serialize)]
-struct Listing<'a> {
-    workflows: Vec<Described<'a>>,
-    roles: Vec<Described<'a>>,
-    files: Vec<Listed<'a>>,
-}
-
-#[derive(Serialize)]
-struct Described<'a> {
-    name: &'a str,
-    description: &'a str,
-}
-
-#[derive(Serialize)]
-struct Listed<'a> {
-    name: &'a str,
-    from_project: bool,
-}
-
-fn list(repo: &Repo, ui: &Ui) -> Result<Exit> {
-    warn_of_uncommitted_files(repo, ui)?;
-    let catalog = Catalog::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
-    let workflow = |name| Ok(Described { name, description: &catalog.workflow(name)?.description });
-    let role = |name| Ok(Described { name, description: catalog.role(&str::parse(name)?)?.description() });
-    let listing = Listing {
-        workflows: catalog.workflow_names().map(workflow).collect::<Result<_>>()?,
-        roles: catalog.role_names().map(role).collect::<Result<_>>()?,
-        files: catalog
-            .library
-            .all()
-            .map(|file| Listed { name: &file.name, from_project: file.from_project })
-            .collect(),
-    };
-    ui.result(&listing, |out| {
-        for (title, all) in [("Workflows", &listing.workflows), ("Roles", &listing.roles)] {
-            writeln!(out, "{title}:")?;
-            for Described { name, description } in all {
-                writeln!(out, "  {:13} {}", text::line(name), text::line(description))?;
-            }
-        }
-        writeln!(out, "Files:")?;
-        for file in &listing.files {
-            writeln!(
-                out,
-                "  {}{}",
-                text::line(file.name),
-                if file.from_project { " (this project's)" } else { "" }
-            )?;
-        }
-        Ok(())
-    })?;
-    Ok(Exit::Done)
-}
-
-/// Nothing is parsed, so a file can be printed while it, or another, is at fault.
-fn print(repo: &Repo, name: &str, ui: &Ui) -> Result<Exit> {
-    let library = Library::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
-    let name = name.trim_start_matches(PROJECT_DIR).trim_start_matches('/');
-    let spellings = [name.into(), format!("workflows/{name}.yaml"), format!("prompts/{name}.md")];
-    let file = spellings.iter().find_map(|name| library.get(name));
-    let file =
-        file.ok_or_else(|| Problem::new(format!("there is no file '{name}'")).hint("git ralph new --list"))?;
-    ui.result(file, |out| Ok(out.write_all(text::block(&file.text).as_bytes())?))?;
-    Ok(Exit::Done)
 }

@@ -40,9 +40,8 @@ fn settle(item: &mut Item) {
         }
         settle(child);
     }
-    let marks = || item.children.iter().map(|child| child.mark);
-    if item.is_group() && marks().all(Mark::has_ended) {
-        item.mark = if marks().any(|mark| mark == Mark::Done) { Mark::Done } else { Mark::Dropped };
+    if item.is_group() {
+        item.mark = Mark::of_all(&item.children).unwrap_or(item.mark);
     }
 }
 

@@ -79,11 +79,11 @@ fn an_import_is_one_commit_and_a_second_is_none() {
 fn the_summary_counts_and_shows_the_gates_which_are_then_trusted() {
     let project = Project::with(&[("specs/loans/spec.md", &text("rbp-spec.md"))]);
     let dry = project.at("specs").ralph(&["import", "loans/spec.md", "--dry-run"]).ok();
-    dry.says("would import rbp-spec into 'loans'").says("└─ ").says("Submit it");
+    dry.says("would import the plan into 'loans'").says("└─ ").says("Submit it");
     assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
     assert!(!store(&project).is_trusted("sh check.sh"));
 
-    let summary = "imported rbp-spec into 'loans': 3 tasks, 2 subtasks, 3 edges, 0 done\n\
+    let summary = "imported the plan into 'loans' (read as rbp-spec): 3 tasks, 2 subtasks, 3 dependencies, 0 done\n\
         gate: sh check.sh\ngate: cd web && npm test";
     assert_eq!(project.ralph(&["import", "specs/loans/spec.md"]).ok().out(), summary);
     let gates = store(&project).read().unwrap().feature(&"loans".parse().unwrap()).unwrap().gates;
@@ -190,6 +190,15 @@ fn neither_stock_criteria_nor_a_hold_make_other_work_done() {
 }
 
 #[test]
+fn a_phase_of_cancelled_steps_is_not_done() {
+    let project =
+        Project::with(&[("plan.md", "- [ ] Sow\n  - [ ] ~~Dig~~\n  - [ ] ~~Rake~~\n  - [ ] Water\n")]);
+    project.ralph(&["import", "plan.md", "--phase-size", "2"]).ok();
+    assert_eq!(standing(&project), ["Sow (step 3) open", "Sow (steps 1-2) dropped", "Sow open"]);
+    project.ralph(&["import", "plan.md", "--phase-size", "2"]).ok().says("'plan' is up to date");
+}
+
+#[test]
 fn what_beads_would_not_offer_as_ready_is_held() {
     let issues = r#"{"_schema":"beads-jsonl/1","_sort":"stable-v1"}
         {"id":"b-1","title":"Due","status":"open","defer_until":"2020-01-01T00:00:00Z"}
@@ -240,7 +249,7 @@ fn a_file_keeps_its_feature_and_two_files_keep_their_own_tasks() {
     for file in ["a.md", "b.md"] {
         project.ralph(&["import", file, "--feature", "garden"]).ok();
     }
-    project.ralph(&["import", "./a.md"]).ok().says("into 'garden'");
+    project.ralph(&["import", "./a.md"]).ok().says("'garden' is up to date");
     project.git(&["mv", "b.md", "c.md"]);
     project.ralph(&["import", "c.md", "--feature", "garden"]).ok();
     assert_eq!(standing(&project), ["Dig open", "Sow open", "Test it open", "Test it open"]);

@@ -45,13 +45,14 @@ fn a_merge_is_a_fast_forward_to_the_rebased_and_proven_tip() {
     assert!(!has_worktrees(&cast));
     cast.ralph(&["verify", "main^..main"]).ok();
     cast.ralph(&["finish", "f", "--merge"]).ok().says("nothing that its base lacks");
+    cast.ralph(&["finish"]).exits(2).says("no feature has work");
 }
 
 #[test]
 fn the_base_is_merged_into_even_when_another_branch_is_checked_out() {
     let cast = ready();
     cast.git(&["switch", "-qc", "other"]);
-    cast.ralph(&["finish", "f"]).ok().says("is proven");
+    cast.ralph(&["finish"]).ok().says("ralph/f is proven");
     assert_eq!(cast.git(&["rev-parse", "main"]), cast.git(&["rev-parse", "other"]));
     cast.ralph(&["finish", "f", "--merge"]).ok();
     assert_eq!(cast.git(&["rev-parse", "main^"]), cast.git(&["rev-parse", "other"]));
@@ -76,7 +77,7 @@ fn open_tasks_and_a_failed_review_refuse_it() {
     cast.ralph(&["finish", "nothing", "--merge"]).exits(1).says("there is no feature");
     cast.fails("review", "Wrong");
     let review = cast.add(&["Review", "--role", "review", "--feature", "f"]);
-    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("1 open task");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("1 unfinished task");
     cast.go().exits(4);
     cast.ralph(&["close", &review, "--force", "--reason", "I disagree"]).ok();
     cast.ralph(&["finish", "f", "--merge"]).exits(3).says("the review of 'f' did not pass");

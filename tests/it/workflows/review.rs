@@ -21,7 +21,7 @@ fn findings_go_back_to_the_developer_once_and_a_second_failure_holds() {
     assert_eq!(cast.calls(), format!("{BEFORE} review dev review"));
     cast.told("dev.2", &["Ada is not greeted", "Greet people by name"]);
     has(&cast.document("review.md"), &["**Verdict:** fail", "Still mute"]);
-    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("open task");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("unfinished task");
 
     cast.ralph(&["answer", &cast.id("review"), "Silence is fine."]).ok();
     cast.go().ok();
