@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use crate::{
     error::{Hint, Problem},
     git::Repo,
-    graph::{Author, FeatureName},
+    graph::FeatureName,
     import::{self, Options, Plan, Target},
     store::View,
 };
@@ -76,7 +76,7 @@ impl Source {
         let earlier =
             view.features()?.into_iter().find(|it| file.as_ref().is_some_and(|file| it.plans.contains(file)));
         let feature = feature.or(earlier.map(|feature| feature.name)).unwrap_or_else(|| self.name());
-        Ok(Target { feature, author: Author::Person, parent: None, file })
+        Ok(Target { feature, file })
     }
 
     /// `specs/001-login/tasks.md` is `001-login`.

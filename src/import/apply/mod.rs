@@ -26,10 +26,6 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Target {
     pub feature: FeatureName,
-    /// An agent's plan marks nothing done and sets no gates.
-    pub author: Author,
-    /// The parent of the plan's top items.
-    pub parent: Option<TaskId>,
     /// A lasting name for the file. Importing under it again drops the tasks that have left the file.
     pub file: Option<String>,
 }
@@ -76,8 +72,7 @@ pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported>
         counts: Counts { subtasks, ..Counts::default() },
         warnings: Warnings(plan.warnings),
     };
-    let gates = if target.author == Author::Person { plan.gates } else { Vec::new() };
-    set_gates(txn, target, &gates)?;
+    set_gates(txn, target, &plan.gates)?;
     for (at, entry) in plan.entries.into_iter().enumerate() {
         import.entry(txn, at, entry)?;
     }
@@ -92,7 +87,7 @@ pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported>
         feature: target.feature.clone(),
         tasks,
         counts,
-        gates,
+        gates: plan.gates,
         warnings: warnings.0,
     })
 }
@@ -117,7 +112,7 @@ fn keep_order(view: &View, plan: &mut Plan, identities: &[Identity]) -> Result<(
 fn set_gates(txn: &mut Txn, target: &Target, gates: &[String]) -> Result<()> {
     let mut feature = txn.feature(&target.feature)?;
     let is_only_plan = feature.plans.len() == 1 && feature.plans.first() == target.file.as_ref();
-    if is_only_plan && target.author == Author::Person {
+    if is_only_plan {
         feature.gates.clear();
     }
     for gate in gates.iter().map(|gate| redact(gate).into_owned()) {
@@ -141,9 +136,6 @@ struct Import<'a> {
 
 impl Import<'_> {
     fn entry(&mut self, txn: &mut Txn, at: usize, mut entry: Entry) -> Result<()> {
-        if self.target.author == Author::Agent && entry.item.mark == Mark::Done {
-            entry.item.mark = Mark::Open;
-        }
         let (line, mark, is_group) = (entry.item.line, entry.item.mark, entry.item.is_group());
         let comments = std::mem::take(&mut entry.item.comments);
         self.counts.edges += entry.after.len();
@@ -163,7 +155,7 @@ impl Import<'_> {
             self.warnings.at(line, format!("'{name}' is marked done but is {status} here: {advice}"));
         }
         for comment in comments {
-            let note = Note::new(id, self.target.author, NoteKind::Note, comment.text);
+            let note = Note::new(id, Author::Person, NoteKind::Note, comment.text);
             let is_known =
                 comment.time.is_none() && txn.notes(id)?.iter().any(|known| known.text == note.text);
             if !is_known {
@@ -185,7 +177,7 @@ impl Import<'_> {
             acceptance: item.acceptance,
             kind: item.kind.unwrap_or(Kind::Task),
             feature: self.target.feature.clone(),
-            parent: parent.map(id).or(self.target.parent),
+            parent: parent.map(id),
             depends_on: after.into_iter().map(id).collect(),
             links: links.into_iter().map(|(kind, to)| Link { kind, to: id(to) }).collect(),
             priority: item.priority.unwrap_or(Task::DEFAULT_PRIORITY),
@@ -194,7 +186,6 @@ impl Import<'_> {
             files: item.files,
             tdd: item.tdd,
             source_id: item.source_id,
-            author: self.target.author,
             created: item.created.unwrap_or(self.now),
             state: state(item.mark, item.closed.unwrap_or(self.now)),
             ..Task::new(id(at), item.title)
@@ -232,9 +223,6 @@ impl Import<'_> {
             said::revise(task, &written, was_said);
             if is_marked != was_marked && is_marked != Mark::Done && is_as_imported {
                 task.state = written.state.clone();
-            }
-            if written.author == Author::Agent {
-                task.author = Author::Agent;
             }
             task.origin.clone_from(&written.origin);
         })?;

@@ -2,15 +2,10 @@
 
 use std::{fs::File, process::Stdio};
 
-use git_ralph::{
-    git::Repo,
-    graph::{Author, Status},
-    import::{self, Target},
-    store::Store,
-};
+use git_ralph::{git::Repo, store::Store};
 use serde_json::{Value, json};
 
-use super::{FIXTURES, path, proven, read, text};
+use super::{FIXTURES, path, proven, text};
 use crate::support::{BINARY, Project, Ran};
 
 fn project(name: &str, plan: &str) -> Project {
@@ -260,19 +255,6 @@ fn a_new_task_reopens_its_finished_phase() {
     let project = project("plan.md", "## Phase 1\n- [x] Dig\n## Phase 2\n- [ ] Sow\n");
     edit(&project, "plan.md", "## Phase 1\n- [x] Dig\n- [ ] Rake\n## Phase 2\n- [ ] Sow\n");
     assert_eq!(ready(&project), ["Rake"]);
-}
-
-#[test]
-fn an_agents_plan_marks_nothing_done_and_sets_no_gates() {
-    let project = Project::with(&[]);
-    let parent = project.add(&["Plan it"]).parse().unwrap();
-    let target =
-        Target { feature: Default::default(), author: Author::Agent, parent: Some(parent), file: None };
-    store(&project).transact("Plan", |txn| import::apply(txn, read(&text("prd.md")), &target)).unwrap();
-    let view = store(&project).read().unwrap();
-    let children: Vec<_> = view.children(parent).unwrap().iter().map(|it| (it.status(), it.author)).collect();
-    assert_eq!(children, [(Status::Open, Author::Agent); 3]);
-    assert_eq!(view.feature(&target.feature).unwrap().gates, [""; 0]);
 }
 
 #[test]

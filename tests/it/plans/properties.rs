@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use git_ralph::{
     git::Repo,
-    graph::{Author, Status},
+    graph::Status,
     import::{self, Mark, Options, Plan, Target},
     store::Store,
 };
@@ -151,12 +151,7 @@ proptest! {
 fn after_any_edits_the_unfinished_tasks_are_the_files_in_its_order() {
     let project = Project::with(&[]);
     let store = Store::open(&Repo::open(&project.dir).unwrap());
-    let target = Target {
-        feature: Default::default(),
-        author: Author::Person,
-        parent: None,
-        file: Some("plan.md".into()),
-    };
+    let target = Target { feature: Default::default(), file: Some("plan.md".into()) };
     let titles =
         subsequence(vec!["dig", "sow", "water", "weed", "pick", "dry", "store"], 1..7).prop_shuffle();
     let versions = prop::collection::vec((titles, 0..3usize), 2..5);
