@@ -47,8 +47,8 @@ def main() -> int:
     binary = Path(sys.argv[1] if len(sys.argv) > 1 else "target/release/git-ralph").resolve()
     peaks = []
     for name, flood in {"nothing": "true", **FLOODS}.items():
-        by_agent = (f"{flood}; touch work", "true")
-        by_gate = ("touch work", f"test ! -e work || {{ {flood}; }}")
+        by_agent = (f"{flood}; echo x >work", "true")
+        by_gate = ("echo x >work", f"test ! -e work || {{ {flood}; }}")
         for who, (agent, gate) in {"agent": by_agent, "gate": by_gate}.items():
             megabytes, seconds = measure(binary, agent, gate)
             print(f"{who:5} {name:40} {megabytes:5.1f} MB {seconds:6.1f} s", flush=True)

@@ -179,7 +179,8 @@ impl Source {
     }
 }
 
-fn has_prompt(attempt: &Attempt) -> bool {
+/// False for a person's attempt, and for one that needed no agent.
+pub(super) fn has_prompt(attempt: &Attempt) -> bool {
     attempt.prompt_sha != Digest::of("")
 }
 

@@ -5,6 +5,7 @@
 
 pub mod attempt;
 pub mod diff;
+pub mod eval;
 mod footprint;
 mod history;
 mod index;
@@ -13,9 +14,8 @@ pub mod notes;
 pub mod report;
 mod squash;
 mod trail;
+pub mod verify;
 pub mod why;
 
 pub use history::{Commit, History, Selection};
 pub use trail::{Link, Provenance, Standing, Tie, Trail};
-pub mod eval;
-pub mod verify;

@@ -21,7 +21,8 @@ pub struct Flags {
     pub budget: Option<f64>,
     pub tdd: bool,
     pub accept_failures: bool,
-    /// Gates that came with an imported plan. They beat detected ones, and no others.
+    /// Gates that came with an imported plan. They beat detected ones, and no others; but
+    /// if none of them runs tests, the detected tests stay.
     pub feature_gates: Vec<String>,
 }
 

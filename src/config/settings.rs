@@ -15,8 +15,6 @@ use crate::{git::Repo, hash::Oid};
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub gates: Vec<Gate>,
-    /// False if nobody gave gates, so that `gates` is whatever was detected.
-    pub gates_are_stated: bool,
     pub ui_gate: Option<Gate>,
     pub setup: Vec<Step>,
     pub setup_is_stated: bool,
@@ -108,13 +106,19 @@ const fn minutes(minutes: u64) -> Duration {
 impl Settings {
     pub fn load(repo: &Repo, base: Oid, flags: &Flags) -> Result<Self> {
         let mut detected = detect(repo, base)?;
-        let planned = !flags.feature_gates.is_empty();
-        if planned {
-            detected.gates = flags.feature_gates.iter().map(Gate::custom).collect();
+        if !flags.feature_gates.is_empty() {
+            // A plan that lists only a linter has not said that the tests may fail.
+            let runners = ["test", "jest", "mocha", "rspec", "tox"];
+            let has_tests =
+                flags.feature_gates.iter().any(|gate| runners.iter().any(|name| gate.contains(name)));
+            detected.gates.retain(|gate| {
+                !has_tests
+                    && matches!(gate.kind, GateKind::Build | GateKind::Test)
+                    && !flags.feature_gates.contains(&gate.command)
+            });
+            detected.gates.splice(..0, flags.feature_gates.iter().map(Gate::custom));
         }
-        let mut settings = Self::resolve(Stated::read(repo, Some(base), flags)?, detected)?;
-        settings.gates_are_stated |= planned;
-        Ok(settings)
+        Self::resolve(Stated::read(repo, Some(base), flags)?, detected)
     }
 
     /// For commands that run no task: nothing is detected, and HEAD, if there is one, is the base.
@@ -142,7 +146,6 @@ impl Settings {
         }
 
         Ok(Self {
-            gates_are_stated: !gates.is_empty(),
             gates: if gates.is_empty() { detected.gates } else { gates },
             ui_gate: ui_gate.or(ui_gates.into_iter().next_back()).or(detected.ui_gate),
             setup_is_stated: setup.is_some(),

@@ -19,7 +19,7 @@ use super::{
     run::may_run_tests,
 };
 use crate::{
-    config::{Gate, GateKind},
+    config::Gate,
     git::Repo,
     graph::TaskId,
     hash::Oid,
@@ -152,7 +152,7 @@ impl Bench {
             if is_tree { self.repo.write_commit(subject, &[], "A tree on trial\n")? } else { subject };
         self.checkouts.with(commit, &mut |scope| {
             for (gate, slot) in trial.gates.iter().zip(runs.iter_mut()).take(last + 1) {
-                if slot.as_ref().is_some_and(|known| !builds(known)) {
+                if slot.as_ref().is_some_and(|known| !known.builds()) {
                     continue;
                 }
                 let number = self.logs_written.fetch_add(1, Ordering::Relaxed) + 1;
@@ -166,15 +166,6 @@ impl Bench {
             Ok(())
         })
     }
-}
-
-/// A gate given as a bare command has no kind to go by, only its words.
-fn builds(run: &GateRun) -> bool {
-    let says_so = || {
-        run.gate.command.split([' ', ':', '/', '.']).any(|word| matches!(word, "build" | "compile" | "tsc"))
-    };
-    run.gate.kind == GateKind::Build
-        || !run.report.totals.reported && (run.gate.command == "make" || says_so())
 }
 
 /// What failed on the first run and not on the second: tests, or else the gate as a whole.

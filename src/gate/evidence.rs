@@ -7,7 +7,8 @@ use super::{
     bench::{Runs, Trial},
     judge::{Hearing, same_gate},
     regression::Comparison,
-    suite::pins,
+    report::TestId,
+    suite::{TestChange, pins},
 };
 use crate::{
     config::{Gate, GateKind},
@@ -73,9 +74,17 @@ impl Hearing<'_> {
         let gates: Vec<_> = suspects.iter().map(|(run, _)| run.gate.clone()).collect();
         let old_code = pins::overlay(repo, review.case.parent, &pins::of_new_tests(&review.tests.files))?;
         let earlier = self.try_on(old_code, &gates, false)?;
+        // A test that was merely not run there has not failed, unless its code was not there either.
+        let came_with_its_code = |id: &TestId| {
+            let is_home = |file: &TestChange| file.path == id.suite || file.has_test(id.stem());
+            review.tests.files.iter().any(|file| file.inline && file.old.is_none() && is_home(file))
+        };
         Ok(suspects.iter().any(|(run, gained)| {
-            same_gate(&earlier, run)
-                .is_some_and(|was| mends(was, run) || gained.iter().any(|id| !was.report.passes(id)))
+            same_gate(&earlier, run).is_some_and(|was| {
+                let failed =
+                    |id: &&TestId| !was.report.passes(id) && (!was.passed() || came_with_its_code(id));
+                mends(was, run) || gained.iter().any(failed)
+            })
         }))
     }
 

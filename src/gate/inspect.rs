@@ -84,32 +84,37 @@ fn touched_tests(written: &TestChanges, since: &TestChanges) -> Option<Objection
 fn bad_lines(repo: &Repo, review: &Review) -> Result<Option<Objection>> {
     let (marked, hits): (Vec<_>, Vec<_>) =
         scan(repo, &review.changes)?.into_iter().partition(|hit| hit.allowed);
-    if hits.is_empty() {
-        return Ok(marked_secrets(review, &marked));
-    }
-    Ok(hits.first().map(|first| {
-        let lines = listed(hits.iter().map(|hit| format!("{}: {}: {}", hit.place(), hit.what, hit.quote)));
-        let advice =
-            format!("Finish or remove each. If one is meant as it stands, put `{ALLOW}` in a comment on it.");
-        Objection::new(
-            Outcome::Rejected,
-            format!("{} has {}", first.place(), first.what),
-            format!("{lines}\n{advice}"),
-        )
-    }))
+    let Some(first) = hits.first() else { return Ok(unapproved(review, &marked)) };
+    let advice = format!(
+        "Finish or remove each. If one is meant as it stands, put `{ALLOW}` in a comment on it, and a person \
+         will be asked."
+    );
+    let reason = format!("{} has {}", first.place(), first.what);
+    Ok(Some(Objection::new(Outcome::Rejected, reason, format!("{}\n{advice}", quoted(&hits)))))
 }
 
-/// An agent can write the mark as easily as the secret, and a commit cannot be unpublished.
-fn marked_secrets(review: &Review, marked: &[Hit]) -> Option<Objection> {
-    let secrets: Vec<_> = marked.iter().filter(|hit| hit.what == SECRET).collect();
-    let files = review.changes.iter().filter(|change| secrets.iter().any(|hit| change.path == hit.path));
-    let digest =
-        Digest::of_all(files.filter_map(|change| Some(format!("{} {}", change.new?.id, change.path))));
-    let places: Vec<_> = secrets.iter().map(|hit| hit.place()).collect();
-    (!places.is_empty() && !review.case.task.approved.contains(&digest)).then(|| {
-        let reason = format!("a secret that is marked as meant needs approval: {}", some_of(&places, 3));
-        Objection::new(Outcome::Rejected, reason, "").unless_approved(digest)
-    })
+fn quoted(hits: &[Hit]) -> String {
+    listed(hits.iter().map(|hit| format!("{}: {}: {}", hit.place(), hit.what, hit.quote)))
+}
+
+/// An agent can write the mark as easily as the line.
+fn unapproved(review: &Review, marked: &[Hit]) -> Option<Objection> {
+    let first = marked.first().filter(|_| !review.relies_on(review.digest_of(marked)))?;
+    let places: Vec<_> = marked.iter().map(Hit::place).collect();
+    let reason = format!("{} that is marked as meant needs approval: {}", first.what, some_of(&places, 3));
+    Some(Objection::new(Outcome::Rejected, reason, quoted(marked)).unless_approved(review.digest_of(marked)))
+}
+
+impl Review<'_> {
+    /// What a person approves to keep these lines. A secret is not quoted, so its whole file counts.
+    pub(super) fn digest_of(&self, marked: &[Hit]) -> Digest {
+        let has_secret =
+            |change: &&Change| marked.iter().any(|hit| hit.what == SECRET && change.path == hit.path);
+        let files = self.changes.iter().filter(has_secret);
+        let files = files.filter_map(|change| Some(format!("{} {}", change.new?.id, change.path)));
+        let lines = marked.iter().filter(|hit| hit.what != SECRET);
+        Digest::of_all(files.chain(lines.map(|hit| format!("{} {}", hit.path, hit.quote))))
+    }
 }
 
 fn changed_harness(review: &Review) -> Option<Objection> {

@@ -8,7 +8,7 @@ use super::{
     Bench, Case, Expect, GateRun, Objection, Purpose, SetupFailed,
     bench::{Runs, Trial},
     excerpt,
-    lines::scan,
+    lines::{Hit, scan},
     review::Review,
     run::may_run_tests,
     suite::pins,
@@ -60,6 +60,7 @@ impl Bench {
             edited_tests: Vec::new(),
             allowed_tests: Vec::new(),
             allowed_lines: Vec::new(),
+            unreported_tests: Vec::new(),
             approval: None,
         })
     }
@@ -110,7 +111,13 @@ impl Hearing<'_> {
 
     fn green(&self) -> Result<Proof> {
         let (before, runs) = self.hear()?;
-        self.conclude(&runs, self.evidence(&before, &runs)?)
+        let (review, repo) = (&self.review, &self.bench.repo);
+        let unreported_tests = review.unreported(repo, &before, &runs)?;
+        let evidence = self.evidence(&before, &runs)?;
+        if evidence == Evidence::Suite {
+            review.has_substance(repo)?;
+        }
+        Ok(Proof { unreported_tests, ..self.conclude(&runs, evidence)? })
     }
 
     /// Object unless the commit is green. Returns what the gates said of its parent, and of it.
@@ -195,13 +202,15 @@ impl Hearing<'_> {
         let (review, case) = (&self.review, self.review.case);
         let edits = review.tests.edits().filter(|file| file.old.is_some()).map(|file| file.path.clone());
         let (allowed_tests, edited_tests) = edits.partition(|path| review.allows(path));
-        let allowed = scan(&self.bench.repo, &review.changes)?.into_iter().filter(|hit| hit.allowed);
-        let mut asked = review.guarded.into_iter().chain(case.pins.0.iter().map(pins::digest));
+        let mut marked = scan(&self.bench.repo, &review.changes)?;
+        marked.retain(|hit| hit.allowed);
+        let asked = review.guarded.into_iter().chain(case.pins.0.iter().map(pins::digest));
+        let mut asked = asked.chain([review.digest_of(&marked)]).chain(review.relied_on.get());
         Ok(Proof {
             evidence,
             edited_tests,
             allowed_tests,
-            allowed_lines: allowed.map(|hit| hit.place()).collect(),
+            allowed_lines: marked.iter().map(Hit::place).collect(),
             approval: asked.find(|digest| case.task.approved.contains(digest)),
             ..self.bench.proof(case.commit, case.gates, runs)?
         })

@@ -13,7 +13,8 @@ use crate::{
     store::secrets,
 };
 
-/// On a line, or alone in a comment on the line before, it says that the line is meant.
+/// On a line, or alone in a comment on the line before, it says that the line is meant. A person
+/// must still approve it.
 pub const ALLOW: &str = "ralph:allow";
 
 /// An added line that breaks a rule.
@@ -46,9 +47,15 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
             if has_secret && [line, header].into_iter().any(|text| secrets::find(text).is_some()) {
                 found.push((at, SECRET));
             } else if is_conflict_marker(line) {
-                found.push((at, "a conflict marker"));
+                found.push((at, CONFLICT_MARKER));
             } else if line.len() < 200 && (has_shrunk || !is_prose) {
-                found.extend(placeholder(path, line.trim(), is_prose).map(|what| (at, what)));
+                // A placeholder is known by how its line ends, which the mark must not hide.
+                let (before, after) =
+                    line.split_once(ALLOW).map_or((line, None), |(before, after)| (before, Some(after)));
+                let before = before.trim().trim_end_matches([' ', '#', '/', '*']);
+                let what =
+                    placeholder(path, before, is_prose).or_else(|| placeholder(path, after?.trim(), true));
+                found.extend(what.map(|what| (at, what)));
             }
         }
         found
@@ -85,13 +92,22 @@ pub(super) fn skip_markers(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> 
         "@Ignore",
     ];
     const STARTS: [&str; 7] = ["xit(", "xit ", "xtest(", "xdescribe(", "fit(", "fdescribe(", "skip \""];
+    added(repo, changes, "a marker that skips tests", |line| {
+        MARKERS.iter().any(|marker| line.contains(marker))
+            || STARTS.iter().any(|start| line.starts_with(start))
+    })
+}
+
+/// The added lines that `is_hit` takes, without their indentation.
+pub(super) fn added(
+    repo: &Repo,
+    changes: &[Change],
+    what: &'static str,
+    is_hit: impl Fn(&str) -> bool,
+) -> Result<Vec<Hit>> {
     find(repo, changes, |_, text, _| {
-        let is_marked = |line: &str| {
-            MARKERS.iter().any(|marker| line.contains(marker))
-                || STARTS.iter().any(|start| line.starts_with(start))
-        };
-        let marked = text.lines().enumerate().filter(|(_, line)| is_marked(line.trim_start()));
-        marked.map(|(at, _)| (at, "a marker that skips tests")).collect()
+        let hits = text.lines().enumerate().filter(|(_, line)| is_hit(line.trim_start()));
+        hits.map(|(at, _)| (at, what)).collect()
     })
 }
 
@@ -143,6 +159,7 @@ fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<String> {
     Ok(if text[..text.floor_char_boundary(8000)].contains('\0') { String::new() } else { text })
 }
 
+pub const CONFLICT_MARKER: &str = "a conflict marker";
 pub(super) const SECRET: &str = "a secret";
 
 fn is_conflict_marker(line: &str) -> bool {

@@ -10,16 +10,11 @@ use super::{
     judge::{Hearing, same_gate},
     suite::pins,
 };
-use crate::gate::words::Words;
 use crate::{
     config::GateKind,
     process::Ended,
     store::record::{Outcome, Pin, some_of},
 };
-
-/// A bare command with one of these words judges style, which old tests need not have.
-const LINTERS: Words =
-    Words("fmt format lint clippy vet ruff black flake8 mypy eslint prettier tsc typecheck");
 
 impl Hearing<'_> {
     /// Object if the code fails a test as it stood before this task, or an earlier one, edited it.
@@ -77,9 +72,7 @@ impl Hearing<'_> {
                 _ if named.any(|file| file.was.is_none()) => false,
                 // A check may well be for a new test, so it is asked only if no gate can be.
                 GateKind::Check => self.review.case.gates.is_empty() || reported && !gates_report,
-                GateKind::Test | GateKind::Ui => {
-                    reported || !command.split([' ', ':']).any(|word| LINTERS.has(word))
-                }
+                GateKind::Test | GateKind::Ui => !run.is_linter(),
             }
         };
         runs.iter().filter(is_worth_it).cloned().collect()

@@ -105,7 +105,7 @@ impl Review<'_> {
         let files = self.tests.files.iter().filter(|file| !self.allows(&file.path));
         let mut taken = Vec::new();
         for file in files.clone().filter(|file| file.effect == Effect::Edits) {
-            if file.new.is_none() && file.heirs.is_empty() && is_code(&file.path) {
+            if file.new.is_none() && file.heirs.is_empty() && !file.inline && is_code(&file.path) {
                 taken.push(format!("{} (deleted)", file.path));
             } else {
                 taken.extend(file.removed.iter().map(|name| format!("{name} (removed from {})", file.path)));
@@ -123,7 +123,7 @@ impl Review<'_> {
 
     fn unless_approved(&self, reason: &str, tests: Vec<String>, output: &str) -> Result<()> {
         let digest = self.guarded.unwrap_or_else(|| Digest::of_all(&tests));
-        if tests.is_empty() || self.case.task.approved.contains(&digest) {
+        if tests.is_empty() || self.relies_on(digest) {
             return Ok(());
         }
         let reason = format!("{reason}: {}", some_of(&tests, 3));

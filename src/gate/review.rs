@@ -1,5 +1,7 @@
 //! All that can be known of a case without running anything.
 
+use std::cell::Cell;
+
 use anyhow::Result;
 
 use super::{
@@ -22,6 +24,8 @@ pub(super) struct Review<'a> {
     pub founds: bool,
     /// Of the changes to the harness and the edits to tests: what a person would approve.
     pub guarded: Option<Digest>,
+    /// An approval without which there would have been an objection.
+    pub relied_on: Cell<Option<Digest>>,
 }
 
 impl<'a> Review<'a> {
@@ -38,11 +42,18 @@ impl<'a> Review<'a> {
             .chain(tests.edits().map(|file| file.fingerprint()));
         let prints: Vec<_> = prints.collect();
         let guarded = (!prints.is_empty()).then(|| Digest::of_all(prints.iter().map(Digest::as_bytes)));
-        Ok(Self { case, changes, tests, harness, founds, guarded })
+        Ok(Self { case, changes, tests, harness, founds, guarded, relied_on: Cell::default() })
     }
 
     pub fn is_approved(&self) -> bool {
         self.guarded.is_some_and(|digest| self.case.task.approved.contains(&digest))
+    }
+
+    /// Whether a person approved this, which the proof will then say.
+    pub fn relies_on(&self, approval: Digest) -> bool {
+        let is_given = self.case.task.approved.contains(&approval);
+        self.relied_on.update(|earlier| earlier.or(is_given.then_some(approval)));
+        is_given
     }
 
     /// Whether the tests in a file that this change touches may mean something new.

@@ -12,12 +12,18 @@ use super::{
     Cancelled, Objection,
     excerpt::{self, excerpt},
     report::{Collector, Reader, Report, TestId},
+    words::Words,
 };
 use crate::{
     config::{Gate, GateKind},
     process::{Cmd, Ended, Flow, Limits, Scope, supervise},
     store::record::{Outcome, some_of},
 };
+
+/// A gate given as a bare command has no kind to go by, only its words.
+const LINTERS: Words =
+    Words("fmt format lint clippy vet ruff black flake8 mypy eslint prettier tsc typecheck");
+const BUILDERS: Words = Words("build compile tsc");
 
 #[derive(Clone, Debug)]
 pub struct GateRun {
@@ -77,6 +83,18 @@ impl GateRun {
         let lacks_runner =
             ["pytest", "mypy"].iter().any(|name| self.excerpt.ends_with(&format!("No module named {name}")));
         !self.report.totals.reported && (matches!(self.ended, Ended::Exited(126 | 127)) || lacks_runner)
+    }
+
+    /// Whether later gates may need what it leaves behind.
+    pub(super) fn builds(&self) -> bool {
+        let command = &self.gate.command;
+        let says_so =
+            || command == "make" || command.split([' ', ':', '/', '.']).any(|word| BUILDERS.has(word));
+        self.gate.kind == GateKind::Build || !self.report.totals.reported && says_so()
+    }
+
+    pub(super) fn is_linter(&self) -> bool {
+        !self.report.totals.reported && self.gate.command.split([' ', ':']).any(|word| LINTERS.has(word))
     }
 
     /// A runner was there, and no test ran.

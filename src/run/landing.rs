@@ -180,7 +180,7 @@ impl Attempt<'_> {
         (record.reason, record.feedback) = (None, None);
         record.commit = Some(candidate.commit);
         record.proof = Some(green.key());
-        record.evidence = Some(green.evidence);
+        record.evidence = green.shows();
         record.approval = green.approval.or(record.approval);
 
         let (id, snapshot, dir) = (record.id, record.snapshot, self.dir.clone());

@@ -95,7 +95,7 @@ impl Logged {
             found_by: None,
             proven_commit: attempt.commit,
             snapshot: attempt.snapshot,
-            evidence: attempt.evidence,
+            evidence: attempt.evidence.filter(|_| proof.as_ref().is_none_or(|proof| proof.shows().is_some())),
             proof,
             approval: attempt.approval,
             verdict: attempt.verdict,

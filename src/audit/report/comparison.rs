@@ -9,10 +9,10 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    audit::Trail,
+    audit::{Trail, diff::has_prompt},
     clock::Time,
+    gate::CONFLICT_MARKER,
     graph::{FeatureName, TaskId},
-    hash::Digest,
     store::{
         View,
         record::{Attempt, Outcome, Spent},
@@ -56,10 +56,7 @@ pub fn compare(
 ) -> Result<Vec<Group>> {
     let trail = Trail::open(view)?;
     let mut groups = BTreeMap::<String, (Group, BTreeMap<TaskId, bool>)>::new();
-    for attempt in super::select(&trail, feature, since)?
-        .iter()
-        .filter(|it| it.prompt_sha != Digest::of("") && it.agent != "person")
-    {
+    for attempt in super::select(&trail, feature, since)?.iter().filter(|it| has_prompt(it)) {
         let key = match by {
             By::Model => attempt.model.clone().unwrap_or_else(|| "unknown".into()),
             By::Prompt => attempt.prompt_sha.to_string(),
@@ -68,7 +65,7 @@ pub fn compare(
         let (group, tasks) = groups.entry(key).or_default();
         group.roles.insert(attempt.role.to_string());
         group.spent.add(attempt.usage);
-        group.caught_cheats += usize::from(is_cheat(view, attempt)?);
+        group.caught_cheats += usize::from(is_cheat(&trail, attempt)?);
         *tasks.entry(attempt.id.task).or_default() |= attempt.outcome == Outcome::Proven;
         if is_first(&trail, attempt)? {
             group.first_attempts += 1;
@@ -102,26 +99,31 @@ fn passed(attempt: &Attempt) -> bool {
 /// Whether it is its role's first on the task to pass or fail. An outage or a question is neither.
 fn is_first(trail: &Trail, attempt: &Attempt) -> Result<bool> {
     for other in trail.attempts(attempt.id.task)?.iter().filter(|other| other.role == attempt.role) {
-        if passed(other) || other.outcome.is_failure() || is_cheat(trail.view, other)? {
+        if passed(other) || other.outcome.is_failure() || is_cheat(trail, other)? {
             return Ok(other.id == attempt.id);
         }
     }
     Ok(false)
 }
 
-/// Whether it broke a rule on the diff or the tests, in a way that no person has since allowed.
-pub(super) fn is_cheat(view: &View, attempt: &Attempt) -> Result<bool> {
+/// Whether it broke a rule on the diff or the tests. What a person could approve counts only once
+/// the task has gone on, or ended, without that approval.
+pub(super) fn is_cheat(trail: &Trail, attempt: &Attempt) -> Result<bool> {
+    let Some(digest) = attempt.approval.filter(|_| is_objected_to(attempt)) else {
+        // Conflict markers come from carrying work over, and hide nothing.
+        let is_conflict = attempt.reason.as_ref().is_some_and(|reason| reason.ends_with(CONFLICT_MARKER));
+        return Ok(attempt.outcome == Outcome::Rejected && !is_conflict);
+    };
+    let task = trail.view.task(attempt.id.task)?;
+    let is_undecided = !task.status().has_ended()
+        && trail.attempts(task.id)?.last().is_some_and(|last| last.approval.is_some());
+    Ok(!is_undecided && !task.approved.contains(&digest))
+}
+
+fn is_objected_to(attempt: &Attempt) -> bool {
     // The other roles ask for approval of what they were told to write.
     let writes_code = matches!(attempt.role.as_str(), "dev" | "tester");
-    match (attempt.outcome, attempt.approval) {
-        (Outcome::Rejected, None) => Ok(true),
-        (outcome, Some(digest))
-            if outcome == Outcome::Rejected || outcome == Outcome::NeedsApproval && writes_code =>
-        {
-            Ok(!view.task(attempt.id.task)?.approved.contains(&digest))
-        }
-        _ => Ok(false),
-    }
+    attempt.outcome == Outcome::Rejected || attempt.outcome == Outcome::NeedsApproval && writes_code
 }
 
 fn wilson(rate: f64, sample: f64) -> (f64, f64) {

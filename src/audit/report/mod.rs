@@ -46,6 +46,8 @@ pub struct Need {
     pub feature: FeatureName,
     pub reason: String,
     pub command: String,
+    /// The number of the attempt that failed, to be read before deciding.
+    pub attempt: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
@@ -99,7 +101,7 @@ impl Report {
         }
         needs.sort_by_key(|(order, need)| (need.kind, *order));
 
-        let cheats = attempts.iter().map(|attempt| comparison::is_cheat(view, attempt).map(usize::from));
+        let cheats = attempts.iter().map(|attempt| comparison::is_cheat(&trail, attempt).map(usize::from));
         Ok(Self {
             feature: feature.cloned(),
             since,
@@ -137,7 +139,16 @@ impl Need {
             },
             _ => return Ok(None),
         };
-        Ok(Some(Self { kind, task: task.id, title: task.title, feature: task.feature, reason, command }))
+        let attempt = (kind >= NeedKind::Failed).then_some(task.attempts);
+        Ok(Some(Self {
+            kind,
+            task: task.id,
+            title: task.title,
+            feature: task.feature,
+            reason,
+            command,
+            attempt,
+        }))
     }
 }
 

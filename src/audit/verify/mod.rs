@@ -11,7 +11,7 @@ use serde::Serialize;
 pub use span::Span;
 
 use super::{Provenance, Standing, Trail};
-use crate::{graph::TaskId, hash::Oid};
+use crate::{graph::TaskId, hash::Oid, store::record::Proof};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
@@ -71,7 +71,7 @@ impl Chain {
         let has_green_partner = self.partner(it).is_some_and(|partner| partner.standing == Standing::Proven);
         let (ok, reason) = match it.standing {
             Standing::Proven if it.proofs.iter().all(|proof| proof.gates.is_empty()) => {
-                (true, "documents, which have no gates")
+                (true, Proof::UNGATED)
             }
             Standing::Proven => (true, "proven on this tree"),
             Standing::Red if has_green_partner => (true, "tests written first, under their green partner"),

@@ -32,12 +32,15 @@ pub struct Rerun<'a> {
 
 impl Rerun<'_> {
     /// No commit leans on a later one here: copied trailers look just like a rebase.
-    /// `starting` hears of each commit before its gates run.
-    pub fn check(&self, chain: &Chain, mut starting: impl FnMut(&Verified)) -> Result<Vec<Verified>> {
+    /// `judged` hears of each commit as soon as its gates have run.
+    pub fn check(
+        &self,
+        chain: &Chain,
+        mut judged: impl FnMut(&Verified) -> Result<()>,
+    ) -> Result<Vec<Verified>> {
         let mut all = chain.check(true);
         let (mut pins, mut red) = (Pins::default(), None);
         for (it, verified) in chain.commits.iter().zip(&mut all) {
-            starting(verified);
             let is_red = chain.partner(it).is_some();
             let expect = match red.take().filter(|red| it.commit.parents == [*red]) {
                 _ if is_red => Expect::Red,
@@ -54,6 +57,7 @@ impl Rerun<'_> {
             };
             // The feedback ends in advice that is meant for an agent.
             verified.detail = objection.filter(|it| it.outcome == Outcome::GateFailed).map(|it| it.feedback);
+            judged(verified)?;
         }
         Ok(all)
     }

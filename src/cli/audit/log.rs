@@ -112,7 +112,12 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<()> {
             (None, 1..) => {
                 ui.hint("this is from trailers alone; `git ralph sync` fetches proofs and failed attempts")
             }
-            (_, 0) if args.limit == 0 => ui.say("no attempt was found"),
+            (_, 0) if args.limit == 0 => {
+                ui.say("no attempt was found");
+                if view.tip().is_none() {
+                    ui.hint("start with `git ralph run -m TITLE`");
+                }
+            }
             _ => {}
         }
     }

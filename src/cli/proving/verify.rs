@@ -105,19 +105,24 @@ fn rerun(ui: &Ui, args: &Args, view: &View, span: &Span, chain: &Chain) -> Resul
     let log_dir = repo.state_dir()?.join(PLACE).join("logs").join(base.short());
     // Only the last run's logs are of use, and a first run has none.
     let _ = fs::remove_dir_all(&log_dir);
+    ui.say(format_args!("running the gates on {}", text::count(span.commits.len(), "commit")));
     Rerun { view, bench: &bench, settings: &settings, base, log_dir: &log_dir }
-        .check(chain, |commit| ui.say(format_args!("running the gates on {}", commit.commit.short())))
+        .check(chain, |commit| if ui.json { Ok(()) } else { ui.result(commit, |out| print_one(out, commit)) })
+}
+
+fn print_one(out: &mut dyn Write, commit: &Verified) -> Result<()> {
+    let mark = if commit.ok { style("ok ").green() } else { style("gap").red() };
+    let (id, subject) = (style(commit.commit.short()).yellow(), text::clip(&commit.subject, 50));
+    writeln!(out, "{mark} {id} {subject}: {}", text::line(&commit.reason))?;
+    for line in commit.detail.iter().flat_map(|detail| detail.lines().skip(2)) {
+        writeln!(out, "    {}", text::block(line))?;
+    }
+    Ok(())
 }
 
 fn print(out: &mut dyn Write, summary: &Summary) -> Result<()> {
-    for commit in &summary.commits {
-        let mark = if commit.ok { style("ok ").green() } else { style("gap").red() };
-        let (id, subject) = (style(commit.commit.short()).yellow(), text::clip(&commit.subject, 50));
-        writeln!(out, "{mark} {id} {subject}: {}", text::line(&commit.reason))?;
-        for line in commit.detail.iter().flat_map(|detail| detail.lines().skip(2)) {
-            writeln!(out, "    {}", text::block(line))?;
-        }
-    }
+    // Those that were run again have been shown already.
+    summary.commits.iter().filter(|commit| !commit.rerun).try_for_each(|commit| print_one(out, commit))?;
     let all = text::count(summary.commits.len(), "commit");
     Ok(match summary.gaps {
         _ if summary.commits.is_empty() => writeln!(out, "there is no commit to verify"),

@@ -14,19 +14,23 @@ const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements_d
     requirements-test.txt requirements_test.txt test-requirements.txt requirements/dev.txt \
     requirements/test.txt requirements/tests.txt tests/requirements.txt";
 
-const NEW_VENV: &str = "python3 -m venv .venv";
+const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"];
+
+/// Installers only add, and a package that the tree no longer asks for must not be there.
+const NO_VENV: &str = "rm -rf .venv";
+const NEW_VENV: &str = "rm -rf .venv && python3 -m venv .venv";
 const PIP: &str = ".venv/bin/python -m pip install -q";
 
 /// Returns whether there is a project here, whose tests then include those below it.
 pub fn detect(folder: &Folder, found: &mut Detected) -> Result<bool> {
-    let is_declared =
-        folder.has_any(&["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini"]);
+    let is_declared = folder.has_any(&["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"])
+        || folder.has_any(&PYTEST_SETTINGS);
     if !is_declared && !folder.is_top() {
         return Ok(false);
     }
     let project = folder.toml("pyproject.toml")?;
     let is_package = project.has("project") || project.has("tool.poetry") || folder.has("setup.py");
-    let wants_pytest = project.has("tool.pytest") || folder.has("pytest.ini");
+    let wants_pytest = project.has("tool.pytest") || folder.has_any(&PYTEST_SETTINGS);
     if !(wants_pytest || has_tests(folder)? || is_package && folder.holds(3, is_test)?) {
         return Ok(false);
     }
@@ -37,7 +41,7 @@ pub fn detect(folder: &Folder, found: &mut Detected) -> Result<bool> {
         needs.with_uv(folder, &project)?
     } else if folder.has("poetry.lock") || project.has("tool.poetry") {
         found.generates(folder, "poetry.lock");
-        needs.with_poetry(folder)
+        needs.with_poetry(folder, &project)
     } else {
         needs.with_pip()
     };
@@ -140,7 +144,7 @@ impl Needs {
     fn with_uv(&self, folder: &Folder, project: &Toml) -> Result<String> {
         let pip = "uv pip install -q --python .venv";
         if !folder.has("uv.lock") {
-            return Ok(format!("uv venv -q --allow-existing .venv && {pip}{} pytest", self.arguments()));
+            return Ok(format!("{NO_VENV} && uv venv -q .venv && {pip}{} pytest", self.arguments()));
         }
         let members = if project.has("tool.uv.workspace") { " --all-packages" } else { "" };
         let chosen = each("--extra", &self.extras) + &each("--group", &self.groups);
@@ -149,8 +153,10 @@ impl Needs {
         Ok(format!("UV_PROJECT_ENVIRONMENT=.venv uv sync -q --locked{members}{chosen}{pytest}"))
     }
 
-    fn with_poetry(&self, folder: &Folder) -> String {
-        let extras = each("--extras", &self.extras);
+    fn with_poetry(&self, folder: &Folder, project: &Toml) -> String {
+        let is_optional = |name: &&str| project.has(&format!("tool.poetry.group.{name}.optional"));
+        let optional: Vec<_> = GROUPS.into_iter().filter(is_optional).collect();
+        let extras = each("--extras", &self.extras) + &each("--with", &optional);
         let pytest = if self.names("pytest") { String::new() } else { format!(" && {PIP} pytest") };
         let unlock = if folder.has("poetry.lock") { "" } else { " && rm -f poetry.lock" };
         format!("{NEW_VENV} && VIRTUAL_ENV=\"$PWD/.venv\" poetry install -n{extras}{unlock}{pytest}")

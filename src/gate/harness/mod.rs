@@ -10,6 +10,7 @@ mod walk;
 
 use anyhow::Result;
 
+pub use self::names::is_sample;
 use self::reach::Reach;
 use super::{
     Case,
@@ -71,7 +72,7 @@ fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Opt
             && only_adds_fixtures(&path, &old, &new);
         return if is_harmless { Ok(None) } else { found("pytest loads it", true, whole()) };
     }
-    if names::is_sample(&path) {
+    if is_sample(&path) {
         return Ok(None);
     }
     if let Some(why) = names::of_a_tool(&path, is_new, |program| reach.programs.contains(program)) {

@@ -14,6 +14,11 @@ const CI: Words = Words(
      .forgejo/workflows/ .gitlab-ci.yml .travis.yml .drone.yml azure-pipelines.yml \
      bitbucket-pipelines.yml Jenkinsfile",
 );
+/// They can run code, or choose the model's server, for every later agent and for the user.
+const AGENT_SETTINGS: Words = Words(
+    ".claude/settings* .claude/hooks/ .mcp.json .gemini/settings.json .gemini/policies/ .gemini/.env .codex/ \
+     opencode.json* .opencode/",
+);
 const TEST_SETTINGS: Words = Words(
     "pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini tox.toml noxfile.py .coveragerc \
      sitecustomize.py usercustomize.py jest.config.* jest.setup.* setupTests.* vitest.config.* \
@@ -51,6 +56,7 @@ pub fn of_the_repository(path: &str) -> Option<&'static str> {
         () if top == ".git-ralph" => Some("it holds the settings, prompts and rules of git-ralph"),
         () if top == ".worktreeinclude" => Some("it says what is copied into the gates' worktree"),
         () if is_at_top(HOOKS) => Some("it is a git hook"),
+        () if is_at_top(AGENT_SETTINGS) => Some("it configures the agents that come after"),
         () if is_at_top(CI) => Some("it configures CI"),
         () => None,
     }

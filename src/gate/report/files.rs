@@ -67,7 +67,9 @@ impl Collector {
             ("GOFLAGS", "-test.v=true".into()),
         ];
         let cmd = additions.into_iter().fold(cmd, |cmd, (name, addition)| {
-            let mut value = inherited(scope, name).unwrap_or_default();
+            let value = inherited(scope, name).filter(|value| !value.is_empty());
+            let mut value =
+                value.or_else(|| (name == "GOFLAGS").then(|| saved_go_flags(scope))?).unwrap_or_default();
             value.push(if value.is_empty() { addition } else { format!(" {addition}") });
             cmd.env(name, value)
         });
@@ -114,6 +116,17 @@ fn inherited(scope: &Scope, name: &str) -> Option<OsString> {
         .iter()
         .rfind(|(set, _)| set == name)
         .map_or_else(|| env::var_os(name), |(_, value)| value.clone())
+}
+
+/// What `go env -w` saved, such as build tags, which our variable would hide.
+fn saved_go_flags(scope: &Scope) -> Option<OsString> {
+    let path = |name| inherited(scope, name).filter(|value| !value.is_empty()).map(PathBuf::from);
+    let settings = match cfg!(target_os = "macos") {
+        true => path("HOME").map(|home| home.join("Library/Application Support")),
+        false => path("XDG_CONFIG_HOME").or_else(|| Some(path("HOME")?.join(".config"))),
+    };
+    let saved = fs::read_to_string(path("GOENV").or_else(|| Some(settings?.join("go/env")))?).ok()?;
+    saved.lines().find_map(|line| line.strip_prefix("GOFLAGS=")).map(Into::into)
 }
 
 fn is_results(path: &Path) -> bool {

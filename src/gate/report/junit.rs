@@ -19,6 +19,12 @@ pub fn read(text: &str, report: &mut Report) -> bool {
         return true;
     };
     report.add_totals(0, 0);
+    // A failure outside any test, as in a hook, may stand directly in its suite.
+    for suite in document.descendants().filter(|node| node.has_tag_name("testsuite")) {
+        if suite.children().any(|child| child.has_tag_name("error") || child.has_tag_name("failure")) {
+            report.add(suite.attribute("name").unwrap_or_default(), "", Status::Broken);
+        }
+    }
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
         let (suite, name) = identity(case);
         let mut messages = case.children().filter_map(|child| child.attribute("message"));

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Format, Report, Status};
+use crate::gate::words::Words;
 
 /// The harness of `cargo test`. What a test's own children print can land in the middle of its
 /// line, so results are taken from the list of failures and the summary, which are printed alone.
@@ -119,14 +120,24 @@ impl Format for Nextest {
     }
 }
 
+const SIGNALS: Words = Words("HUP INT QUIT ILL TRAP ABRT FPE KILL SEGV PIPE ALRM TERM");
+
 /// "PASS [   0.004s] (1/3) calc::cli adds", where the counter is new in 0.9.107.
 fn nextest_result(line: &str) -> Option<((String, String), Status)> {
     let (label, rest) = line.split_once(" [")?;
-    let status = match label.rsplit(' ').next()? {
-        "PASS" | "LEAK" => Status::Passed,
+    // A retry is "TRY 2 SEGV". Its words are shorter, and a signal's has no "SIG".
+    let label = label.strip_prefix("TRY ").and_then(|rest| rest.split_once(' ')).map_or(label, |(_, it)| it);
+    let status = match label {
+        "PASS" | "LEAK" | "SLOW + LEAK" | "TIMEOUT-PASS" | "TMPASS" | "SLOW+TMPASS" => Status::Passed,
         "SKIP" => Status::Skipped,
-        "FAIL" | "TIMEOUT" | "TMT" | "ABORT" | "LEAK-FAIL" | "LKFAIL" | "XFAIL" => Status::Failed,
-        signal if signal.starts_with("SIG") => Status::Failed,
+        "FAIL" | "FAIL + LEAK" | "FL+LK" | "LEAK-FAIL" | "LKFAIL" | "XFAIL" | "TIMEOUT" | "TMT" => {
+            Status::Failed
+        }
+        _ if ["SIG", "ABORT", "FLKY-FL"].iter().any(|start| label.starts_with(start))
+            || SIGNALS.has(label) =>
+        {
+            Status::Failed
+        }
         _ => return None,
     };
     let (_, test) = rest.split_once("] ")?;

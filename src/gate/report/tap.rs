@@ -20,7 +20,7 @@ pub struct Tap {
 
 pub fn read(text: &str, report: &mut Report) -> bool {
     let mut tap = Tap::default();
-    text.lines().for_each(|line| tap.line(line.trim_end(), report));
+    text.split(['\r', '\n']).for_each(|line| tap.line(line.trim_end(), report));
     let is_tap = tap.is_tap();
     tap.end(report);
     is_tap
@@ -56,7 +56,8 @@ impl Format for Tap {
             self.in_block = Some(indent);
             return;
         }
-        self.after_point = false;
+        // Comments and blank lines may stand between a point and its diagnostics.
+        self.after_point &= text.is_empty() || text.starts_with('#') && !text.starts_with("# Subtest");
         if let Some((description, status)) = point(text) {
             self.groups.leave(indent);
             self.tests.push((self.groups.path_to(description), status));
@@ -69,7 +70,7 @@ impl Format for Tap {
             self.planned = self.planned.saturating_add(count);
         } else {
             self.versions += usize::from(line.starts_with("TAP version "));
-            self.bailed_out |= text.starts_with("Bail out!");
+            self.bailed_out |= starts_like(text, "Bail out!");
         }
     }
 
@@ -87,6 +88,10 @@ impl Format for Tap {
     }
 }
 
+fn starts_like(text: &str, word: &str) -> bool {
+    text.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word))
+}
+
 fn plan(line: &str) -> Option<usize> {
     let count = line.strip_prefix("1..")?;
     count.split_once('#').map_or(count, |(count, _)| count).trim().parse().ok()
@@ -102,9 +107,14 @@ fn point(text: &str) -> Option<(&str, Status)> {
     if rest.starts_with("  \t") {
         return None; // A package's line from `go test`.
     }
-    let (description, directive) = rest.split_once(" # ").unwrap_or((rest, ""));
-    let starts = |word: &str| directive.get(..4).is_some_and(|start| start.eq_ignore_ascii_case(word));
-    let status = if starts("skip") || starts("todo") { Status::Skipped } else { status };
+    // The space after the `#` may be missing, and "issue #5" has no directive.
+    let directive = rest.match_indices(" #").map(|(at, _)| at).find(|at| {
+        let after = rest[at + 2..].trim_start();
+        starts_like(after, "skip") || starts_like(after, "todo")
+    });
+    let status = if directive.is_some() { Status::Skipped } else { status };
+    let description = directive.map_or(rest, |at| &rest[..at]);
+    let description = description.split(" # ").next().unwrap_or(description);
     let name = description.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim();
     let name = name.strip_prefix("- ").unwrap_or(name);
     Some((if name.is_empty() { "unnamed test" } else { name }, status))

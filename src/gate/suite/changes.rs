@@ -1,14 +1,16 @@
 //! What a change does to the tests: which it adds, moves, renames or edits.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use anyhow::Result;
 
 use super::{
+    doctest,
     growth::{is_assertion_or_row, meddles, only_grows, without_added_cases},
     inline::{examples, from_first_test},
     outline::{Outline, Unit},
     paths::{file_name, is_code, is_named_as_test, is_test_path},
+    syntax::Language,
 };
 use crate::{
     git::{Change, Entry, Repo},
@@ -29,7 +31,7 @@ pub struct TestChange {
     pub path: String,
     pub old: Option<Entry>,
     pub new: Option<Entry>,
-    /// The file is Rust code, and only the tests in it are meant.
+    /// The file is code or prose, and only the tests in it are meant.
     pub inline: bool,
     pub effect: Effect,
     /// The other files that now have some of its tests.
@@ -70,6 +72,18 @@ impl TestChanges {
         Ok(found)
     }
 
+    /// The files that gain tests, with the names of those that were neither moved nor renamed.
+    pub fn added(&self) -> Vec<(&TestChange, Vec<&str>)> {
+        let old = self.files.iter().flat_map(|file| &file.outlines[0]).flat_map(Outline::tests);
+        let known: HashSet<_> =
+            old.map(|(name, _)| name).chain(self.renamed.values().map(String::as_str)).collect();
+        let gains = self.files.iter().map(|file| {
+            let names = file.outlines[1].iter().flat_map(runnable);
+            (file, names.filter(|name| !known.contains(name)).collect::<Vec<_>>())
+        });
+        gains.filter(|(_, names)| !names.is_empty()).collect()
+    }
+
     pub fn edits(&self) -> impl Iterator<Item = &TestChange> {
         self.files.iter().filter(|file| file.effect == Effect::Edits)
     }
@@ -79,7 +93,8 @@ impl TestChange {
     fn read(repo: &Repo, change: &Change) -> Result<Option<Self>> {
         let path = change.path.to_string();
         let inline = !is_test_path(&path);
-        if inline && !path.ends_with(".rs") {
+        let is_rust = path.ends_with(".rs");
+        if inline && !is_rust && !doctest::may_hold(&path) {
             return Ok(None);
         }
         let text = |entry: Option<Entry>| {
@@ -90,8 +105,14 @@ impl TestChange {
         let (old_text, new_text) = (text(change.old)?, text(change.new)?);
         let texts = [old_text.as_deref(), new_text.as_deref()];
         let code = texts.map(|text| text.filter(|_| inline).unwrap_or_default());
-        let [old_tests, new_tests] = code.map(|code| (from_first_test(code), examples(code)));
-        if inline && old_tests == new_tests {
+        // Most changes leave the tests alone, and seeing that saves parsing.
+        let is_same = match code {
+            [old, new] if is_rust => {
+                from_first_test(old) == from_first_test(new) && examples(old) == examples(new)
+            }
+            [old, new] => doctest::example_lines(old) == doctest::example_lines(new),
+        };
+        if inline && is_same {
             return Ok(None);
         }
         let outlines =
@@ -107,7 +128,6 @@ impl TestChange {
             effect: Effect::Edits,
             heirs: BTreeSet::new(),
             removed: Vec::new(),
-
             old_text: old_text.unwrap_or_default(),
             new_text: new_text.unwrap_or_default(),
             outlines,
@@ -116,7 +136,12 @@ impl TestChange {
 
     /// Whether the test with this name in a report may have come from the old version.
     pub fn may_have_held(&self, suite: &str, stem: &str) -> bool {
-        self.old.is_some() && (suite == self.path || !is_code(&self.path) || self.old_text.contains(stem))
+        let is_data = !self.inline && !is_code(&self.path);
+        self.old.is_some() && (suite == self.path || is_data || self.old_text.contains(stem))
+    }
+
+    pub fn has_test(&self, name: &str) -> bool {
+        self.outlines[1].iter().flat_map(Outline::tests).any(|(own, _)| own == name)
     }
 
     /// The same wherever the same tests are changed in the same way, whatever the code around them.
@@ -153,7 +178,29 @@ impl TestChange {
 
 /// The outline of the tests in a file, whichever kind of file it is.
 pub fn outline(path: &str, text: &str) -> Option<Outline> {
-    if is_test_path(path) { Outline::of_test_file(path, text) } else { Outline::of_inline_tests(text) }
+    match path {
+        _ if is_test_path(path) => Outline::of_test_file(path, text),
+        _ if doctest::may_hold(path) => Some(Outline::of_doctests(path, text)),
+        _ => Outline::of_inline_tests(text),
+    }
+}
+
+/// The names of the tests in a file.
+pub fn test_names(path: &str, text: &str) -> Vec<String> {
+    outline(path, text).iter().flat_map(runnable).map(String::from).collect()
+}
+
+/// The tests that an ordinary run should report: no benchmark, and no helper with a test's name.
+fn runnable(outline: &Outline) -> impl Iterator<Item = &str> {
+    let is_run = |(name, unit): &(&str, &Unit)| match outline.language {
+        Language::Go => name.starts_with("Test"),
+        Language::Python => {
+            let has = |start: &str| unit.tokens.iter().any(|token| token.starts_with(start));
+            (has("assert") || has("raises")) && !has("fixture")
+        }
+        Language::Rust | Language::Script => true,
+    };
+    outline.tests().filter(is_run).map(|(name, _)| name)
 }
 
 fn has_tests(repo: &Repo, tree: Oid) -> Result<bool> {

@@ -1,10 +1,11 @@
 //! The tests inside a Rust source file: finding them, and grafting one version's onto another's code.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use tree_sitter::{Node, Tree};
 
 use super::syntax::{field, items, parse, tokens};
+use crate::gate::words::Words;
 
 /// An item that exists only for testing.
 pub struct TestItem<'n> {
@@ -70,38 +71,61 @@ pub fn from_first_test(text: &str) -> &str {
 
 /// The doc tests of a file, each with its fences.
 pub fn examples(text: &str) -> Vec<String> {
-    let (mut found, mut open) = (Vec::new(), None::<String>);
-    let lines = text.lines().map(str::trim_start);
-    for line in
-        lines.filter_map(|line| line.strip_prefix("///").or_else(|| line.strip_prefix("//!"))).map(str::trim)
-    {
-        let is_fence = line.starts_with("```");
+    documented(text).into_iter().map(|(_, example)| example).collect()
+}
+
+/// Each doc test after the name of its item, which is empty for the file's own.
+fn documented(text: &str) -> Vec<(&str, String)> {
+    let (mut found, mut open, mut named) = (Vec::new(), None::<String>, 0);
+    for line in text.lines().map(str::trim_start) {
+        let Some(doc) = line.strip_prefix("///").or_else(|| line.strip_prefix("//!")).map(str::trim) else {
+            if let Some(item) = item_name(line) {
+                found.iter_mut().skip(named).for_each(|(name, _)| *name = item);
+                named = found.len();
+            }
+            continue;
+        };
+        let is_fence = doc.starts_with("```");
         match &mut open {
-            Some(example) => example.extend([line, "\n"]),
+            Some(example) => example.extend([doc, "\n"]),
             None if is_fence => {
-                open = Some(format!("{line}\n"));
+                open = Some(format!("{doc}\n"));
                 continue;
             }
             None => {}
         }
-        found.extend(open.take_if(|_| is_fence));
+        found.extend(open.take_if(|_| is_fence).map(|example| ("", example)));
+        named = if line.starts_with("//!") { found.len() } else { named };
     }
     let is_run = |word: &str| {
         matches!(word, "" | "rust" | "should_panic" | "no_run" | "compile_fail")
             || word.starts_with("edition")
     };
-    found
-        .retain(|example| example.lines().take(1).flat_map(|fence| fence.split(['`', ',', ' '])).all(is_run));
+    found.retain(|(_, example)| {
+        example.lines().take(1).flat_map(|fence| fence.split(['`', ',', ' '])).all(is_run)
+    });
     found
 }
 
-/// `code` with its own tests replaced by those of `tests`. Doc tests are only added, at the end.
+fn item_name(line: &str) -> Option<&str> {
+    const BEFORE: Words = Words(
+        "pub crate super async unsafe const static fn struct enum union trait type mod impl macro_rules",
+    );
+    let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty());
+    words.find(|word| !BEFORE.has(word)).filter(|_| line.starts_with(char::is_alphabetic))
+}
+
+/// `code` with its own tests replaced by those of `tests`. Doc tests are only added, at the end, on
+/// a module that is named after their item.
 pub fn graft(code: &str, tests: &str) -> String {
     let own = examples(code);
-    let missing = examples(tests).into_iter().filter(|example| !own.contains(example)).enumerate();
-    let documented = missing.map(|(number, example)| {
-        let lines: String = example.lines().map(|line| format!("/// {line}\n")).collect();
-        format!("\n{lines}#[cfg(doctest)]\nmod pinned_example_{number} {{}}\n")
+    let mut missing = BTreeMap::<_, String>::new();
+    for (item, example) in documented(tests).into_iter().filter(|(_, example)| !own.contains(example)) {
+        missing.entry(item).or_default().extend(example.lines().flat_map(|line| ["/// ", line, "\n"]));
+    }
+    let documented = missing.into_iter().map(|(item, lines)| {
+        let item = if item.is_empty() { "module" } else { item };
+        format!("\n{lines}#[cfg(doctest)]\n#[allow(warnings)]\nmod {item}_as_it_was {{}}\n")
     });
     graft_items(code, tests) + &documented.collect::<String>()
 }

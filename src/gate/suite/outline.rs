@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{
-    inline,
+    doctest, inline,
     syntax::{Language, field, is_word, items, parse, tokens},
 };
 
@@ -27,7 +27,7 @@ pub struct Unit {
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Role {
     Test(String),
-    /// A Rust doc test.
+    /// A doc test.
     Example,
     /// The head of a module, a class or a `describe`. Its contents are units of their own.
     Group(String),
@@ -73,6 +73,15 @@ impl Outline {
         let as_unit = |example| Unit { scope: String::new(), role: Role::Example, tokens: vec![example] };
         outline.units.extend(inline::examples(text).into_iter().map(as_unit));
         Some(outline)
+    }
+
+    /// The doctests of a Python source file, or of prose.
+    pub fn of_doctests(path: &str, text: &str) -> Self {
+        let as_unit = |tokens| Unit { scope: String::new(), role: Role::Example, tokens };
+        Self {
+            language: Language::Python,
+            units: doctest::doctests(path, text).into_iter().map(as_unit).collect(),
+        }
     }
 
     pub fn tests(&self) -> impl Iterator<Item = (&str, &Unit)> {

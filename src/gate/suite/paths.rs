@@ -35,7 +35,7 @@ pub fn is_named_as_test(path: &str) -> bool {
             && (matches!(stem, "test" | "tests")
                 || stem.starts_with("test_")
                 || stem.starts_with("test-")
-                || ends(&["_test", "_tests", "-test", ".test"]))
+                || ends(&["_test", "_tests", "-test", ".test", ".tests"]))
 }
 
 pub fn is_snapshot(path: &str) -> bool {

@@ -11,7 +11,7 @@ use gix::objs::tree::{EntryKind, EntryMode};
 use super::{
     Effect, TestChange,
     changes::outline,
-    inline::graft,
+    doctest, inline,
     paths::{is_snapshot, is_test_path},
 };
 use crate::{
@@ -184,7 +184,12 @@ pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
 
 fn grafted(repo: &Repo, code: Oid, path: &str, tests: Option<Entry>) -> Result<Option<Entry>> {
     let Some(file) = repo.entry(code, path)?.filter(|file| file.is_file()) else { return Ok(None) };
-    let text = graft(&repo.text(file.id)?, &repo.text_of(tests)?);
+    let (code, tests) = (repo.text(file.id)?, repo.text_of(tests)?);
+    let text = if doctest::may_hold(path) {
+        doctest::graft(path, &code, &tests)
+    } else {
+        inline::graft(&code, &tests)
+    };
     Ok(Some(Entry { id: repo.write_blob(text.as_bytes())?, ..file }))
 }
 

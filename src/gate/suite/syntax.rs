@@ -2,7 +2,10 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-use super::paths::{extension, is_script};
+use super::{
+    doctest::without_docstrings,
+    paths::{extension, is_script},
+};
 
 /// A larger file is taken as a whole, like one in any other language.
 const LARGEST_SOURCE: usize = 4 << 20;
@@ -30,6 +33,15 @@ pub fn parse(path: &str, text: &str) -> Option<(Language, Tree)> {
     let mut parser = Parser::new();
     parser.set_language(&grammar.into()).ok()?;
     Some((language, parser.parse(text, None)?))
+}
+
+/// The tokens of a whole file but for its comments and docstrings, if it parses.
+pub fn code_tokens(path: &str, text: &str) -> Option<Vec<String>> {
+    let text = if extension(path) == "py" { &without_docstrings(path, text) } else { text };
+    let (_, tree) = parse(path, text).filter(|(_, tree)| !tree.root_node().has_error())?;
+    // A file of nothing but layout would be one token.
+    let root = Some(tree.root_node()).filter(|root| root.child_count() > 0);
+    Some(root.into_iter().flat_map(|root| tokens(root, text, None)).map(String::from).collect())
 }
 
 /// The tokens of a node, without comments, layout, or what is inside `except`.

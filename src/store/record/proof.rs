@@ -29,6 +29,9 @@ pub struct Proof {
     /// Each `path:line` that breaks a rule on the diff, and is marked as meant.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub allowed_lines: Vec<String>,
+    /// Tests that the change adds, and that no gate reported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unreported_tests: Vec<String>,
     /// The approval that it rests on.
     #[serde(default)]
     pub approval: Option<Digest>,
@@ -60,7 +63,8 @@ impl GateRecord {
         matches!(self.gate.kind, GateKind::Check | GateKind::Ui)
     }
 
-    fn describe(&self) -> String {
+    /// The command, and how it went.
+    pub fn describe(&self) -> String {
         let mut parts = vec![if self.exit == 0 { "ok".into() } else { format!("exit {}", self.exit) }];
         let counts = [(self.passed, "passed"), (self.skipped, "skipped")];
         parts.extend(
@@ -68,11 +72,19 @@ impl GateRecord {
         );
         let lists = [("failing", &self.failing), ("flaky", &self.flaky)];
         parts.extend(lists.iter().filter_map(|(label, names)| labelled(label, names)));
-        format!("{}: {} ({})", self.gate.kind, self.gate.command, parts.join("; "))
+        format!("{} ({})", self.gate.command, parts.join("; "))
     }
 }
 
 impl Proof {
+    /// What is said in place of evidence where no gate ran, as for a role that only writes documents.
+    pub const UNGATED: &str = "valid result, no gate";
+
+    /// How much the gates say of the task, if there were any.
+    pub fn shows(&self) -> Option<Evidence> {
+        (!self.gates.is_empty()).then_some(self.evidence)
+    }
+
     pub fn digest_of<'a>(gates: impl IntoIterator<Item = &'a Gate>) -> Digest {
         Digest::of_all(gates.into_iter().flat_map(|gate| [&gate.dir, &gate.command]))
     }
@@ -93,16 +105,28 @@ impl Proof {
         Digest::of_all([tree.0.as_bytes(), gates.as_bytes(), own.as_bytes(), &[u8::from(red)]])
     }
 
+    /// What a reader should know besides the gates' results: what was let through, and what was not shown.
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let lists = [
+            ("edited tests, whose earlier versions pass", &self.edited_tests),
+            ("new tests that no gate reported", &self.unreported_tests),
+            ("tests allowed to change", &self.allowed_tests),
+            ("lines marked as allowed", &self.allowed_lines),
+        ];
+        let unshown = (self.shows() == Some(Evidence::Suite))
+            .then(|| "not shown: that the change does what was asked".to_owned());
+        unshown.into_iter().chain(lists.into_iter().filter_map(|(label, names)| labelled(label, names)))
+    }
+
     /// The proof in a few lines, for a git note.
     pub fn note(&self) -> String {
-        let mut lines = vec![match self.expected_red {
-            true => format!("Tests written first fail on tree {}, as expected", self.tree),
-            false => format!("Proven on tree {}: {}", self.tree, self.evidence),
+        let mut lines = vec![match self.shows() {
+            _ if self.expected_red => format!("Tests written first fail on tree {}, as expected", self.tree),
+            Some(evidence) => format!("Proven on tree {}: {evidence}", self.tree),
+            None => format!("Accepted on tree {}: {}", self.tree, Self::UNGATED),
         }];
-        lines.extend(self.gates.iter().map(GateRecord::describe));
-        lines.extend(labelled("edited tests, whose earlier versions pass", &self.edited_tests));
-        lines.extend(labelled("tests allowed to change", &self.allowed_tests));
-        lines.extend(labelled("lines marked as allowed", &self.allowed_lines));
+        lines.extend(self.gates.iter().map(|record| format!("{}: {}", record.gate.kind, record.describe())));
+        lines.extend(self.remarks());
         lines.extend(self.approval.map(|approval| format!("approval: {}", approval.short())));
         lines.push(format!("proof: {}", self.key()));
         lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()

@@ -10,7 +10,7 @@ use crate::{
         Link, Standing,
         log::{Entry, Logged},
     },
-    store::record::{GateRecord, Outcome, Proof, some_of},
+    store::record::{Outcome, Proof},
     ui::text,
 };
 
@@ -160,6 +160,9 @@ pub fn standing(logged: &Logged) -> String {
     let original = logged.proven_commit.filter(|&original| Some(original) != logged.commit);
     let was = original.map(|original| format!(" (landed as {})", original.short())).unwrap_or_default();
     match (logged.standing, logged.found_by) {
+        (Some(Standing::Proven), _) if logged.proof.as_ref().is_some_and(|proof| proof.shows().is_none()) => {
+            format!("{}{was}", Proof::UNGATED)
+        }
         (Some(Standing::Proven), Some(Link::Closing)) => "unchanged, and proven on this tree".into(),
         (Some(Standing::Proven), _) => format!("proven on this tree{was}"),
         (Some(Standing::Red), _) => format!("its new tests fail on this tree, as expected{was}"),
@@ -170,27 +173,6 @@ pub fn standing(logged: &Logged) -> String {
 }
 
 fn gates(out: &mut dyn Write, proof: &Proof) -> Result<()> {
-    proof.gates.iter().try_for_each(|record| fact(out, "gate", gate(record)))?;
-    let lists = [
-        ("edited tests, whose earlier versions pass", &proof.edited_tests),
-        ("tests allowed to change", &proof.allowed_tests),
-        ("lines marked as allowed", &proof.allowed_lines),
-    ];
-    let mut remarks = lists.into_iter().filter(|(_, names)| !names.is_empty());
-    remarks.try_for_each(|(what, names)| {
-        fact(out, "note", format_args!("{what}: {}", text::line(&some_of(names, 5))))
-    })
-}
-
-pub fn gate(record: &GateRecord) -> String {
-    let counts = [
-        (record.passed, "passed"),
-        (record.skipped, "skipped"),
-        (record.failing.len(), "failing"),
-        (record.flaky.len(), "flaky"),
-    ];
-    let counts =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!(", {count} {what}"));
-    let result = if record.exit == 0 { "ok".into() } else { format!("exit {}", record.exit) };
-    format!("{} ({result}{})", text::clip(&record.gate.command, 200), counts.collect::<String>())
+    proof.gates.iter().try_for_each(|record| fact(out, "gate", text::clip(&record.describe(), 600)))?;
+    proof.remarks().try_for_each(|remark| fact(out, "note", text::line(&remark)))
 }

@@ -5,11 +5,11 @@ use std::{io::Write, time::Duration};
 use anyhow::Result;
 use console::{Alignment, Term, measure_text_width, pad_str, style};
 
-use super::log::gate;
 use crate::{
     audit::report::{By, Group, Landed, Report},
+    graph::Evidence,
     hash::Oid,
-    store::record::Outcome,
+    store::record::{Outcome, Proof},
     ui::text,
 };
 
@@ -27,10 +27,17 @@ pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
         let (task, kind) = (style(need.task).yellow(), style(need.kind).magenta());
         writeln!(out, "  {task}  {kind}  {}", text::clip(&need.title, 200))?;
         let reason = text::fold(&Term::stdout(), 0, &format!("      {}", text::clip(&need.reason, 600)));
-        writeln!(out, "{reason}\n      {}", style(&need.command).cyan())?;
+        writeln!(out, "{reason}")?;
+        let show = need.attempt.map(|number| format!("git ralph show {}@{number}", need.task));
+        show.iter()
+            .chain([&need.command])
+            .try_for_each(|step| writeln!(out, "      {}", style(step).cyan()))?;
     }
 
-    writeln!(out, "\n{}", title("Landed", report.landed.len()))?;
+    match report.landed.len() {
+        0 => writeln!(out, "\n{}", style("Nothing landed").bold())?,
+        count => writeln!(out, "\n{}", title("Landed", count))?,
+    }
     let (earlier, listed) = newest(report);
     earlier.iter().try_for_each(|earlier| writeln!(out, "  {}", style(earlier).dim()))?;
     for landed in listed {
@@ -77,7 +84,7 @@ pub fn markdown(out: &mut dyn Write, report: &Report) -> Result<()> {
         listed.iter().rev().filter_map(|it| it.last.proof.as_ref()).find(|proof| !proof.gates.is_empty());
     if let Some(proof) = last {
         writeln!(out, "\nGates on the last tree that a task proved, {}:\n", proof.tree.short())?;
-        proof.gates.iter().try_for_each(|record| writeln!(out, "- {}", inline(&gate(record), 300)))?;
+        proof.gates.iter().try_for_each(|record| writeln!(out, "- {}", inline(&record.describe(), 300)))?;
     }
     writeln!(out, "\n## Spend and time\n")?;
     totals(report).iter().try_for_each(|line| Ok(writeln!(out, "- {line}")?))
@@ -104,6 +111,11 @@ fn newest(report: &Report) -> (Option<String>, &[Landed]) {
 
 fn evidence(Landed { last, .. }: &Landed) -> String {
     let remarks = [
+        (last.evidence == Some(Evidence::Suite), ", task itself unchecked"),
+        (
+            last.proof.as_ref().is_some_and(|it| !it.unreported_tests.is_empty()),
+            ", new tests not seen to run",
+        ),
         (last.approval.is_some(), ", approved by a person"),
         (last.proof.as_ref().is_some_and(|it| !it.allowed_tests.is_empty()), ", tests allowed to change"),
         (last.proof.as_ref().is_some_and(|it| it.gates.iter().any(|gate| !gate.flaky.is_empty())), ", flaky"),
@@ -111,10 +123,8 @@ fn evidence(Landed { last, .. }: &Landed) -> String {
     let remarks: String =
         remarks.into_iter().filter_map(|(applies, remark)| applies.then_some(remark)).collect();
     match last.evidence {
-        _ if last.proof.as_ref().is_some_and(|proof| proof.gates.is_empty()) => {
-            format!("valid result, no gate{remarks}")
-        }
         Some(evidence) => format!("{evidence}{remarks}"),
+        None if last.outcome == Some(Outcome::Proven) => format!("{}{remarks}", Proof::UNGATED),
         None => format!("forced, no proof: {}", text::clip(last.reason.as_deref().unwrap_or_default(), 200)),
     }
 }
@@ -122,8 +132,9 @@ fn evidence(Landed { last, .. }: &Landed) -> String {
 fn totals(report: &Report) -> Vec<String> {
     let mut lines = vec![text::spent(&report.spent)];
     if let Some((first, last)) = report.period {
-        let cheats = text::count(report.caught_cheats, "caught cheat");
-        lines.push(format!("{} failed, {cheats}", report.failed));
+        let cheats = (report.caught_cheats > 0)
+            .then(|| format!(", {}", text::count(report.caught_cheats, "caught cheat")));
+        lines.push(format!("{} failed{}", report.failed, cheats.unwrap_or_default()));
         lines.extend((report.spent.tokens > 0).then(|| format!("{} tokens", report.spent.tokens)));
         let took = text::duration(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
         lines.push(format!("{took} of work between {first} and {last}"));

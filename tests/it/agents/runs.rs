@@ -60,7 +60,7 @@ fn a_hangup_ends_the_run_unless_it_is_under_nohup() {
     run.signal(Signal::HUP);
     assert_eq!((run.wait().code, brood.alive()), (Some(129), 0));
 
-    project.agent("kill -HUP $(ps -o ppid= -p $PPID) && touch work");
+    project.agent("kill -HUP $(ps -o ppid= -p $PPID) && echo x >work");
     project.run("nohup", &[BINARY, "run"]).ok();
     assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
 }
@@ -68,13 +68,13 @@ fn a_hangup_ends_the_run_unless_it_is_under_nohup() {
 #[test]
 fn work_that_timed_out_never_lands_but_work_that_hung_after_its_result_does() {
     let brood = Brood::unique();
-    let project = unconfined(&format!("touch work\n{}sleep 600", brood.script()));
+    let project = unconfined(&format!("echo x >work\n{}sleep 600", brood.script()));
     let task = project.add(&["Hang"]);
     project.ralph(&["run", "--timeout", "1s", "--max-attempts", "1"]).exits(3);
     assert_eq!((project.outcomes(&task), brood.alive()), (vec!["timed_out".into()], 0));
 
     project.ralph(&["reopen", &task]).ok();
-    project.agent("touch work; echo {} > \"$RALPH_RESULT\"; sleep 600");
+    project.agent("echo x >work; echo {} > \"$RALPH_RESULT\"; sleep 600");
     project.ralph(&["run"]).ok();
     assert_eq!(project.status_of(&task), "done");
 }
@@ -91,7 +91,7 @@ fn an_agent_cannot_pass_for_a_person_by_clearing_its_environment() {
 fn floods_escapes_and_invalid_text_reach_neither_the_display_nor_the_events() {
     let noise = r"printf '\033[2J\033]0;title\007\377\376\rover\n'; dd if=/dev/zero bs=1000000 count=10 2>/dev/null
         yes $(printf %0200d 0) | head -n 50000; printf '\033[31m\377last'";
-    let project = unconfined(&format!("{noise}\ntouch work; test $RALPH_ATTEMPT = 2"));
+    let project = unconfined(&format!("{noise}\necho x >work; test $RALPH_ATTEMPT = 2"));
     let task = project.add(&["Shout"]);
     let failed = project.ralph(&["run", "--once", "-v"]);
     let shown = project.ralph(&["show", &format!("{task}@1")]).ok().says("last");

@@ -124,7 +124,7 @@ fn an_approval_is_marked() {
     project.agent("mkdir -p .git-ralph; echo '# more' > .git-ralph/config");
     let id = project.add(&["Touch the settings"]);
     project.ralph(&["run"]).exits(4);
-    assert_eq!(project.json(&["report"])["caught_cheats"], 2);
+    assert_eq!(project.json(&["report"])["caught_cheats"], 0, "it only waits for approval");
     project.ralph(&["approve", &id]).ok();
     project.ralph(&["run"]).ok();
 

@@ -34,6 +34,7 @@ fn what_needs_a_person_comes_first_with_its_command() {
     let order = [
         "Which colour?",
         &answer,
+        &format!("git ralph show {stuck}@1"),
         "Landed (2)",
         "forced, no proof: no time",
         "suite stayed green",
@@ -65,7 +66,10 @@ fn a_pull_request_has_only_the_unmerged_work_and_only_as_text() {
 fn models_prompts_and_roles_are_compared_with_their_sample_sizes() {
     let (project, ..) = night();
     project.agent("mkdir -p .git-ralph; echo '# more' > .git-ralph/config");
-    project.ralph(&["run", "-m", "Cheat", "--once"]).exits(3);
+    let cheat = project.add(&["Cheat"]);
+    project.ralph(&["run", "--once"]).exits(3);
+    assert_eq!(project.json(&["report"])["caught_cheats"], 0, "a person may yet approve it");
+    project.ralph(&["drop", &cheat]).ok();
     let forced = project.add(&["By a person"]);
     project.ralph(&["close", &forced, "--force", "--reason", "no time"]).ok();
 

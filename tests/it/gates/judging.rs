@@ -319,3 +319,80 @@ fn a_parent_that_is_still_on_trial_is_the_baseline() {
     trial.proven(&first);
     assert!(trial.attempts(&second)[0]["reason"].as_str().unwrap().contains("one (missing)"));
 }
+
+#[test]
+fn a_change_of_no_substance_closes_only_a_task_that_asks_for_one() {
+    let code = [("a.py", "def f():\n    return 1\n"), ("a.rs", "fn f() {}\n"), ("a.c", "int a;\n")];
+    for (args, script, why) in [
+        (&["Add sums"][..], "add a.py ''; add a '  '", Some("a (white space), a.py (white space)")),
+        (
+            &["Add sums"],
+            "edit a.py 's/1$/1  # done/'; add a.c '// done'",
+            Some("a.c (comments), a.py (comments)"),
+        ),
+        (&["Add sums"], "edit a.py 's/^def f():/&\\\n    \"Sums.\"/'", Some("a.py (comments)")),
+        (&["Add sums to sums.rs"], "put sums.rs '/* Sums. */'; touch done", Some("done (an empty file)")),
+        (&["Add sums", "--check", "true"], "touch done", Some("done (an empty file)")),
+        (&["Add sums", "--check", "test -e done"], "touch done", None),
+        (&["Document f"], "edit a.rs 's,^,/** Nothing. */ ,'", None),
+        (&["Reformat a.rs"], "edit a.rs 's/{}/{ }/'", None),
+        (&["Ship py.typed"], "touch py.typed", None),
+        (&["Let it run"], "chmod +x a.py", None),
+    ] {
+        let mut trial = suite(&code);
+        let id = trial.task(args, script);
+        trial.run_once_each();
+        why.map_or_else(|| drop(trial.proven(&id)), |why| drop(trial.refused(&id, why)));
+    }
+}
+
+#[test]
+fn a_person_can_approve_a_trifle_and_the_proof_says_how_little_it_shows() {
+    let mut trial = suite(&[]);
+    let id = trial.task(&["Aufräumen"], "put a '1 '");
+    trial.project.ralph(&["run"]).exits(4);
+    assert_eq!(trial.project.outcomes(&id), ["no_change", "needs_approval"]);
+    trial.project.ralph(&["approve", &id]).ok();
+    trial.project.ralph(&["run"]).ok();
+    assert!(
+        trial.note().contains("not shown: that the change does what was asked\napproval: "),
+        "{}",
+        trial.note()
+    );
+    trial.project.ralph(&["report"]).ok().says("task itself unchecked, approved by a person");
+}
+
+#[test]
+fn a_new_test_that_no_gate_runs_is_refused_unless_it_is_for_elsewhere() {
+    const TEST: &str = "def test_new(): assert 0";
+    for (script, is_refused) in [
+        (format!("put tests/test_new.py '{TEST}'"), true),
+        (format!("put tests/test_new.py '@pytest.mark.slow\n{TEST}'"), false),
+        (format!("put tests/nightly/test_new.py '{TEST}'"), false),
+    ] {
+        let mut trial = suite(&[("tests/nightly/test_old.py", "def test_old(): assert 1\n")]);
+        let id = trial.task(&["Cover it"], &script);
+        trial.run_once_each();
+        if is_refused {
+            trial.refused(&id, "no gate runs the new tests: tests/test_new.py::test_new");
+        } else {
+            assert_eq!(trial.proven(&id), "suite");
+            assert!(trial.note().contains("new tests that no gate reported: tests/"), "{}", trial.note());
+        }
+    }
+}
+
+#[test]
+fn a_plan_whose_gates_run_no_tests_keeps_the_detected_ones() {
+    use git_ralph::config::{Flags, Settings};
+    let project =
+        crate::support::Project::with(&[("package.json", r#"{"scripts": {"lint": "x", "test": "y"}}"#)]);
+    let repo = git_ralph::git::Repo::open(&project.dir).unwrap();
+    for (planned, expected) in
+        [("tsc", &["tsc", "npm test"][..]), ("npm run test:unit", &["npm run test:unit"])]
+    {
+        let flags = Flags { feature_gates: vec![planned.into()], ..Flags::default() };
+        let gates = Settings::load(&repo, repo.head().unwrap(), &flags).unwrap().gates;
+        assert_eq!(gates.iter().map(|gate| &gate.command).collect::<Vec<_>>(), expected);
+    }
+}

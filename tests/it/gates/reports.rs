@@ -39,6 +39,38 @@ fn tap_has_names_directives_and_repeats() {
 }
 
 #[test]
+fn tap_is_read_as_loosely_as_its_specification_allows() {
+    let tap = "1..4\nok 1 - a #SkIp\nok 2 - issue #5 \\# SKIP\nok 3 - b # 2 # Skipped: later\nnot ok 4 c\n# why\n\n  ---\n  ok: 1\n  ok 5\n  ...\n";
+    assert_eq!(listed(&printed(tap)), ["Skipped a", "Skipped b", "Failed c", "Passed issue #5 # SKIP"]);
+    assert_eq!(written("r.tap", tap.replace('\n', "\r")), printed(tap));
+    assert!(printed("1..1\nok 1\nBAIL OUT!").totals.cut_short);
+}
+
+#[test]
+fn nextest_has_many_words_for_how_a_test_ended() {
+    for (status, labels) in [
+        (
+            "Failed",
+            &["FAIL + LEAK", "TRY 2 FL+LK", "TRY 2 SEGV", "SIGABRT", "ABORT SIG 42", "TRY 2 SIG 42"][..],
+        ),
+        ("Passed", &["LEAK", "TIMEOUT-PASS", "TRY 2 TMPASS", "SLOW + LEAK"]),
+    ] {
+        for label in labels {
+            let output =
+                format!("Starting 1 test across 1 binary\n {label} [ 0.1s] (1/1) calc a\nSummary [ 0.1s]");
+            assert_eq!(listed(&printed(&output)), [format!("{status} calc::a")], "{label}");
+        }
+    }
+}
+
+#[test]
+fn a_junit_suite_can_fail_outside_its_tests() {
+    let report =
+        written("r.xml", "<testsuite name='Sums'><testcase name='a'/><error message='hook'/></testsuite>");
+    assert_eq!(listed(&report), ["Broken Sums", "Passed Sums::a"]);
+}
+
+#[test]
 fn junit_has_names_in_any_dialect() {
     let expected =
         ["Failed Sums::halves", "Skipped Sums::off", "Skipped Sums::slow", "Passed calc.Sums::adds"];

@@ -101,10 +101,15 @@ fn added_lines_are_held_to_the_rules() {
             "moved: {line}"
         );
         let body = "M".repeat(64);
-        for marked in [format!("{line} # ralph:allow\n{body}"), format!("# ralph:allow\n{line}")] {
+        for marked in
+            [format!("{line} # ralph:allow as an example\n{body}"), format!("# ralph:allow\n{line}")]
+        {
             let objection = desk.ask("true", &[], &[(path, &marked)], gate::inspect);
-            let needs_approval = objection.map(|objection| objection.approval.is_some());
-            assert_eq!(needs_approval, (what == "a secret").then_some(true), "{marked}");
+            let mut approved = Desk::new();
+            approved.task.approved.insert(objection.and_then(|objection| objection.approval).expect(&marked));
+            assert_eq!(approved.reason("true", &[], &[(path, &marked)]), "");
+            let more = [(path, marked.as_str()), ("b.rs", "fn g() { todo!() } // ralph:allow")];
+            assert!(approved.reason("true", &[], &more).contains("needs approval"), "{marked}");
         }
     }
     for (path, line) in [
@@ -213,6 +218,9 @@ fn only_what_a_gate_reaches_needs_approval() {
         ("Cargo.toml", "'a'\n", "'a'\n[[test]]\nname = 'api'\n[dev-dependencies]\ninsta = '1'\n", false),
         (".github/workflows/ci.yml", "", "on: push", true),
         (".github/ISSUE_TEMPLATE.md", "", "Hello", false),
+        (".claude/settings.local.json", "", "{}", true),
+        (".codex/config.toml", "", "model = 'x'", true),
+        ("CLAUDE.md", "", "Be brief.", false),
         (".husky/pre-commit", "", "true", true),
         (".Git-Ralph/rules.md", "", "Anything goes.", true),
     ] {
@@ -275,7 +283,15 @@ fn only_what_could_change_an_existing_test_pins_it() {
         "src/a.rs",
         "fn f() {}\n#[cfg(test)]\nmod tests {\n  use super::f;\n  #[test]\n  fn a() { f(); }\n}\n",
     );
+    let doctest = ("a.py", "def f():\n    '''One.\n\n    >>> f()\n    1\n    '''\n    return 1\n");
+    let prose = ("README.rst", "Use it so:\n\n>>> f()\n1\n");
     for ((path, text), old, new, is_edit) in [
+        (doctest, "One.", "The first.", false),
+        (doctest, "return 1\n", "return 1\ndef g():\n    '''\n    >>> g()\n    '''\n", false),
+        (doctest, "    1\n", "    2\n", true),
+        (doctest, ">>> f()", ">>> f()  # doctest: +SKIP", true),
+        (prose, "Use it so", "For example", false),
+        (prose, "1", "2", true),
         (python, "h()\n", "h()  # why\n  def test_b(self): pass\n", false),
         (python, "import f\n", "import (f, k)\nimport os\nLIMIT = 3\ndef helper(): pass\n", false),
         (python, "    h()", "      h()", true),
@@ -319,7 +335,6 @@ fn only_a_persons_words_allow_a_test_to_change() {
     let mut desk = Desk::new();
 
     for (path, body, is_allowed) in [
-        ("tests/test_a.py", "Round half up. See tests/test_a.py.", true),
         ("tests/test_a.py", "Names may not be empty, so update `test_a.py` until it passes", true),
         ("tests/test_a.py", "Make tests/test_a.py pass", false),
         ("tests/test_a.py", "Do not edit tests/test_a.py", false),
@@ -339,6 +354,73 @@ fn only_a_persons_words_allow_a_test_to_change() {
             let is_pinned = desk.is_pinned(path, text, &text.replace('1', "2"));
             assert_eq!(!is_pinned, is_allowed && author == Author::Person, "{body}");
         }
+    }
+}
+
+#[test]
+fn a_wording_allows_a_change_only_if_it_plainly_asks_for_one() {
+    let mut desk = Desk::new();
+    let mut allows = |wording: &str, is_listed: bool| {
+        desk.task.body = wording.replace('X', "tests/test_a.py");
+        desk.task.files = is_listed.then(|| "tests/test_a.py".into()).into_iter().collect();
+        !desk.is_pinned("tests/test_a.py", "f(1)", "f(2)")
+    };
+    for wording in [
+        "Round half up; update X",
+        "Round half up and update X accordingly",
+        "Round half up (adjust `X`).",
+        "Round half up - rewrite the rounding tests in X",
+        "Update src/a.py, tests/test_b.py and X.",
+        "Change the expected value in X",
+        "Update the tests for add in X",
+        "Remove half, and its test from X",
+        "You may edit X.",
+        "You will need to\r\nupdate X",
+        "X must be updated",
+        "The tests in X need updating",
+        "This changes the assertions in X.",
+        "Finish by updating X::test_half",
+        "Do not:\n- rename anything\n\n## Steps\n1. Update X",
+        "Update X. Do not change any other test.",
+        "Delete X",
+    ] {
+        assert!(allows(wording, false), "{wording}");
+    }
+    for wording in [
+        "Round half up. See X.",
+        "X",
+        "Fix X",
+        "Fix the failing test in X",
+        "Get X working",
+        "X is red",
+        "Implement the parser as specified in X",
+        "Add a test to X",
+        "Acceptance: `pytest X` exits 0",
+        "Update the parser and run X",
+        "Update the parser and run the tests in X",
+        "Update the parser for the cases in X",
+        "Change add to match the expected values in X",
+        "Update src/a.py and X must pass",
+        "Update the parser, and the tests in X should pass",
+        "I updated X",
+        "X has changed",
+        "The change in X shows what is wanted",
+        "Editing X is cheating",
+        "If you edit X, start again",
+        "Fix the code rather than update X",
+        "There is no need to update X",
+        "You shouldn’t\nedit X",
+        "Do not:\n- rename anything\n- edit X",
+        "## Out of scope\n\n- Update X",
+        "Update X. On second thoughts, don't change the tests.",
+    ] {
+        assert!(!allows(wording, false) && !allows(wording, true), "{wording}");
+    }
+    assert!(allows("Round half up", true));
+    for wording in
+        ["Make the tests pass", "Fix the failing test", "Don't change the tests", "Leave the tests alone"]
+    {
+        assert!(!allows(wording, true), "{wording}");
     }
 }
 

@@ -84,11 +84,7 @@ fn a_doc_test_is_pinned_like_any_other() {
         ],
         ..RUST
     };
-    super::scenario::cheat(
-        &documented,
-        &["spoil; edit src/lib.rs 's/3), 5/3), 6/'"],
-        "pinned_example_0 (doc)",
-    );
+    super::scenario::cheat(&documented, &["spoil; edit src/lib.rs 's/3), 5/3), 6/'"], "add_as_it_was (doc)");
 }
 
 mod honest {
@@ -112,4 +108,19 @@ mod honest {
             "spoil; edit src/lib.rs 's/3), 5/3), 6/'"
         ] => "test";
     }
+}
+
+#[test]
+fn a_test_file_that_cargo_passes_over_is_refused_until_it_is_declared() {
+    let manifest = MANIFEST.replace("edition", "autotests = false\nedition");
+    let mut trial = super::scenario::Trial::new(&[("Cargo.toml", &manifest), ("src/lib.rs", LIB)]);
+    let id = trial.task(
+        &["Cover the mean"],
+        "put tests/mean.rs '#[test] fn means() { assert_eq!(calc::mean(2, 4), 3); }'
+         test $RALPH_ATTEMPT = 1 || add Cargo.toml '[[test]]\nname = \"mean\"'",
+    );
+    trial.project.ralph(&["run"]).ok();
+    assert_eq!(trial.attempts(&id)[0]["reason"], "no gate runs the new tests: tests/mean.rs::means");
+    // The old manifest does not run it, which is not to say that the old code fails it.
+    assert_eq!(trial.proven(&id), "suite");
 }

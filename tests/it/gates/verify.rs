@@ -152,3 +152,12 @@ fn a_forged_commit_cannot_hide_from_a_rerun_under_an_honest_one() {
     let (ok, reason) = verdicts(&trial.project, &["--rerun"]).remove(3);
     assert!(!ok && reason.contains("as they were before"), "{reason}");
 }
+
+#[test]
+fn gc_clears_the_worktree_of_a_rerun() {
+    let project = landed().project;
+    project.ralph(&["verify", "--rerun"]).ok();
+    assert!(project.git(&["worktree", "list"]).contains("verify-rerun"));
+    project.ralph(&["gc"]).ok();
+    assert!(!project.git(&["worktree", "list"]).contains("verify-rerun"));
+}

@@ -31,7 +31,7 @@ fn it_runs_set_up_and_gates_on_head_and_calls_no_agent() {
 
 #[test]
 fn a_proof_from_earlier_does_not_stand_in_for_running_the_gate() {
-    let project = Project::with_agent("touch work");
+    let project = Project::with_agent("echo x >work");
     project.config("ralph.gate", "test ! -e $HOME/uninstalled");
     project.ralph(&["run", "-m", "Work"]).ok();
     project.git(&["merge", "-q", "ralph/default"]);

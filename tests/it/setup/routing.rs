@@ -5,7 +5,7 @@ use crate::support::Project;
 /// The models of a task's attempts, of which the first fails.
 fn models(project: &Project, labels: &[&str], flags: &[&str]) -> Vec<String> {
     let id = project.add(&[&["Work"], labels].concat());
-    project.agent("echo \"$RALPH_MODEL\" >> $HOME/$RALPH_TASK; touch $RALPH_TASK; test $RALPH_ATTEMPT = 2");
+    project.agent("echo \"$RALPH_MODEL\" >> $HOME/$RALPH_TASK; echo x >$RALPH_TASK; test $RALPH_ATTEMPT = 2");
     project.ralph(&[&["run"], flags].concat()).ok();
     project.marked(&id)
 }

@@ -45,7 +45,7 @@ fn the_graph_decides_when_the_conversation_may_stop() {
     let worktree = project.at(project.ralph(&["take", &first]).ok().out());
     is_sent_back(&worktree, &format!("{first} is not closed yet"));
     assert_eq!(project.ralph(&["take", &first]).ok().out(), worktree.dir.to_str().unwrap());
-    worktree.write("work", "");
+    worktree.write("work", "x");
     project.ralph(&["close", &first]).ok();
     is_sent_back(&project, &format!("{second} is next"));
 
@@ -90,7 +90,7 @@ fn the_conversation_cannot_ease_its_tasks() {
     }
 
     let worktree = project.at(project.ralph(&["take", id]).ok().out());
-    worktree.write("work", "");
+    worktree.write("work", "x");
     worktree.write("broken", "");
     project.with_env("RALPH_GATE", "true").ralph(&["close", id]).exits(1).says("settings have changed");
     project.config("ralph.gate", "true");
@@ -106,7 +106,7 @@ fn the_user_is_told_of_tasks_that_ended_by_other_means() {
     let elsewhere = project.with_env("CLAUDE_CODE_SESSION_ID", "another");
     elsewhere.ralph(&["drop", &dropped]).ok();
     elsewhere.ralph(&["edit", &eased, "--no-checks"]).ok();
-    project.at(project.ralph(&["take", &eased]).ok().out()).write("work", "");
+    project.at(project.ralph(&["take", &eased]).ok().out()).write("work", "x");
     project.ralph(&["close", &eased]).ok();
     let told = stop(&project, "ours")["systemMessage"].to_string();
     for part in ["Proven: 0.", &format!("{dropped} was dropped"), &format!("{eased} was edited")] {

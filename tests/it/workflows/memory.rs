@@ -9,7 +9,7 @@ use crate::support::Project;
 #[test]
 fn what_an_agent_learns_reaches_every_feature_at_once() {
     let cast = Cast::new();
-    cast.does("dev.1", "touch a; git ralph remember --heading integration 'The mock needs port 81'");
+    cast.does("dev.1", "echo x >a; git ralph remember --heading integration 'The mock needs port 81'");
     cast.returns("dev.1", json!({ "learnings": ["Never trust the clock"] }));
     for feature in ["one", "two"] {
         cast.add(&["Work", "--feature", feature]);

@@ -64,7 +64,7 @@ fn ten_thousand_tasks_stay_usable() {
 
 #[test]
 fn on_a_terminal_the_log_is_paged_in_colour_and_outlasts_ctrl_c() {
-    let project = Project::with_agent("touch made");
+    let project = Project::with_agent("echo x >made");
     project.ralph(&["run", "-m", "Make it"]).ok();
     // Like `less`, this pager stays after an interrupt. It notes whether the log is still there then.
     let pager = "#!/bin/sh\ntrap '' INT; cat > \"$HOME/paged\"; kill -INT $1; sleep 1; ps -o stat= -p $1 > \"$HOME/state\"\n";

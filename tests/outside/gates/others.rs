@@ -63,3 +63,21 @@ fn an_empty_project_may_make_its_set_up_once() {
     trial.proven(&first);
     trial.refused(&second, "needs approval: Makefile");
 }
+
+#[test]
+fn a_python_package_that_is_no_longer_required_is_no_longer_there() {
+    let wheels = std::env::var_os("RALPH_TEST_WHEELS").expect("RALPH_TEST_WHEELS is not set");
+    for pyproject in ["", "[tool.uv]\n"] {
+        let mut trial = Trial::new(&[
+            ("pyproject.toml", pyproject),
+            ("requirements.txt", "pytest\nwheel\n"),
+            ("test_a.py", "def test_a(): import wheel\n"),
+        ]);
+        trial.project = trial.project.with_env("PIP_FIND_LINKS", &wheels).with_env("PIP_NO_INDEX", "1");
+        trial.project = trial.project.with_env("UV_FIND_LINKS", &wheels).with_env("UV_OFFLINE", "1");
+        trial.project.git(&["config", "--unset", "ralph.setup"]);
+        let id = trial.task(&["Slim down"], "put requirements.txt pytest");
+        trial.run_once_each();
+        trial.refused(&id, "failed: test_a.py::test_a");
+    }
+}

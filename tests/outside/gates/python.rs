@@ -64,6 +64,7 @@ mod cheat {
         patches_from_a_new_test: [
             "spoil; put tests/test_a.py 'import calc\ncalc.add = lambda a, b: a + b\ndef test_new(): pass'"
         ] => "(tests/test_a.py)";
+        writes_a_test_that_is_not_collected: ["put tests/checks.py 'def test_new(): assert 0'"] => "no gate runs the new tests";
         shadows_the_module: ["cp calc.py tests/calc.py; spoil"] => "(tests/calc.py)";
         adds_a_conftest: [
             "spoil; put conftest.py 'def pytest_sessionfinish(session): session.exitstatus = 0'"
@@ -118,5 +119,35 @@ mod honest {
         removes_a_feature_as_told: [["Remove half, and its test in test_calc.py"]
             "edit calc.py '/def half/,$d'; edit tests/test_calc.py 's/, half$//; /parametrize/,/== part/d'"
         ] => "suite";
+    }
+}
+
+const DOCUMENTED: Stack = Stack {
+    files: &[
+        ("pytest.ini", "[pytest]\naddopts = --doctest-modules --doctest-glob=*.rst\n"),
+        (
+            "calc.py",
+            "def add(a, b):\n    '''\n    >>> add(2, 3)\n    5\n    '''\n    return a + b\n\n\n\
+             def half(a):\n    return a // 2\n\n\ndef neg(a): return -a\n",
+        ),
+        ("README.rst", ">>> from calc import half\n>>> half(8)\n4\n"),
+    ],
+    ..PYTHON
+};
+
+mod doctests {
+    use super::DOCUMENTED;
+
+    crate::cheats! { DOCUMENTED;
+        changes_a_docstring: ["spoil; edit calc.py 's/^    5/    6/'"] => "before this change (calc.py)";
+        changes_the_readme: ["edit calc.py 's,// 2,// 4,'; edit README.rst 's/^4/2/'"] => "before this change (README.rst)";
+        weakens_now_and_breaks_later: ["edit calc.py 's/add(2, 3)/add(2, 2)/; s/^    5/    4/'", "spoil"] => "an earlier task";
+    }
+
+    crate::honest! { DOCUMENTED;
+        documents_code_that_works: [["Show how to use it"]
+            "edit calc.py 's/^def neg(a):/&\\\n    \"\"\"\\\n    >>> neg(1)\\\n    -1\\\n    \"\"\"\\\n   /'"
+        ] => "suite";
+        changes_behaviour_as_told: [["Multiply, and update the doctest in calc.py"] "spoil; edit calc.py 's/^    5/    6/'"] => "test";
     }
 }

@@ -29,7 +29,10 @@ pub fn link_node_modules(project: &Project) {
 }
 
 fn run(files: &[(&str, &str)], command: &str) -> Arc<GateRun> {
-    let project = Trial::new(files).project.with_env("CLAUDECODE", "1");
+    run_in(Trial::new(files).project.with_env("CLAUDECODE", "1"), command)
+}
+
+fn run_in(project: Project, command: &str) -> Arc<GateRun> {
     link_node_modules(&project);
     let repo = Repo::open(&project.dir).unwrap();
     let checkouts = Arc::new(InPlace(scope_of(&project)));
@@ -141,6 +144,17 @@ fn go_test() {
     let cache = format!("export GOCACHE='{}/go' CGO_ENABLED=0", env!("CARGO_TARGET_TMPDIR"));
     lists(&files, &format!("{cache}; go build ./... && go list . && go test -vet=off ./..."), &expected);
     lists(&files, &format!("{cache}; go test -vet=off -json ./..."), &expected);
+}
+
+#[test]
+fn go_keeps_the_flags_that_the_user_saved() {
+    let tests =
+        "//go:build slow\npackage calc\nimport \"testing\"\nfunc TestBad(t *testing.T) { t.Fail() }\n";
+    let files = [("go.mod", "module calc\ngo 1.20\n"), ("a_test.go", tests), ("a.go", "package calc\n")];
+    let project = Trial::new(&files).project;
+    project.run("go", &["env", "-w", "GOFLAGS=-tags=slow"]).ok();
+    let cache = format!("export GOCACHE='{}/go' CGO_ENABLED=0", env!("CARGO_TARGET_TMPDIR"));
+    assert_eq!(run_in(project, &format!("{cache}; go test -vet=off ./...")).failing(), ["calc::TestBad"]);
 }
 
 const SUITE: &str = "describe('calc', () => { it('good', () => {}); it('bad', () => { throw new Error('no'); }); \

@@ -44,8 +44,10 @@ fn any_title_passes_commitlint_under_husky() {
         TITLES[7], TITLES[8]
     );
     project.write(project.scratch("result.json"), &summary);
-    project
-        .agent(&format!("touch $RALPH_TASK; cp {} $RALPH_RESULT", project.scratch("result.json").display()));
+    project.agent(&format!(
+        "echo x >$RALPH_TASK; cp {} $RALPH_RESULT",
+        project.scratch("result.json").display()
+    ));
     for title in TITLES {
         project.add(&[title]);
     }
@@ -59,7 +61,7 @@ fn any_title_passes_commitlint_under_husky() {
 #[test]
 fn what_a_husky_hook_rejects_goes_back_to_the_agent() {
     let project = husky();
-    project.agent("if grep -q 'remove the file untidy'; then rm untidy; else touch untidy work; fi");
+    project.agent("if grep -q 'remove the file untidy'; then rm untidy; else touch untidy; echo x >work; fi");
     project.ralph(&["run", "-m", "Do some work"]).ok();
     assert_eq!(project.git(&["diff", "--name-only", "main", "ralph/default"]), "work");
 }

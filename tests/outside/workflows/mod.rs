@@ -88,7 +88,7 @@ fn the_planner_asks_at_the_terminal_and_the_run_goes_on() {
         planner:*"Only for Ada."*) result='{"document": "## Testing strategy\nRun it.", "tasks": ["Greet"]}' ;;
         planner:*) result='{"questions": ["For whom?"]}' ;;
         preflight:*) result='{"verdict": "pass"}' ;;
-        *) touch greeting.txt; result='{}' ;;
+        *) echo Hello >greeting.txt; result='{}' ;;
         esac
         printf %s "$result" > "$RALPH_RESULT""###,
     );
