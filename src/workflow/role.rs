@@ -23,7 +23,7 @@ pub(super) struct Terms {
     pub description: String,
     writes: Writes,
     /// A role that writes nothing gets no shell, and so no web, unless it asks.
-    shell: bool,
+    pub shell: bool,
     gated: bool,
     pub sees: Vec<Sight>,
     pub checklists: Vec<String>,

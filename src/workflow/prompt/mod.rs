@@ -43,6 +43,14 @@ pub struct Prompt {
 
 impl Catalog {
     pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
+        if role.terms.shell && !briefing.has_shell && briefing.stage.task.body.contains("://") {
+            // It would describe the page from memory, and nothing could tell.
+            let blind =
+                Problem::new(format!("the agent of '{}' has no shell with which to fetch a URL", role.name))
+                    .hint(format!("give it one that has: git config ralph.role.{}.agent claude", role.name))
+                    .hint("or save the page in the repository, and name that file instead");
+            return Err(blind.into());
+        }
         let context = context::Context::gather(role, briefing)?;
         let mut prompt = match briefing.template {
             None => self.templates.render(role.name.as_str(), &context)?,

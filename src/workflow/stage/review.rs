@@ -62,8 +62,9 @@ pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objecti
     }
 
     let mut reviewed = Reviewed::default();
-    // What the work will be judged against is not for its author to edit.
-    if step.is_some() && !role.writes_nothing() {
+    // What the work will be judged against is not for its author to edit, even through a task that it adds.
+    let origin = stage.task.spawned.map(|spawned| stage.view.task(spawned.root)).transpose()?;
+    if (step.is_some() || origin.is_some_and(|origin| origin.step.is_some())) && !role.writes_nothing() {
         reviewed
             .documents
             .extend(stage.documents()?.into_iter().map(|document| (document.path, document.text)));

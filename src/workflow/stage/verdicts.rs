@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::{Stage, advance::reopen};
 use crate::{
     graph::{Closed, ClosedBy, State, Task},
+    hash::Oid,
     store::Txn,
     workflow::{Catalog, role::Sight, stamp},
 };
@@ -65,7 +66,7 @@ pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
 }
 
 /// Whether more than documents has landed since the judge began.
-fn has_missed_code(txn: &Txn, stage: &Stage, landed: crate::hash::Oid) -> Result<bool> {
+fn has_missed_code(txn: &Txn, stage: &Stage, landed: Oid) -> Result<bool> {
     let Some(attempt) = txn.attempts(stage.task.id)?.pop() else { return Ok(false) };
     let [seen, landed] = [attempt.start, landed].map(|it| if stage.repo.has(it) { it } else { stage.tip });
     Ok(!stage.code_changes(seen, landed)?.is_empty())

@@ -77,3 +77,19 @@ fn reviews_may_ask_for_more_but_not_without_end() {
     assert_eq!(cast.calls(), format!("study draft {}consolidate", "spec-review ".repeat(9)));
     cast.told("spec-review.2", &["Review Unicode names"]);
 }
+
+#[test]
+fn a_url_reaches_the_study_whole_and_its_citations_are_taken_on_trust() {
+    const URL: &str = "https://example.invalid:8080/old/greet.py?tab=1#L2";
+    let cast = reversing();
+    cast.returns("study", json!({ "document": "It greets [see https://example.invalid/greet.py:1-300]." }));
+    cast.start("reverse", URL);
+
+    // A dry run calls no model, and asks no server.
+    cast.config("ralph.apiUrl", "http://127.0.0.1:1/v1");
+    cast.ralph(&["run", "f", "--dry-run", "--agent", "api", "--model", "any"]).exits(1).says("has no shell");
+
+    cast.go().ok();
+    cast.told("study.1", &[URL, "never describe it from memory"]);
+    assert_eq!(cast.calls(), "study draft spec-review spec-review spec-review consolidate");
+}
