@@ -177,6 +177,12 @@ pub struct Standing {
     pub stopped: Option<String>,
 }
 
+impl Standing {
+    pub fn is_complete(&self) -> bool {
+        self.open == 0 && self.held.is_empty() && self.done > 0
+    }
+}
+
 /// Where events go.
 #[derive(Clone)]
 pub struct Events {

@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File, TryLockError},
-    io::{BufRead, BufReader, Write},
+    io::Write,
     path::{Path, PathBuf},
     sync::Mutex,
     time::{Duration, Instant},
@@ -14,7 +14,7 @@ use std::{
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Event, Locked, Stamped};
+use super::{Event, Locked, Stamped, recap::Recap};
 use crate::{
     clock::Time,
     error::{Exit, Problem},
@@ -68,12 +68,12 @@ impl RunInfo {
         Ok(())
     }
 
-    /// The events in a run's file so far.
-    pub fn read(events: &Path) -> impl Iterator<Item = Stamped> + use<> {
-        let lines = File::open(events)
-            .into_iter()
-            .flat_map(|file| BufReader::new(file).lines().map_while(Result::ok));
-        lines.filter_map(|line| serde_json::from_str(&line).ok())
+    pub(super) fn is_asked_to_stop(&self, repo: &Repo) -> bool {
+        self.lock(repo).with_extension("cancel").exists()
+    }
+
+    pub(super) fn recap(&self) -> Recap {
+        Recap::read(&recap_of(&self.events), &self.events)
     }
 
     fn lock(&self, repo: &Repo) -> PathBuf {
@@ -89,6 +89,10 @@ pub fn event_files(repo: &Repo) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
+fn recap_of(events: &Path) -> PathBuf {
+    events.with_extension("recap")
+}
+
 /// No feature's name starts with a dot.
 pub fn events_dir(repo: &Repo) -> Result<PathBuf> {
     Ok(repo.state_dir()?.join(".runs"))
@@ -98,7 +102,7 @@ pub fn events_dir(repo: &Repo) -> Result<PathBuf> {
 pub struct Presence {
     pub info: RunInfo,
     lock: (PathBuf, File),
-    events: Mutex<File>,
+    events: Mutex<(File, Recap)>,
 }
 
 impl Presence {
@@ -113,10 +117,10 @@ impl Presence {
         crashed.iter().try_for_each(|run| remove_all(&run.lock(repo)))?;
         let old = event_files(repo)?.into_iter().rev().skip(KEPT_RUNS);
         old.filter(|file| alive.iter().all(|run| run.events != *file))
-            .try_for_each(|file| remove_all(&file))?;
+            .try_for_each(|file| remove_all(&recap_of(&file)).and(remove_all(&file)))?;
 
         fs::create_dir_all(events_dir(repo)?)?;
-        let events = Mutex::new(File::create(&info.events)?);
+        let events = Mutex::new((File::create(&info.events)?, Recap::default()));
         let mut lock = repo.lock(&format!("runs/{}", info.run))?;
         lock.write_all(&serde_json::to_vec(&info)?)?;
         Ok(Self { lock: (info.lock(repo), lock), info, events })
@@ -128,13 +132,12 @@ impl Presence {
         if let Ok(mut line) = serde_json::to_vec(&stamped) {
             line.push(b'\n');
             // Live output is a convenience, and no reason to stop the work.
-            let _ = self.events.locked().write_all(&line);
+            let (file, recap) = &mut *self.events.locked();
+            if file.write_all(&line).is_ok() {
+                recap.keep_up(stamped.clone(), line.len() as u64, &recap_of(&self.info.events));
+            }
         }
         stamped
-    }
-
-    pub(super) fn is_asked_to_stop(&self) -> bool {
-        self.lock.0.with_extension("cancel").exists()
     }
 
     /// Take a feature for as long as the file is open, here or in a watchdog.

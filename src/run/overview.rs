@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Event, RunInfo, Standing, standing::standing};
+use super::{
+    RunInfo, Standing,
+    recap::{Recap, UnderWay},
+    standing::standing,
+};
 use crate::{
     clock::Time,
     git::Repo,
-    graph::{FeatureName, TaskId},
-    store::{
-        View,
-        record::{Spent, Usage},
-    },
+    graph::{FeatureName, Node, Status},
+    store::{View, record::Spent},
 };
 
 #[derive(Debug, Serialize)]
@@ -28,6 +29,8 @@ pub struct RunStatus {
     pub info: RunInfo,
     #[serde(flatten)]
     pub state: RunState,
+    /// It is to stop after the attempts under way.
+    pub cancelled: bool,
     pub tasks: Vec<UnderWay>,
     pub spent: Spent,
 }
@@ -41,20 +44,12 @@ pub enum RunState {
 }
 
 #[derive(Debug, Serialize)]
-pub struct UnderWay {
-    pub task: TaskId,
-    pub title: String,
-    pub attempt: u32,
-    pub since: Time,
-    pub activity: Option<String>,
-    pub usage: Usage,
-}
-
-#[derive(Debug, Serialize)]
 pub struct FeatureStatus {
     #[serde(flatten)]
     pub standing: Standing,
     pub ready: usize,
+    /// It has no task left, and its base has its work.
+    pub merged: bool,
     pub spent: Spent,
 }
 
@@ -69,54 +64,42 @@ pub fn overview(view: &View, only: Option<&FeatureName>) -> Result<Overview> {
     for node in view.ready()? {
         *ready.entry(node.feature).or_default() += 1;
     }
-    let standings =
-        standing(view, nodes.iter().filter(|node| only.is_none_or(|name| *name == node.feature)))?;
-    let features = standings.into_iter().map(|standing| FeatureStatus {
-        ready: ready.remove(&standing.feature).unwrap_or(0),
-        spent: spent.remove(&standing.feature).unwrap_or_default(),
-        standing,
-    });
-    Ok(Overview { runs: runs(repo), features: features.collect() })
+    let is_shown = |node: &&Node| only.map_or(node.status != Status::Dropped, |name| *name == node.feature);
+    let status = |standing: Standing| {
+        Ok(FeatureStatus {
+            ready: ready.remove(&standing.feature).unwrap_or(0),
+            merged: standing.is_complete() && is_merged(view, &standing.feature)?,
+            spent: spent.remove(&standing.feature).unwrap_or_default(),
+            standing,
+        })
+    };
+    let features = standing(view, nodes.iter().filter(is_shown))?.into_iter().map(status);
+    Ok(Overview { runs: runs(repo), features: features.collect::<Result<_>>()? })
 }
 
 /// Every run that is alive or has crashed.
 pub fn runs(repo: &Repo) -> Vec<RunStatus> {
-    RunInfo::all(repo).into_iter().map(|info| status(info.is_alive(repo), info)).collect()
+    let status = |info: RunInfo| {
+        let Recap { tasks, spent, wait, .. } = info.recap();
+        let state = match wait {
+            _ if !info.is_alive(repo) => RunState::Crashed,
+            Some((until, reason)) if until > Time::now() => RunState::Waiting { reason, until },
+            _ => RunState::Live,
+        };
+        RunStatus {
+            cancelled: info.is_asked_to_stop(repo),
+            info,
+            state,
+            tasks: tasks.into_values().collect(),
+            spent,
+        }
+    };
+    RunInfo::all(repo).into_iter().map(status).collect()
 }
 
-fn status(is_alive: bool, info: RunInfo) -> RunStatus {
-    let (mut tasks, mut spent, mut state) = (BTreeMap::new(), Spent::default(), RunState::Live);
-    for stamped in RunInfo::read(&info.events) {
-        match stamped.event {
-            Event::TaskStart { task, title, attempt, .. } => {
-                let since = stamped.time;
-                tasks.insert(
-                    task,
-                    UnderWay { task, title, attempt, since, activity: None, usage: Usage::UNKNOWN },
-                );
-            }
-            Event::Progress { task, activity, usage } => {
-                tasks
-                    .entry(task)
-                    .and_modify(|it| (it.activity, it.usage) = (activity.or(it.activity.take()), usage));
-            }
-            Event::GateStart { task: Some(task), gate, .. } => {
-                tasks.entry(task).and_modify(|it| it.activity = Some(format!("gate: {gate}")));
-            }
-            Event::TaskEnd(ended) => {
-                tasks.remove(&ended.task);
-                spent.add(ended.usage);
-            }
-            Event::Wait { reason, until } if until > Time::now() => {
-                state = RunState::Waiting { reason, until }
-            }
-            _ => {}
-        }
-    }
-    RunStatus {
-        info,
-        state: if is_alive { state } else { RunState::Crashed },
-        tasks: tasks.into_values().collect(),
-        spent,
-    }
+/// Whether the base has all that the feature landed. A squash is not looked for, as that takes a merge.
+fn is_merged(view: &View, name: &FeatureName) -> Result<bool> {
+    let (repo, feature) = (view.store().repo(), view.feature(name)?);
+    let base = feature.base.and_then(|base| repo.read_ref(&format!("refs/heads/{}", base.branch?)).ok()?);
+    feature.landed.zip(base).map_or(Ok(false), |(landed, base)| repo.is_ancestor(landed, base))
 }

@@ -64,7 +64,7 @@ pub fn run(runner: &Runner, presence: &Presence, options: &Options, settings: &S
     let mut scheduler = Scheduler::new(&runner, presence, options, settings, &hurry)?;
     thread::scope(|threads| {
         let (_working, over) = mpsc::channel();
-        threads.spawn(|| keep_watch(over, presence, options.until, &runner.cancel, &hurry));
+        threads.spawn(|| keep_watch(over, &runner, presence, options.until, &hurry));
         if let Err(error) = scheduler.start() {
             scheduler.fail(None, &error);
         }
@@ -74,11 +74,11 @@ pub fn run(runner: &Runner, presence: &Presence, options: &Options, settings: &S
 }
 
 /// The scheduler may be waiting for a remote when the deadline or a request to stop comes.
-fn keep_watch(over: Receiver<()>, presence: &Presence, until: Option<Time>, all: &Cancel, hurry: &Cancel) {
+fn keep_watch(over: Receiver<()>, runner: &Runner, presence: &Presence, until: Option<Time>, hurry: &Cancel) {
     while over.recv_timeout(POLL) == Err(RecvTimeoutError::Timeout) {
         if until.is_some_and(|until| until <= Time::now()) {
-            all.cancel();
-        } else if presence.is_asked_to_stop() {
+            runner.cancel.cancel();
+        } else if presence.info.is_asked_to_stop(&runner.repo) {
             hurry.cancel();
         }
     }
@@ -131,8 +131,14 @@ impl<'a> Scheduler<'a> {
         let Roster { runner, presence, options, .. } = &self.roster;
         let (pid, jobs, until) = (presence.info.pid, self.settings.jobs, options.until);
         runner.events.emit(Event::RunStart { pid, jobs, max_iterations: self.max_iterations, until });
-        let has_work = graph.nodes().any(|node| self.roster.wants(node));
-        if has_work && super::confinement(self.settings) == Confinement::None {
+        let open = graph.nodes().filter(|node| self.roster.wants(node)).count();
+        if jobs > 1 && open > 2 && graph.ready().iter().filter(|node| self.roster.wants(node)).count() == 1 {
+            let free = "`git ralph graph` shows why, and `git ralph edit ID --not-after OTHER` frees one";
+            runner
+                .events
+                .notice(format!("only one of {open} tasks can start, so the other slots wait; {free}"));
+        }
+        if open > 0 && super::confinement(self.settings) == Confinement::None {
             runner
                 .events
                 .notice("agents run unconfined: changes to the repository are detected, not prevented");
@@ -189,7 +195,7 @@ impl<'a> Scheduler<'a> {
         if let Some(until) = options.until.filter(|&until| until <= Time::now()) {
             tally.stop(Exit::Capped, format!("it is past {until}"));
             runner.cancel.cancel();
-        } else if runner.cancel.is_cancelled() || presence.is_asked_to_stop() {
+        } else if runner.cancel.is_cancelled() || presence.info.is_asked_to_stop(&runner.repo) {
             tally.stop(Exit::Done, "cancelled".into());
         }
         if tally.has_stopped() {

@@ -148,9 +148,9 @@ impl Site {
 /// The user's own git config files, which apply to the repository as much as its own does.
 pub(super) fn global_config() -> impl Iterator<Item = PathBuf> {
     let home = env::home_dir().unwrap_or_default();
-    let xdg = env::var_os("XDG_CONFIG_HOME").map_or(home.join(".config"), PathBuf::from);
+    let xdg = gix::path::env::xdg_config("config", &mut |name| env::var_os(name).filter(|it| !it.is_empty()));
     let named = env::var_os("GIT_CONFIG_GLOBAL").map(PathBuf::from);
-    let all = [home.join(".gitconfig"), xdg.join("git/config")].into_iter().chain(named);
+    let all = [home.join(".gitconfig")].into_iter().chain(xdg).chain(named);
     all.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file())
 }
 

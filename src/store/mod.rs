@@ -35,7 +35,7 @@ pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
 pub use remote::{Remote, Unanswered};
 pub use secrets::redact;
-pub use sync::Synced;
+pub use sync::{Synced, SyncedLogs};
 pub use txn::Txn;
 pub use view::View;
 

@@ -36,6 +36,14 @@ pub struct Synced {
     theirs: Option<Oid>,
 }
 
+#[derive(Debug, Default, Serialize)]
+pub struct SyncedLogs {
+    pub received: usize,
+    pub pushed: usize,
+    /// Those whose snapshot, which cannot be redacted, adds a secret.
+    pub kept_back: Vec<String>,
+}
+
 impl Store {
     /// Fetch the remote's state and merge it.
     pub fn fetch(&self, remote: &Remote) -> Result<Synced> {
@@ -75,9 +83,8 @@ impl Store {
         Ok(synced)
     }
 
-    /// Exchange the logs that only one side has. They hold code, so the pre-push hook sees them. Returns
-    /// those that were kept back because their snapshot, which cannot be redacted, adds a secret.
-    pub fn sync_logs(&self, remote: &Remote, push: bool) -> Result<Vec<String>> {
+    /// Exchange the logs that only one side has. They hold code, so the pre-push hook sees them.
+    pub fn sync_logs(&self, remote: &Remote, push: bool) -> Result<SyncedLogs> {
         self.refuse_in_attempt()?;
         let there = format!("{}/logs/", remote.prefix);
         let listed = remote.list(&[format!("{there}*")])?;
@@ -90,7 +97,7 @@ impl Store {
         let refspecs: Vec<_> = missing.map(|key| format!("{there}{key}:{LOGS}{key}")).collect();
         refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.fetch(WHOLE, refspecs))?;
 
-        let (mut refspecs, mut kept_back) = (Vec::new(), Vec::new());
+        let (received, mut refspecs, mut kept_back) = (refspecs.len(), Vec::new(), Vec::new());
         for (key, log) in ours.into_iter().filter(|(key, _)| push && !theirs.contains(key)) {
             if self.snapshot_adds_a_secret(log)? {
                 kept_back.push(format!("{LOGS}{key}"));
@@ -99,6 +106,6 @@ impl Store {
             }
         }
         refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.push(&["--verify"], refspecs))?;
-        Ok(kept_back)
+        Ok(SyncedLogs { received, pushed: refspecs.len(), kept_back })
     }
 }

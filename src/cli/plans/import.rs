@@ -83,18 +83,18 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
 }
 
 /// Import a file on the way to something else, so that the summary is commentary.
-pub fn import_file(
+pub fn import_file<T>(
     ui: &Ui,
     store: &Store,
     path: &Path,
-    feature: Option<FeatureName>,
     dry_run: bool,
-) -> Result<FeatureName> {
+    then: impl FnOnce(&View, FeatureName) -> Result<T>,
+) -> Result<T> {
     let options = Options { path: Some(path), ..Options::default() };
-    import(store, &options, feature, dry_run, |_, imported| {
+    import(store, &options, None, dry_run, |view, imported| {
         warn(ui, imported);
         ui.say(summary(imported, dry_run));
-        Ok(imported.feature.clone())
+        then(view, imported.feature.clone())
     })
 }
 

@@ -1,7 +1,9 @@
 //! Commands that start, watch and steer a run.
 
+mod attend;
 mod cancel;
 mod close;
+mod detach;
 mod run;
 mod status;
 mod tail;

@@ -1,31 +1,28 @@
 //! `git ralph run`
 
 use std::{
-    env, fs,
+    fs,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
 use anyhow::Result;
-use serde::Serialize;
 
+use super::{
+    attend::attend,
+    detach::{detach, is_detached},
+};
 use crate::{
-    cli::{plans, workflows},
+    cli::plans,
     clock::{self, Time},
     config::{self, Flags, Settings},
     error::{Exit, Problem},
-    git::Repo,
     graph::{FeatureName, Task, TaskId},
-    process::{self, Cancel, Cmd},
-    run::{self, Event, Events, Notifier, Options, Presence, RunInfo, Runner},
-    store::Store,
-    ui::{self, Ui, run::Display},
+    run::{self, Event, Options},
+    store::{Store, View},
+    ui::{self, Ui},
     workflow::preflight,
 };
-
-/// Set for the process that `--detach` starts.
-const DETACHED: &str = "RALPH_DETACHED";
 
 /// Give ready tasks to an agent, and land each one that the gates prove
 ///
@@ -128,28 +125,33 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     if !args.dry_run {
         store.refuse_in_attempt()?;
     }
-    if args.detach && env::var_os(DETACHED).is_none() {
+    if args.detach && !is_detached() {
         return detach(ui, &repo);
     }
 
     let plan = args.plan_file(&store)?;
+    let task_in = |feature: &Option<FeatureName>| {
+        let feature = feature.clone().unwrap_or_default();
+        title.map(|title| anyhow::Ok(Task { feature, ..Task::new(TaskId::random()?, title) })).transpose()
+    };
+    let rehearse = |view: &View, feature: Option<FeatureName>| {
+        let task = task_in(&feature)?;
+        let rehearsal = run::rehearse(view, &Options { feature, ..args.options() }, task)?;
+        ui.result(&rehearsal, |out| ui::run::rehearsal(out, &rehearsal)).map(|()| Exit::Done)
+    };
     options.feature = match (plan, &args.target) {
-        (Some(file), _) => Some(plans::import_file(ui, &store, file, None, args.dry_run)?),
+        (Some(file), _) if args.dry_run => {
+            return plans::import_file(ui, &store, file, true, |view, feature| rehearse(view, Some(feature)));
+        }
+        (Some(file), _) => Some(plans::import_file(ui, &store, file, false, |_, feature| Ok(feature))?),
         (None, Some(name)) => Some(name.parse()?),
         (None, None) => title.map(|_| FeatureName::default()),
     };
-    let feature = options.feature.clone().unwrap_or_default();
-    let task = title
-        .map(|title| anyhow::Ok(Task { feature: feature.clone(), ..Task::new(TaskId::random()?, title) }))
-        .transpose()?;
     if args.dry_run {
-        let rehearsal = run::rehearse(&store.read()?, &options, task)?;
-        ui.result(&rehearsal, |out| ui::run::rehearsal(out, &rehearsal))?;
-        return Ok(Exit::Done);
+        return rehearse(&store.read()?, options.feature);
     }
-    if let Some(task) = task {
-        add_once(&store, task)?;
-    }
+    task_in(&options.feature)?.map_or(Ok(()), |task| add_once(&store, task))?;
+    let feature = options.feature.clone().unwrap_or_default();
     if args.skip_review {
         let features = store.read()?.features()?.into_iter().map(|feature| feature.name);
         let mut wanted = features.filter(|name| options.feature.as_ref().is_none_or(|only| only == name));
@@ -165,66 +167,13 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         )?;
     }
 
-    let cancel = Cancel::on_signals()?;
-    let mut imported = plan.map(|file| Event::PlanImported { feature, file: file.into() });
-    loop {
-        let exit = run_once(ui, &repo, &options, &settings, &cancel, imported.take())?;
-        if exit != Exit::Waiting || !interview(ui, &repo, &options, &cancel)? {
-            return Ok(exit);
-        }
-    }
-}
-
-fn run_once(
-    ui: &Ui,
-    repo: &Repo,
-    options: &Options,
-    settings: &Settings,
-    cancel: &Cancel,
-    first: Option<Event>,
-) -> Result<Exit> {
-    let presence = Arc::new(Presence::announce(repo)?);
-    let log = run::events_dir(repo)?.join("notify.log");
-    let notifier =
-        settings.notify.clone().map(|command| Notifier::start(command, log.clone())).transpose()?;
-    let audience = Arc::new(Mutex::new((Display::new(ui), notifier)));
-    let events = Events::new({
-        let (presence, audience) = (presence.clone(), audience.clone());
-        move |event| {
-            let (display, notifier) = &mut *audience.lock().unwrap_or_else(PoisonError::into_inner);
-            let stamped = presence.record(event);
-            notifier.iter().for_each(|notifier| notifier.hear(&stamped));
-            // The work goes on although nobody reads of it.
-            let _ = display.show(&stamped);
-        }
-    });
-    first.into_iter().for_each(|event| events.emit(event));
-    let exit = run::run(&Runner::new(repo, events, cancel.clone()), &presence, options, settings);
-    presence.leave();
-    if let Err(error) = Store::open(repo).tidy() {
-        ui.detail(format_args!("the store was not packed: {error:#}"));
-    }
-    let notifier = audience.lock().unwrap_or_else(PoisonError::into_inner).1.take();
-    if notifier.is_some_and(|notifier| !notifier.finish()) {
-        ui.warn(format_args!("ralph.notify failed; its last output is in '{}'", log.display()));
-    }
-    exit
-}
-
-/// Ask the roles' questions at the terminal. Returns whether any was answered.
-fn interview(ui: &Ui, repo: &Repo, options: &Options, cancel: &Cancel) -> Result<bool> {
-    // Reading an answer does not look at the flag that Ctrl-C now sets.
-    let over = cancel.child();
-    std::thread::spawn({
-        let over = over.clone();
-        move || {
-            over.sleep(Duration::MAX);
-            over.signal().map(|signal| std::process::exit(Exit::Signal(signal).code().into()))
-        }
-    });
-    let answered = workflows::interview(ui, repo, options.feature.as_slice());
-    over.cancel();
-    answered
+    attend(
+        ui,
+        &repo,
+        &options,
+        &settings,
+        plan.map(|file| Event::PlanImported { feature, file: file.into() }),
+    )
 }
 
 /// The same command carries on after a crash, so it must not add its task a second time.
@@ -233,50 +182,6 @@ fn add_once(store: &Store, task: Task) -> Result<()> {
         let is_same = |other: &Task| other.title == task.title && !other.status().has_ended();
         if txn.tasks_of(&task.feature)?.iter().any(is_same) { Ok(()) } else { txn.add(task).map(drop) }
     })
-}
-
-/// Start this same command again in the background, and return once it is under way.
-fn detach(ui: &Ui, repo: &Repo) -> Result<Exit> {
-    #[derive(Serialize)]
-    struct Detached {
-        run: String,
-        pid: u32,
-    }
-    fs::create_dir_all(run::events_dir(repo)?)?;
-    let log = tempfile::Builder::new().prefix("detached-").tempfile_in(run::events_dir(repo)?)?;
-    let again = Cmd::new(env::current_exe()?).args(env::args_os().skip(1)).env(DETACHED, "1");
-    let pid = process::detach(&again, log.path())?;
-    loop {
-        let is_alive = process::is_running(pid);
-        let said =
-            run::event_files(repo)?.into_iter().rev().map(|file| RunInfo::read(&file).collect::<Vec<_>>());
-        let mut ours = said.filter(|said| {
-            said.iter().any(|it| matches!(it.event, Event::RunStart { pid: it, .. } if it == pid))
-        });
-        let said = ours.next().unwrap_or_default();
-        let ended = said
-            .iter()
-            .find_map(|it| if let Event::RunEnd(summary) = &it.event { Some(summary.exit) } else { None });
-        let started = said.iter().find(|it| matches!(it.event, Event::FeatureStart(_) | Event::Wait { .. }));
-        if let Some(started) = started.filter(|_| ended.is_none()) {
-            let mut display = Display::plain(ui);
-            said.iter().try_for_each(|stamped| display.show(stamped))?;
-            let detached = Detached { run: started.run.clone(), pid };
-            ui.result(&detached, |out| {
-                Ok(writeln!(out, "run {} goes on in the background, as process {pid}", detached.run)?)
-            })?;
-            ui.hint("watch it with `git ralph tail`, or end it with `git ralph cancel`");
-            return Ok(Exit::Done);
-        } else if let Some(code) = ended {
-            let mut display = Display::new(ui);
-            said.iter().try_for_each(|stamped| display.show(stamped))?;
-            return Ok(Exit::from_code(code));
-        } else if !is_alive {
-            let said = fs::read_to_string(log.path())?;
-            return Err(Problem::new(said.trim().trim_start_matches("error: ")).into());
-        }
-        std::thread::sleep(Duration::from_millis(20));
-    }
 }
 
 impl Args {

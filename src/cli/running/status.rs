@@ -28,6 +28,8 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         ui.hint("add a task with `git ralph add \"...\"`, or fetch them with `git ralph sync`");
     } else if overview.features.iter().any(|feature| feature.ready > 0) && overview.runs.is_empty() {
         ui.hint("start with `git ralph run`");
+    } else if let Some(done) = overview.features.iter().find(|it| it.standing.is_complete() && !it.merged) {
+        ui.hint(format_args!("if it is not merged yet: git ralph finish {} --merge", done.standing.feature));
     }
     Ok(Exit::Done)
 }

@@ -1,17 +1,12 @@
 //! `git ralph tail`
 
-use std::{
-    fs::File,
-    io::{BufRead, BufReader},
-    path::Path,
-    time::Duration,
-};
+use std::time::Duration;
 
 use anyhow::Result;
 
 use crate::{
     error::{Exit, Problem},
-    run::{self, RunInfo, Stamped},
+    run::{self, Feed, RunInfo, Stamped},
     store::Store,
     ui::{Ui, run::Display},
 };
@@ -41,7 +36,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     let mut live = RunInfo::all(&repo);
     live.retain(|run| run.is_alive(&repo) && named.is_none_or(|file| *file == run.events));
     let last =
-        || named.or_else(|| recent.iter().rfind(|file| RunInfo::read(file).any(|stamped| wanted(&stamped))));
+        || named.or_else(|| recent.iter().rfind(|file| Feed::open(file).any(|stamped| wanted(&stamped))));
     let files: Vec<_> = if live.is_empty() {
         last().into_iter().collect()
     } else {
@@ -53,42 +48,15 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
             .into());
     }
 
-    let mut readers = files.into_iter().map(|file| Follower::open(file)).collect::<Result<Vec<_>>>()?;
+    let mut feeds: Vec<_> = files.into_iter().map(|file| Feed::open(file)).collect();
     let mut display = if ui.json { Display::new(ui) } else { Display::plain(ui) };
     loop {
         // Asked before reading, so that a run's last words are not missed.
         let is_over = !live.iter().any(|run| run.is_alive(&repo));
-        for reader in &mut readers {
-            while let Some(stamped) = reader.next()? {
-                if wanted(&stamped) {
-                    display.show(&stamped)?;
-                }
-            }
-        }
+        feeds.iter_mut().flatten().filter(wanted).try_for_each(|stamped| display.show(&stamped))?;
         if is_over {
             return Ok(Exit::Done);
         }
         std::thread::sleep(Duration::from_millis(100));
-    }
-}
-
-/// Reads a file that is still being written.
-struct Follower {
-    file: BufReader<File>,
-    line: Vec<u8>,
-}
-
-impl Follower {
-    fn open(path: &Path) -> Result<Self> {
-        Ok(Self { file: BufReader::new(File::open(path)?), line: Vec::new() })
-    }
-
-    fn next(&mut self) -> Result<Option<Stamped>> {
-        while self.file.read_until(b'\n', &mut self.line)? > 0 && self.line.ends_with(b"\n") {
-            if let Ok(stamped) = serde_json::from_slice(&std::mem::take(&mut self.line)) {
-                return Ok(Some(stamped));
-            }
-        }
-        Ok(None)
     }
 }

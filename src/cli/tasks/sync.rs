@@ -7,7 +7,7 @@ use crate::{
     audit::{self, History, Trail},
     config::Settings,
     graph::{Blocker, TaskId},
-    store::{Remote, Synced, View},
+    store::{Remote, Synced, SyncedLogs, View},
     ui::{Ui, text},
 };
 
@@ -38,6 +38,8 @@ struct Report<'a> {
     remote: &'a str,
     #[serde(flatten)]
     synced: &'a Synced,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    logs: Option<SyncedLogs>,
     cycles: &'a [Blocker],
     /// Tasks that arrived with commands which wait for `approve`.
     untrusted: &'a [TaskId],
@@ -48,10 +50,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let settings = Settings::without_detection(store.repo())?;
     let remote = Remote::choose(store.repo(), args.remote.as_deref(), &settings)?;
     let synced = if args.no_push { store.fetch(&remote)? } else { store.sync(&remote)? };
-    if args.logs {
-        for log in store.sync_logs(&remote, !args.no_push)? {
-            ui.warn(format_args!("'{log}' was not pushed, since its work holds what looks like a secret"));
-        }
+    let logs = args.logs.then(|| store.sync_logs(&remote, !args.no_push)).transpose()?;
+    for log in logs.iter().flat_map(|logs| &logs.kept_back) {
+        ui.warn(format_args!("'{log}' was not pushed, since its work holds what looks like a secret"));
     }
 
     let view = store.read()?;
@@ -68,6 +69,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let cycles = graph.cycles();
     ui.say(match (synced.merged, synced.pushed) {
         _ if view.tip().is_none() => format!("neither this clone nor '{remote}' has any tasks"),
+        (false, false) if logs.is_some() => format!("the tasks are as on '{remote}'"),
         (false, false) => format!("nothing new from '{remote}'"),
         (false, true) => format!("pushed to '{remote}'"),
         (true, pushed) => {
@@ -78,6 +80,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             )
         }
     });
+    if let Some(SyncedLogs { received, pushed, .. }) = logs {
+        ui.say(format_args!("{} fetched, and {pushed} pushed", text::count(received, "log")));
+    }
     for cycle in &cycles {
         ui.warn(format_args!("the clones' edits make a {cycle}, and its tasks are blocked"));
         ui.hint("`git ralph edit ID --not-after OTHER` removes an edge");
@@ -91,7 +96,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     }
     let _ = super::tidy_in_background(&store);
     let report =
-        Report { remote: &remote.to_string(), synced: &synced, cycles: &cycles, untrusted: &untrusted };
+        Report { remote: &remote.to_string(), synced: &synced, logs, cycles: &cycles, untrusted: &untrusted };
     ui.result(&report, |_| Ok(()))
 }
 

@@ -48,7 +48,7 @@ impl Sum for Usage {
 }
 
 /// A sum that keeps what is known when some of it is not.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Spent {
     pub attempts: usize,
     pub tokens: u64,

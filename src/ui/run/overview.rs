@@ -14,6 +14,7 @@ use crate::{
 pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     for run in &overview.runs {
         let state = match &run.state {
+            RunState::Live if run.cancelled => "is cancelled, and stops after the attempts under way".into(),
             RunState::Live => format!("is live, as process {}", run.info.pid),
             RunState::Waiting { reason, until } => {
                 format!("is waiting until {until}: {}", text::line(reason))
@@ -33,7 +34,7 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
         }
     }
     for feature in &overview.features {
-        standing(out, &feature.standing, "done")?;
+        standing(out, &feature.standing, if feature.merged { "done and merged" } else { "done" })?;
         if feature.spent.attempts > 0 || feature.ready > 0 {
             let ready = (feature.ready > 0).then(|| format!("{} ready; ", feature.ready));
             writeln!(out, "  {}{}", ready.unwrap_or_default(), text::spent(&feature.spent))?;

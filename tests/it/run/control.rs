@@ -51,6 +51,7 @@ fn a_detached_run_can_be_watched_and_cancelled() {
 
     let tail = project.spawn(&["tail", "--json"]);
     project.ralph(&["cancel"]).ok().says("will stop");
+    project.ralph(&["status"]).ok().says("is cancelled");
     project.mark("go");
     assert_eq!(tail.wait().ok().events("run_end")[0]["stopped"], "cancelled");
     assert_eq!(project.landed(), std::slice::from_ref(&first));
@@ -95,4 +96,31 @@ fn the_notify_command_hears_of_holds_and_the_end() {
         [&told[0]["event"], &told[0]["reason"], &told[1]["event"]],
         ["hold", "Which $(touch owned)?", "run_end"]
     );
+}
+
+#[test]
+fn status_tells_a_merged_feature_from_one_that_is_only_done() {
+    let project = Project::with_agent(HONEST);
+    project.ralph(&["drop", &project.add(&["Not wanted", "--feature", "gone"])]).ok();
+    project.ralph(&["run", "-m", "Do it"]).ok();
+    assert!(!project.ralph(&["status"]).ok().says("git ralph finish default").stdout.contains("gone"));
+    project.git(&["merge", "-q", "ralph/default"]);
+    project.ralph(&["status"]).ok().says("1 task done and merged");
+}
+
+#[test]
+fn a_plan_can_be_rehearsed_before_it_is_imported_and_a_chain_is_pointed_out() {
+    let project = Project::with_agent(HONEST);
+    project.write("plan.md", "- [ ] One\n- [ ] Two\n- [ ] Three\n");
+    let rehearsal = project.json(&["run", "plan.md", "--dry-run"]);
+    assert_eq!(rehearsal["order"][2]["title"], "Three");
+    assert!(rehearsal["prompt"].as_str().unwrap().contains("One"));
+    assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
+    project.ralph(&["run", "plan.md", "-j", "2"]).ok().says("only one of 3 tasks can start");
+}
+
+#[test]
+fn a_failed_agents_last_words_are_its_reason() {
+    let project = Project::with_agent("echo Starting; echo 'No such model' >&2; exit 9");
+    project.ralph(&["run", "-m", "Do it", "--once"]).exits(3).says("exited with code 9: No such model");
 }

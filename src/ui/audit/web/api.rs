@@ -17,7 +17,7 @@ use crate::{
     clock::Time,
     graph::{ClosedBy, FeatureName, RoleName, State, Status, Task, TaskId},
     hash::Oid,
-    run::{self, Event, RunInfo, RunStatus, Stamped},
+    run::{self, Event, Feed, RunStatus, Stamped},
     store::{Store, View, record::Outcome},
     ui::{tasks::Detail, text},
     workflow,
@@ -58,7 +58,7 @@ impl Live {
         let mut events = Vec::new();
         for file in &files {
             let mut last = VecDeque::new();
-            for stamped in RunInfo::read(file).filter(|it| !matches!(it.event, Event::Progress { .. })) {
+            for stamped in Feed::open(file).filter(|it| !matches!(it.event, Event::Progress { .. })) {
                 last.drain(..usize::from(last.len() == EVENTS));
                 last.push_back(stamped);
             }

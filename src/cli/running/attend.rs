@@ -1,0 +1,88 @@
+//! A run with its audience: the display, the notify command, and a person who can answer questions.
+
+use std::{
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
+
+use anyhow::Result;
+
+use crate::{
+    cli::workflows,
+    config::Settings,
+    error::Exit,
+    git::Repo,
+    process::Cancel,
+    run::{self, Event, Events, Notifier, Options, Presence, Runner},
+    store::Store,
+    ui::{Ui, run::Display},
+};
+
+/// Run, and run again for as long as questions are answered at the terminal.
+pub fn attend(
+    ui: &Ui,
+    repo: &Repo,
+    options: &Options,
+    settings: &Settings,
+    mut first: Option<Event>,
+) -> Result<Exit> {
+    let cancel = Cancel::on_signals()?;
+    loop {
+        let exit = run_once(ui, repo, options, settings, &cancel, first.take())?;
+        if exit != Exit::Waiting || !interview(ui, repo, options, &cancel)? {
+            return Ok(exit);
+        }
+    }
+}
+
+fn run_once(
+    ui: &Ui,
+    repo: &Repo,
+    options: &Options,
+    settings: &Settings,
+    cancel: &Cancel,
+    first: Option<Event>,
+) -> Result<Exit> {
+    let presence = Arc::new(Presence::announce(repo)?);
+    let log = run::events_dir(repo)?.join("notify.log");
+    let notifier =
+        settings.notify.clone().map(|command| Notifier::start(command, log.clone())).transpose()?;
+    let audience = Arc::new(Mutex::new((Display::new(ui), notifier)));
+    let events = Events::new({
+        let (presence, audience) = (presence.clone(), audience.clone());
+        move |event| {
+            let (display, notifier) = &mut *audience.lock().unwrap_or_else(PoisonError::into_inner);
+            let stamped = presence.record(event);
+            notifier.iter().for_each(|notifier| notifier.hear(&stamped));
+            // The work goes on although nobody reads of it.
+            let _ = display.show(&stamped);
+        }
+    });
+    first.into_iter().for_each(|event| events.emit(event));
+    let exit = run::run(&Runner::new(repo, events, cancel.clone()), &presence, options, settings);
+    presence.leave();
+    if let Err(error) = Store::open(repo).tidy() {
+        ui.detail(format_args!("the store was not packed: {error:#}"));
+    }
+    let notifier = audience.lock().unwrap_or_else(PoisonError::into_inner).1.take();
+    if notifier.is_some_and(|notifier| !notifier.finish()) {
+        ui.warn(format_args!("ralph.notify failed; its last output is in '{}'", log.display()));
+    }
+    exit
+}
+
+/// Ask the roles' questions at the terminal. Returns whether any was answered.
+fn interview(ui: &Ui, repo: &Repo, options: &Options, cancel: &Cancel) -> Result<bool> {
+    // Reading an answer does not look at the flag that Ctrl-C now sets.
+    let over = cancel.child();
+    std::thread::spawn({
+        let over = over.clone();
+        move || {
+            over.sleep(Duration::MAX);
+            over.signal().map(|signal| std::process::exit(Exit::Signal(signal).code().into()))
+        }
+    });
+    let answered = workflows::interview(ui, repo, options.feature.as_slice());
+    over.cancel();
+    answered
+}
