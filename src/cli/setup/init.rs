@@ -19,8 +19,8 @@ use crate::{
 
 /// Show the detected gates and set-up, and save them where you can change them
 ///
-/// A project whose tests are detected needs no init. Detection reads HEAD, so commit first. What the
-/// file already says is kept, unless a flag replaces it.
+/// A project whose tests are detected needs no init. Detection reads HEAD, so commit first. With a flag
+/// that names a setting, only that is saved. Otherwise what is saved already is kept.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph init\n  git ralph init --shared --gate 'make check'")]
 pub struct Args {
@@ -151,11 +151,16 @@ fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBu
     let steps: Vec<_> =
         steps.map(|(step, number): (_, u32)| Gate { name: number.to_string(), ..step }).collect();
     let gates: Vec<_> = settings.gates.iter().chain(&settings.ui_gate).cloned().collect();
+    // Saved gates no longer follow the project, and they beat a plan's, so naming an agent must not save them.
+    let names_nothing = args.gates.is_empty()
+        && args.setup.is_empty()
+        && [&args.agent, &args.agent_command, &args.model].iter().all(|flag| flag.is_none());
     for (key, commands, is_given) in
         [("gate", gates, !args.gates.is_empty()), ("setup", steps, !args.setup.is_empty())]
     {
-        if !file.replace_commands(key, &commands, is_given || args.refresh)? {
-            ui.say(format!("kept the ralph.{key} that the file has; `--refresh` would replace it"));
+        let replaces = is_given || args.refresh;
+        if (replaces || names_nothing) && !file.replace_commands(key, &commands, replaces)? {
+            ui.say(format!("kept the ralph.{key} that was saved before; `--refresh` would replace it"));
         }
     }
     // A found agent is not saved: it is a fact about this machine today.

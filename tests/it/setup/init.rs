@@ -58,6 +58,13 @@ fn what_the_user_wrote_is_replaced_only_on_request() {
 }
 
 #[test]
+fn naming_an_agent_leaves_the_gates_to_detection() {
+    let project = Project::with(&[("go.mod", "")]);
+    project.ralph(&["init", "--agent-command", "true"]).ok().says("go test");
+    assert_eq!(project.git(&["config", "--get-regexp", "^ralph"]), "ralph.agentcommand true");
+}
+
+#[test]
 fn with_nothing_to_detect_it_says_how_to_name_a_gate() {
     Project::with(&[]).ralph(&["init"]).ok().says("git ralph init --gate CMD");
 }
