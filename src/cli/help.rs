@@ -1,27 +1,26 @@
 //! Finding one's way: the commands by subject, and what to type after a usage error.
 
-use clap::{Command, Subcommand, error::ErrorKind};
+use clap::{Command, error::ErrorKind};
 
-use super::{audit, plans, proving, running, setup, tasks, workflows};
 use crate::error::Problem;
 
-type Includes = fn(&str) -> bool;
-
 /// In the order in which a newcomer meets them.
-const SUBJECTS: [(&str, Includes); 6] = [
-    ("Setting up", setup::Command::has_subcommand),
-    ("Tasks", tasks::Command::has_subcommand),
-    ("Plans", plans::Command::has_subcommand),
-    ("Running", running::Command::has_subcommand),
-    ("Workflows", workflows::Command::has_subcommand),
-    ("Audit", |name| audit::Command::has_subcommand(name) || proving::Command::has_subcommand(name)),
+const SUBJECTS: [(&str, &str); 7] = [
+    ("Setting up", "init doctor install"),
+    ("Tasks", "add import list ready show graph edit note drop reopen export"),
+    ("Running", "run status tail cancel finish"),
+    ("When a person is needed", "answer approve ask take close"),
+    ("Workflows", "new remember memory eval"),
+    ("Audit", "report log diff why verify web"),
+    ("Upkeep", "sync gc"),
 ];
 
 /// The program, with its commands listed under a heading for each subject.
 pub fn grouped(program: Command) -> Command {
     let header = *program.get_styles().get_header();
-    let lists = SUBJECTS.map(|(subject, includes)| {
-        let commands = program.get_subcommands().filter(|command| includes(command.get_name())).cloned();
+    let lists = SUBJECTS.map(|(subject, names)| {
+        let commands = names.split(' ').filter_map(|name| program.find_subcommand(name)).zip(0..);
+        let commands = commands.map(|(command, place)| command.clone().display_order(place));
         let list = Command::new(subject).subcommands(commands).disable_help_subcommand(true);
         let list = list.max_term_width(100).help_template("{subcommands}").render_help();
         format!("{header}{subject}:{header:#}\n{}\n", list.ansi())
@@ -36,16 +35,23 @@ pub fn misuse(program: &Command, error: &clap::Error) -> Problem {
     let text = error.to_string();
     let message = text.rsplit_once("For more information").map_or(text.as_str(), |(message, _)| message);
     let problem = Problem::usage(message.trim().trim_start_matches("error: "));
-    let named = std::env::args_os().skip(1).find(|arg| !arg.as_encoded_bytes().starts_with(b"-"));
-    let Some(command) = named.and_then(|name| program.find_subcommand(name)) else {
-        return problem.hint("`git ralph -h` lists the commands");
-    };
+    let Some(command) = named(program) else { return problem.hint(more(program)) };
     let examples = command.get_after_help().filter(|_| error.kind() == ErrorKind::MissingRequiredArgument);
     let examples = examples.map(|examples| {
         format!("for example{}", examples.to_string().trim_start_matches(char::is_alphabetic))
     });
-    examples
-        .into_iter()
-        .fold(problem, Problem::hint)
-        .hint(format!("`git ralph {} -h` says more", command.get_name()))
+    examples.into_iter().fold(problem, Problem::hint).hint(more(program))
+}
+
+/// Where to read about the command that was typed.
+pub fn more(program: &Command) -> String {
+    match named(program) {
+        Some(command) => format!("`git ralph {} -h` says more", command.get_name()),
+        None => "`git ralph -h` lists the commands".into(),
+    }
+}
+
+fn named(program: &Command) -> Option<&Command> {
+    program
+        .find_subcommand(std::env::args_os().skip(1).find(|arg| !arg.as_encoded_bytes().starts_with(b"-"))?)
 }

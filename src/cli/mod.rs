@@ -148,7 +148,10 @@ fn failed(ui: &Ui, error: &anyhow::Error) -> Exit {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return Exit::Done;
     }
-    let problem = Problem::of(error);
+    let mut problem = Problem::of(error);
+    if problem.hints.is_empty() && problem.exit == Exit::Usage {
+        problem = problem.hint(help::more(&Cli::whole()));
+    }
     ui.error(&problem);
     problem.exit
 }

@@ -48,6 +48,11 @@ impl Ui {
         Ok(out.flush()?)
     }
 
+    /// A result that only `--json` prints, since the commentary has told a person all of it.
+    pub fn data(&self, value: &impl Serialize) -> Result<()> {
+        self.result(value, |_| Ok(()))
+    }
+
     /// Commentary, which `-q` silences.
     pub fn say(&self, message: impl Display) {
         self.comment(Verbosity::Normal, "", message);
@@ -71,18 +76,15 @@ impl Ui {
         #[derive(Serialize)]
         struct Json<'a> {
             error: &'a str,
-            hints: &'a [String],
+            hints: &'a [&'a str],
             exit: u8,
         }
+        let hints = next_steps(&problem.hints);
         if self.json {
-            let json = Json { error: &problem.message, hints: &problem.hints, exit: problem.exit.code() };
             // With stdout gone there is nobody left to tell.
-            let _ = self.result(&json, |_| Ok(()));
+            let _ = self.data(&Json { error: &problem.message, hints: &hints, exit: problem.exit.code() });
         }
-        self.comment(Verbosity::Quiet, style("error: ").for_stderr().red(), &problem.message);
-        for hint in &problem.hints {
-            self.comment(Verbosity::Quiet, style("hint: ").for_stderr().cyan(), hint);
-        }
+        let _ = writeln!(io::stderr(), "{}", failure(&problem.message, &problem.hints));
     }
 
     /// Commentary is made safe here, so it may quote anything but cannot carry colour of its own.
@@ -92,4 +94,20 @@ impl Ui {
             let _ = io::stderr().write_all(line.as_bytes());
         }
     }
+}
+
+/// A failure that nobody foresaw, such as git's or the disk's, has a next step too.
+fn next_steps(hints: &[String]) -> Vec<&str> {
+    match hints {
+        [] => vec!["`git ralph doctor` checks git, the store, the settings and the gates"],
+        hints => hints.iter().map(String::as_str).collect(),
+    }
+}
+
+/// An error and its hints. They are never folded, since a command has to survive being pasted.
+fn failure(message: &str, hints: &[String]) -> String {
+    let (error, hint) = (style("error:").for_stderr().red(), style("hint:").for_stderr().cyan());
+    let hints: String =
+        next_steps(hints).iter().map(|step| format!("\n{hint} {}", text::block(step))).collect();
+    format!("{error} {}{hints}", text::block(message))
 }

@@ -30,10 +30,12 @@ pub fn clip(text: &str, width: usize) -> String {
 /// Safe text, broken between words where `term` would break it inside one. Each line goes on below
 /// its own start, and at least `hang` columns in. A file or a pipe gets the lines whole, for grep.
 pub fn fold(term: &Term, hang: usize, text: &str) -> String {
-    match term.size_checked() {
-        Some((_, columns)) if term.is_term() => fold_at(columns.into(), hang, text),
-        _ => text.into(),
-    }
+    columns(term).map_or_else(|| text.into(), |columns| fold_at(columns, hang, text))
+}
+
+/// The width of a terminal; a file or a pipe has none.
+pub fn columns(term: &Term) -> Option<usize> {
+    term.size_checked().filter(|_| term.is_term()).map(|(_, columns)| columns.into())
 }
 
 fn fold_at(columns: usize, hang: usize, text: &str) -> String {
@@ -55,12 +57,27 @@ pub fn cost(usd: Option<f64>) -> String {
 }
 
 pub fn spent(spent: &Spent) -> String {
-    let (attempts, known) = (count(spent.attempts, "attempt"), cost(Some(spent.known_cost_usd)));
+    match spent.attempts {
+        0 => "no attempt yet".into(),
+        attempts => format!("{}, {}", count(attempts, "attempt"), known_cost(spent)),
+    }
+}
+
+pub fn known_cost(spent: &Spent) -> String {
+    let known = cost(Some(spent.known_cost_usd));
     match spent.attempts_of_unknown_cost {
-        0 if spent.attempts == 0 => "no attempt yet".into(),
-        0 => format!("{attempts}, {known}"),
-        _ if spent.known_cost_usd == 0.0 => format!("{attempts}, {}", cost(None)),
-        unknown => format!("{attempts}, {known} and {unknown} of unknown cost"),
+        0 => known,
+        _ if spent.known_cost_usd == 0.0 => cost(None),
+        unknown => format!("{known} and {unknown} of unknown cost"),
+    }
+}
+
+/// In the form that settings take: "950 tokens", "241k tokens", "1.2m tokens".
+pub fn tokens(number: u64) -> String {
+    match number {
+        0..10_000 => format!("{number} tokens"),
+        10_000..999_500 => format!("{}k tokens", (number + 500) / 1000),
+        _ => format!("{:.1}m tokens", number as f64 / 1e6),
     }
 }
 
@@ -80,7 +97,13 @@ pub fn count(number: usize, noun: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::fold_at;
+    use super::{fold_at, tokens};
+
+    #[test]
+    fn large_counts_of_tokens_are_rounded() {
+        let short = [9_999, 240_900, 999_499, 999_500].map(tokens);
+        assert_eq!(short, ["9999 tokens", "241k tokens", "999k tokens", "1.0m tokens"]);
+    }
 
     #[test]
     fn lines_fold_between_words_and_keep_their_indent() {

@@ -44,3 +44,43 @@ fn a_hold_says_its_reason_once_and_how_to_release_it() {
     assert_eq!(ran.stderr.matches("Which colour?").count(), 1, "{}", ran.stderr);
     project.ralph(&["finish", "default"]).exits(3).says(&answer);
 }
+
+#[test]
+fn a_run_that_cannot_start_says_only_why() {
+    let project = Project::with_agent("true");
+    project.add(&["Do it"]);
+    let ran = project.ralph(&["run", "--agent", "nobody"]).exits(2);
+    assert_eq!(ran.stdout, "");
+    let labels: Vec<_> = ran.stderr.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    assert_eq!(labels, ["error:", "hint:"], "{}", ran.stderr);
+}
+
+#[test]
+fn an_error_that_has_no_next_step_of_its_own_gets_one() {
+    let project = Project::with_agent("true");
+    project.ralph(&["run", "-j", "0"]).exits(2).says("hint: `git ralph run -h`");
+    project.write(".git/ralph", "A file where the locks belong.");
+    let failed = project.ralph(&["add", "Do it", "--json"]).exits(1).says("hint: ");
+    assert_eq!(failed.json()["hints"].as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_task_out_of_attempts_leads_to_them_and_the_known_cost_is_kept() {
+    let paid =
+        r#"touch broken; test $RALPH_ATTEMPT = 2 || echo '{"usage": {"cost_usd": 1}}' > $RALPH_RESULT"#;
+    let project = Project::with_agent(paid);
+    let id = project.add(&["Do it"]);
+    let ran = project.ralph(&["run", "--max-attempts", "2"]).exits(3);
+    ran.says(&format!("git ralph show {id}\n")).says("$1.00 and 1 of unknown cost");
+}
+
+#[test]
+fn an_approval_ends_with_the_agents_account_and_the_reason() {
+    let agent = r#"mkdir -p .git-ralph; echo Be brief > .git-ralph/rules.md
+        printf %s '{"summary": "It had no\nrules"}' > $RALPH_RESULT"#;
+    let project = Project::with_agent(agent);
+    project.add(&["Do it"]);
+    project.ralph(&["run"]).exits(4);
+    let shown = project.ralph(&["approve", "--dry-run"]).ok();
+    shown.says("+Be brief\n\nThe agent says\n  It had no rules\n\nHeld for approval\n");
+}

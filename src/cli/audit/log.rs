@@ -104,7 +104,7 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<()> {
     if ui.json {
         let wanted = log.filter(|entry| args.commits || !matches!(entry, Ok(Entry::Commit { .. })));
         let entries: Vec<_> = wanted.take(limit).collect::<Result<_>>()?;
-        ui.result(&entries, |_| Ok(()))?;
+        ui.data(&entries)?;
     } else {
         let layout = Layout { oneline: args.oneline, every_commit: args.commits, limit };
         ui::audit::page(repo, |out| ui::audit::log::write(out, log, layout).map(|shown| attempts = shown))?;

@@ -93,7 +93,7 @@ pub fn run(command: Command, ui: &Ui) -> Result<Exit> {
         Command::End => end()?.into(),
         Command::Stop => {
             if let Some(answer) = stop()? {
-                Ui { json: true, ..*ui }.result(&answer, |_| Ok(()))?;
+                Ui { json: true, ..*ui }.data(&answer)?;
             }
             return Ok(Exit::Done);
         }

@@ -100,7 +100,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         }
     }
 
-    ui.result(&doctor.checks, |_| Ok(()))?;
+    ui.data(&doctor.checks)?;
     Ok(match doctor.checks.iter().map(|check| check.finding.status).max() {
         Some(Health::Failed) => Exit::Error,
         Some(Health::Red) => Exit::NotProven,

@@ -6,16 +6,15 @@ use std::{
 };
 
 use anyhow::Result;
-use console::style;
-use serde::Serialize;
 
 use crate::{
     error::Problem,
-    graph::{FeatureName, Hold, HoldKind, State, Status, Task, TaskId},
-    store::View,
+    git::Repo,
+    graph::{FeatureName, Hold, HoldKind, State, Status, Task},
+    store::{View, record::Attempt},
     ui::{
         Ui,
-        tasks::{command, release},
+        tasks::{Approval, release},
         text,
     },
 };
@@ -44,24 +43,11 @@ pub struct Args {
     yes: bool,
 }
 
-#[derive(Default, Serialize)]
-struct Request {
-    task: Option<TaskId>,
-    title: Option<String>,
-    hold: Option<Hold>,
-    diff: Option<String>,
-    commands: BTreeSet<String>,
-    approved: bool,
-}
-
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
     view.store().refuse_in_attempt()?;
-    let mut request = if args.commands {
-        Request::for_commands(&view)?
-    } else {
-        Request::for_task(&view, choose(&view, args.task)?)?
-    };
+    let mut request =
+        if args.commands { for_commands(&view)? } else { for_task(&view, choose(&view, args.task)?)? };
     if !ui.json {
         ui.result(&request, |out| request.write(out))?;
     }
@@ -71,9 +57,10 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
                 .hint("`git ralph answer ID TEXT` sends work back")
                 .into());
         }
-        request.grant(&view, ui)?;
+        grant(&request, &view, ui)?;
+        request.approved = true;
     }
-    ui.result(&request, |_| Ok(()))
+    ui.data(&request)
 }
 
 fn confirm() -> Result<bool> {
@@ -116,91 +103,71 @@ fn choose(view: &View, name: Option<String>) -> Result<Task> {
     Ok(waiting.pop().ok_or_else(none)?)
 }
 
-impl Request {
-    fn for_commands(view: &View) -> Result<Self> {
-        let mut commands = BTreeSet::new();
-        for node in view.graph()?.nodes() {
-            commands.extend(view.untrusted(&view.task(node.id)?)?);
-        }
-        if commands.is_empty() {
-            return Err(Problem::new("no command waits for approval").hint("git ralph run").into());
-        }
-        Ok(Self { commands, ..Self::default() })
+fn for_commands(view: &View) -> Result<Approval> {
+    let mut commands = BTreeSet::new();
+    for node in view.graph()?.nodes() {
+        commands.extend(view.untrusted(&view.task(node.id)?)?);
     }
+    if commands.is_empty() {
+        return Err(Problem::new("no command waits for approval").hint("git ralph run").into());
+    }
+    Ok(Approval { commands, ..Approval::default() })
+}
 
-    fn for_task(view: &View, task: Task) -> Result<Self> {
-        let (hold, commands) = (approval_of(&task).cloned(), BTreeSet::from_iter(view.untrusted(&task)?));
-        if hold.is_none() && commands.is_empty() {
-            let nothing =
-                Problem::new(format!("'{}' is {}, with nothing to approve", task.id, task.status()));
-            return Err(nothing
-                .hint(release(&task).unwrap_or_else(|| format!("git ralph show {}", task.id)))
-                .into());
-        }
-        let diff = Self::diff(view, &task, hold.as_ref())?;
-        Ok(Self { task: Some(task.id), title: Some(task.title), hold, diff, commands, approved: false })
+fn for_task(view: &View, task: Task) -> Result<Approval> {
+    let (hold, commands) = (approval_of(&task).cloned(), BTreeSet::from_iter(view.untrusted(&task)?));
+    if hold.is_none() && commands.is_empty() {
+        let nothing = Problem::new(format!("'{}' is {}, with nothing to approve", task.id, task.status()));
+        return Err(nothing
+            .hint(release(&task).unwrap_or_else(|| format!("git ralph show {}", task.id)))
+            .into());
     }
+    let asking = match hold.as_ref().and_then(|hold| hold.digest) {
+        Some(digest) => view.attempts(task.id)?.into_iter().rfind(|attempt| attempt.approval == Some(digest)),
+        None => None,
+    };
+    let diff = asking.as_ref().map(|attempt| diff(view.store().repo(), attempt)).transpose()?.flatten();
+    let summary = asking.and_then(|attempt| attempt.summary);
+    Ok(Approval {
+        task: Some(task.id),
+        title: Some(task.title),
+        hold,
+        summary,
+        diff,
+        commands,
+        approved: false,
+    })
+}
 
-    /// The work of the attempt that asked for this approval.
-    fn diff(view: &View, task: &Task, hold: Option<&Hold>) -> Result<Option<String>> {
-        let Some(digest) = hold.and_then(|hold| hold.digest) else { return Ok(None) };
-        let asking = view.attempts(task.id)?.into_iter().rfind(|attempt| attempt.approval == Some(digest));
-        let Some((start, snapshot)) = asking.and_then(|attempt| Some((attempt.start, attempt.snapshot?)))
-        else {
-            return Ok(None);
-        };
-        let repo = view.store().repo();
-        if !repo.has(snapshot) {
-            let away =
-                Problem::new(format!("the work that '{}' needs approved is in another clone", task.id));
-            return Err(away
-                .hint("approve it there, or run `git ralph sync --logs` there and then here")
-                .into());
-        }
-        // Plumbing, and every file as text, so that no setting or attribute can hide part of the change.
-        let diff = repo.git(["diff-tree", "-p", "--text", "-M", &start.to_string(), &snapshot.to_string()]);
-        Ok(Some(diff.run()?.text()))
+fn diff(repo: &Repo, attempt: &Attempt) -> Result<Option<String>> {
+    let Some(snapshot) = attempt.snapshot else { return Ok(None) };
+    if !repo.has(snapshot) {
+        let away =
+            Problem::new(format!("the work of '{}', which needs approval, is in another clone", attempt.id));
+        return Err(away.hint("approve it there, or run `git ralph sync --logs` there and then here").into());
     }
+    // Plumbing, and every file as text, so that no setting or attribute can hide part of the change.
+    let diff =
+        repo.git(["diff-tree", "-p", "--text", "-M", &attempt.start.to_string(), &snapshot.to_string()]);
+    Ok(Some(diff.run()?.text()))
+}
 
-    fn write(&self, out: &mut dyn Write) -> Result<()> {
-        if let Some((id, title)) = self.task.zip(self.title.as_ref()) {
-            writeln!(out, "{}  {}", style(id).yellow(), style(text::line(title)).bold())?;
+fn grant(request: &Approval, view: &View, ui: &Ui) -> Result<()> {
+    view.store().trust_all(&request.commands)?;
+    let Some((id, shown)) = request.task.zip(request.hold.as_ref()) else {
+        ui.say(format_args!("approved {}", text::count(request.commands.len(), "command")));
+        return Ok(());
+    };
+    let task = super::change(view.store(), &format!("Approve {id}"), |txn| {
+        if approval_of(&txn.task(id)?) != Some(shown) {
+            let stale = Problem::new(format!("'{id}' changed while you were reading"));
+            return Err(stale.hint(format!("git ralph approve {id}")).into());
         }
-        if let Some(hold) = &self.hold {
-            writeln!(out, "\n{}\n", text::block(hold.reason.trim_end()))?;
-        }
-        for line in self.diff.iter().flat_map(|diff| diff.lines()) {
-            let line = command(line);
-            match line.trim_start_matches('"').chars().next() {
-                Some('+') => writeln!(out, "{}", style(line).green())?,
-                Some('-') => writeln!(out, "{}", style(line).red())?,
-                _ => writeln!(out, "{line}")?,
-            }
-        }
-        if !self.commands.is_empty() {
-            writeln!(out, "{}", style("Commands from another clone, which will run on this machine").bold())?;
-        }
-        self.commands.iter().try_for_each(|untrusted| Ok(writeln!(out, "  $ {}", command(untrusted))?))
-    }
-
-    fn grant(&mut self, view: &View, ui: &Ui) -> Result<()> {
-        view.store().trust_all(&self.commands)?;
-        self.approved = true;
-        let Some((id, shown)) = self.task.zip(self.hold.as_ref()) else {
-            ui.say(format_args!("approved {}", text::count(self.commands.len(), "command")));
-            return Ok(());
-        };
-        let task = super::change(view.store(), &format!("Approve {id}"), |txn| {
-            if approval_of(&txn.task(id)?) != Some(shown) {
-                let stale = Problem::new(format!("'{id}' changed while you were reading"));
-                return Err(stale.hint(format!("git ralph approve {id}")).into());
-            }
-            txn.update(id, |task| {
-                task.approved.extend(shown.digest);
-                task.state = State::Open;
-            })
-        })?;
-        super::released(ui, &task, "approved");
-        Ok(())
-    }
+        txn.update(id, |task| {
+            task.approved.extend(shown.digest);
+            task.state = State::Open;
+        })
+    })?;
+    super::released(ui, &task, "approved");
+    Ok(())
 }

@@ -16,11 +16,9 @@ use crate::{
 /// Hold a task until a person answers a question
 ///
 /// This is an agent's honest way out of a task that it cannot do as written. Inside an attempt the
-/// question is always about the attempt's own task.
+/// id is left out, and the question is about the attempt's own task.
 #[derive(Debug, clap::Args)]
-#[command(
-    after_help = "Example:\n  git ralph ask \"The test expects UTC but the task says local time. Which is it?\""
-)]
+#[command(after_help = "Example:\n  git ralph ask x9f \"UTC or local time?\"")]
 pub struct Args {
     #[command(flatten)]
     remark: Remark,

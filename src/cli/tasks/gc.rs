@@ -57,5 +57,5 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     if !args.dry_run {
         store.pack()?;
     }
-    ui.result(&report, |_| Ok(()))
+    ui.data(&report)
 }

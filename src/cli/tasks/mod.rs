@@ -116,15 +116,15 @@ fn report(ui: &Ui, store: &Store, ids: &[TaskId]) -> Result<()> {
     let view = store.read()?;
     let row = |task: Task| view.graph_around(&task).map(|graph| Row::new(task, &graph));
     match ids.iter().map(|&id| row(view.task(id)?)).collect::<Result<Vec<_>>>()?.as_slice() {
-        [one] => ui.result(one, |_| Ok(())),
-        several => ui.result(&several, |_| Ok(())),
+        [one] => ui.data(one),
+        several => ui.data(&several),
     }
 }
 
 /// The result of a command whose request is in an attempt's inbox.
 fn queued(ui: &Ui, what_happens: &str) -> Result<()> {
     ui.say(what_happens);
-    ui.result(&serde_json::json!({ "queued": true }), |_| Ok(()))
+    ui.data(&serde_json::json!({ "queued": true }))
 }
 
 fn released(ui: &Ui, task: &Task, how: &str) {

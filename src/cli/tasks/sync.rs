@@ -97,7 +97,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let _ = super::tidy_in_background(&store);
     let report =
         Report { remote: &remote.to_string(), synced: &synced, logs, cycles: &cycles, untrusted: &untrusted };
-    ui.result(&report, |_| Ok(()))
+    ui.data(&report)
 }
 
 /// Notes are derived from the state, so they are written again here rather than merged.

@@ -41,7 +41,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         None => Store::open(&crate::cli::repo()?)
             .transact("remember", |txn| txn.remember(lesson.clone()).map(drop))?,
     }
-    ui.result(&lesson, |_| Ok(()))?;
+    ui.data(&lesson)?;
     ui.say(format_args!("remembered under {}", lesson.heading));
     Ok(Exit::Done)
 }

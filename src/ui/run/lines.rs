@@ -1,6 +1,9 @@
 //! The lines that stay on the screen, or in a log.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use console::{Term, style};
 
@@ -8,8 +11,8 @@ use crate::{
     gate::Purpose,
     graph::TaskId,
     run::{Ending, Event, Held, Terms},
-    store::record::{Outcome, Usage},
-    ui::{Verbosity, text},
+    store::record::{Outcome, Usage, Verdict},
+    ui::{Verbosity, failure, text},
 };
 
 const LISTED_TESTS: usize = 10;
@@ -21,14 +24,24 @@ pub(super) struct Lines {
     verbosity: Verbosity,
     /// Live rows show what is going on, so that lines need only tell what came of it.
     is_live: bool,
-    last_activity: HashMap<TaskId, String>,
+    /// The run's first line, kept until there is work, so that a run which cannot start says only why.
+    opening: Option<String>,
+    under_way: HashMap<TaskId, Said>,
     /// Why each task's last attempt ended, which its hold need not say again.
     last_reason: HashMap<TaskId, String>,
 }
 
+/// What has been said of an attempt so far.
+#[derive(Default)]
+struct Said {
+    activity: String,
+    failed_gates: HashSet<String>,
+    verdict: Option<Verdict>,
+}
+
 impl Lines {
     pub fn new(verbosity: Verbosity, is_live: bool) -> Self {
-        Self { verbosity, is_live, last_activity: HashMap::new(), last_reason: HashMap::new() }
+        Self { verbosity, is_live, opening: None, under_way: HashMap::new(), last_reason: HashMap::new() }
     }
 
     pub fn of(&mut self, event: &Event) -> Option<String> {
@@ -37,9 +50,13 @@ impl Lines {
             Event::RunStart { jobs, max_iterations, until, .. } => {
                 let until = until.map(|until| format!(", until {until}")).unwrap_or_default();
                 let attempts = text::count(*max_iterations as usize, "attempt");
-                (Verbosity::Normal, format!("run: {}, at most {attempts}{until}", text::count(*jobs, "slot")))
+                self.opening =
+                    Some(format!("run: {}, at most {attempts}{until}\n", text::count(*jobs, "slot")));
+                return None;
             }
-            Event::FeatureStart(started) => (Verbosity::Normal, terms(started)),
+            Event::FeatureStart(started) => {
+                (Verbosity::Normal, self.opening.take().unwrap_or_default() + &terms(started))
+            }
             Event::SetupStart { command, .. } => (passing, format!("setting up: {}", text::line(command))),
             Event::BaseFails { gate, tests, excerpt, .. } => {
                 (Verbosity::Normal, base_fails(gate, tests, excerpt))
@@ -49,7 +66,7 @@ impl Lines {
             }
             Event::Progress { task, activity, usage } => {
                 let activity = text::clip(activity.as_deref()?, 120);
-                if self.last_activity.insert(*task, activity.clone()).as_ref() == Some(&activity) {
+                if std::mem::replace(&mut self.said(*task).activity, activity.clone()) == activity {
                     return None;
                 }
                 (
@@ -60,27 +77,36 @@ impl Lines {
                     ),
                 )
             }
-            Event::GateStart { task, gate, purpose } => (
-                Verbosity::Verbose,
-                format!("{}   gate '{}' runs{}", whose(*task, *purpose), text::line(gate), on_what(*purpose)),
-            ),
+            Event::GateStart { task, gate, purpose } => {
+                (Verbosity::Verbose, gate_line(*task, gate, "runs", *purpose))
+            }
             Event::GateResult { task, gate, purpose, passed, seconds } => {
-                let result = match (passed, purpose) {
-                    (true, _) => "passed",
-                    (false, Purpose::Evidence) => "fails, as it should,",
-                    (false, _) => "failed",
+                let failed = task.map(|task| &mut self.said(task).failed_gates);
+                let (result, level) = match (passed, purpose) {
+                    // The gates before a failed one run again with it, which is no news.
+                    (true, Purpose::Rerun)
+                        if failed.as_ref().is_some_and(|failed| !failed.contains(gate)) =>
+                    {
+                        ("passed", Verbosity::Verbose)
+                    }
+                    (true, _) => ("passed", passing),
+                    (false, Purpose::Evidence) => ("fails, as it should,", passing),
+                    (false, _) => {
+                        failed.map(|failed| failed.insert(gate.clone()));
+                        ("failed", passing)
+                    }
                 };
-                let (gate, on, took) = (text::line(gate), on_what(*purpose), took(*seconds));
-                (passing, format!("{}   gate '{gate}' {result}{on} ({took})", whose(*task, *purpose)))
+                (level, format!("{} ({})", gate_line(*task, gate, result, *purpose), took(*seconds)))
             }
             Event::Review { task, role, verdict, findings } => {
+                self.said(*task).verdict = Some(*verdict);
                 let findings = text::count(findings.len(), "finding");
                 (Verbosity::Normal, format!("{task}   {role} says {verdict}, with {findings}"))
             }
             Event::TaskEnd(ended) => {
-                self.last_activity.remove(&ended.task);
+                let said = self.under_way.remove(&ended.task).unwrap_or_default();
                 self.last_reason.extend(ended.reason.clone().map(|reason| (ended.task, reason)));
-                (Verbosity::Normal, ending(ended))
+                (Verbosity::Normal, ending(ended, said.verdict))
             }
             Event::Hold(Held { task, hold, .. }) => {
                 let is_told = self.last_reason.remove(task).is_some_and(|told| hold.reason.ends_with(&told));
@@ -92,19 +118,17 @@ impl Lines {
                 (Verbosity::Normal, format!("waiting until {until}: {}", text::line(reason)))
             }
             Event::Notice { message } => (Verbosity::Normal, format!("note: {}", text::block(message))),
-            Event::Error { message, hints } => {
-                let hints = hints
-                    .iter()
-                    .map(|hint| format!("\n{} {}", style("hint:").for_stderr().cyan(), text::block(hint)));
-                let error = style("error:").for_stderr().red();
-                (Verbosity::Quiet, format!("{error} {}{}", text::block(message), hints.collect::<String>()))
-            }
+            Event::Error { message, hints } => (Verbosity::Quiet, failure(message, hints)),
             Event::PlanImported { .. } | Event::RunEnd(_) => return None,
         };
         // Errors and notices may hold commands, which have to survive being pasted.
         let is_prose = !matches!(event, Event::Error { .. } | Event::Notice { .. });
         (self.verbosity >= level)
             .then(|| if is_prose { text::fold(&Term::stderr(), MARGIN, &line) } else { line })
+    }
+
+    fn said(&mut self, task: TaskId) -> &mut Said {
+        self.under_way.entry(task).or_default()
     }
 }
 
@@ -143,9 +167,11 @@ fn base_fails(gate: &str, tests: &[String], excerpt: &str) -> String {
     )
 }
 
-fn ending(ended: &Ending) -> String {
+fn ending(ended: &Ending, verdict: Option<Verdict>) -> String {
     let word = style(ended.outcome.to_string().replace('_', " ")).for_stderr();
     let word = match ended.outcome {
+        // Its report has landed, but "proven" would read as a pass.
+        Outcome::Proven if verdict == Some(Verdict::Fail) => style("reported".into()).for_stderr().yellow(),
         Outcome::Proven | Outcome::Red => word.green(),
         outcome if outcome.is_failure() => word.red(),
         _ => word.yellow(),
@@ -169,7 +195,7 @@ fn below(reason: &str) -> String {
 pub(super) fn spent(usage: Usage) -> Option<String> {
     match usage.cost_usd {
         Some(usd) if usd > 0.0 => Some(text::cost(Some(usd))),
-        _ => (usage.tokens() > 0).then(|| format!("{} tokens", usage.tokens())),
+        _ => (usage.tokens() > 0).then(|| text::tokens(usage.tokens())),
     }
 }
 
@@ -177,17 +203,15 @@ pub(super) fn took(seconds: f64) -> String {
     text::duration(Duration::try_from_secs_f64(seconds).unwrap_or_default())
 }
 
-fn on_what(purpose: Purpose) -> &'static str {
-    match purpose {
+fn gate_line(task: Option<TaskId>, gate: &str, does: &str, purpose: Purpose) -> String {
+    let on = match purpose {
+        Purpose::Candidate if task.is_none() => " on the branch's tip",
         Purpose::Candidate => "",
         Purpose::Baseline => " before any change",
         Purpose::Rerun => " on a second try",
         Purpose::Pinned => " with the earlier tests",
         Purpose::Evidence => " without the change",
-    }
-}
-
-fn whose(task: Option<TaskId>, purpose: Purpose) -> String {
-    let tree = if matches!(purpose, Purpose::Baseline) { "base" } else { "tip" };
-    task.map_or_else(|| format!("{tree:8}"), |task| task.to_string())
+    };
+    let whose = task.map(|task| format!("{task}   ")).unwrap_or_default();
+    format!("{whose}gate '{}' {does}{on}", text::line(gate))
 }

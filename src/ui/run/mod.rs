@@ -12,12 +12,16 @@ pub use overview::overview;
 pub use rehearsal::rehearsal;
 
 use super::{Ui, Verbosity};
-use crate::run::{Event, Stamped};
+use crate::{
+    run::{Event, Stamped},
+    store::record::Spent,
+};
 
 pub struct Display {
     ui: Ui,
     lines: lines::Lines,
     rows: Option<rows::Rows>,
+    spent: Spent,
 }
 
 impl Display {
@@ -26,27 +30,31 @@ impl Display {
             && ui.verbosity > Verbosity::Quiet
             && io::stderr().is_terminal()
             && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
-        Self {
-            ui: *ui,
-            lines: lines::Lines::new(ui.verbosity, is_live),
-            rows: is_live.then(rows::Rows::default),
-        }
+        Self::with(*ui, is_live)
     }
 
     /// Lines only, even on a terminal and even with `--json`.
     pub fn plain(ui: &Ui) -> Self {
-        Self { ui: Ui { json: false, ..*ui }, lines: lines::Lines::new(ui.verbosity, false), rows: None }
+        Self::with(Ui { json: false, ..*ui }, false)
+    }
+
+    fn with(ui: Ui, is_live: bool) -> Self {
+        let (lines, rows) = (lines::Lines::new(ui.verbosity, is_live), is_live.then(rows::Rows::default));
+        Self { ui, lines, rows, spent: Spent::default() }
     }
 
     pub fn show(&mut self, stamped: &Stamped) -> anyhow::Result<()> {
         if self.ui.json {
-            return self.ui.result(stamped, |_| Ok(()));
+            return self.ui.data(stamped);
         }
         if let Some(rows) = &mut self.rows {
             rows.update(&stamped.event);
         }
+        if let Event::TaskEnd(ended) = &stamped.event {
+            self.spent.add(ended.usage);
+        }
         if let Event::RunEnd(summary) = &stamped.event {
-            self.ui.result(summary, |out| summary::write(out, summary))?;
+            self.ui.result(summary, |out| summary::write(out, summary, &self.spent))?;
             summary::hints(&self.ui, summary);
         } else if let Some(text) = self.lines.of(&stamped.event) {
             let print = || io::stderr().write_all(format!("{text}\n").as_bytes());

@@ -7,24 +7,38 @@ use console::Term;
 
 use super::lines::took;
 use crate::{
+    error::Exit,
+    graph::HoldKind,
     run::{Standing, Summary},
+    store::record::Spent,
     ui::{Ui, text},
 };
 
-pub(super) fn write(out: &mut dyn Write, summary: &Summary) -> Result<()> {
-    if summary.features.is_empty() && summary.attempts == 0 && summary.exit != 0 {
+/// The run could not start, and its error should be the last thing on the screen.
+fn never_started(summary: &Summary) -> bool {
+    let has_failed = matches!(Exit::from_code(summary.exit), Exit::Error | Exit::Usage | Exit::Locked);
+    summary.attempts == 0 && (has_failed || summary.exit != 0 && summary.features.is_empty())
+}
+
+/// `seen` is the sum of the attempts that were shown, which keeps the costs that are known.
+pub(super) fn write(out: &mut dyn Write, summary: &Summary, seen: &Spent) -> Result<()> {
+    if never_started(summary) {
         return Ok(());
     }
     if let Some(reason) = &summary.stopped {
         writeln!(out, "stopped: {}", text::line(reason))?;
     }
-    summary.features.iter().try_for_each(|feature| standing(out, feature, "proven"))?;
+    summary.features.iter().try_for_each(|feature| standing(out, feature, "proven in this run"))?;
     if summary.attempts == 0 {
         return Ok(writeln!(out, "no attempt was made")?);
     }
-    let (attempts, cost) =
-        (text::count(summary.attempts as usize, "attempt"), text::cost(summary.usage.cost_usd));
-    Ok(writeln!(out, "{attempts} in {}, {cost}", took(summary.seconds))?)
+    let cost = summary.usage.cost_usd.map_or_else(|| text::known_cost(seen), |usd| text::cost(Some(usd)));
+    Ok(writeln!(
+        out,
+        "{} in {}, {cost}",
+        text::count(summary.attempts as usize, "attempt"),
+        took(summary.seconds)
+    )?)
 }
 
 /// A feature's counts, then each held task with the command that releases it.
@@ -40,6 +54,9 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
         let reason = format!("    {}", text::clip(&held.hold.reason, 400));
         writeln!(out, "{}", text::fold(&Term::stdout(), 0, &reason))?;
+        if held.hold.kind == HoldKind::Attempts {
+            writeln!(out, "    git ralph show {}", held.task)?;
+        }
         writeln!(out, "    {}", held.hold.next_step(held.task))?;
     }
     if standing.waiting {
@@ -50,6 +67,9 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
 }
 
 pub(super) fn hints(ui: &Ui, summary: &Summary) {
+    if never_started(summary) {
+        return;
+    }
     if summary.features.is_empty() && summary.exit == 0 {
         ui.hint("add a task with `git ralph add \"...\"`");
     }
@@ -58,8 +78,8 @@ pub(super) fn hints(ui: &Ui, summary: &Summary) {
         if feature.open == 0 && feature.held.is_empty() && feature.done > 0 {
             ui.hint(format_args!("review with `git ralph log`, then `git ralph finish {name} --merge`"));
         } else if feature.open > 0 && summary.stopped.is_some() {
-            ui.hint(format_args!("go on with `git ralph run {name}`"));
-        } else if feature.open > 0 && feature.stopped.is_none() && summary.exit != 1 {
+            ui.hint(format_args!("go on with `git ralph run {name}` and the same flags"));
+        } else if feature.open > 0 && feature.held.is_empty() && feature.stopped.is_none() && summary.exit != 1 {
             ui.hint(format_args!("see what blocks the rest with `git ralph list --feature {name}`"));
         }
     }

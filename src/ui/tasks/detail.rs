@@ -3,12 +3,12 @@
 use std::io::Write;
 
 use anyhow::Result;
-use console::style;
+use console::{Term, style};
 use serde::Serialize;
 
-use super::{Row, command, release, standing, status};
+use super::{Row, command, heading, release, standing, status};
 use crate::{
-    graph::{Author, Closed, FeatureName, Kind, State, Status, Task, TaskId},
+    graph::{Author, Closed, FeatureName, HoldKind, Kind, State, Status, Task, TaskId},
     store::{Note, View, record::Attempt},
     ui::text,
     workflow::{self, Document},
@@ -16,11 +16,11 @@ use crate::{
 
 /// Another task that the one shown has to do with.
 #[derive(Serialize)]
-pub struct Relative {
-    pub id: TaskId,
-    pub title: String,
-    pub status: Status,
-    pub feature: FeatureName,
+struct Relative {
+    id: TaskId,
+    title: String,
+    status: Status,
+    feature: FeatureName,
 }
 
 impl From<Task> for Relative {
@@ -71,7 +71,7 @@ impl Detail {
 
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let task = &self.row.task;
-        writeln!(out, "{}  {}", style(task.id).yellow(), style(text::line(&task.title)).bold())?;
+        writeln!(out, "{}", heading(task.id, &task.title))?;
         for (name, value) in self.facts().into_iter().filter(|(_, value)| !value.is_empty()) {
             writeln!(out, "{:9} {value}", style(name).dim())?;
         }
@@ -82,7 +82,7 @@ impl Detail {
             writeln!(out, "\n{}\n\n{}", style(text::line(path)).bold(), text::block(text.trim_end()))?;
         }
         if let State::Held { hold } = &task.state {
-            section(out, &format!("Held: {}", hold.kind), [text::block(&hold.reason)])?;
+            section(out, held(hold.kind), [prose(&text::block(&hold.reason))])?;
         }
         section(out, "Acceptance", task.acceptance.iter().map(|line| format!("- {}", text::block(line))))?;
         let checks = task.checks.iter().map(|check| {
@@ -155,16 +155,38 @@ fn section(out: &mut dyn Write, heading: &str, items: impl IntoIterator<Item = S
     Ok(())
 }
 
+fn held(kind: HoldKind) -> &'static str {
+    match kind {
+        HoldKind::Question => "Held for an answer",
+        HoldKind::Approval => "Held for approval",
+        HoldKind::Attempts => "Held after its last attempt",
+        HoldKind::Blocked => "Held as blocked",
+        HoldKind::BlockedEnv => "Held for something that this machine lacks",
+    }
+}
+
+/// Folded to fit under a section's deepest indent.
+fn prose(safe: &str) -> String {
+    text::fold(&Term::stdout(), 0, &textwrap::indent(safe, "    "))
+        .replace("\n    ", "\n")
+        .trim_start()
+        .into()
+}
+
 fn note(note: &Note) -> String {
     let who = note.by.as_deref().map_or_else(|| note.author.to_string(), text::line);
-    format!("{}\n{}", style(format!("{}  {} by {who}", note.time, note.kind)).dim(), text::block(&note.text))
+    format!(
+        "{}\n{}",
+        style(format!("{}  {} by {who}", note.time, note.kind)).dim(),
+        prose(&text::block(&note.text))
+    )
 }
 
 fn attempt(attempt: &Attempt) -> String {
     let model = text::line(attempt.model.as_deref().unwrap_or(&attempt.agent));
     let took = text::duration(attempt.ended.since(attempt.started));
     let said = attempt.reason.as_ref().or(attempt.summary.as_ref());
-    let said = said.map(|said| format!("\n{}", text::clip(said, 200))).unwrap_or_default();
+    let said = said.map(|said| format!("\n{}", prose(&text::clip(said, 200)))).unwrap_or_default();
     let Attempt { id, role, outcome, usage, .. } = attempt;
     format!(
         "{}  {outcome}  {role}, {model}, {took}, {}{said}",

@@ -3,9 +3,9 @@
 use std::io::Write;
 
 use anyhow::Result;
-use console::style;
+use console::Term;
 
-use super::{Row, status};
+use super::Row;
 use crate::{
     graph::{IdMap, Status, TaskId},
     ui::text,
@@ -24,7 +24,7 @@ const FILLS: [(Status, &str); 5] = [
 /// Subtasks under their parents, each with what blocks it.
 pub fn tree(out: &mut dyn Write, rows: &[Row]) -> Result<()> {
     let mut unseen: IdMap<Vec<&Row>> = rows.iter().map(|row| (row.task.id, Vec::new())).collect();
-    let mut roots = Vec::new();
+    let (mut roots, columns) = (Vec::new(), text::columns(&Term::stdout()));
     for row in rows {
         row.task.parent.and_then(|parent| unseen.get_mut(&parent)).unwrap_or(&mut roots).push(row);
     }
@@ -33,9 +33,7 @@ pub fn tree(out: &mut dyn Write, rows: &[Row]) -> Result<()> {
         let mut stack = vec![(root, String::new(), "", "")];
         while let Some((row @ Row { task, .. }, indent, branch, below)) = stack.pop() {
             let Some(subtasks) = unseen.remove(&task.id) else { continue };
-            let status = status(task.status(), !row.blocked_by.is_empty());
-            let (id, title) = (style(task.id).yellow(), text::line(&task.title));
-            writeln!(out, "{indent}{branch}{id}  {status}  {title}{}", style(row.remark()).dim())?;
+            writeln!(out, "{}", row.line(&format!("{indent}{branch}{}", row.lead()), columns))?;
             stack.extend(subtasks.into_iter().rev().enumerate().map(|(from_last, subtask)| {
                 let (branch, next) = if from_last == 0 { ("└─ ", "   ") } else { ("├─ ", "│  ") };
                 (subtask, format!("{indent}{below}"), branch, next)

@@ -33,37 +33,52 @@ impl Row {
         Self { ready: graph.is_ready(task.id), blocked_by, task: Task { origin: None, ..task } }
     }
 
-    pub(super) fn remark(&self) -> String {
+    fn remark(&self) -> String {
         let blockers = self.blocked_by.iter().take(BLOCKERS_SHOWN).map(Blocker::to_string);
         let more = self.blocked_by.len().saturating_sub(BLOCKERS_SHOWN);
         let standing = standing(&self.task).map(|standing| text::clip(&standing, 60));
         let parts: Vec<_> =
             standing.into_iter().chain(blockers).chain((more > 0).then(|| format!("{more} more"))).collect();
-        if parts.is_empty() { String::new() } else { format!("  ({})", parts.join(", ")) }
+        parts.join(", ")
+    }
+
+    pub(super) fn lead(&self) -> String {
+        format!(
+            "{}  {:7}  ",
+            style(self.task.id).yellow(),
+            status(self.task.status(), !self.blocked_by.is_empty())
+        )
+    }
+
+    /// The title and the remark after `lead`, cut to fit in `columns`. The remark gives way first, down to half.
+    pub(super) fn line(&self, lead: &str, columns: Option<usize>) -> String {
+        let (mut title, mut remark) = (text::line(&self.task.title), self.remark());
+        if let Some(columns) = columns {
+            let brackets = if remark.is_empty() { 0 } else { "  ()".len() };
+            let room = columns.saturating_sub(measure_text_width(lead) + brackets).max(20);
+            title = text::clip(&title, room - measure_text_width(&remark).min(room / 2));
+            remark = text::clip(&remark, room - measure_text_width(&title));
+        }
+        if remark.is_empty() {
+            format!("{lead}{title}")
+        } else {
+            format!("{lead}{title}  {}", style(format!("({remark})")).dim())
+        }
     }
 }
 
-/// On a terminal, titles are cut to fit. The feature is shown only where there are several.
+/// The feature is shown only where there are several.
 pub fn table(out: &mut dyn Write, rows: &[Row]) -> Result<()> {
     let is_mixed = rows.array_windows().any(|[a, b]| a.task.feature != b.task.feature);
     let widths = rows.iter().map(|row| measure_text_width(row.task.feature.as_str()));
     let feature_width = widths.max().unwrap_or(0);
-    let columns = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
+    let columns = text::columns(&Term::stdout());
     for row @ Row { task, .. } in rows {
-        let status = status(task.status(), !row.blocked_by.is_empty());
-        let mut lead = format!("{}  {status:7}  P{}  ", style(task.id).yellow(), task.priority);
+        let mut lead = format!("{}P{}  ", row.lead(), task.priority);
         if is_mixed {
             lead += &format!("{}  ", pad_str(task.feature.as_str(), feature_width, Alignment::Left, None));
         }
-        let remark = row.remark();
-        let title = match columns {
-            Some(columns) => {
-                let room = columns.saturating_sub(measure_text_width(&lead) + measure_text_width(&remark));
-                text::clip(&task.title, room.max(30))
-            }
-            None => text::line(&task.title),
-        };
-        writeln!(out, "{lead}{title}{}", style(remark).dim())?;
+        writeln!(out, "{}", row.line(&lead, columns))?;
     }
     Ok(())
 }

@@ -1,18 +1,24 @@
 //! Tasks as people see them: in a list, one in full, and as a graph.
 
+mod approval;
 mod detail;
 pub mod graph;
 mod list;
 
+pub use approval::Approval;
 use console::{StyledObject, style};
-pub use detail::{Detail, Relative};
+pub use detail::Detail;
 pub use list::{Row, table};
 
 use super::text;
-use crate::graph::{Closed, ClosedBy, State, Status, Task};
+use crate::graph::{Closed, ClosedBy, State, Status, Task, TaskId};
+
+fn heading(id: TaskId, title: &str) -> String {
+    format!("{}  {}", style(id).yellow(), style(text::line(title)).bold())
+}
 
 /// A task's status in colour, where an open task that cannot start reads as blocked.
-pub fn status(status: Status, is_blocked: bool) -> StyledObject<&'static str> {
+fn status(status: Status, is_blocked: bool) -> StyledObject<&'static str> {
     match status {
         Status::Open if is_blocked => style("blocked").dim(),
         Status::Open => style("open"),
@@ -24,7 +30,7 @@ pub fn status(status: Status, is_blocked: bool) -> StyledObject<&'static str> {
 }
 
 /// What a task's status leaves unsaid, on one line: on what evidence it is done, or why it is held.
-pub fn standing(task: &Task) -> Option<String> {
+fn standing(task: &Task) -> Option<String> {
     let because = |what: &str, reason: &Option<String>| match reason {
         Some(reason) => format!("{what}: {}", text::line(reason)),
         None => what.to_owned(),
