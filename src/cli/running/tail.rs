@@ -13,7 +13,7 @@ use crate::{
 
 /// Follow the live runs until they end, or show the last one again
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Examples:\n  git ralph tail\n  git ralph tail 7k2m --json")]
+#[command(after_help = "Examples:\n  git ralph tail\n  git ralph tail 7k2 --json")]
 pub struct Args {
     /// Only this task's events, or this run's
     #[arg(value_name = "ID")]

@@ -27,7 +27,7 @@ use crate::{
 #[command(after_help = "Example:
   git ralph new feature \"Export a report as CSV\" --feature csv
   git ralph run csv
-  git ralph new --print prompts/dev.md > .git-ralph/prompts/dev.md")]
+  git ralph new --print prompts/dev.md")]
 pub struct Args {
     /// The workflow's name
     #[arg(value_name = "WORKFLOW", required_unless_present_any = ["list", "print"])]

@@ -1,13 +1,12 @@
-//! The demo and the tutorial, run as a reader would, and the links between pages.
+//! The demo, the tutorial and the examples for GitHub Actions, run as a reader would.
 
 use std::{fs, path::Path};
 
-use pulldown_cmark::{Event, Parser, Tag};
+use regex::Regex;
 use serde_json::Value;
 
+use super::pages::{Page, ROOT};
 use crate::support::{BINARY, Project, Ran};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
 #[test]
 fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
@@ -17,7 +16,20 @@ fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
     let path = format!("{}:{}", toolchain.display(), project.env["PATH"].display());
     let project =
         project.with_env("PATH", path).with_env("GIT_RALPH", BINARY).with_env("TMPDIR", &project.dir);
-    project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().says("scripted").says("keeps_digits");
+    let ran = project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().says("scripted");
+
+    // The README has what the agent said and how each attempt ended, up to the first proof.
+    let is_told = Regex::new(r"^\w{8} (  Done|[a-z ]+: )|^ {9}\S").unwrap();
+    let lines: Vec<_> = ran.stderr.lines().filter(|line| is_told.is_match(line)).collect();
+    let excerpt =
+        lines[..=lines.iter().position(|line| line.contains(" proven: ")).unwrap()].join("\n") + "\n";
+    let varies = Regex::new(r"(?m)^\w{8} |\([0-9a-f]{8},|[\d.m]+s\)").unwrap();
+    let shown = &Page::read("README.md").blocks("text")[0];
+    assert_eq!(
+        varies.replace_all(shown, "_"),
+        varies.replace_all(&excerpt, "_"),
+        "README.md should show:\n{excerpt}"
+    );
 
     let demo = project.at(fs::read_dir(&project.dir).unwrap().next().unwrap().unwrap().path().join("slug"));
     let outcomes: Vec<_> = demo.landed().iter().map(|id| demo.outcomes(id)).collect();
@@ -37,34 +49,12 @@ fn the_tutorial_runs_from_top_to_bottom() {
             grep -q English && echo 'It greets.' > README.md
         fi"#;
     project.git(&["config", "--global", "ralph.agentCommand", agent]);
-    let script = super::fenced(include_str!("../../../docs/tutorial.md"), "sh").concat();
+    let script = Page::read("docs/tutorial.md").blocks("sh").concat();
     project.run("sh", &["-ex", "-c", &script]).ok();
 
     let greeter = project.at("greeter");
     assert_eq!(greeter.run("sh", &["greet.sh", "--loud", "Ada"]).ok().out(), "HELLO, ADA");
     assert_eq!(greeter.trailers("main", "Ralph-Task").len(), 4);
-}
-
-#[test]
-fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
-    let root = Path::new(ROOT);
-    let readme = fs::read_to_string(root.join("README.md")).unwrap();
-    let mut pages = vec![root.join("README.md")];
-    for entry in fs::read_dir(root.join("docs")).unwrap().map(Result::unwrap) {
-        let name = entry.file_name().into_string().unwrap();
-        if name.ends_with(".md") {
-            assert!(readme.contains(&format!("(docs/{name})")), "README.md does not list docs/{name}");
-            pages.push(entry.path());
-        }
-    }
-    for page in pages {
-        for event in Parser::new(&fs::read_to_string(&page).unwrap()) {
-            if let Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) = event {
-                let file = page.with_file_name(dest_url.split('#').next().unwrap());
-                assert!(dest_url.contains("://") || file.exists(), "{} links to {dest_url}", page.display());
-            }
-        }
-    }
 }
 
 /// Run one step of a GitHub Actions example, as the runner would.

@@ -1,11 +1,12 @@
 //! `git ralph install`, and the generated files that the repository carries.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     fs,
     path::{Path, PathBuf},
 };
 
+use super::pages::ROOT;
 use crate::support::{BINARY, Project};
 
 fn contents(dir: &Path) -> BTreeMap<String, String> {
@@ -20,7 +21,7 @@ fn the_man_pages_are_up_to_date() {
     let project = Project::nothing();
     project.ralph(&["install", "--prefix", "."]).ok();
     let fresh = contents(&project.dir.join("share/man/man1"));
-    let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("man");
+    let dir = Path::new(ROOT).join("man");
     if std::env::var_os("UPDATE_MAN").is_some() {
         let _ = fs::remove_dir_all(&dir);
         fs::create_dir(&dir).unwrap();
@@ -32,6 +33,31 @@ fn the_man_pages_are_up_to_date() {
     assert!(stale.is_empty(), "stale: {stale:?}\nrun `UPDATE_MAN=1 cargo test man_pages`");
     for (name, page) in fresh {
         assert!(page.contains(".SH EXAMPLES"), "{name} has no example");
+    }
+}
+
+/// The scripts name no command or flag, but ask the program. So they are stale if they are not the ones
+/// that it installs, or if it does not answer as they expect.
+#[test]
+fn the_completions_are_up_to_date() {
+    let project = Project::nothing();
+    let installed = project.json(&["install", "--prefix", "."]);
+    let files: Vec<PathBuf> = serde_json::from_value(installed["files"].clone()).unwrap();
+    let scripts = files.iter().filter(|file| !file.starts_with(project.dir.join("share/man")));
+    let scripts: BTreeSet<_> = scripts.map(|file| project.read(file)).collect();
+    assert_eq!(scripts, contents(&Path::new(ROOT).join("completions")).into_values().collect());
+    assert!(scripts.iter().all(|script| script.contains("git-ralph complete -- ")));
+
+    let offered = |words: &[&str]| -> BTreeSet<String> {
+        let ran = project.ralph(&[&["complete", "--"], words].concat()).ok();
+        ran.stdout.lines().map(|line| line.split_once('\t').unwrap().0.into()).collect()
+    };
+    let (program, names) = (super::program(), offered(&[""]));
+    for command in program.get_subcommands().filter(|command| !command.is_hide_set()) {
+        let name = command.get_name();
+        let flags = command.get_arguments().filter(|arg| !arg.is_hide_set()).filter_map(|arg| arg.get_long());
+        assert!(names.contains(name), "{name}");
+        assert_eq!(offered(&[name, "--"]), flags.map(|flag| format!("--{flag}")).collect(), "{name}");
     }
 }
 

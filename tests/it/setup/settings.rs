@@ -89,12 +89,9 @@ fn a_bad_committed_config_is_named_with_its_fix() {
 }
 
 #[test]
-fn the_manual_has_every_key_and_its_examples_are_accepted() {
+fn the_manual_has_every_key() {
     let manual = include_str!("../../../docs/settings.md");
     for key in Key::general() {
         assert!(manual.contains(&format!("`ralph.{key}`")), "docs/settings.md lacks ralph.{key}");
     }
-    let examples = super::fenced(manual, "ini").concat();
-    let project = Project::with(&[(".git-ralph/config", &examples)]);
-    assert_eq!(gates(&project, INIT), ["npm run typecheck", "go vet ./... && go test ./..."]);
 }

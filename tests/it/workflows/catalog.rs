@@ -83,22 +83,13 @@ fn a_bad_request_adds_nothing() {
     project.ralph(&["new", "feature", "Greet people"]).exits(1).says("already under way");
 }
 
-/// The manual's example: each fenced block whose first line is a comment with a path is that file.
+/// The manual's example: each block of YAML or Jinja is the file that its first line names.
 #[test]
 fn the_custom_workflow_in_the_manual_runs() {
     let cast = Cast::new();
-    for block in include_str!("../../../docs/custom-workflows.md").split("```").skip(1).step_by(2) {
-        let (_, text) = block.split_once('\n').unwrap();
-        if let Some(path) = text
-            .lines()
-            .next()
-            .unwrap()
-            .split(' ')
-            .find(|word| word.starts_with(".git-ralph/"))
-            .filter(|_| text.starts_with(['#', '{']))
-        {
-            cast.write(path, text);
-        }
+    let page = crate::setup::pages::Page::read("docs/custom-workflows.md");
+    for text in [page.blocks("yaml"), page.blocks("jinja")].concat() {
+        cast.write(text.split_whitespace().nth(1).unwrap(), &text);
     }
     cast.commit("Add a workflow");
     cast.does("writer.1", "echo 'Greets.' > README.md; touch code.txt");

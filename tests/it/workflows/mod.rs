@@ -1,4 +1,4 @@
-mod cast;
+pub mod cast;
 mod catalog;
 mod decompose;
 mod eval;
