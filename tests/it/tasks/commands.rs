@@ -139,7 +139,7 @@ fn graph_draws_edges_and_keeps_titles_as_text() {
     let y = project.add(&["Y", "--parent", &p]);
     let z = project.add(&["Z", "--parent", &x]);
     let tree = format!(
-        "{a}  open  Say \"hi\" <b>\\\n\
+        "{a}  open     Say \"hi\" <b>\\\n\
          {p}  blocked  Parent  (2 open subtasks, after {a})\n\
          ├─ {x}  blocked  X  (1 open subtask, after {a})\n\
          │  └─ {z}  blocked  Z  (after {a})\n\
