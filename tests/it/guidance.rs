@@ -20,7 +20,7 @@ fn help_lists_every_command_once_and_each_has_an_example() {
 #[test]
 fn a_usage_error_points_to_help_that_needs_no_man_page() {
     let project = Project::with(&[("README.md", "")]);
-    project.ralph(&["finish"]).exits(2).says("git ralph finish csv").says("`git ralph finish -h`");
+    project.ralph(&["answer"]).exits(2).says("git ralph answer 7k2").says("`git ralph answer -h`");
     let unknown = project.ralph(&["rnu"]).exits(2).says("`git ralph -h`");
     assert!(!unknown.stderr.contains("--help"), "{}", unknown.stderr);
 }

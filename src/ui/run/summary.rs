@@ -79,7 +79,11 @@ pub(super) fn hints(ui: &Ui, summary: &Summary) {
             ui.hint(format_args!("review with `git ralph log`, then `git ralph finish {name} --merge`"));
         } else if feature.open > 0 && summary.stopped.is_some() {
             ui.hint(format_args!("go on with `git ralph run {name}` and the same flags"));
-        } else if feature.open > 0 && feature.held.is_empty() && feature.stopped.is_none() && summary.exit != 1 {
+        } else if feature.open > 0
+            && feature.held.is_empty()
+            && feature.stopped.is_none()
+            && summary.exit != 1
+        {
             ui.hint(format_args!("see what blocks the rest with `git ralph list --feature {name}`"));
         }
     }

@@ -81,9 +81,13 @@ impl World {
         cast.write("spec.md", "- [ ] Greet by name\n");
         cast.write("src/parse.rs", &"// A line.\n".repeat(50));
         cast.commit("Add plans");
-        for (name, script) in
-            [("gh", GH), ("dot", "#!/bin/sh\ncat"), ("make", "#!/bin/sh"), ("cargo", "#!/bin/sh")]
-        {
+        for (name, script) in [
+            ("gh", GH),
+            ("dot", "#!/bin/sh\ncat"),
+            ("make", "#!/bin/sh"),
+            ("cargo", "#!/bin/sh"),
+            ("bd", "#!/bin/sh"),
+        ] {
             cast.write(cast.scratch("bin").join(name), script);
         }
         // No example may reach an agent that is installed here, or put man pages beside the build.
