@@ -192,6 +192,16 @@ pub fn remove_all(path: &Path) -> Result<()> {
     }
 }
 
+/// Make an empty directory. One that is there stays the same one, since a sandbox may have it mounted.
+pub fn empty(dir: &Path) -> Result<()> {
+    if !fs::symlink_metadata(dir).is_ok_and(|found| found.is_dir()) {
+        remove_all(dir)?;
+        fs::create_dir_all(dir)?;
+    }
+    fs::set_permissions(dir, fs::Permissions::from_mode(0o700))?;
+    fs::read_dir(dir)?.try_for_each(|entry| remove_all(&entry?.path()))
+}
+
 /// Tests and package managers leave read-only folders behind, from which nothing can be deleted.
 fn despite_permissions<T, E>(dir: &Path, delete: impl Fn() -> Result<T, E>) -> Result<T, E> {
     delete().or_else(|_| {

@@ -1,6 +1,8 @@
 //! A command line, and running it to its end without supervision.
 
 use std::{
+    collections::BTreeMap,
+    env,
     ffi::{OsStr, OsString},
     fmt,
     io::Write,
@@ -161,6 +163,14 @@ impl Cmd {
             };
         }
         command
+    }
+
+    /// Every variable that it starts with.
+    pub(super) fn environment(&self) -> Vec<(OsString, OsString)> {
+        let command = self.command();
+        let mut all: BTreeMap<_, _> = env::vars_os().map(|(name, value)| (name, Some(value))).collect();
+        all.extend(command.get_envs().map(|(name, value)| (name.into(), value.map(Into::into))));
+        all.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
     }
 }
 

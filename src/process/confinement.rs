@@ -2,13 +2,15 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    path::PathBuf,
+    fs::File,
+    os::unix::fs::MetadataExt,
+    path::{self, Path, PathBuf},
     sync::LazyLock,
 };
 
 use anyhow::Result;
 
-use super::{Cmd, Scope, myself};
+use super::{Cmd, Scope, job::Job};
 use crate::error::Problem;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -51,33 +53,72 @@ impl Confinement {
     }
 }
 
-/// The command as it is really started: in the scope's directory, environment and confinement.
-pub(super) fn confine(cmd: &Cmd, scope: &Scope) -> Result<Cmd> {
-    let dir = cmd.dir.as_ref().unwrap_or(&scope.dir);
+/// The command as its watchdog starts it: in the scope's directory, environment and wrapper.
+pub(super) fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
+    let dir = path::absolute(cmd.dir.as_ref().unwrap_or(&scope.dir))?;
     let mut outer = match &scope.confinement {
-        Confinement::None => Cmd::new(located(&cmd.program)),
-        Confinement::Bubblewrap => bubblewrap(&scope.mounts)
-            // The watchdog is out of sight in there, so bubblewrap's own arguments carry its badge.
-            .args(["--setenv".into(), "RALPH_WATCHDOG".into(), myself::badge(&scope.owner)])
-            .args(["--chdir".as_ref(), dir.as_os_str(), "--".as_ref(), &located(&cmd.program)]),
+        Confinement::None | Confinement::Bubblewrap => Cmd::new(located(&cmd.program)),
         // A wrapper may be a container, with a PATH of its own.
         Confinement::Wrapper(line) => wrapper(line, &scope.mounts)?.arg(&cmd.program),
     }
     .args(&cmd.args);
     outer.env.extend(scope.env.iter().cloned());
-    outer = outer.dir(dir);
+    outer = outer.dir(&dir);
     outer.env.extend(cmd.env.iter().cloned());
-    Ok(outer)
+    let env = outer.environment();
+    Ok(Job { program: outer.program, args: outer.args, dir: dir.into(), env })
 }
 
-fn bubblewrap(mounts: &[Mount]) -> Cmd {
+/// The program that follows becomes process 1 in there. Nothing inside can stop or kill that one, and
+/// when it ends the kernel kills the rest.
+pub(super) fn bubblewrap(mounts: &[Mount]) -> Cmd {
     let base = Cmd::new(&*BUBBLEWRAP)
-        .args(["--dev-bind", "/", "/", "--unshare-pid", "--proc", "/proc", "--die-with-parent"])
-        // Root would otherwise keep the right to undo the mounts.
-        .args(["--cap-drop", "CAP_SYS_ADMIN"]);
+        .args(["--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc", "--chdir", "/"])
+        // Root would otherwise keep the right to undo the mounts, and to take over the watchdog.
+        .args(["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE"]);
     mounts.iter().fold(base, |cmd, mount| {
         cmd.arg(if mount.writable { "--bind" } else { "--ro-bind-try" }).args([&mount.source, &mount.target])
     })
+}
+
+/// A mount as it was made. It stays with the file that it was made from, so it no longer protects a
+/// path whose file has been replaced, as `git config` does.
+pub(super) struct Mounted {
+    mount: Mount,
+    identity: Option<Identity>,
+    /// While it is open, no other file can get its number.
+    _source: Option<File>,
+}
+
+#[derive(PartialEq)]
+struct Identity {
+    device: u64,
+    inode: u64,
+    /// A file that was unlinked and linked again has the same number, and has lost its mount.
+    changed: Option<(i64, i64)>,
+}
+
+impl Identity {
+    fn of(path: &Path) -> Option<Self> {
+        let about = path.metadata().ok()?;
+        let changed = (!about.is_dir()).then(|| (about.ctime(), about.ctime_nsec()));
+        Some(Self { device: about.dev(), inode: about.ino(), changed })
+    }
+}
+
+impl Mounted {
+    /// Call it just before the mount is made.
+    pub fn note(mount: &Mount) -> Self {
+        Self {
+            _source: File::open(&mount.source).ok(),
+            identity: Identity::of(&mount.source),
+            mount: mount.clone(),
+        }
+    }
+
+    pub fn stands_for(&self, mount: &Mount) -> bool {
+        self.mount == *mount && self.identity == Identity::of(&mount.source)
+    }
 }
 
 fn wrapper(line: &str, mounts: &[Mount]) -> Result<Cmd> {

@@ -6,12 +6,17 @@ use std::{
     collections::{HashMap, HashSet},
     env, fs,
     process::{self, Command},
+    thread,
+    time::Duration,
 };
 
 use super::{Signal, signal};
 
 /// Set to use on Linux what other systems use, so that it can be tested there.
-const FORCE_PORTABLE: &str = "RALPH_PORTABLE_SUPERVISION";
+pub(super) const FORCE_PORTABLE: &str = "RALPH_PORTABLE_SUPERVISION";
+
+/// How long to let the killed die before looking again.
+const PAUSE: Duration = Duration::from_millis(2);
 
 fn is_portable() -> bool {
     !cfg!(target_os = "linux") || env::var_os(FORCE_PORTABLE).is_some()
@@ -20,6 +25,7 @@ fn is_portable() -> bool {
 /// How the members of a job's family are known.
 pub(super) enum Family {
     /// The kernel makes orphans our children, so every member stays below us.
+    #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux adopts orphans"))]
     Adopted,
     /// They have this variable in their environment, or descend from a process that has. One that
     /// is orphaned and also clears its environment is lost.
@@ -35,8 +41,11 @@ pub(super) struct Reached {
 }
 
 impl Family {
-    /// The best that this system offers. Call it before the job starts.
+    /// The best that this system offers. Call it before any job starts.
     pub fn found(mark: String) -> Self {
+        // A job must not be able to read the last job's keys from us, or to forge the next one's exit code.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
         #[cfg(target_os = "linux")]
         if !is_portable() && rustix::process::set_child_subreaper(Some(rustix::process::getpid())).is_ok() {
             return Self::Adopted;
@@ -44,9 +53,9 @@ impl Family {
         Self::Marked(mark)
     }
 
-    pub fn signal(&self, which: Signal, spared: Option<u32>) -> Reached {
+    pub fn signal(&self, which: Signal) -> Reached {
         let mut reached = Reached::default();
-        for member in self.members().iter().filter(|member| Some(member.pid) != spared) {
+        for member in self.members() {
             // What looks dead is signalled too: it may be only the first thread that has ended.
             match signal(member.pid, which) {
                 _ if member.is_zombie => {}
@@ -55,6 +64,19 @@ impl Family {
             }
         }
         reached
+    }
+
+    /// Kill them all. `reap` collects our own children, and tells whether any is left.
+    pub fn kill(&self, mut reap: impl FnMut() -> bool) {
+        let is_adopted = matches!(self, Self::Adopted);
+        // Usually no child is left, and the process table is never read.
+        while reap() || !is_adopted {
+            let Reached { living, refused } = self.signal(Signal::KILL);
+            if living == 0 && (refused > 0 || !is_adopted) {
+                return;
+            }
+            thread::sleep(PAUSE);
+        }
     }
 
     fn members(&self) -> Vec<Process> {

@@ -4,6 +4,7 @@ use std::{
     env,
     ffi::OsString,
     fs::{self, File},
+    io,
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, ExitCode, Stdio},
@@ -12,7 +13,12 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Cmd, family, watchdog};
+use super::{
+    Cmd, Confinement, Scope,
+    confinement::bubblewrap,
+    family::{self, FORCE_PORTABLE},
+    watchdog,
+};
 
 const WATCH: &str = "--watchdog-of=";
 const DETACH: &str = "--in-new-session";
@@ -24,22 +30,33 @@ pub fn use_watchdog(binary: impl Into<PathBuf>) {
     PROGRAM.get_or_init(|| binary.into());
 }
 
-/// This binary, with the directory and environment of `cmd`, and with `cmd` after its own arguments.
-pub(super) fn around(cmd: &Cmd, own: impl IntoIterator<Item = OsString>) -> Result<Command> {
-    let program = match PROGRAM.get() {
-        Some(program) => program.clone(),
-        // This stays the same program if the binary is upgraded in the middle of a run.
-        None if cfg!(target_os = "linux") => "/proc/self/exe".into(),
-        None => env::current_exe()?,
-    };
-    let outer = Cmd { dir: cmd.dir.clone(), env: cmd.env.clone(), ..Cmd::new(program) };
-    let mut command = outer.args(own).arg(&cmd.program).args(&cmd.args).command();
-    command.arg0("ralph");
+/// This binary. On Linux it stays the same program if the file is replaced in the middle of a run.
+fn program() -> io::Result<PathBuf> {
+    match PROGRAM.get() {
+        Some(program) => Ok(program.clone()),
+        None if cfg!(target_os = "linux") => Ok("/proc/self/exe".into()),
+        None => env::current_exe(),
+    }
+}
+
+/// A watchdog for the scope's jobs, each of which will have `mark` in its environment.
+pub(super) fn as_watchdog(scope: &Scope, mark: &str) -> io::Result<Command> {
+    let mut command;
+    if scope.confinement == Confinement::Bubblewrap {
+        // No path to this binary is sure to hold in there, so it is started from an open file.
+        command = bubblewrap(&scope.mounts).arg("/proc/self/fd/1").command();
+        command.stdout(File::open(program()?)?).process_group(0);
+    } else {
+        command = Command::new(program()?);
+        command.arg0("ralph").stdout(Stdio::null());
+    }
+    let portable = env::var_os(FORCE_PORTABLE).map(|value| (FORCE_PORTABLE, value));
+    command.arg(badge(&scope.owner)).arg(mark).env_clear().envs(portable);
     Ok(command)
 }
 
 /// The argument by which a process is known as the watchdog of a repository.
-pub(super) fn badge(owner: &Path) -> OsString {
+fn badge(owner: &Path) -> OsString {
     [WATCH.as_ref(), owner.as_os_str()].into_iter().collect()
 }
 
@@ -59,22 +76,17 @@ pub fn serve_as_watchdog() -> Option<ExitCode> {
     }
     // Out of reach of the terminal's signals, and of any that are sent to the runner's group.
     let _ = rustix::process::setsid();
-    let served = if is_watchdog { watchdog::serve(args) } else { job(args).and_then(become_job) };
-    Some(served.unwrap_or_else(|error| {
-        eprintln!("git-ralph: {error:#}");
-        // What a shell says of a command that it cannot find.
-        ExitCode::from(127)
-    }))
+    let served = if is_watchdog { watchdog::serve(args) } else { become_job(args) };
+    Some(
+        served
+            .inspect_err(|error| eprintln!("git-ralph: {error:#}"))
+            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+    )
 }
 
-pub(super) fn job(mut args: impl Iterator<Item = OsString>) -> Result<Command> {
-    let mut command = Command::new(args.next().context("there is no program to start")?);
-    command.args(args);
-    Ok(command)
-}
-
-fn become_job(mut job: Command) -> Result<ExitCode> {
-    Err(job.exec()).with_context(|| format!("cannot start '{}'", job.get_program().display()))
+fn become_job(mut args: impl Iterator<Item = OsString>) -> Result<()> {
+    let program = args.next().context("there is no program to start")?;
+    Err(Command::new(&program).args(args).exec()).with_context(|| Cmd::new(program).cannot_start())
 }
 
 /// Start a command that outlives this process and its terminal, and return its process id. Its
@@ -82,7 +94,8 @@ fn become_job(mut job: Command) -> Result<ExitCode> {
 pub fn detach(cmd: &Cmd, log: &Path) -> Result<u32> {
     let file = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log));
     let file = file.with_context(|| format!("cannot write the log '{}'", log.display()))?;
-    let mut command = around(cmd, [DETACH.into()])?;
+    let first = Cmd { dir: cmd.dir.clone(), env: cmd.env.clone(), ..Cmd::new(program()?) };
+    let mut command = first.arg(DETACH).arg(&cmd.program).args(&cmd.args).command();
     let child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn();
     let mut child = child.with_context(|| cmd.cannot_start())?;
     let pid = child.id();

@@ -3,16 +3,20 @@
 use std::{
     ffi::OsString,
     fs::File,
-    io::{self, Read},
+    io::{self, PipeReader, Read, Write},
+    os::fd::{AsFd, OwnedFd},
     path::{Path, PathBuf},
     sync::Arc,
+    thread,
     time::{Duration, Instant},
 };
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Cancel, Cmd, Confinement, Log, Mount, cancel::REACTION, lines::Lines, watchdog::Watchdog};
+use super::{
+    Cancel, Cmd, Confinement, Kennel, Log, Mount, cancel::REACTION, confinement, leash::Leash, lines::Lines,
+};
 
 /// How long a job may take to exit after its result.
 const WIND_DOWN: Duration = Duration::from_secs(5);
@@ -35,6 +39,8 @@ pub struct Scope {
     pub owner: PathBuf,
     /// A writable directory outside the tree.
     pub scratch: PathBuf,
+    /// Scopes that share one share a watchdog and its sandbox, one job after another.
+    pub kennel: Kennel,
 }
 
 impl Scope {
@@ -96,10 +102,17 @@ pub fn supervise(
     if scope.cancel.is_cancelled() {
         return Ok(Ended::Cancelled);
     }
-    let (mut watchdog, [stdout, stderr]) = Watchdog::start(cmd, scope)?;
+    // We keep the writing ends too, or a job that closed its streams would wake us for ever.
+    let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
+    let mut watchdog = scope.kennel.take(scope)?;
+    let stdin = feed(cmd.input.as_deref())?;
+    let streams = [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()];
+    let files: Vec<_> = streams.into_iter().chain(scope.locks.iter().map(AsFd::as_fd)).collect();
+    watchdog.start(confinement::job(cmd, scope)?, &files)?;
+    drop(stdin);
     let mut pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(|(stream, end)| Pipe {
         stream,
-        end: end.into(),
+        end,
         lines: Lines::default(),
     });
     let cannot_log = || format!("cannot write the log '{}'", log.display());
@@ -132,6 +145,7 @@ pub fn supervise(
     }
 
     let code = watchdog.wait()?;
+    scope.kennel.put_back(watchdog);
     for pipe in &mut pipes {
         pipe.pump(&mut sink).and_then(|_| pipe.finish(&mut sink)).with_context(cannot_log)?;
     }
@@ -144,9 +158,18 @@ pub fn supervise(
     })
 }
 
-/// Wait a little for output, and return whether the watchdog still runs. The pipes stay open for
-/// as long as it does.
-fn wait_for_news(watchdog: &Watchdog, pipes: &[Pipe]) -> Result<bool> {
+/// A job's stdin. A job that stops reading says why in its exit code.
+fn feed(input: Option<&[u8]>) -> io::Result<OwnedFd> {
+    let Some(input) = input.filter(|input| !input.is_empty()).map(Vec::from) else {
+        return Ok(File::open("/dev/null")?.into());
+    };
+    let (stdin, mut writer) = io::pipe()?;
+    thread::Builder::new().spawn(move || writer.write_all(&input))?;
+    Ok(stdin.into())
+}
+
+/// Wait a little for output, and return whether the job still runs.
+fn wait_for_news(watchdog: &Leash, pipes: &[Pipe]) -> Result<bool> {
     let mut fds = vec![PollFd::new(watchdog.socket(), PollFlags::IN)];
     fds.extend(pipes.iter().map(|pipe| PollFd::new(&pipe.end, PollFlags::IN)));
     let timeout = Timespec::try_from(REACTION)?;
@@ -156,7 +179,7 @@ fn wait_for_news(watchdog: &Watchdog, pipes: &[Pipe]) -> Result<bool> {
 
 struct Pipe {
     stream: Stream,
-    end: File,
+    end: PipeReader,
     lines: Lines,
 }
 

@@ -98,6 +98,7 @@ impl Site {
             cancel: self.runner.cancel.clone(),
             owner: self.repo().common_dir().into(),
             scratch: scratch.into(),
+            ..Scope::default()
         })
     }
 

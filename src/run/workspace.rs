@@ -14,9 +14,12 @@ use super::{Event, site::Site};
 use crate::{
     config::{self, Detected, Step},
     gate::{Cancelled, SetupFailed},
-    git::{Entry, Shadow, Worktree, worktree::remove_all},
+    git::{
+        Entry, Shadow, Worktree,
+        worktree::{empty, remove_all},
+    },
     hash::Oid,
-    process::{Cmd, Confinement, Ended, Flow, Limits, Scope, supervise},
+    process::{Cmd, Confinement, Ended, Flow, Kennel, Limits, Scope, supervise},
 };
 
 pub(super) struct Workspace {
@@ -32,6 +35,7 @@ pub(super) struct Workspace {
     /// Nothing has run in it since untracked files were last removed.
     is_clean: bool,
     has_unsaved_work: bool,
+    kennel: Kennel,
 }
 
 /// The last set-up that succeeded here.
@@ -61,6 +65,7 @@ impl Workspace {
             holds: None,
             is_clean: false,
             has_unsaved_work: false,
+            kennel: Kennel::default(),
         }))
     }
 
@@ -100,8 +105,7 @@ impl Workspace {
             self.set_up = None;
             remove_all(&self.side.join("setup.json"))?;
         }
-        remove_all(&self.scratch())?;
-        fs::create_dir_all(self.scratch())?;
+        empty(&self.scratch())?;
         self.check_out(commit)?;
         if must_set_up || !self.is_clean {
             self.clean()?;
@@ -160,6 +164,7 @@ impl Workspace {
     ) -> Result<T> {
         (self.holds, self.is_clean, self.has_unsaved_work) = (None, false, true);
         let mut scope = self.site.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
+        scope.kennel = self.kennel.clone();
         let shadow = match scope.confinement {
             Confinement::Bubblewrap => Some(Shadow::cast(&self.worktree, &self.side)?),
             Confinement::None | Confinement::Wrapper(_) => None,

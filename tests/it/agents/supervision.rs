@@ -34,6 +34,26 @@ fn a_job_ends_as_it_would_in_a_shell() {
 }
 
 #[test]
+fn a_watchdog_serves_job_after_job_and_passes_nothing_between_them() {
+    let project = Project::nothing();
+    let (scope, path) = (scope_of(&project), project.scratch("lock"));
+    let lock = fs::File::create(&path).unwrap();
+    lock.lock().unwrap();
+    let mut first = Scope { locks: vec![Arc::new(lock)], ..scope.clone() };
+    first.env.push(("KEY".into(), Some("secret".into())));
+    let script = "echo $PPID; echo ${KEY-none}";
+    let (before, after) = (run(&first, script).1, run(&scope, script).1);
+    assert_eq!((&before[0], &*before[1], &*after[1]), (&after[0], "secret", "none"));
+    drop(first);
+    // Another test's child may hold a copy between its fork and its exec.
+    eventually("the lock is free", || fs::File::open(&path).unwrap().try_lock().is_ok());
+
+    let watchdog = after[0].parse().unwrap();
+    drop(scope);
+    eventually("it has ended", || !process::is_running(watchdog));
+}
+
+#[test]
 fn input_larger_than_a_pipe_arrives_whole_and_need_not_be_read() {
     let project = Project::nothing();
     let scope = scope_of(&project);

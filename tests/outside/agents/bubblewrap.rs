@@ -1,6 +1,6 @@
 //! Supervision inside bubblewrap.
 
-use git_ralph::process::{Confinement, Ended, Flow, Mount, Scope};
+use git_ralph::process::{Cmd, Confinement, Ended, Flow, Mount, Scope, supervise};
 
 use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::Project;
@@ -38,6 +38,46 @@ fn nothing_outlives_the_job_and_an_interrupt_still_comes_first() {
     let script = format!("trap 'echo last words; exit' INT\n{}while :; do sleep 0.05; done", brood.script());
     assert_eq!(watch(&scope, PATIENT, &script, |_| Flow::Stop).1, ["ready", "last words"]);
     assert_eq!(brood.alive(), 0);
+}
+
+#[test]
+fn a_job_can_neither_stop_its_watchdog_nor_look_into_it() {
+    let project = Project::nothing();
+    let script = "kill -STOP $PPID; kill -KILL $PPID; readlink /proc/$PPID/fd/0 || echo shut
+        dd if=/proc/$PPID/mem count=0 || echo shut";
+    let (ended, lines) = watch(&confined(&project), PATIENT, script, |_| Flow::Continue);
+    assert_eq!((ended, lines), (Ended::Exited(0), vec!["shut".into(), "shut".into()]));
+}
+
+#[test]
+fn a_sandbox_is_kept_only_while_its_mounts_hold() {
+    let project = Project::nothing();
+    project.write("config", "old");
+    let mounts = ["config", "later"].map(|name| Mount::read_only(project.dir.join(name))).into();
+    let scope = Scope { mounts, ..confined(&project) };
+    let sandbox = || {
+        let script = "echo x >> config; test -e later && echo x >> later; readlink /proc/self/ns/pid; cut -d' ' -f22 /proc/1/stat";
+        watch(&scope, PATIENT, script, |_| Flow::Continue).1
+    };
+    assert_eq!(sandbox(), sandbox());
+
+    project.write("config.lock", "new");
+    std::fs::rename(project.dir.join("config.lock"), project.dir.join("config")).unwrap();
+    sandbox();
+    assert_eq!(project.read("config"), "new");
+    project.write("later", "made");
+    sandbox();
+    assert_eq!(project.read("later"), "made");
+}
+
+#[test]
+fn a_sandbox_that_cannot_be_made_is_an_error_and_no_failed_job() {
+    let project = Project::nothing();
+    let scope = Scope { mounts: vec![Mount::writable(project.scratch("absent"))], ..confined(&project) };
+    let log = project.scratch("log");
+    let error =
+        supervise(&Cmd::shell("true"), &scope, PATIENT, &log, &mut |_, _| Flow::Continue).unwrap_err();
+    assert!(error.to_string().contains("absent"), "{error}");
 }
 
 #[test]
