@@ -1,12 +1,14 @@
-//! Commits of code. They go through `git commit`, so that the user's hooks and signing apply.
+//! Commits of code. Git makes them, so that the user's identity, signing and hooks apply.
 
 use std::{
+    ffi::OsStr,
     fs,
-    os::unix::fs::PermissionsExt,
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
+use gix::{actor::SignatureRef, bstr::BStr, config::Boolean};
 
 use super::{Repo, Shadow, Worktree, worktree::remove_all};
 use crate::{
@@ -33,6 +35,26 @@ pub enum Committed {
     Cancelled,
 }
 
+/// Only git knows these for sure: gix sees neither `git -c` nor the system file of every installation.
+#[derive(Clone, Copy, Default)]
+pub(super) struct CommitSettings {
+    signs: bool,
+    names_hooks: bool,
+}
+
+impl CommitSettings {
+    pub fn ask(repo: &Repo) -> Result<Self> {
+        let mut settings = Self::default();
+        for record in repo.git(["config", "-z", "--list"]).run()?.records() {
+            match record.split_once('\n').unwrap_or((&record, "true")) {
+                ("commit.gpgsign", value) => settings.signs = Boolean::try_from(BStr::new(value))?.0,
+                (key, _) => settings.names_hooks |= key == "core.hookspath" || key.starts_with("hook."),
+            }
+        }
+        Ok(settings)
+    }
+}
+
 impl Repo {
     /// The folder that `core.hooksPath` names, from the top of a worktree.
     pub fn configured_hooks(&self) -> Result<Option<PathBuf>> {
@@ -45,9 +67,27 @@ impl Repo {
             let hook = fs::metadata(self.common_dir().join("hooks").join(name));
             hook.is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
         };
-        let in_config =
-            self.gix().config_snapshot().plumbing().sections().any(|it| it.header().name() == "hook");
-        Ok(in_config || self.configured_hooks()?.is_some() || COMMIT_HOOKS.into_iter().any(runs))
+        Ok(self.commit_settings()?.names_hooks || COMMIT_HOOKS.into_iter().any(runs))
+    }
+
+    /// Make a commit as `git commit` does where there is no hook. The author is the user unless given.
+    pub fn commit_tree(
+        &self,
+        tree: Oid,
+        parent: Oid,
+        message: &[u8],
+        author: Option<SignatureRef>,
+    ) -> Result<Oid> {
+        let signs = self.commit_settings()?.signs;
+        let mut commit = self.git(["commit-tree", "-p", &parent.to_string(), &tree.to_string()]);
+        if let Some(SignatureRef { name, email, time }) = author {
+            commit = commit
+                .env("GIT_AUTHOR_NAME", OsStr::from_bytes(name))
+                .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(email))
+                .env("GIT_AUTHOR_DATE", time);
+        }
+        let made = commit.args(signs.then_some("-S")).input(message).run();
+        made.hint("the work is kept; mend this, then `git ralph run`")?.text().parse()
     }
 
     /// Fail unless git knows who commits.
@@ -78,12 +118,6 @@ impl Worktree {
             }
             _ => Ok(()),
         }
-    }
-
-    /// Commit what is staged, where no hook can run.
-    pub fn commit(&self, message: &str) -> Result<Oid> {
-        self.commit_command(message).run().hint("the work is kept; mend this, then `git ralph run`")?;
-        self.head()
     }
 
     /// Commit what is staged, with the hooks under supervision and their output in `log`.

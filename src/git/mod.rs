@@ -2,6 +2,8 @@
 
 mod branches;
 mod commit;
+mod durable;
+mod index;
 mod loose;
 mod notes;
 mod objects;
@@ -14,6 +16,7 @@ mod tree;
 pub mod worktree;
 
 pub use commit::Committed;
+pub use durable::sync_if_there;
 pub use notes::NOTES_REF;
 pub use objects::own_commit;
 pub use repo::Repo;

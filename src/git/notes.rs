@@ -20,6 +20,7 @@ impl Repo {
             }
             let tree = Oid(state.write(self.gix())?);
             let new = self.write_commit(tree, old.as_slice(), "Notes added by git-ralph\n")?;
+            self.sync_commits([new])?;
             if self.swap_ref(NOTES_REF, old, Some(new))? {
                 return Ok(());
             }

@@ -48,16 +48,7 @@ impl Repo {
             return Ok(Err(merged.conflicts));
         }
         let original = self.object(commit)?.try_into_commit()?;
-        let author = original.author()?;
-        let signs = self.gix().config_snapshot().boolean("commit.gpgSign") == Some(true);
-        let made = self
-            .git(["commit-tree", "-p", &onto.to_string(), &merged.tree.to_string()])
-            .args(signs.then_some("-S"))
-            .env("GIT_AUTHOR_NAME", author.name.to_string())
-            .env("GIT_AUTHOR_EMAIL", author.email.to_string())
-            .env("GIT_AUTHOR_DATE", author.time)
-            .input(original.message_raw_sloppy().to_vec());
-        Ok(Ok(made.run()?.text().parse()?))
+        self.commit_tree(merged.tree, onto, original.message_raw_sloppy(), Some(original.author()?)).map(Ok)
     }
 
     /// The commits that `tip` has and the `others` lack, oldest first, without merges.

@@ -4,18 +4,24 @@ use std::{
     env,
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result};
 use thread_local::ThreadLocal;
 
-use super::objects::{own_commit, twice};
+use super::{
+    commit::CommitSettings,
+    objects::{own_commit, twice},
+};
 use crate::{
     error::Problem,
     hash::{Digest, Oid},
     process::Cmd,
 };
+
+/// Enough for the trees and records that one attempt reads over and over.
+const OBJECT_CACHE: usize = 256 << 10;
 
 /// A handle that is cheap to clone and can be shared between threads.
 #[derive(Clone)]
@@ -28,6 +34,7 @@ struct Shared {
     common_dir: PathBuf,
     checkout: Option<PathBuf>,
     reftable: bool,
+    commit_settings: OnceLock<CommitSettings>,
 }
 
 impl Repo {
@@ -52,13 +59,18 @@ impl Repo {
 
     fn new(gix: gix::ThreadSafeRepository) -> Result<Self> {
         let per_thread = ThreadLocal::new();
-        let local = per_thread.get_or(|| gix.to_thread_local());
-        let storage = local.config_snapshot().string("extensions.refStorage");
+        let local = per_thread.get_or(|| for_thread(&gix));
+        let storage = local.config_snapshot().string("extensions.refStorage").unwrap_or("files".into());
+        if storage != "files" && storage != "reftable" {
+            let unknown = Problem::new(format!("refs that are kept in '{storage}' are not supported"));
+            return Err(unknown.hint("work in a clone whose refs are in its git directory").into());
+        }
         Ok(Self(Arc::new(Shared {
             git_dir: local.git_dir().canonicalize()?,
             common_dir: local.common_dir().canonicalize()?,
             checkout: local.workdir().map(Path::canonicalize).transpose()?,
-            reftable: storage.is_some_and(|storage| storage == "reftable"),
+            reftable: storage == "reftable",
+            commit_settings: OnceLock::new(),
             gix,
             per_thread,
         })))
@@ -66,7 +78,7 @@ impl Repo {
 
     /// For objects and configuration. Refs must go through this type, since gix cannot see reftable.
     pub fn gix(&self) -> &gix::Repository {
-        self.0.per_thread.get_or(|| self.0.gix.to_thread_local())
+        self.0.per_thread.get_or(|| for_thread(&self.0.gix))
     }
 
     /// `git` with these arguments, at the top of the user's checkout.
@@ -86,6 +98,12 @@ impl Repo {
 
     pub(super) fn uses_reftable(&self) -> bool {
         self.0.reftable
+    }
+
+    pub(super) fn commit_settings(&self) -> Result<CommitSettings> {
+        let known = &self.0.commit_settings;
+        let settings = known.get().copied().map_or_else(|| CommitSettings::ask(self), Ok)?;
+        Ok(*known.get_or_init(|| settings))
     }
 
     /// Where this clone's worktrees, live output and caches are. It may not exist yet.
@@ -155,6 +173,12 @@ impl Repo {
     }
 }
 
+fn for_thread(shared: &gix::ThreadSafeRepository) -> gix::Repository {
+    let mut repo = shared.to_thread_local();
+    repo.object_cache_size(OBJECT_CACHE);
+    repo
+}
+
 /// A replace ref could show us other content than an id stands for. And gix fixes at the start how
 /// many packs it can open, though a night of fetching makes many. Like git, we refuse another
 /// user's repository, whose config could name commands.
@@ -163,7 +187,7 @@ fn our_options(options: gix::open::Options) -> gix::open::Options {
     options.config_overrides(["core.useReplaceRefs=false"]).object_store_slots(slots).bail_if_untrusted(true)
 }
 
-/// `git` in a directory, never prompting and never fooled by replace refs.
+/// `git` in a directory, never fooled by replace refs.
 pub(super) fn git_in(dir: &Path) -> Cmd {
     Cmd::new("git").dir(dir).env("GIT_NO_REPLACE_OBJECTS", "1").env("LC_ALL", "C")
 }

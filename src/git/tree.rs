@@ -101,8 +101,8 @@ impl Repo {
         Ok(self.gix().write_blob(bytes)?.into())
     }
 
-    /// What differs, sorted by path.
-    pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+    /// What differs, folders included.
+    pub(super) fn differences(&self, old: Oid, new: Oid) -> Result<Vec<recorder::Change>> {
         let (old, new) = (self.tree(old)?, self.tree(new)?);
         let entries = |data| gix::objs::TreeRefIter::from_bytes(data, self.gix().object_hash());
         let recorder = twice(|| {
@@ -110,7 +110,12 @@ impl Repo {
             gix::diff::tree(entries(&old.data), entries(&new.data), state, self.gix(), &mut recorder)
                 .map(|()| recorder)
         })?;
-        let changes = recorder.records.into_iter().map(|record| match record {
+        Ok(recorder.records)
+    }
+
+    /// What differs, sorted by path.
+    pub fn changes(&self, old: Oid, new: Oid) -> Result<Vec<Change>> {
+        let changes = self.differences(old, new)?.into_iter().map(|record| match record {
             recorder::Change::Addition { entry_mode, oid, path, .. } => {
                 Change { path, old: None, new: Entry::leaf(entry_mode, oid) }
             }
@@ -149,10 +154,11 @@ impl Repo {
     }
 
     fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {
-        if !self.has(id) {
+        let peel = || Ok(self.object(id)?.peel_to_tree()?);
+        peel().or_else(|_: anyhow::Error| {
             // Makes a partial clone fetch it, and names the object if it is really gone.
             self.git(["cat-file", "-t", &id.to_string()]).run()?;
-        }
-        twice(|| Ok(self.object(id)?.peel_to_tree()?))
+            peel()
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::{Repo, repo::git_in};
 use crate::{hash::Oid, process::Cmd};
@@ -19,7 +19,19 @@ const DEBRIS: [&str; 6] =
 /// the other files, and the snapshot take that for its work.
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
-const CTRL_C_PRESSES: usize = 10;
+/// For our housekeeping: run no hook, since it may be an agent's code, and look at every file.
+const SETTINGS: [&str; 10] = [
+    "core.hooksPath=/dev/null",
+    "hook.post-checkout.enabled=false",
+    "hook.post-index-change.enabled=false",
+    "hook.reference-transaction.enabled=false",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.trustCtime=true",
+    "core.checkStat=default",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+];
 
 /// How the name begins of a worktree that we made for a person.
 pub const TAKEN: &str = "taken-";
@@ -46,7 +58,7 @@ impl Worktree {
         remove(repo, path)?;
         let add =
             ["worktree", "add", "-q", "--detach", "--no-checkout", "--lock", "--reason", "used by git ralph"];
-        repo.git(["-c", "core.hooksPath=/dev/null"]).args(add).arg(path).arg(commit.to_string()).run()?;
+        repo.git(settings()).args(add).arg(path).arg(commit.to_string()).run()?;
         Self::find(repo, path).with_context(|| format!("git made no worktree at '{}'", path.display()))
     }
 
@@ -54,20 +66,20 @@ impl Worktree {
         &self.path
     }
 
-    /// `git` for our own housekeeping. It runs no hook, since hooks may be an agent's code, and it
-    /// names the git folder itself, since the `.git` file may be an agent's too.
+    /// `git` for our own housekeeping. It names the git folder, since the `.git` file may be an agent's.
     pub(super) fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
         git_in(&self.path)
             .env("GIT_DIR", &self.admin)
             .env("GIT_WORK_TREE", &self.path)
-            .args(["-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"])
-            .args(["-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false"])
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .args(settings())
             .args(args)
     }
 
     /// Make the index and the tracked files those of `commit`, whatever they were.
     pub fn check_out(&self, commit: Oid) -> Result<()> {
         self.repair()?;
+        self.drop_index_if_unsound()?;
         let read = self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]);
         despite_permissions(&self.path, || read.run())?;
         self.set_head(commit)
@@ -100,34 +112,13 @@ impl Worktree {
         Ok(self.git(["ls-files", "-z", "--others", "--directory"]).run()?.records())
     }
 
-    /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
-    /// The second value is git's complaint about files that it could not stage.
-    pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
-        let excludes = format!("core.excludesFile={}", excludes.display());
-        let add = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]);
-        let take = || {
-            self.repair()?;
-            let added = add.output()?;
-            ensure!(added.code.is_some(), "'{add}' was killed");
-            let tree = self.git(["write-tree"]).run()?.text().parse()?;
-            Ok((tree, (!added.succeeded()).then_some(added.stderr)))
-        };
-        // Ctrl-C reaches git too, and people press it again just as the work is being saved.
-        (0..CTRL_C_PRESSES).find_map(|_| take().ok()).map_or_else(take, Ok)
-    }
-
-    /// Make the index that of `commit`, and leave the files.
-    pub fn unstage(&self, commit: Oid) -> Result<()> {
-        self.git(["read-tree", &commit.to_string()]).run().map(drop)
-    }
-
     /// Make a repository inside the worktree an ordinary folder, whose files can be staged.
     pub fn dissolve(&self, path: &str) -> Result<()> {
         remove_all(&self.path.join(path).join(".git"))?;
         self.git(["update-index", "--force-remove", "--", path]).run().map(drop)
     }
 
-    fn repair(&self) -> Result<()> {
+    pub(super) fn repair(&self) -> Result<()> {
         DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
         let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
         if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
@@ -170,6 +161,10 @@ impl Worktree {
         }
         self.git(["submodule", "foreach", "-q", "--recursive", "git clean -ffdxq"]).run().map(drop)
     }
+}
+
+fn settings() -> impl Iterator<Item = &'static str> {
+    SETTINGS.into_iter().flat_map(|setting| ["-c", setting])
 }
 
 /// Delete a worktree of ours, in any state of repair, and make git forget it.
@@ -242,14 +237,10 @@ impl Repo {
 
     /// The patterns that the user ignores in every repository.
     pub fn global_excludes(&self) -> Result<Vec<u8>> {
-        let xdg = env::var_os("XDG_CONFIG_HOME")
-            .map(PathBuf::from)
-            .or_else(|| Some(env::home_dir()?.join(".config")));
+        let default =
+            gix::path::env::xdg_config("ignore", &mut |name| env::var_os(name).filter(|it| !it.is_empty()));
         let file = self.gix().config_snapshot().trusted_path("core.excludesFile")?;
-        Ok(file
-            .or_else(|| Some(xdg?.join("git/ignore")))
-            .and_then(|file| fs::read(file).ok())
-            .unwrap_or_default())
+        Ok(file.or(default).and_then(|file| fs::read(file).ok()).unwrap_or_default())
     }
 
     /// Whether a person's worktree is on this branch, or is rebasing or bisecting it.

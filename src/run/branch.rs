@@ -162,6 +162,7 @@ impl Branch {
                 .hint(format!("resolve it with `{manual}`, then run again"))
             })?;
             if self.repo.tree_of(replayed)? != self.repo.tree_of(new)? {
+                self.repo.sync_commits([replayed])?;
                 new = replayed;
             }
         }

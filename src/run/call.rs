@@ -136,6 +136,7 @@ impl Attempt<'_> {
             outages.clear(agent);
         }
         let stopped = |outcome, reason: String| Some(Objection::new(outcome, reason, ""));
+        let could_tell_cost = matches!(end, End::Finished | End::Failed(_)) && applied.question.is_none();
         let objection = match (end, applied) {
             (End::Refused(problem), _) => return Err(problem.into()),
             (_, Applied { question: Some(question), .. }) => Some(Objection {
@@ -160,11 +161,13 @@ impl Attempt<'_> {
                 unstaged.map(|said| Objection::new(Outcome::Rejected, "some files cannot be committed", said))
             }
         };
-        objection.map_or_else(|| self.mark_finished(), |objection| Err(objection.into()))?;
-        if self.record.usage.cost_usd.is_none() && terms::caps_money(settings) {
+        if objection.is_none() {
+            self.mark_finished()?;
+        }
+        if could_tell_cost && self.record.usage.cost_usd.is_none() && terms::caps_money(settings) {
             return Err(terms::unknown_cost(agent, self.record.model.as_deref()).into());
         }
-        Ok(())
+        objection.map_or(Ok(()), |objection| Err(objection.into()))
     }
 
     fn call_panel(&mut self, workspace: &mut Workspace, call: &Call, cap: Cap) -> Result<End> {

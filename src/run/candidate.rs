@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
-use super::{Event, attempt::Attempt, course::Part, message, workspace::Workspace};
+use super::{Event, attempt::Attempt, course::Part, message};
 use crate::{
     config::Detected,
     error::Problem,
@@ -35,6 +35,12 @@ pub(super) struct Red {
 }
 
 impl Candidate {
+    /// The commits that would be new on the branch.
+    pub fn commits(self) -> impl Iterator<Item = Oid> {
+        let red = self.red.filter(|red| red.lands).map(|red| red.commit);
+        red.into_iter().chain([self.commit]).filter(move |&commit| commit != self.parent)
+    }
+
     /// The same change on top of `onto`, or the paths that conflict.
     pub fn rebased(self, repo: &Repo, onto: Oid) -> Result<Result<Self, Vec<String>>> {
         let mut red = self.red;
@@ -63,8 +69,8 @@ pub(super) struct Judges {
 }
 
 impl Attempt<'_> {
-    /// Check the result and the diff, and make the commit. `own` is the worktree that holds the work.
-    pub fn propose(&mut self, own: Option<&mut Workspace>) -> Result<Candidate> {
+    /// Check the result and the diff, and make the commit.
+    pub fn propose(&mut self) -> Result<Candidate> {
         let (repo, start) = (self.lane.repo(), self.record.start);
         let (parent, red) = match &self.course.part {
             Part::Green(red) => {
@@ -105,7 +111,7 @@ impl Attempt<'_> {
             return Ok(Candidate { parent, red: None, commit: parent });
         }
 
-        let commit = self.commit(whole, red.filter(|red| red.lands).map_or(parent, |red| red.commit), own)?;
+        let commit = self.commit(whole, red.filter(|red| red.lands).map_or(parent, |red| red.commit))?;
         let candidate = Candidate { parent, red, commit };
         if repo.tree_of(commit)? != tree {
             self.inspect(candidate, if documents.is_empty() { &self.role.access } else { &Access::All })?;
@@ -168,7 +174,7 @@ impl Attempt<'_> {
     }
 
     /// Commit the tree of `work` on `parent`. Hooks run where no agent could have changed them.
-    fn commit(&mut self, work: Oid, parent: Oid, own: Option<&mut Workspace>) -> Result<Oid> {
+    fn commit(&mut self, work: Oid, parent: Oid) -> Result<Oid> {
         let (lane, record) = (self.lane, &self.record);
         let trailers = Trailers {
             task: record.id.task,
@@ -184,26 +190,32 @@ impl Attempt<'_> {
         };
         let title = self.course.criterion.as_ref().unwrap_or(&self.task.title);
         let message = message::compose(kind, title, record.summary.as_deref(), &trailers);
-        if let Some(own) = own.filter(|_| lane.repo().has_commit_hooks().is_ok_and(|has| !has)) {
-            own.check_out(work)?;
-            own.worktree.set_head(parent)?;
-            return own.worktree.commit(&message);
+        if !lane.repo().has_commit_hooks()? {
+            return lane.repo().commit_tree(lane.repo().tree_of(work)?, parent, message.as_bytes(), None);
         }
 
         let log = self.dir.join("commit.log");
         let limits = Limits { wall: lane.settings().gate_timeout, silence: None };
-        let committed = lane.gates.clean(work, |workspace| {
-            workspace.worktree.set_head(parent)?;
-            let committed = workspace.run(|worktree, scope, shadow| {
-                worktree.commit_with_hooks(&message, &scope, shadow, limits, &log)
-            })?;
+        let run_hooks = |work| {
+            lane.gates.clean(work, |workspace| {
+                workspace.worktree.set_head(parent)?;
+                let committed = workspace.run(|worktree, scope, shadow| {
+                    worktree.commit_with_hooks(&message, &scope, shadow, limits, &log)
+                })?;
+                let is_rejected = matches!(committed, Committed::ChangeRejected);
+                let left = if is_rejected { workspace.snapshot(record.start)?.0 } else { work };
+                Ok((committed, left))
+            })
+        };
+        let (mut committed, mut left) = gate::verdict(run_hooks(work))??;
+        // A formatter mends the files and then fails. A person would commit again.
+        if lane.repo().tree_of(left)? != lane.repo().tree_of(work)? {
+            (committed, left) = gate::verdict(run_hooks(left))??;
             if matches!(committed, Committed::ChangeRejected) && !matches!(self.course.part, Part::Red) {
-                // A formatter mends the files and then fails, and its changes are worth keeping.
-                self.record.snapshot = Some(workspace.snapshot(self.record.start)?.0);
+                self.record.snapshot = Some(left);
             }
-            Ok(committed)
-        });
-        match gate::verdict(committed)?? {
+        }
+        match committed {
             Committed::As(commit)
                 if lane.repo().parent_of(commit)? == Some(parent)
                     && Trailers::find_all(&lane.repo().message_of(commit)?).len() == 1 =>
@@ -217,9 +229,11 @@ impl Attempt<'_> {
             }
             Committed::ChangeRejected => {
                 let said = gate::excerpt(&log);
-                let last =
-                    said.lines().last().map(|line| format!(": {:.120}", line.trim())).unwrap_or_default();
-                let reason = format!("the pre-commit hook rejected the change{last}");
+                let is_telling =
+                    |line: &&str| ["fail", "error"].iter().any(|it| line.to_lowercase().contains(it));
+                let gist = said.lines().find(is_telling).or(said.lines().next());
+                let gist = gist.map(|line| format!(": {:.120}", line.trim())).unwrap_or_default();
+                let reason = format!("the pre-commit hook rejected the change{gist}");
                 let detail = format!("{said}\n\nAll of its output is in {}", log.display());
                 Err(Objection::new(Outcome::HookRejected, reason, detail).into())
             }

@@ -129,6 +129,7 @@ impl Course {
             && let Some(tests) = red.commit.or(red.snapshot).filter(|&tests| repo.has(tests))
             && let Ok(start) = repo.replay(tests, self.start)?
         {
+            repo.sync_commits([start])?;
             (self.part, self.start) = (Part::Green(Box::new(red.clone())), start);
         } else {
             (self.part, self.role) = (Part::Red, tester);

@@ -3,14 +3,13 @@
 //! Landing spans two refs, so it goes in an order that can be recovered: the proof, then the branch,
 //! then the task's status.
 
-use std::thread;
-
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use super::{
     attempt::{Attempt, Ended},
     candidate::Candidate,
     course::{Part, brief},
+    overlap,
     pinned::Pinned,
     queue::Footing,
 };
@@ -54,6 +53,7 @@ impl Attempt<'_> {
 
     fn land(&mut self, original: Candidate) -> Result<Ended> {
         let lane = self.lane;
+        let mut lost = None;
         loop {
             let stack = |under: &Footing| {
                 let candidate = match original.rebased(lane.repo(), under.commit)? {
@@ -67,17 +67,20 @@ impl Attempt<'_> {
                     (candidate, under.pins.clone(), pins),
                 )))
             };
-            let (place, (candidate, before, after)) = match lane.queue.join(|| lane.footing(), stack)? {
-                Ok(joined) => joined,
-                Err(paths) => {
-                    let reason =
-                        format!("it conflicts with work that landed meanwhile, in {}", paths.join(", "));
-                    return Err(self.clash(original, reason, "")?.into());
-                }
-            };
+            let (place, (candidate, before, after)) =
+                match lane.queue.join(lost.take(), || lane.footing(), stack)? {
+                    Ok(joined) => joined,
+                    Err(paths) => {
+                        let reason =
+                            format!("it conflicts with work that landed meanwhile, in {}", paths.join(", "));
+                        return Err(self.clash(original, reason, "")?.into());
+                    }
+                };
             let failures = lane.site.runner.events.withhold(self.task.id);
-            let verdict = self.verdict(candidate, &before)?;
+            let sync = || lane.repo().sync_commits(candidate.commits());
+            let verdict = overlap(sync, || self.verdict(candidate, &before))?;
             if !place.reach_front() {
+                lost = Some(place);
                 continue;
             }
             failures.tell();
@@ -214,12 +217,8 @@ impl Attempt<'_> {
             }
             txn.put_attempt(&record).map(|()| true)
         };
-        // Both mostly wait for the disk.
-        let is_recorded = thread::scope(|scope| {
-            let log = scope.spawn(|| store.save_log(id, snapshot, &dir));
-            let is_recorded = store.transact(&format!("Prove {id}"), prove);
-            log.join().map_err(|_| anyhow!("saving the log of {id} crashed"))?.and(is_recorded)
-        })?;
+        let save_log = || store.save_log(id, snapshot, &dir).map(drop);
+        let is_recorded = overlap(save_log, || store.transact(&format!("Prove {id}"), prove))?;
         if is_recorded {
             self.record = record;
         }

@@ -146,7 +146,7 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
     let result = if workspace.is_none() && repo.is_ancestor(work, tip)? {
         attempt.close_in_place(as_it_is)
     } else {
-        let proposed = attempt.propose(None);
+        let proposed = attempt.propose();
         attempt.judge(proposed)
     };
     let closing = Closing::of(runner, task, attempt.conclude(result)?)?;

@@ -102,7 +102,7 @@ impl Turning<'_> {
             }
             drop(slot);
             release();
-            let proposed = attempt.mark_finished().and_then(|()| attempt.propose(None));
+            let proposed = attempt.mark_finished().and_then(|()| attempt.propose());
             let result = attempt.judge(proposed);
             return attempt.conclude(result).map(Turn::Attempted);
         }
@@ -115,7 +115,7 @@ impl Turning<'_> {
             return Ok(Turn::Unfunded);
         };
         let mut call = Call { agent, route, facts, prompts: Vec::new() };
-        let proposed = agents.lend(&slot, attempt.course.start, |workspace| {
+        let called = agents.lend(&slot, attempt.course.start, |workspace| {
             attempt.lay_out(workspace)?;
             let (start, gates) = (attempt.course.start, lane.site.stack(attempt.course.start)?.gates);
             call.prompts = call::prompts(
@@ -130,12 +130,12 @@ impl Turning<'_> {
             let has_begun = !self.commons.stopping.is_cancelled() && attempt.begin(number, template)?;
             Ok(has_begun.then(|| {
                 self.lease.iter().try_for_each(|lease| lease.share())?;
-                attempt.call(workspace, &call, &allowance, outages)?;
-                attempt.propose(Some(workspace))
+                attempt.call(workspace, &call, &allowance, outages)
             }))
         });
         budget.settle(allowance, attempt.record.usage);
-        let Some(proposed) = proposed? else { return Ok(Turn::Passed) };
+        let Some(called) = called? else { return Ok(Turn::Passed) };
+        let proposed = called.and_then(|()| attempt.propose());
         // Only work that goes on to the gates frees its slot early; a failure may stop the run.
         if proposed.is_ok() {
             drop(slot);

@@ -174,7 +174,7 @@ impl Workspace {
     }
 
     /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
-    /// The second value is git's complaint about files that it could not take.
+    /// The second value tells of work that it could not take.
     pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
         let (mut staged, complaint) = self.stage(start)?;
         // What a new test set-up generates is known only now that there is one.
@@ -183,7 +183,7 @@ impl Workspace {
             self.worktree.unstage(start)?;
             staged = self.stage(start)?.0;
         }
-        (self.holds, self.has_unsaved_work) = (Some(staged), complaint.is_some());
+        (self.holds, self.has_unsaved_work) = (complaint.is_none().then_some(staged), complaint.is_some());
         // A changed .gitignore must not be able to get `.env` committed.
         let repo = self.site.repo();
         let added = if self.site.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };

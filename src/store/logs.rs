@@ -35,6 +35,7 @@ impl Store {
         let (tree, _) = files.write(&mut batch)?;
         let commit = batch.commit(tree, snapshot.as_slice(), 0, &format!("Log of {attempt}\n"))?;
         batch.save()?;
+        self.repo.sync_commits(snapshot)?;
         let name = attempt.log_ref();
         while !self.repo.swap_ref(&name, self.repo.read_ref(&name)?, Some(commit))? {}
         Ok(commit)

@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    fs::{self, File},
+    fs,
     io::Write,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
@@ -21,7 +21,7 @@ use tempfile::NamedTempFile;
 
 use super::{pack, threads};
 use crate::{
-    git::{Repo, own_commit},
+    git::{Repo, own_commit, sync_if_there},
     hash::Oid,
 };
 
@@ -161,14 +161,6 @@ impl Staging<'_> {
         for (file, path) in self.files {
             file.persist(path)?;
         }
-        threads::map(&Vec::from_iter(self.dirs), SYNCS_AT_ONCE, |dir| sync_dir(dir)).map(drop)
-    }
-}
-
-fn sync_dir(dir: &Path) -> Result<()> {
-    match File::open(dir) {
-        // A repack has taken the object and removed its directory.
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
-        dir => Ok(rustix::fs::fsync(dir?)?),
+        threads::map(&Vec::from_iter(self.dirs), SYNCS_AT_ONCE, |dir| sync_if_there(dir)).map(drop)
     }
 }

@@ -90,3 +90,27 @@ fn no_identity_costs_no_agent_call() {
     project.ralph(&["run", "-m", "Do it"]).exits(1).says("git config --global user.email");
     assert!(!project.has_mark("called"));
 }
+
+#[test]
+fn a_formatter_that_mends_the_files_and_fails_costs_no_attempt() {
+    let project = Project::with_agent("echo untidy > work");
+    project
+        .write(".git/hooks/pre-commit", "#!/bin/sh\ngrep -qx tidy work || { echo tidy > work; exit 1; }\n");
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["proven"]);
+    assert_eq!(project.git(&["show", "ralph/default:work"]), "tidy");
+}
+
+#[test]
+fn hooks_and_signing_that_only_the_command_line_asks_for_apply() {
+    let project = Project::with_agent(HONEST);
+    project.write("../hooks/pre-commit", "#!/bin/sh\nexit 1\n");
+    let id = project.add(&["Do it"]);
+    let hooks = format!("core.hooksPath={}", project.scratch("hooks").display());
+    project.run("git", &["-c", &hooks, "ralph", "run", "--once"]).exits(3);
+    assert_eq!(project.outcomes(&id), ["hook_rejected"]);
+
+    project.config("gpg.program", "false");
+    project.run("git", &["-c", "commit.gpgSign", "ralph", "run"]).exits(1).says("gpg");
+}

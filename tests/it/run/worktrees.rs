@@ -74,6 +74,41 @@ fn submodules_are_checked_out_without_touching_the_config() {
     project.ralph(&["run"]).ok();
     assert_eq!(project.landed().len(), 2);
     assert_eq!(config(), before);
+
+    project.agent(&format!("test $RALPH_ATTEMPT = 2 || echo mended >> vendor/lib.sh; {HONEST}"));
+    let id = project.add(&["Mend the library"]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id), ["rejected", "proven"]);
+    assert!(project.ralph(&["show", &format!("{id}@1")]).out().contains("+mended"));
+}
+
+#[test]
+fn an_edit_that_git_is_told_to_overlook_still_lands() {
+    for flag in ["--assume-unchanged", "--skip-worktree", "--refresh"] {
+        let project = Project::with_agent(&format!(
+            "git update-index {flag} README.md; echo edited > README.md; {HONEST}"
+        ));
+        project.config("ralph.sandbox", "off");
+        project.config("core.ignoreStat", "true");
+        project.ralph(&["run", "-m", "Do it"]).ok();
+        assert_eq!(project.git(&["show", "ralph/default:README.md"]), "edited", "{flag}");
+    }
+}
+
+#[test]
+fn a_gate_cannot_doctor_a_file_for_later_gates() {
+    let project = Project::with_agent(HONEST);
+    project.config("ralph.sandbox", "off");
+    let doctor = "git update-index --skip-worktree README.md && echo doctored > README.md";
+    project.config("ralph.gate", &format!("! grep -q doctored README.md && {doctor}"));
+    project.ralph(&["run", "-m", "Do it", "--once"]).ok();
+}
+
+#[test]
+fn refs_outside_the_git_directory_are_refused() {
+    let project = Project::with_agent(HONEST);
+    project.config("extensions.refStorage", "files:///elsewhere");
+    project.run(crate::support::BINARY, &["list"]).exits(1).says("files:///elsewhere");
 }
 
 #[test]

@@ -1,0 +1,44 @@
+//! Getting commits onto the disk before a ref names them. Git syncs the packs that it writes, but by
+//! default no loose object, and gix syncs nothing.
+
+use std::{
+    collections::BTreeSet,
+    fs::File,
+    io::ErrorKind,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use gix::diff::tree::recorder::Change;
+
+use super::Repo;
+use crate::hash::Oid;
+
+impl Repo {
+    /// Sync these commits, and all that each adds to its first parent.
+    pub fn sync_commits(&self, commits: impl IntoIterator<Item = Oid>) -> Result<()> {
+        let mut objects = BTreeSet::new();
+        for commit in commits {
+            let parent = self.parent_of(commit)?.map_or_else(|| self.empty_tree(), Ok)?;
+            objects.extend([commit.0, self.tree_of(commit)?.0]);
+            objects.extend(self.differences(parent, commit)?.into_iter().filter_map(|change| match change {
+                Change::Addition { oid, .. } | Change::Modification { oid, .. } => Some(oid),
+                Change::Deletion { .. } => None,
+            }));
+        }
+        let store = self.gix().objects.store_ref().path();
+        let path = |hex: String| store.join(&hex[..2]).join(&hex[2..]);
+        let files: Vec<PathBuf> = objects.iter().map(|id| path(id.to_string())).collect();
+        let dirs: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
+        files.iter().map(PathBuf::as_path).chain(dirs).try_for_each(sync_if_there)
+    }
+}
+
+/// An object that is not loose is in a pack, and a repack removes the directories that it empties.
+pub fn sync_if_there(path: &Path) -> Result<()> {
+    let synced = match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        file => file.and_then(|file| Ok(rustix::fs::fsync(file)?)),
+    };
+    synced.with_context(|| format!("cannot sync '{}'", path.display()))
+}

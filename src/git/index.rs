@@ -1,0 +1,93 @@
+//! A worktree's index: staging all that is in the worktree, whatever git was told to overlook.
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use gix::index::{
+    File,
+    entry::{Flags, Stage},
+};
+
+use super::{Entry, Worktree, worktree::remove_all};
+use crate::hash::Oid;
+
+/// Git neither stages nor resets a file with one of these, which any unconfined process can set.
+const OVERLOOKED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
+
+const CTRL_C_PRESSES: usize = 10;
+
+impl Worktree {
+    /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
+    /// The second value tells of work that could not be staged.
+    pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
+        let excludes = format!("core.excludesFile={}", excludes.display());
+        let add = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]);
+        let take = || loop {
+            self.repair()?;
+            let added = add.output()?;
+            ensure!(added.code.is_some(), "'{add}' was killed");
+            let mut index = self.index()?;
+            if !self.stop_overlooking(&mut index)? {
+                let complaint =
+                    if added.succeeded() { self.submodule_edits(&index)? } else { Some(added.stderr) };
+                return Ok((self.tree_of(&index)?, complaint));
+            }
+        };
+        // Ctrl-C reaches git too, and people press it again just as the work is being saved.
+        (0..CTRL_C_PRESSES).find_map(|_| take().ok()).map_or_else(take, Ok)
+    }
+
+    /// Make the index that of `commit`, and leave the files.
+    pub fn unstage(&self, commit: Oid) -> Result<()> {
+        self.git(["read-tree", &commit.to_string()]).run().map(drop)
+    }
+
+    /// Without an index a checkout writes every file.
+    pub(super) fn drop_index_if_unsound(&self) -> Result<()> {
+        let is_sound = |index: File| index.entries().iter().all(|it| !it.flags.intersects(OVERLOOKED));
+        if self.index().is_ok_and(is_sound) { Ok(()) } else { remove_all(&self.admin.join("index")) }
+    }
+
+    /// They belong to another repository, so the patch is all that can be kept of them.
+    fn submodule_edits(&self, index: &File) -> Result<Option<String>> {
+        if index.entry_by_path(".gitmodules".into()).is_none() {
+            return Ok(None);
+        }
+        let diff =
+            ["diff", "--no-color", "--no-ext-diff", "--submodule=diff", "--ignore-submodules=untracked"];
+        let patch = self.git(diff).output()?.text();
+        Ok((!patch.is_empty()).then(|| format!("Edits inside a submodule cannot land:\n\n{patch}")))
+    }
+
+    fn index(&self) -> Result<File> {
+        let hash = self.repo.gix().object_hash();
+        Ok(File::at_or_default(self.admin.join("index"), hash, true, Default::default())?)
+    }
+
+    /// Returns whether any file was overlooked. One that a sparse checkout left out was not deleted.
+    fn stop_overlooking(&self, index: &mut File) -> Result<bool> {
+        let mut found = false;
+        for (entry, path) in index.entries_mut_with_paths().filter(|(it, _)| it.flags.intersects(OVERLOOKED))
+        {
+            let is_there = self.path.join(gix::path::from_bstr(path)?).symlink_metadata().is_ok();
+            if is_there || !entry.flags.contains(Flags::SKIP_WORKTREE) {
+                entry.flags.remove(OVERLOOKED);
+                entry.stat = Default::default();
+                found = true;
+            }
+        }
+        if found {
+            index.write(Default::default(), Default::default())?;
+        }
+        Ok(found)
+    }
+
+    fn tree_of(&self, index: &File) -> Result<Oid> {
+        let staged = index.entries().iter().filter(|entry| entry.stage() == Stage::Unconflicted);
+        let files = staged.filter_map(|entry| {
+            let kind = entry.mode.to_tree_entry_mode()?.kind();
+            Some((entry.path(index).into(), Some(Entry { kind, id: Oid(entry.id) })))
+        });
+        self.repo.edit_tree(self.repo.empty_tree()?, files)
+    }
+}
