@@ -2,8 +2,8 @@
 
 mod audit;
 mod help;
+mod input;
 mod plans;
-mod proving;
 mod running;
 mod setup;
 mod tasks;
@@ -51,8 +51,6 @@ enum Command {
     #[command(flatten)]
     Running(running::Command),
     #[command(flatten)]
-    Proving(proving::Command),
-    #[command(flatten)]
     Workflows(workflows::Command),
     #[command(flatten)]
     Audit(audit::Command),
@@ -76,7 +74,6 @@ impl Command {
             Self::Tasks(command) => command.run(ui),
             Self::Plans(command) => command.run(ui),
             Self::Running(command) => command.run(ui),
-            Self::Proving(command) => command.run(ui),
             Self::Workflows(command) => command.run(ui),
             Self::Audit(command) => command.run(ui),
             Self::Setup(command) => command.run(ui),

@@ -67,7 +67,7 @@ fn an_error_that_has_no_next_step_of_its_own_gets_one() {
 #[test]
 fn a_task_out_of_attempts_leads_to_them_and_the_known_cost_is_kept() {
     let paid =
-        r#"touch broken; test $RALPH_ATTEMPT = 2 || echo '{"usage": {"cost_usd": 1}}' > $RALPH_RESULT"#;
+        r#"echo 1 > broken; test $RALPH_ATTEMPT = 2 || echo '{"usage": {"cost_usd": 1}}' > $RALPH_RESULT"#;
     let project = Project::with_agent(paid);
     let id = project.add(&["Do it"]);
     let ran = project.ralph(&["run", "--max-attempts", "2"]).exits(3);
@@ -83,4 +83,13 @@ fn an_approval_ends_with_the_agents_account_and_the_reason() {
     project.ralph(&["run"]).exits(4);
     let shown = project.ralph(&["approve", "--dry-run"]).ok();
     shown.says("+Be brief\n\nThe agent says\n  It had no rules\n\nHeld for approval\n");
+}
+
+#[test]
+fn a_document_claims_no_gate_and_a_failing_review_does_not_read_as_a_pass() {
+    let cast = crate::workflows::cast::Cast::new();
+    cast.fails("review.1", "It does not wave");
+    cast.approve_plan();
+    cast.go().ok().says(" reported: Review the change").says(", valid result, no gate, ");
+    cast.ralph(&["list", "--all"]).ok().says("Write the brief  (valid result, no gate)");
 }

@@ -1,8 +1,9 @@
-//! Commands that read the trail.
+//! Commands that read the trail, and check it.
 
 mod diff;
 mod log;
 mod report;
+mod verify;
 mod web;
 mod why;
 
@@ -21,6 +22,7 @@ pub enum Command {
     Diff(diff::Args),
     Why(why::Args),
     Report(report::Args),
+    Verify(verify::Args),
     Web(web::Args),
 }
 
@@ -31,6 +33,7 @@ impl Command {
             Self::Diff(args) => diff::run(args, ui),
             Self::Why(args) => why::run(args, ui),
             Self::Report(args) => report::run(args, ui),
+            Self::Verify(args) => return verify::run(args, ui),
             Self::Web(args) => web::run(args, ui),
         }
         .map(|()| Exit::Done)

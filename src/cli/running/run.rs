@@ -46,7 +46,7 @@ pub struct Args {
     /// Go on in the background
     #[arg(long)]
     detach: bool,
-    /// How many agents work side by side
+    /// Slots: how many agents work side by side
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
     /// Share the tasks with other machines through this remote

@@ -1,16 +1,13 @@
 //! `git ralph init`
 
-use std::{
-    fs,
-    io::Write,
-    path::{Path, PathBuf},
-};
+use std::{fs, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 
+use super::config_file::ConfigFile;
 use crate::{
-    config::{self, Flags, Gate, GateKind, SHARED_CONFIG, Settings, Step},
+    config::{self, Flags, Gate, SHARED_CONFIG, Settings, Step},
     error::{Exit, Problem},
     git::Repo,
     process,
@@ -171,57 +168,8 @@ fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBu
         [("agentCommand", &args.agent_command), ("agent", &args.agent), ("model", &args.model)]
     {
         if let Some(value) = value {
-            file.unset(&format!("ralph.{key}"))?;
-            file.add(&format!("ralph.{key}"), value)?;
+            file.set(&format!("ralph.{key}"), value)?;
         }
     }
     Ok(path)
-}
-
-/// Edited by git, which locks it and keeps its comments.
-struct ConfigFile<'a> {
-    repo: &'a Repo,
-    path: &'a Path,
-}
-
-impl ConfigFile<'_> {
-    /// Returns false, with nothing changed, if the file has some already and they may not go.
-    fn replace_commands(&self, key: &str, commands: &[Gate], may_overwrite: bool) -> Result<bool> {
-        let pattern = format!(r"^ralph\.{key}(\.|$)");
-        let existing = self.git(&["--name-only", "--get-regexp", &pattern]).output()?.text();
-        if !existing.is_empty() && !may_overwrite {
-            return Ok(false);
-        }
-        existing.lines().try_for_each(|name| self.unset(name))?;
-
-        let are_bare = commands.iter().all(|gate| gate.dir.is_empty() && gate.kind == GateKind::Test);
-        for gate in commands {
-            if are_bare {
-                self.add(&format!("ralph.{key}"), &gate.command)?;
-                continue;
-            }
-            let group = format!("ralph.{key}.{}", text::line(&gate.name));
-            self.add(&format!("{group}.command"), &gate.command)?;
-            if !gate.dir.is_empty() {
-                self.add(&format!("{group}.dir"), &gate.dir)?;
-            }
-            if gate.kind != GateKind::Test {
-                self.add(&format!("{group}.kind"), &gate.kind.to_string())?;
-            }
-        }
-        Ok(true)
-    }
-
-    fn add(&self, name: &str, value: &str) -> Result<()> {
-        self.git(&["--add", name, value]).run().map(drop)
-    }
-
-    /// Git fails if the key is not there; any other trouble will show when one is added.
-    fn unset(&self, name: &str) -> Result<()> {
-        self.git(&["--unset-all", name]).output().map(drop)
-    }
-
-    fn git(&self, args: &[&str]) -> process::Cmd {
-        self.repo.git(["config", "--file"]).arg(self.path).args(args)
-    }
 }

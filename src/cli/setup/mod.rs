@@ -2,6 +2,7 @@
 
 mod claude;
 mod complete;
+mod config_file;
 mod doctor;
 mod init;
 mod install;

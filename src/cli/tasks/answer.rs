@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Remark;
+use super::remark::Remark;
 use crate::{error::Problem, graph::Status, store::NoteKind, ui::Ui};
 
 /// Answer a held task, and release it

@@ -2,12 +2,13 @@
 
 use std::{
     collections::BTreeSet,
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal},
 };
 
 use anyhow::Result;
 
 use crate::{
+    cli::input::confirm,
     error::Problem,
     git::Repo,
     graph::{FeatureName, Hold, HoldKind, State, Status, Task},
@@ -52,7 +53,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         ui.result(&request, |out| request.write(out))?;
     }
     if !args.dry_run {
-        if !args.yes && !ui.json && io::stdin().is_terminal() && !confirm()? {
+        if !args.yes && !ui.json && io::stdin().is_terminal() && !confirm("Approve this?")? {
             return Err(Problem::new("nothing was approved")
                 .hint("`git ralph answer ID TEXT` sends work back")
                 .into());
@@ -61,13 +62,6 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         request.approved = true;
     }
     ui.data(&request)
-}
-
-fn confirm() -> Result<bool> {
-    write!(io::stderr(), "Approve this? [y/N] ")?;
-    let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
-    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 fn approval_of(task: &Task) -> Option<&Hold> {

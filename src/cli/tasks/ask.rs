@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Remark;
+use super::remark::Remark;
 use crate::{
     error::Problem,
     graph::{Hold, HoldKind, State, Status},

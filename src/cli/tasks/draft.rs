@@ -1,16 +1,16 @@
 //! A task as a file for a person to edit: TOML between two `+++` lines, then the body.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{edit::Changes, fields::Fields};
 use crate::{
-    error::{Hint, Problem},
+    cli::input::edit_text,
+    error::Problem,
     git::Repo,
     graph::{FeatureName, Kind, RoleName, Task},
-    process::Cmd,
 };
 
 const FENCE: &str = "+++";
@@ -42,22 +42,6 @@ pub fn edit<T>(repo: &Repo, task: &Task, save: impl FnOnce(Changes) -> Result<T>
     let before = Draft::of(task);
     let text = format!("{FENCE}\n{}{FENCE}\n\n{}\n", toml::to_string_pretty(&before)?, before.body);
     edit_text(repo, task.id.as_str(), &text, |text| save(Draft::parse(text)?.changes_from(before)))
-}
-
-/// Open a text in git's editor, and save what comes back. If that fails, the user's text is kept.
-pub fn edit_text<T>(repo: &Repo, name: &str, text: &str, save: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let editor = repo.git(["var", "GIT_EDITOR"]).run().hint("set EDITOR or `git config core.editor`")?.text();
-    let mut file = tempfile::Builder::new().prefix(&format!("ralph-{name}-")).suffix(".md").tempfile()?;
-    fs::write(&file, text)?;
-    let edited = || {
-        if !Cmd::shell(&format!("{editor} \"$@\"")).arg(&editor).arg(file.path()).interact()? {
-            return Err(Problem::new(format!("the editor '{editor}' failed, so nothing was changed")).into());
-        }
-        save(&super::decode(&fs::read(&file)?)?)
-    };
-    let saved = edited();
-    file.disable_cleanup(saved.is_err());
-    saved.hint(format!("your text is kept in '{}'", file.path().display()))
 }
 
 impl Draft {

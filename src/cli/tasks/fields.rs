@@ -4,6 +4,7 @@ use anyhow::Result;
 use clap::builder::NonEmptyStringValueParser;
 
 use crate::{
+    cli::input::text_or_stdin,
     error::Problem,
     graph::{Author, Check, FeatureName, Kind, Link, RoleName, Task},
     store::{Txn, redact},
@@ -106,7 +107,7 @@ impl Fields {
                     .into());
             }
         }
-        Ok(Self { body: self.body.map(super::text_or_stdin).transpose()?, ..self })
+        Ok(Self { body: self.body.map(text_or_stdin).transpose()?, ..self })
     }
 
     /// Set the single values and add to the lists. A person typed the checks, so they are trusted.

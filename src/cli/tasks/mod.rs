@@ -14,20 +14,18 @@ mod graph;
 mod list;
 mod note;
 mod ready;
+mod remark;
 mod reopen;
 mod show;
 mod sync;
 
-use std::io::{self, Read};
-
 use anyhow::Result;
-pub(super) use draft::edit_text;
 
 use crate::{
-    error::{Exit, Problem},
-    graph::{Author, Task, TaskId},
+    error::Exit,
+    graph::{Task, TaskId},
     process::{self, Cmd},
-    store::{Note, NoteKind, Store, Txn, View},
+    store::{Store, Txn, View},
     ui::{Ui, tasks::Row},
 };
 
@@ -130,64 +128,4 @@ fn queued(ui: &Ui, what_happens: &str) -> Result<()> {
 fn released(ui: &Ui, task: &Task, how: &str) {
     ui.say(format_args!("{how} {}", task.id));
     ui.hint(format_args!("git ralph run {}", task.feature));
-}
-
-/// An argument's text, or all of stdin if it is `-`.
-fn text_or_stdin(argument: String) -> Result<String> {
-    const LIMIT: usize = 4 << 20;
-    if argument != "-" {
-        return Ok(argument);
-    }
-    let mut bytes = Vec::new();
-    io::stdin().take(LIMIT as u64 + 1).read_to_end(&mut bytes)?;
-    if bytes.len() > LIMIT {
-        let long = Problem::usage(format!("the text is over {} MB", LIMIT >> 20));
-        return Err(long.hint("keep long text in a file, and name the file instead").into());
-    }
-    decode(&bytes)
-}
-
-fn decode(bytes: &[u8]) -> Result<String> {
-    match encoding_rs::UTF_8.decode(bytes) {
-        (text, _, false) => Ok(text.replace("\r\n", "\n")),
-        _ => Err(Problem::usage("the text is not UTF-8").hint("save it as UTF-8").into()),
-    }
-}
-
-/// `[ID] TEXT`, where only an agent may leave out the task, which is then its own.
-#[derive(Debug, clap::Args)]
-#[command(allow_missing_positional = true)]
-struct Remark {
-    /// The task; inside an attempt, the attempt's own unless given
-    #[arg(value_name = "ID")]
-    task: Option<String>,
-
-    /// The text, or `-` to read it from stdin
-    text: String,
-}
-
-impl Remark {
-    fn read(self) -> Result<Self> {
-        let text = text_or_stdin(self.text)?.trim().to_owned();
-        if text.is_empty() {
-            return Err(Problem::usage("the text is empty")
-                .hint("give it in quotes after the task's id")
-                .into());
-        }
-        Ok(Self { text, ..self })
-    }
-
-    /// Record it as a person's, and return the task that it is about.
-    fn add_to(&self, txn: &mut Txn, kind: NoteKind) -> Result<Task> {
-        let unnamed = || {
-            Problem::usage("both a task and a text are needed").hint(format!(
-                "git ralph {} ID TEXT",
-                if kind == NoteKind::Question { "ask".into() } else { kind.to_string() }
-            ))
-        };
-        let task = txn.find(self.task.as_deref().ok_or_else(unnamed)?)?;
-        let by = txn.store().repo().gix().config_snapshot().string("user.name").map(|name| name.to_string());
-        txn.add_note(&Note { by, ..Note::new(task.id, Author::Person, kind, &self.text) })?;
-        Ok(task)
-    }
 }

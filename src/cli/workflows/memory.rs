@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::{
-    cli::tasks::edit_text,
+    cli::input::edit_text,
     error::Exit,
     git::Repo,
     store::{Remembered, Store},

@@ -148,7 +148,7 @@ pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {
         (Some(started), Some(ended)) => {
             let (took, cost) = (text::duration(ended.since(started)), text::cost(logged.usage.cost_usd));
             let tokens = Some(logged.usage.tokens()).filter(|tokens| *tokens > 0);
-            let tokens = tokens.map(|tokens| format!(", {tokens} tokens")).unwrap_or_default();
+            let tokens = tokens.map(|tokens| format!(", {}", text::tokens(tokens))).unwrap_or_default();
             fact(out, "date", format_args!("{ended}, took {took}, {cost}{tokens}"))
         }
         (_, ended) => ended.map_or(Ok(()), |ended| fact(out, "date", ended)),

@@ -135,7 +135,7 @@ fn totals(report: &Report) -> Vec<String> {
         let cheats = (report.caught_cheats > 0)
             .then(|| format!(", {}", text::count(report.caught_cheats, "caught cheat")));
         lines.push(format!("{} failed{}", report.failed, cheats.unwrap_or_default()));
-        lines.extend((report.spent.tokens > 0).then(|| format!("{} tokens", report.spent.tokens)));
+        lines.extend((report.spent.tokens > 0).then(|| text::tokens(report.spent.tokens)));
         let took = text::duration(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
         lines.push(format!("{took} of work between {first} and {last}"));
     }

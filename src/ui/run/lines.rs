@@ -11,7 +11,7 @@ use crate::{
     gate::Purpose,
     graph::TaskId,
     run::{Ending, Event, Held, Terms},
-    store::record::{Outcome, Usage, Verdict},
+    store::record::{Outcome, Proof, Usage, Verdict},
     ui::{Verbosity, failure, text},
 };
 
@@ -176,9 +176,10 @@ fn ending(ended: &Ending, verdict: Option<Verdict>) -> String {
         outcome if outcome.is_failure() => word.red(),
         _ => word.yellow(),
     };
+    let is_ungated = ended.outcome == Outcome::Proven && ended.commit.is_some();
     let facts = [
         ended.commit.map(|commit| commit.short()),
-        ended.evidence.map(|evidence| evidence.to_string()),
+        ended.evidence.map(|evidence| evidence.to_string()).or(is_ungated.then(|| Proof::UNGATED.into())),
         (ended.attempt > 1).then(|| format!("attempt {}", ended.attempt)),
         Some(took(ended.seconds)),
         spent(ended.usage),

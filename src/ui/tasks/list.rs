@@ -82,3 +82,25 @@ pub fn table(out: &mut dyn Write, rows: &[Row]) -> Result<()> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::graph::{State, TaskId};
+
+    #[test]
+    fn a_title_and_its_remark_share_the_line() {
+        let line = |title: &str, reason: &str| {
+            let state = State::Dropped { reason: Some(reason.into()) };
+            let task = Task { state, ..Task::new(TaskId::random().unwrap(), title.to_owned()) };
+            console::strip_ansi_codes(
+                &Row { task, ready: false, blocked_by: Vec::new() }.line("id  ", Some(28)),
+            )
+            .into_owned()
+        };
+        let long = "abcdefghijklmnopqrstuvwxyz";
+        assert_eq!(line(long, long), "id  abcdefghi…  (abcdefghi…)");
+        assert_eq!(line("abc", long), "id  abc  (abcdefghijklmnop…)");
+        assert_eq!(line(long, "abc"), "id  abcdefghijklmnop…  (abc)");
+    }
+}

@@ -11,7 +11,10 @@ pub use detail::Detail;
 pub use list::{Row, table};
 
 use super::text;
-use crate::graph::{Closed, ClosedBy, State, Status, Task, TaskId};
+use crate::{
+    graph::{Closed, ClosedBy, State, Status, Task, TaskId},
+    store::record::Proof,
+};
 
 fn heading(id: TaskId, title: &str) -> String {
     format!("{}  {}", style(id).yellow(), style(text::line(title)).bold())
@@ -42,6 +45,7 @@ fn standing(task: &Task) -> Option<String> {
         State::Held { hold } => text::line(&hold.reason),
         State::Done(Closed { closed_by: ClosedBy::Force, reason, .. }) => because("forced", reason),
         State::Done(Closed { closed_by: ClosedBy::Import, .. }) => "imported, not proven".into(),
+        State::Done(Closed { evidence: None, reason: None, commit: Some(_), .. }) => Proof::UNGATED.into(),
         State::Done(Closed { evidence, reason, .. }) => {
             because("proven", &evidence.map(|evidence| evidence.to_string()).or_else(|| reason.clone()))
         }

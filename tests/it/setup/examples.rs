@@ -186,13 +186,13 @@ fn the_settings_of_the_manual_are_accepted() {
 
 #[test]
 fn the_manuals_result_of_an_agent_and_of_a_ui_gate_are_understood() {
-    let project = Project::with_agent("touch page.html; cp ~/result $RALPH_RESULT");
+    let project = Project::with_agent("echo '<form>' > page.html; cp ~/result $RALPH_RESULT");
     project.config("ralph.uiGate", "cp ~/flows $RALPH_UI_RESULTS");
     project.write("../home/result", &Page::read("docs/agents.md").blocks("json")[0]);
     project.write("../home/flows", &Page::read("docs/gates.md").blocks("json")[0]);
     let id = project.add(&["Add a login", "--label", "ui"]);
     project.ralph(&["run", "--once"]).says("1 task proven");
-    project.ralph(&["log", &id]).ok().says("my-model").says("RALPH_UI_RESULTS (ok, 1 passed)");
+    project.ralph(&["log", &id]).ok().says("my-model").says("RALPH_UI_RESULTS (ok; 1 passed)");
     project.ralph(&["list"]).ok().says("Limit the length of names");
 }
 

@@ -14,7 +14,7 @@ use crate::{
     config::{Flags, Settings},
     error::{Exit, Problem},
     run,
-    store::{Store, View},
+    store::View,
     ui::{Ui, text},
 };
 
@@ -56,8 +56,8 @@ struct Summary {
     commits: Vec<Verified>,
 }
 
-pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
-    let view = Store::open(&crate::cli::repo()?).read()?;
+pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
+    let view = super::view()?;
     let trail = Trail::open(&view)?;
     let mut commits = Vec::new();
     for span in Span::all(&view, args.range.as_deref())?.iter().filter(|span| !span.commits.is_empty()) {

@@ -1,0 +1,64 @@
+//! Writing settings to a file in git-config syntax.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::{
+    config::{Gate, GateKind},
+    git::Repo,
+    process::Cmd,
+    ui::text,
+};
+
+/// Edited by git, which locks it and keeps its comments.
+pub struct ConfigFile<'a> {
+    pub repo: &'a Repo,
+    pub path: &'a Path,
+}
+
+impl ConfigFile<'_> {
+    /// Returns false, with nothing changed, if the file has some already and they may not go.
+    pub fn replace_commands(&self, key: &str, commands: &[Gate], may_overwrite: bool) -> Result<bool> {
+        let pattern = format!(r"^ralph\.{key}(\.|$)");
+        let existing = self.git(&["--name-only", "--get-regexp", &pattern]).output()?.text();
+        if !existing.is_empty() && !may_overwrite {
+            return Ok(false);
+        }
+        existing.lines().try_for_each(|name| self.unset(name))?;
+
+        let are_bare = commands.iter().all(|gate| gate.dir.is_empty() && gate.kind == GateKind::Test);
+        for gate in commands {
+            if are_bare {
+                self.add(&format!("ralph.{key}"), &gate.command)?;
+                continue;
+            }
+            let group = format!("ralph.{key}.{}", text::line(&gate.name));
+            self.add(&format!("{group}.command"), &gate.command)?;
+            if !gate.dir.is_empty() {
+                self.add(&format!("{group}.dir"), &gate.dir)?;
+            }
+            if gate.kind != GateKind::Test {
+                self.add(&format!("{group}.kind"), &gate.kind.to_string())?;
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn set(&self, name: &str, value: &str) -> Result<()> {
+        self.unset(name).and_then(|()| self.add(name, value))
+    }
+
+    fn add(&self, name: &str, value: &str) -> Result<()> {
+        self.git(&["--add", name, value]).run().map(drop)
+    }
+
+    /// Git fails if the key is not there; any other trouble will show when one is added.
+    pub fn unset(&self, name: &str) -> Result<()> {
+        self.git(&["--unset-all", name]).output().map(drop)
+    }
+
+    fn git(&self, args: &[&str]) -> Cmd {
+        self.repo.git(["config", "--file"]).arg(self.path).args(args)
+    }
+}
