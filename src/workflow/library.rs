@@ -125,7 +125,12 @@ impl File {
         serde_saphyr::from_str(head).map_err(|error| {
             let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            self.fault(error.location().map_or(1, |at| at.line().max(1)), message)
+            // Nobody can see one, and YAML does not take it for a space.
+            let unseen = (1..).zip(head.lines()).find(|(_, line)| line.contains(":\u{a0}"));
+            match unseen {
+                Some((line, _)) => self.fault(line, "a no-break space follows a colon; type a plain one"),
+                None => self.fault(error.location().map_or(1, |at| at.line().max(1)), message),
+            }
         })
     }
 }

@@ -58,12 +58,12 @@ pub fn to_markdown<'a>(lessons: impl Iterator<Item = &'a Lesson> + Clone, all: b
 /// The reverse of [`to_markdown`]. A line that is indented continues the lesson above it.
 pub fn from_markdown(text: &str) -> Result<Vec<Lesson>, Problem> {
     let (mut lessons, mut heading, mut is_open) = (Vec::<Lesson>::new(), None, false);
-    for (index, line) in text.lines().enumerate() {
+    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
         let fault = |what: String| Problem::new(format!("line {}: {what}", index + 1));
-        let item = ["- ", "* ", "+ ", "-\t", "*\t"].iter().find_map(|marker| line.strip_prefix(marker));
+        let item = line.strip_prefix(['-', '*', '+']).and_then(|rest| rest.strip_prefix(char::is_whitespace));
         match (line.strip_prefix('#'), lessons.last_mut().filter(|_| is_open && item.is_none())) {
             (Some(title), _) => {
-                let name = title.trim_matches(['#', ' ', '\t', ':']);
+                let name = title.trim_matches(|c: char| c.is_whitespace() || "#:".contains(c));
                 let is_page_title = heading.is_none() && !title.starts_with('#');
                 let named = name.parse().ok();
                 if named.is_none() && !is_page_title {

@@ -58,6 +58,7 @@ fn a_bad_file_is_refused_with_its_line() {
         ("workflows/w.yaml", judged("    tasks: { under: dev }\n"), ":6: 'dev' does not come after 'review'"),
         ("workflows/w.yaml", "steps: []\n".into(), ":1: a workflow has from 1 to 100 steps"),
         ("roles/dev.yaml", "description: x\nwrites: everything\n".into(), ":2: unknown variant `everything`"),
+        ("roles/dev.yaml", "writes:\u{a0}all\n".into(), ":1: a no-break space follows a colon"),
         ("roles/new.yaml", "writes: all\n".into(), ":1: the role has no prompt"),
         ("prompts/dev.md", "One\n{% if %}\n".into(), ":2: syntax error"),
         ("standards/s.md", "---\npaths: ['a{']\n---\n".into(), ":2: error parsing glob"),

@@ -56,7 +56,9 @@ fn the_text_form_reads_back_however_it_is_saved() {
     assert_eq!(to_markdown(lessons.iter(), false), clean);
     let saved =
         format!("# Memory\n\n\n{}\n\n", clean.replace("\n- ", "\n* ").replace("Pitfalls", "PITFALLS:"));
-    assert_eq!(from_markdown(&saved.replace('\n', "\r\n")).unwrap(), lessons);
+    for (plain, other) in [("\n", "\r\n"), ("\n", "\r"), (" Two", "\u{a0}Two"), ("## ", "##\u{a0}")] {
+        assert_eq!(from_markdown(&saved.replace(plain, other)).unwrap(), lessons, "{other:?}");
+    }
 }
 
 #[test]
