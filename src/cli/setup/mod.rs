@@ -3,6 +3,7 @@
 mod claude;
 mod complete;
 mod config_file;
+mod conversation;
 mod doctor;
 mod init;
 mod install;
@@ -10,7 +11,7 @@ mod manual;
 mod plugin;
 
 use anyhow::Result;
-pub use claude::refuse_in_loop;
+pub use conversation::refuse_in_loop;
 
 use crate::{error::Exit, ui::Ui};
 

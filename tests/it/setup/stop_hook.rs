@@ -91,7 +91,7 @@ fn the_conversation_cannot_ease_its_tasks() {
 
     let worktree = project.at(project.ralph(&["take", id]).ok().out());
     worktree.write("work", "x");
-    worktree.write("broken", "");
+    worktree.write("broken", "1\n");
     project.with_env("RALPH_GATE", "true").ralph(&["close", id]).exits(1).says("settings have changed");
     project.config("ralph.gate", "true");
     project.ralph(&["claude", "begin"]).ok();
