@@ -128,10 +128,16 @@ impl Lease {
     }
 
     /// Move the remote's branch, and ours after it. The proof goes first, so that whoever takes over
-    /// from a machine that dies here can close the task.
+    /// from a machine that dies here can close the task. Returns false if the work must be judged again.
     pub fn land(&self, branch: &Branch, old: Oid, new: Oid) -> Result<bool> {
-        self.share()?;
         let (remote, landing) = (&self.held.remote, Swap::of(branch, Some(old), new));
+        let task = || remote.runner.store.read()?.task(self.held.task);
+        let as_proven = task()?;
+        self.share()?;
+        // Another clone may have added a check, or dropped the task.
+        if task()? != as_proven {
+            return Ok(false);
+        }
         let has_landed = remote.run_hook(&landing)? && self.held.swap_with(Some(landing))?;
         remote.pull()?;
         remote.follow(branch)?;

@@ -155,3 +155,20 @@ fn code_that_the_pre_push_hook_refuses_stays_here() {
     worker.ralph(&RUN).exits(1).says("Not this");
     assert!(remote.landed().is_empty());
 }
+
+#[test]
+fn what_another_clone_does_to_a_task_during_its_attempt_counts() {
+    for (change, more, status) in [("edit", &["--check", "false"][..], "held"), ("drop", &[], "dropped")] {
+        let (remote, tasks, [author, worker]) =
+            fleet(1, &format!("{HONEST}; touch $HOME/started; {}", until("go")));
+        worker.config("ralph.trustRemote", "true");
+        let run = worker.spawn(&[&RUN[..], &["--max-attempts", "1"]].concat());
+        remote.await_mark("started");
+        author.ralph(&["sync"]).ok();
+        author.ralph(&[&[change, &tasks[0]], more].concat()).ok();
+        author.ralph(&["sync"]).ok();
+        remote.mark("go");
+        run.wait();
+        assert_eq!((worker.status_of(&tasks[0]), remote.landed()), (status.into(), vec![]));
+    }
+}
