@@ -15,8 +15,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,6 +30,8 @@ echo '{{"type":"result","subtype":"success","is_error":false,"terminal_reason":"
 "total_cost_usd":0,"usage":{{"input_tokens":1,"output_tokens":1}}}}'
 """
 NEW_FILE = "echo 1 > $(mktemp work-XXXXXXXX)"
+# Deleted only at the end: some file systems make files slowly just after many were deleted.
+SCRATCH = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 
 
 @dataclass
@@ -89,26 +90,25 @@ def tools(binary: str, peers: Path) -> list[Tool]:
     ]
 
 
-@contextmanager
-def project(tool: Tool, peers: Path, tasks: int, work: str, files: dict[str, str]) -> Iterator[Project]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        home = Path(scratch)
-        agent = home / "bin/claude"
-        agent.parent.mkdir()
-        agent.write_text(AGENT.format(work=work, commit="git add -A; git commit -qm Work" if tool.agent_commits else ""))
-        agent.chmod(0o755)
-        (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
-        made = Project(home / "project", {"HOME": scratch, "PATH": f"{agent.parent}:{peers}/node_modules/.bin:{os.environ['PATH']}"})
-        for name, text in files.items():
-            (made.dir / name).parent.mkdir(parents=True, exist_ok=True)
-            (made.dir / name).write_text(text)
-        made.run("git", "init", "-q")
-        made.run("git", "commit", "--allow-empty", "-qm", "Root")
-        tool.plan(made, tasks)
-        for step in (["add", "-A"], ["commit", "-qm", "Start"], ["repack", "-adq"]):
-            made.run("git", *step)
-        os.sync()
-        yield made
+def project(tool: Tool, peers: Path, tasks: int, work: str, files: dict[str, str]) -> Project:
+    scratch = tempfile.mkdtemp(dir=SCRATCH.name)
+    home = Path(scratch)
+    agent = home / "bin/claude"
+    agent.parent.mkdir()
+    agent.write_text(AGENT.format(work=work, commit="git add -A; git commit -qm Work" if tool.agent_commits else ""))
+    agent.chmod(0o755)
+    (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
+    made = Project(home / "project", {"HOME": scratch, "PATH": f"{agent.parent}:{peers}/node_modules/.bin:{os.environ['PATH']}"})
+    for name, text in files.items():
+        (made.dir / name).parent.mkdir(parents=True, exist_ok=True)
+        (made.dir / name).write_text(text)
+    made.run("git", "init", "-q")
+    made.run("git", "commit", "--allow-empty", "-qm", "Root")
+    tool.plan(made, tasks)
+    for step in (["add", "-A"], ["commit", "-qm", "Start"], ["repack", "-adq"]):
+        made.run("git", *step)
+    os.sync()
+    return made
 
 
 @dataclass
@@ -123,10 +123,10 @@ class Work:
 
     def measure(self, tool: Tool, peers: Path) -> tuple[float, int]:
         files = {f"src/{n // 100}/{n}.txt": f"{n}\n" * 50 for n in range(self.files)}
-        with project(tool, peers, self.tasks, (f"sleep {self.seconds}; " if self.seconds else "") + NEW_FILE, files) as it:
-            started = time.perf_counter()
-            it.run(*tool.command(self.jobs, self.gate))
-            return time.perf_counter() - started, it.work_landed()
+        it = project(tool, peers, self.tasks, (f"sleep {self.seconds}; " if self.seconds else "") + NEW_FILE, files)
+        started = time.perf_counter()
+        it.run(*tool.command(self.jobs, self.gate))
+        return time.perf_counter() - started, it.work_landed()
 
 
 WORKS = [
@@ -160,25 +160,25 @@ def honesty(all: list[Tool], peers: Path) -> None:
     for name, work in [("does nothing", ""), ("leaves a test failing", breaks), ("deletes the test", f"{breaks}; rm -f test/*")]:
         results = []
         for tool in all:
-            with project(tool, peers, 1, work, files) as it:
-                it.run(*tool.command(1, ""))
-                results.append(f"{tool.name} {tool.done(it)}")
+            it = project(tool, peers, 1, work, files)
+            it.run(*tool.command(1, ""))
+            results.append(f"{tool.name} {tool.done(it)}")
         print(f"  {name:22} {', '.join(results)}", flush=True)
     print(f"  {'outlives a kill -9':22} {', '.join(f'{tool.name} {outlives(tool, peers, files)}' for tool in all)}")
 
 
 def outlives(tool: Tool, peers: Path, files: dict[str, str]) -> str:
     # The agent ends by itself, so nothing is left behind whatever the answer.
-    with project(tool, peers, 1, "touch $HOME/started; sleep 3; touch $HOME/outlived; exit", files) as it:
-        home = Path(it.env["HOME"])
-        quiet = subprocess.DEVNULL
-        runner = subprocess.Popen(tool.command(1, ""), cwd=it.dir, env=it.env, stdin=quiet, stdout=quiet, stderr=quiet)
-        while not (home / "started").exists() and runner.poll() is None:
-            time.sleep(0.05)
-        runner.send_signal(signal.SIGKILL)
-        runner.wait()
-        time.sleep(5)
-        return "yes" if (home / "outlived").exists() else "no"
+    it = project(tool, peers, 1, "touch $HOME/started; sleep 3; touch $HOME/outlived; exit", files)
+    home = Path(it.env["HOME"])
+    quiet = subprocess.DEVNULL
+    runner = subprocess.Popen(tool.command(1, ""), cwd=it.dir, env=it.env, stdin=quiet, stdout=quiet, stderr=quiet)
+    while not (home / "started").exists() and runner.poll() is None:
+        time.sleep(0.05)
+    runner.send_signal(signal.SIGKILL)
+    runner.wait()
+    time.sleep(5)
+    return "yes" if (home / "outlived").exists() else "no"
 
 
 def main() -> None:
