@@ -7,10 +7,15 @@ pub struct Spec {
     /// Many tools print ticks. These count only once node's own summary follows.
     tests: Vec<(String, Status)>,
     groups: Nesting,
+    /// Failures are listed again at the end, each after its place.
+    is_repeat: bool,
 }
 
 impl Format for Spec {
     fn line(&mut self, line: &str, report: &mut Report) {
+        if std::mem::replace(&mut self.is_repeat, line.starts_with("test at ")) {
+            return;
+        }
         let Some((mark, rest)) = line.trim_start().split_once(' ') else { return };
         let status = match mark {
             "✔" => Status::Passed,
@@ -24,7 +29,11 @@ impl Format for Spec {
             }
             _ => return,
         };
-        let Some((name, has_directive)) = timed(rest) else { return };
+        // A test that its group cancelled has no time.
+        let is_cancelled = status == Status::Failed && indent_of(line) > 0 && !self.groups.0.is_empty();
+        let Some((name, has_directive)) = timed(rest).or(is_cancelled.then_some((rest, false))) else {
+            return;
+        };
         if self.groups.leave(indent_of(line)).as_deref() != Some(name) {
             self.tests
                 .push((self.groups.path_to(name), if has_directive { Status::Skipped } else { status }));
@@ -34,7 +43,10 @@ impl Format for Spec {
 
 /// The name in "adds (0.51ms) # SKIP", and whether such a directive follows it.
 fn timed(text: &str) -> Option<(&str, bool)> {
-    let (timed, after) = text.rsplit_once("ms)")?;
-    let (name, millis) = timed.rsplit_once(" (")?;
-    millis.parse::<f64>().ok().map(|_| (name, after.starts_with(" #")))
+    text.match_indices("ms)").find_map(|(at, end)| {
+        let (name, millis) = text[..at].rsplit_once(" (")?;
+        let after = &text[at + end.len()..];
+        let is_time = millis.parse::<f64>().is_ok() && (after.is_empty() || after.starts_with(" #"));
+        is_time.then_some((name, !after.is_empty()))
+    })
 }

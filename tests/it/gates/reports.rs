@@ -47,6 +47,14 @@ fn tap_is_read_as_loosely_as_its_specification_allows() {
 }
 
 #[test]
+fn nodes_spec_output_names_cancelled_tests_and_counts_no_failure_twice() {
+    let run = "▶ calc\n  ✖ a\n  ﹣ b (0.1ms) # slow (2ms) here\n✖ calc (0.2ms)\n✖ c (1ms)\nℹ tests 3\n\n\
+               ✖ failing tests:\n\ntest at a.test.js:2:48\n✖ c (1ms)\n";
+    let report = printed(&format!("✖ 3 problems\n{run}✔ waits (5ms) (6ms)\nℹ tests 1\n"));
+    assert_eq!(listed(&report), ["Failed c", "Failed calc > a", "Skipped calc > b", "Passed waits (5ms)"]);
+}
+
+#[test]
 fn nextest_has_many_words_for_how_a_test_ended() {
     for (status, labels) in [
         (

@@ -49,7 +49,7 @@ impl Forge {
             }
         });
 
-        let project = Project::with_agent("touch work");
+        let project = Project::with_agent("echo x >work");
         project.write(project.scratch("bin/ssh"), SSH);
         for (remote, owner) in [("origin", "me"), ("upstream", "up")] {
             project.git(&["clone", "-q", "--bare", ".", &format!("../home/forge/{owner}/r.git")]);
