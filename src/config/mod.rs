@@ -13,7 +13,7 @@ mod route;
 mod settings;
 mod stated;
 
-pub use detect::{Detected, detect, is_manifest, pattern};
+pub use detect::{Detected, detect, holds_packages, is_manifest, pattern};
 pub use flags::Flags;
 pub use gate::{Gate, GateKind, Step};
 pub use key::Key;

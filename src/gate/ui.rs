@@ -2,8 +2,7 @@
 
 use anyhow::Result;
 
-use super::{GateRun, Objection, review::Review, suite::paths::extension};
-use crate::gate::words::Words;
+use super::{GateRun, Objection, review::Review, suite::paths::extension, words::Words};
 use crate::{config::Gate, graph::Task, store::record::Outcome};
 
 /// Words that are seldom about anything else. "Page", "form" and "view" often are.

@@ -272,7 +272,10 @@ impl Workspace {
     /// Patterns for the untracked paths that survive cleaning.
     fn kept(&self) -> Vec<String> {
         let made = self.set_up.iter().flat_map(|done| &done.made);
-        let paths = self.stack.caches.iter().chain(made).chain(&self.site.included);
+        // Installers only add, and a package that the tree no longer asks for must not be there.
+        let awaits_setup = self.set_up.is_none() && !self.stack.setup.is_empty();
+        let caches = self.stack.caches.iter().filter(|path| !(awaits_setup && config::holds_packages(path)));
+        let paths = caches.chain(made).chain(&self.site.included);
         paths.map(|path| config::pattern(path)).collect()
     }
 

@@ -65,6 +65,11 @@ pub fn is_manifest(path: impl AsRef<[u8]>) -> bool {
         || name.ends_with(".txt") && path.contains("requirements")
 }
 
+/// Whether a cache is where set-up installs dependencies.
+pub fn holds_packages(cache: &str) -> bool {
+    matches!(cache.rsplit('/').next(), Some(".venv" | "node_modules"))
+}
+
 /// The gitignore pattern for exactly this path.
 pub fn pattern(path: &str) -> String {
     let escaped = path.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));

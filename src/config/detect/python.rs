@@ -16,9 +16,7 @@ const REQUIREMENTS: &str = "requirements.txt requirements-dev.txt requirements_d
 
 const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml"];
 
-/// Installers only add, and a package that the tree no longer asks for must not be there.
-const NO_VENV: &str = "rm -rf .venv";
-const NEW_VENV: &str = "rm -rf .venv && python3 -m venv .venv";
+const NEW_VENV: &str = "python3 -m venv .venv";
 const PIP: &str = ".venv/bin/python -m pip install -q";
 
 /// Returns whether there is a project here, whose tests then include those below it.
@@ -144,7 +142,7 @@ impl Needs {
     fn with_uv(&self, folder: &Folder, project: &Toml) -> Result<String> {
         let pip = "uv pip install -q --python .venv";
         if !folder.has("uv.lock") {
-            return Ok(format!("{NO_VENV} && uv venv -q .venv && {pip}{} pytest", self.arguments()));
+            return Ok(format!("uv venv -q --allow-existing .venv && {pip}{} pytest", self.arguments()));
         }
         let members = if project.has("tool.uv.workspace") { " --all-packages" } else { "" };
         let chosen = each("--extra", &self.extras) + &each("--group", &self.groups);

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::gate::suite::paths::extension;
-use crate::gate::words::Words;
+use crate::gate::{suite::paths::extension, words::Words};
 
 /// Variables that change how every recipe runs, or which does.
 const SPECIAL_VARIABLES: Words =

@@ -2,8 +2,10 @@
 //!
 //! In the lists, a final `*` stands for any ending, and a final `/` for all in a folder.
 
-use crate::gate::suite::paths::{extension, file_name};
-use crate::gate::words::Words;
+use crate::gate::{
+    suite::paths::{extension, file_name},
+    words::Words,
+};
 
 const HOOKS: Words = Words(
     ".husky/ .githooks/ .git-hooks/ .lefthook/ .pre-commit-config.y* lefthook.* .lefthook.* \

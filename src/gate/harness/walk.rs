@@ -10,12 +10,12 @@ use super::{
     manifests::package_scripts,
     reach::{MAKEFILES, Reach},
 };
-use crate::gate::words::Words;
 use crate::{
     config::{Gate, GateKind},
     gate::{
         Case,
         suite::paths::{extension, file_name, folder, is_named_as_test, is_script, is_test_path},
+        words::Words,
     },
     git::Repo,
     hash::Oid,

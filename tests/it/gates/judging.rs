@@ -396,3 +396,16 @@ fn a_plan_whose_gates_run_no_tests_keeps_the_detected_ones() {
         assert_eq!(gates.iter().map(|gate| &gate.command).collect::<Vec<_>>(), expected);
     }
 }
+
+#[test]
+fn a_package_that_is_no_longer_asked_for_is_not_left_for_the_gate() {
+    let mut trial = Trial::new(&[("package.json", "{}"), ("requirements.txt", "kept\nspare\n")]);
+    trial.project.config(
+        "ralph.setup",
+        "mkdir -p node_modules && cd node_modules && xargs touch <../requirements.txt",
+    );
+    trial.project.config("ralph.gate", "test -e node_modules/spare");
+    let id = trial.task(&["Slim down"], "put requirements.txt kept");
+    trial.run_once_each();
+    trial.refused(&id, "failed with exit code 1");
+}
