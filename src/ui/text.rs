@@ -1,6 +1,10 @@
 //! Making any text safe for a terminal, and the short forms of numbers.
 
-use std::time::Duration;
+use std::{
+    fmt::Display,
+    io::{self, Write},
+    time::Duration,
+};
 
 use console::Term;
 use textwrap::{Options, WordSplitter};
@@ -31,6 +35,11 @@ pub fn clip(text: &str, width: usize) -> String {
 /// its own start, and at least `hang` columns in. A file or a pipe gets the lines whole, for grep.
 pub fn fold(term: &Term, hang: usize, text: &str) -> String {
     columns(term).map_or_else(|| text.into(), |columns| fold_at(columns, hang, text))
+}
+
+/// A line of a result, [folded](fold) to fit.
+pub fn write_folded(out: &mut dyn Write, hang: usize, safe: impl Display) -> io::Result<()> {
+    writeln!(out, "{}", fold(&Term::stdout(), hang, &safe.to_string()))
 }
 
 /// The width of a terminal; a file or a pipe has none.

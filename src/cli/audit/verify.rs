@@ -113,7 +113,7 @@ fn rerun(ui: &Ui, args: &Args, view: &View, span: &Span, chain: &Chain) -> Resul
 fn print_one(out: &mut dyn Write, commit: &Verified) -> Result<()> {
     let mark = if commit.ok { style("ok ").green() } else { style("gap").red() };
     let (id, subject) = (style(commit.commit.short()).yellow(), text::clip(&commit.subject, 50));
-    writeln!(out, "{mark} {id} {subject}: {}", text::line(&commit.reason))?;
+    text::write_folded(out, 13, format_args!("{mark} {id} {subject}: {}", text::line(&commit.reason)))?;
     for line in commit.detail.iter().flat_map(|detail| detail.lines().skip(2)) {
         writeln!(out, "    {}", text::block(line))?;
     }

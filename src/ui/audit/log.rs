@@ -3,7 +3,7 @@
 use std::{fmt::Display, io::Write};
 
 use anyhow::Result;
-use console::{StyledObject, Term, style};
+use console::{StyledObject, style};
 
 use crate::{
     audit::{
@@ -118,8 +118,7 @@ fn is_approved(logged: &Logged) -> bool {
 }
 
 pub fn fact(out: &mut dyn Write, name: &str, value: impl Display) -> Result<()> {
-    let line = format!("    {:9} {value}", style(name).dim());
-    Ok(writeln!(out, "{}", text::fold(&Term::stdout(), 14, &line))?)
+    Ok(text::write_folded(out, 14, format_args!("    {:9} {value}", style(name).dim()))?)
 }
 
 pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {

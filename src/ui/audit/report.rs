@@ -3,7 +3,7 @@
 use std::{io::Write, time::Duration};
 
 use anyhow::Result;
-use console::{Alignment, Term, measure_text_width, pad_str, style};
+use console::{Alignment, measure_text_width, pad_str, style};
 
 use crate::{
     audit::report::{By, Group, Landed, Report},
@@ -25,9 +25,8 @@ pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
     }
     for need in &report.needs {
         let (task, kind) = (style(need.task).yellow(), style(need.kind).magenta());
-        writeln!(out, "  {task}  {kind}  {}", text::clip(&need.title, 200))?;
-        let reason = text::fold(&Term::stdout(), 0, &format!("      {}", text::clip(&need.reason, 600)));
-        writeln!(out, "{reason}")?;
+        text::write_folded(out, 12, format_args!("  {task}  {kind}  {}", text::clip(&need.title, 200)))?;
+        text::write_folded(out, 0, format_args!("      {}", text::clip(&need.reason, 600)))?;
         let show = need.attempt.map(|number| format!("git ralph show {}@{number}", need.task));
         show.iter()
             .chain([&need.command])
@@ -44,11 +43,12 @@ pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
         let last = &landed.last;
         let evidence = style(evidence(landed));
         let evidence = if last.outcome == Some(Outcome::Forced) { evidence.red() } else { evidence.green() };
-        writeln!(out, "  {}  {}", style(last.task).yellow(), text::clip(&last.title, 200))?;
+        let (task, title) = (style(last.task).yellow(), text::clip(&last.title, 200));
+        text::write_folded(out, 12, format_args!("  {task}  {title}"))?;
         let place = last.commit.zip(last.feature.as_ref());
         let place = place.map(|(commit, feature)| format!("{} on {}; ", commit.short(), feature.branch()));
         let facts = format!("{}{}", place.unwrap_or_default(), text::spent(&landed.spent));
-        writeln!(out, "      {evidence}  {}", style(facts).dim())?;
+        text::write_folded(out, 0, format_args!("      {evidence}  {}", style(facts).dim()))?;
     }
 
     writeln!(out, "\n{}", style("Spend and time").bold())?;

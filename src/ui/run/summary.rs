@@ -3,7 +3,6 @@
 use std::io::Write;
 
 use anyhow::Result;
-use console::Term;
 
 use super::lines::took;
 use crate::{
@@ -52,8 +51,7 @@ pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> 
     }
     for held in &standing.held {
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
-        let reason = format!("    {}", text::clip(&held.hold.reason, 400));
-        writeln!(out, "{}", text::fold(&Term::stdout(), 0, &reason))?;
+        text::write_folded(out, 0, format_args!("    {}", text::clip(&held.hold.reason, 400)))?;
         if held.hold.kind == HoldKind::Attempts {
             writeln!(out, "    git ralph show {}", held.task)?;
         }

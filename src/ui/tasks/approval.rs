@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, io::Write};
 
 use anyhow::Result;
-use console::{Term, style};
+use console::style;
 use serde::Serialize;
 
 use super::{command, heading};
@@ -44,8 +44,8 @@ impl Approval {
         let reason =
             self.hold.as_ref().map(|hold| ("Held for approval", text::block(hold.reason.trim_end())));
         for (title, said) in summary.into_iter().chain(reason) {
-            let said = text::fold(&Term::stdout(), 0, &textwrap::indent(&said, "  "));
-            writeln!(out, "\n{}\n{said}", style(title).bold())?;
+            writeln!(out, "\n{}", style(title).bold())?;
+            text::write_folded(out, 0, textwrap::indent(&said, "  "))?;
         }
         if !self.commands.is_empty() {
             writeln!(
