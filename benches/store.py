@@ -88,10 +88,13 @@ def stages(binary: str, scratch: Path, size: int, history: int) -> Iterator[tupl
     rng = random.Random(2)
     for number in range(history):
         task = gen_tasks.name(rng.randrange(size))
-        writes = [["add", f"Task {number}"], ["note", task, "A note"], ["edit", task, "--priority", str(number % 5)]]
-        run(binary, *writes[number % 3], "--quiet", cwd=origin)
+        writes = [["note", task, "A note"], ["edit", task, "--priority", str(rng.randrange(5)), "--title", f"Task {number}"]]
+        run(binary, *writes[number % 2], "--quiet", cwd=origin)
     yield f"{history} writes", origin
     yield "and its clone", clone("later")
+    for number in range(history // 3):
+        run(binary, "add", f"Task {number}", "--quiet", cwd=origin)
+    yield f"{history // 3} more", origin
 
 
 def main() -> int:
@@ -99,7 +102,7 @@ def main() -> int:
     parser.add_argument("sizes", type=int, nargs="*", default=list(TARGETS), help="10000 or 100000")
     parser.add_argument("--binary", type=Path, default=Path("target/release/git-ralph"))
     parser.add_argument("--runs", type=int, default=50)
-    parser.add_argument("--history", type=int, default=20_000, help="single writes before the last stages")
+    parser.add_argument("--history", type=int, default=20_000, help="single notes and edits, after which a third as many tasks are added")
     arguments = parser.parse_args()
     if not set(arguments.sizes) <= set(TARGETS):
         parser.error("there are targets only for 10000 and 100000 tasks")

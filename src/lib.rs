@@ -31,3 +31,4 @@ pub mod graph;
 pub mod clock;
 pub mod error;
 pub mod hash;
+pub mod threads;

@@ -12,7 +12,10 @@ use anyhow::{Context, Result};
 use gix::diff::tree::recorder::Change;
 
 use super::Repo;
-use crate::hash::Oid;
+use crate::{hash::Oid, threads};
+
+/// Syncs that wait together share the disk's flushes.
+const SYNCS_AT_ONCE: usize = 4;
 
 impl Repo {
     /// Sync these commits, and all that each adds to its first parent.
@@ -30,12 +33,21 @@ impl Repo {
         let path = |hex: String| store.join(&hex[..2]).join(&hex[2..]);
         let files: Vec<PathBuf> = objects.iter().map(|id| path(id.to_string())).collect();
         let dirs: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
-        files.iter().map(PathBuf::as_path).chain(dirs).try_for_each(sync_if_there)
+        sync_paths(files.iter().map(PathBuf::as_path).chain(dirs))
     }
 }
 
+/// On macOS this stops at the drive's cache, which the sync of the ref then empties.
+pub(super) fn sync_files<'a>(files: impl Iterator<Item = &'a File>) -> Result<()> {
+    threads::map(&Vec::from_iter(files), SYNCS_AT_ONCE, |file| Ok(rustix::fs::fsync(file)?)).map(drop)
+}
+
+pub(super) fn sync_paths<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<()> {
+    threads::map(&Vec::from_iter(paths), SYNCS_AT_ONCE, |path| sync_if_there(path)).map(drop)
+}
+
 /// An object that is not loose is in a pack, and a repack removes the directories that it empties.
-pub fn sync_if_there(path: &Path) -> Result<()> {
+fn sync_if_there(path: &Path) -> Result<()> {
     let synced = match File::open(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
         file => file.and_then(|file| Ok(rustix::fs::fsync(file)?)),

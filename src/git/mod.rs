@@ -1,5 +1,6 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
+mod batch;
 mod branches;
 mod commit;
 mod durable;
@@ -7,6 +8,7 @@ mod index;
 mod loose;
 mod notes;
 mod objects;
+mod pack;
 mod refs;
 mod replay;
 mod repo;
@@ -15,10 +17,9 @@ mod trailers;
 mod tree;
 pub mod worktree;
 
+pub use batch::Batch;
 pub use commit::Committed;
-pub use durable::sync_if_there;
 pub use notes::NOTES_REF;
-pub use objects::own_commit;
 pub use repo::Repo;
 pub use shadow::Shadow;
 pub use trailers::Trailers;

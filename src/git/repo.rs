@@ -179,12 +179,10 @@ fn for_thread(shared: &gix::ThreadSafeRepository) -> gix::Repository {
     repo
 }
 
-/// A replace ref could show us other content than an id stands for. And gix fixes at the start how
-/// many packs it can open, though a night of fetching makes many. Like git, we refuse another
-/// user's repository, whose config could name commands.
+/// A replace ref could show us other content than an id stands for. Like git, we refuse another user's
+/// repository, whose config could name commands.
 fn our_options(options: gix::open::Options) -> gix::open::Options {
-    let slots = gix::odb::store::init::Slots::AsNeededByDiskState { multiplier: 2.0, minimum: 1024 };
-    options.config_overrides(["core.useReplaceRefs=false"]).object_store_slots(slots).bail_if_untrusted(true)
+    options.config_overrides(["core.useReplaceRefs=false"]).bail_if_untrusted(true)
 }
 
 /// `git` in a directory, never fooled by replace refs.

@@ -9,7 +9,6 @@ use super::{
     attempt::{Attempt, Ended},
     candidate::Candidate,
     course::{Part, brief},
-    overlap,
     pinned::Pinned,
     queue::Footing,
 };
@@ -23,6 +22,7 @@ use crate::{
         Txn,
         record::{Outcome, Pins, Proof},
     },
+    threads::overlap,
 };
 
 /// The proof of a candidate, and of its red commit if that lands too.

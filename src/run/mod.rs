@@ -41,13 +41,8 @@ mod vigil;
 mod watch;
 mod workspace;
 
-use std::{
-    panic,
-    sync::{Mutex, MutexGuard, PoisonError},
-    thread,
-};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::Result;
 pub use beside::{Updated, bench_for, update};
 pub use event::*;
 pub use feed::Feed;
@@ -100,13 +95,4 @@ impl<T> Locked<T> for Mutex<T> {
     fn locked(&self) -> MutexGuard<'_, T> {
         self.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-/// Do a chore that mostly waits for the disk while the work goes on. Both must succeed.
-fn overlap<T>(chore: impl FnOnce() -> Result<()> + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    thread::scope(|scope| {
-        let chore = thread::Builder::new().spawn_scoped(scope, chore)?;
-        let result = work();
-        chore.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).and(result)
-    })
 }

@@ -6,7 +6,6 @@ use super::{
     Ending, Event,
     attempt::{Attempt, Ended},
     course::pending_criteria,
-    overlap,
     pinned::Pinned,
 };
 use crate::{
@@ -20,6 +19,7 @@ use crate::{
         record::{Outcome, Proof},
         redact,
     },
+    threads::overlap,
     workflow::stage,
 };
 

@@ -75,7 +75,8 @@ impl Workspace {
         }
         remove_all(&site.dir.join(format!("{name}.side")))?;
         Worktree::create(site.repo(), &site.dir.join(name), commit)?;
-        Self::find(site, name, slot, commit)?.context("a new worktree vanished")
+        let made = Self::find(site, name, slot, commit)?.context("a new worktree vanished")?;
+        Ok(Self { is_clean: site.repo().entry(commit, ".gitmodules")?.is_none(), ..made })
     }
 
     pub fn remove(self) -> Result<()> {

@@ -16,8 +16,13 @@ use gix::{
     },
 };
 
-use super::{index, objects::Batch, threads};
-use crate::{error::Problem, git::Repo, hash::Oid};
+use super::index;
+use crate::{
+    error::Problem,
+    git::{Batch, Repo},
+    hash::Oid,
+    threads,
+};
 
 pub struct Files {
     repo: Repo,

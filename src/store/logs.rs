@@ -11,11 +11,13 @@ use anyhow::{Context, Result};
 use super::{
     Store,
     files::Files,
-    objects::Batch,
     record::AttemptId,
     secrets::{self, redact_bytes},
 };
-use crate::{git::Entry, hash::Oid};
+use crate::{
+    git::{Batch, Entry},
+    hash::Oid,
+};
 
 pub const LOGS: &str = "refs/ralph/logs/";
 

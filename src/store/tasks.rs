@@ -38,7 +38,9 @@ impl View {
     /// it), or by the start of an id.
     pub fn find(&self, text: &str) -> Result<Task> {
         let (text, lower) = (text.trim(), text.trim().to_lowercase());
-        if let Some(task) = lower.parse().ok().map(|id| self.try_task(id)).transpose()?.flatten() {
+        if let Some(task) =
+            TaskId::from_ascii(lower.as_bytes()).map(|id| self.try_task(id)).transpose()?.flatten()
+        {
             return Ok(task);
         }
         let mut found = self.with_source_id(text)?;

@@ -10,13 +10,13 @@ use super::{
     document::Document,
     files::damaged,
     index::{self, Section},
-    objects::Batch,
     record::{Attempt, Feature, Lesson, Note, Proof, Record, Remembered, note_time},
     secrets::{self, redact},
     view::{FORMAT, TASKS, feature_path, prompt_path, record_path, task_path},
 };
 use crate::{
     error::Problem,
+    git::Batch,
     graph::{State, Task, TaskId},
     hash::{Digest, Oid},
 };

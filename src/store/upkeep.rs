@@ -12,10 +12,10 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Store, View, logs::LOGS, objects::Batch};
+use super::{Store, View, logs::LOGS};
 use crate::{
     clock::Time,
-    git::worktree,
+    git::{Batch, worktree},
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
 };

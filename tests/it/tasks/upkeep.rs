@@ -62,3 +62,15 @@ fn loose_objects_are_packed_without_being_asked() {
     assert!(project.git(&["count-objects"]).starts_with("0 objects"));
     assert!(!store.claim_tidying().unwrap());
 }
+
+#[test]
+fn a_long_lived_reader_copes_with_packs_that_keep_arriving() {
+    let project = Project::with(&[("README.md", "")]);
+    project.config("gc.auto", "0");
+    let store = git_ralph::store::Store::open(&git_ralph::git::Repo::open(&project.dir).unwrap());
+    for count in 1..=70 {
+        project.add(&["Another"]);
+        project.git(&["repack", "-dq"]);
+        assert_eq!(store.read().unwrap().all_nodes().unwrap().len(), count);
+    }
+}

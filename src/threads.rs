@@ -1,4 +1,4 @@
-//! Spreading a slice of work over threads.
+//! Spreading work over threads.
 
 use std::{num::NonZero, panic, thread};
 
@@ -42,4 +42,13 @@ pub fn map<T: Sync, R: Send>(
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
     share(items, threads, |share| share.iter().map(&work).collect())
+}
+
+/// Do a chore that mostly waits for the disk while the work goes on. Both must succeed.
+pub fn overlap<T>(chore: impl FnOnce() -> Result<()> + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread::scope(|scope| {
+        let chore = thread::Builder::new().spawn_scoped(scope, chore)?;
+        let result = work();
+        chore.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).and(result)
+    })
 }

@@ -10,10 +10,8 @@ use gix::{
 };
 use tempfile::NamedTempFile;
 
-use super::{
-    objects::{Deflater, Object, Staging},
-    threads,
-};
+use super::batch::{Deflater, Object, Staging};
+use crate::threads;
 
 /// How many objects are compressed before any is written, which bounds the memory used.
 const ROUND: usize = 8192;

@@ -19,17 +19,16 @@ use gix::{
 };
 use tempfile::NamedTempFile;
 
-use super::{pack, threads};
-use crate::{
-    git::{Repo, own_commit, sync_if_there},
-    hash::Oid,
+use super::{
+    Repo,
+    durable::{sync_files, sync_paths},
+    objects::own_commit,
+    pack,
 };
+use crate::hash::Oid;
 
 /// From this many objects on, one pack is cheaper than a file for each.
 const PACK_FROM: usize = 100;
-
-/// Syncs that wait together share the disk's flushes.
-const SYNCS_AT_ONCE: usize = 4;
 
 pub struct Object {
     pub id: ObjectId,
@@ -157,10 +156,10 @@ impl Staging<'_> {
     }
 
     fn publish(self) -> Result<()> {
-        threads::map(&self.files, SYNCS_AT_ONCE, |(file, _)| Ok(rustix::fs::fsync(file)?))?;
+        sync_files(self.files.iter().map(|(file, _)| file.as_file()))?;
         for (file, path) in self.files {
             file.persist(path)?;
         }
-        threads::map(&Vec::from_iter(self.dirs), SYNCS_AT_ONCE, |dir| sync_if_there(dir)).map(drop)
+        sync_paths(self.dirs.iter().map(PathBuf::as_path))
     }
 }
