@@ -218,3 +218,11 @@ fn every_event_has_a_time_and_the_runs_id() {
     assert_eq!(kinds.join(" "), format!("run_start feature_start {gate} task_start {gate} task_end run_end"));
     assert!(events.iter().all(|event| event["time"].is_string() && event["run"] == events[0]["run"]));
 }
+
+#[test]
+fn a_key_from_the_environment_does_not_land_whatever_it_looks_like() {
+    let project =
+        Project::with_agent("echo \"key = $LLM_AUTH\" > settings").with_env("LLM_AUTH", "made0up0and0plain");
+    let ran = project.ralph(&["run", "-m", "Do it", "--once"]).says("secret");
+    assert!(project.landed().is_empty() && !ran.stderr.contains("made0up"), "{ran:?}");
+}
