@@ -30,5 +30,6 @@ pub mod graph;
 
 pub mod clock;
 pub mod error;
+pub mod files;
 pub mod hash;
 pub mod threads;

@@ -10,9 +10,10 @@ use std::{
 use anyhow::{Context, Result};
 use gix::{actor::SignatureRef, bstr::BStr, config::Boolean};
 
-use super::{Repo, Shadow, Worktree, worktree::remove_all};
+use super::{Repo, Shadow, Worktree};
 use crate::{
     error::{Hint, Problem},
+    files::remove_all,
     hash::Oid,
     process::{Cmd, Ended, Flow, Limits, Scope, Stream, supervise},
 };

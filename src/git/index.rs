@@ -1,6 +1,6 @@
 //! A worktree's index: staging all that is in the worktree, whatever git was told to overlook.
 
-use std::path::Path;
+use std::{env, fs, path::Path};
 
 use anyhow::{Result, ensure};
 use gix::index::{
@@ -8,8 +8,8 @@ use gix::index::{
     entry::{Flags, Stage},
 };
 
-use super::{Entry, Worktree, worktree::remove_all};
-use crate::hash::Oid;
+use super::{Entry, Repo, Worktree};
+use crate::{files::remove_all, hash::Oid};
 
 /// Git neither stages nor resets a file with one of these, which any unconfined process can set.
 const OVERLOOKED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
@@ -48,17 +48,6 @@ impl Worktree {
         if self.index().is_ok_and(is_sound) { Ok(()) } else { remove_all(&self.admin.join("index")) }
     }
 
-    /// They belong to another repository, so the patch is all that can be kept of them.
-    fn submodule_edits(&self, index: &File) -> Result<Option<String>> {
-        if index.entry_by_path(".gitmodules".into()).is_none() {
-            return Ok(None);
-        }
-        let diff =
-            ["diff", "--no-color", "--no-ext-diff", "--submodule=diff", "--ignore-submodules=untracked"];
-        let patch = self.git(diff).output()?.text();
-        Ok((!patch.is_empty()).then(|| format!("Edits inside a submodule cannot land:\n\n{patch}")))
-    }
-
     fn index(&self) -> Result<File> {
         let hash = self.repo.gix().object_hash();
         Ok(File::at_or_default(self.admin.join("index"), hash, true, Default::default())?)
@@ -89,5 +78,15 @@ impl Worktree {
             Some((entry.path(index).into(), Some(Entry { kind, id: Oid(entry.id) })))
         });
         self.repo.edit_tree(self.repo.empty_tree()?, files)
+    }
+}
+
+impl Repo {
+    /// The patterns that the user ignores in every repository.
+    pub fn global_excludes(&self) -> Result<Vec<u8>> {
+        let default =
+            gix::path::env::xdg_config("ignore", &mut |name| env::var_os(name).filter(|it| !it.is_empty()));
+        let file = self.gix().config_snapshot().trusted_path("core.excludesFile")?;
+        Ok(file.or(default).and_then(|file| fs::read(file).ok()).unwrap_or_default())
     }
 }

@@ -2,6 +2,7 @@
 
 mod batch;
 mod branches;
+mod checkouts;
 mod commit;
 mod durable;
 mod index;
@@ -13,11 +14,13 @@ mod refs;
 mod replay;
 mod repo;
 mod shadow;
+mod submodules;
 mod trailers;
 mod tree;
-pub mod worktree;
+mod worktree;
 
 pub use batch::Batch;
+pub use checkouts::TAKEN;
 pub use commit::Committed;
 pub use notes::NOTES_REF;
 pub use repo::Repo;

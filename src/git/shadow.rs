@@ -14,8 +14,8 @@ use std::{
 use anyhow::{Context, Result};
 use gix::objs::Write as _;
 
-use super::{Worktree, objects::twice, worktree::remove_all};
-use crate::process::Mount;
+use super::{Worktree, objects::twice};
+use crate::{files::remove_all, process::Mount};
 
 /// Git replaces these files by renaming a lock beside them, which a link would send to the original.
 const COPIED: [&str; 4] = ["config", "packed-refs", "HEAD", "index"];

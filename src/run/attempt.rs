@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     agent::Report,
+    files::remove_all,
     gate::{Cancelled, Objection},
-    git::worktree::remove_all,
     graph::{Claim, Hold, HoldKind, State, Task},
     store::record::{self, Outcome, Usage},
     workflow::Role,

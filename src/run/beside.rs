@@ -13,7 +13,7 @@ use super::{
 use crate::{
     config::{Flags, Settings},
     gate::Bench,
-    git::{Repo, worktree},
+    git::{Repo, TAKEN},
     graph::FeatureName,
     hash::Oid,
     process::Cancel,
@@ -68,8 +68,8 @@ impl Updated {
         let dir = &self.lane.site.dir;
         for entry in std::fs::read_dir(dir)? {
             let entry = entry?;
-            if !entry.file_name().to_string_lossy().starts_with(worktree::TAKEN) {
-                worktree::remove(self.lane.repo(), &entry.path())?;
+            if !entry.file_name().to_string_lossy().starts_with(TAKEN) {
+                self.lane.repo().remove_worktree(&entry.path())?;
             }
         }
         // It stays if anything is left in it.

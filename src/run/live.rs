@@ -18,7 +18,8 @@ use super::{Event, Locked, Stamped, recap::Recap};
 use crate::{
     clock::Time,
     error::{Exit, Problem},
-    git::{Repo, worktree::remove_all},
+    files::remove_all,
+    git::Repo,
     graph::FeatureName,
     process::{self, Signal},
 };

@@ -19,14 +19,14 @@ use crate::{
     clock::Time,
     error::{Exit, Problem},
     gate::{self, Objection},
-    git::worktree,
+    git::TAKEN,
     graph::{Claim, Closed, ClosedBy, State, Task},
     hash::Oid,
     store::record::{self, Outcome},
 };
 
 fn worktree_name(task: &Task) -> String {
-    format!("{}{}", worktree::TAKEN, task.id)
+    format!("{}{}", TAKEN, task.id)
 }
 
 /// Claim a task, and return a worktree to do it in. Taking it again returns the same one, untouched.

@@ -10,8 +10,8 @@ use super::{
 };
 use crate::{
     clock::Time,
+    files::remove_all,
     gate::Objection,
-    git::worktree::remove_all,
     graph::{Closed, ClosedBy, Hold, HoldKind, State, Task},
     hash::Oid,
     store::{

@@ -13,7 +13,8 @@ use super::{Runner, branch::Branch, remote::Remote, watch::Tampered};
 use crate::{
     clock::Time,
     error::Problem,
-    git::{Repo, Trailers, worktree::remove_all},
+    files::remove_all,
+    git::{Repo, Trailers},
     graph::FeatureName,
     hash::Oid,
     store::record::Outcome,

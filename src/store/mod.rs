@@ -25,7 +25,7 @@ mod txn;
 mod upkeep;
 mod view;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
 pub use proposal::Proposal;
@@ -45,11 +45,13 @@ pub const STATE_REF: &str = "refs/ralph/state";
 pub struct Store {
     repo: Repo,
     merged: Arc<elsewhere::Memo>,
+    /// Finding out takes a look at every ancestor of this process.
+    is_in_attempt: Arc<OnceLock<bool>>,
 }
 
 impl Store {
     pub fn open(repo: &Repo) -> Self {
-        Self { repo: repo.clone(), merged: Arc::default() }
+        Self { repo: repo.clone(), merged: Arc::default(), is_in_attempt: Arc::default() }
     }
 
     pub fn repo(&self) -> &Repo {
@@ -94,7 +96,7 @@ impl Store {
 
     /// An agent may not change the state itself, or it could close its own task.
     pub fn refuse_in_attempt(&self) -> Result<()> {
-        if process::inside_attempt(self.repo.common_dir()) {
+        if *self.is_in_attempt.get_or_init(|| process::inside_attempt(self.repo.common_dir())) {
             let refused = Problem::new("this command is refused inside an attempt")
                 .hint("an agent may use `git ralph add`, `edit --after`, `note`, `ask` and `remember`");
             return Err(refused.into());

@@ -15,7 +15,7 @@ use anyhow::Result;
 use super::{Store, View, logs::LOGS};
 use crate::{
     clock::Time,
-    git::{Batch, worktree},
+    git::Batch,
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
 };
@@ -133,7 +133,7 @@ impl Store {
             }
             let idle = idle_in(&self.read()?, &feature, &dir)?;
             worktrees.extend(idle.iter().filter(|path| path.join(".git").exists()).cloned());
-            idle.iter().filter(|_| !dry_run).try_for_each(|path| worktree::remove(&self.repo, path))?;
+            idle.iter().filter(|_| !dry_run).try_for_each(|path| self.repo.remove_worktree(path))?;
         }
         Ok(worktrees)
     }

@@ -1,0 +1,83 @@
+//! Installing a worktree's dependencies, once and then whenever a manifest changes.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use crate::{
+    config::{self, Step},
+    files::remove_all,
+    gate::{Cancelled, SetupFailed},
+    hash::Oid,
+    process::{Cmd, Ended, Flow, Limits, supervise},
+    run::Event,
+};
+
+const FILE: &str = "setup.json";
+
+/// The last set-up that succeeded here.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SetUp {
+    steps: Vec<Step>,
+    tree: Oid,
+    /// The untracked paths that it left.
+    pub made: Vec<String>,
+}
+
+impl SetUp {
+    pub fn load(side: &Path) -> Option<Self> {
+        serde_json::from_slice(&fs::read(side.join(FILE)).ok()?).ok()
+    }
+}
+
+impl Workspace {
+    pub(super) fn forget_setup(&mut self) -> Result<()> {
+        self.set_up = None;
+        remove_all(&self.side.join(FILE))
+    }
+
+    pub(super) fn must_set_up(&self, commit: Oid) -> Result<bool> {
+        let repo = self.site.repo();
+        match &self.set_up {
+            None => Ok(!self.stack.setup.is_empty()),
+            Some(done) if done.steps != self.stack.setup || !repo.has(done.tree) => Ok(true),
+            Some(done) => {
+                let changes = repo.changes(done.tree, commit)?;
+                Ok(changes.iter().any(|change| config::is_manifest(change.path.to_string())))
+            }
+        }
+    }
+
+    pub(super) fn run_setup(&mut self, commit: Oid) -> Result<()> {
+        let (site, steps, log) = (self.site.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
+        // Husky and its like run `git config`, which must not reach the user's.
+        let config = self.scratch().join("config");
+        fs::copy(site.repo().common_dir().join("config"), &config)?;
+        for step in &steps {
+            site.runner
+                .events
+                .emit(Event::SetupStart { feature: site.feature.clone(), command: step.command.clone() });
+            let ended = self.run(|worktree, scope, _| {
+                let cmd =
+                    Cmd::shell(&step.command).dir(worktree.path().join(&step.dir)).env("GIT_CONFIG", &config);
+                let limits = Limits { wall: site.settings.gate_timeout, silence: None };
+                supervise(&cmd, &scope, limits, &log, &mut |_, _| Flow::Continue)
+            })?;
+            match ended {
+                Ended::Exited(0) => {}
+                Ended::Cancelled => return Err(Cancelled.into()),
+                _ => return Err(SetupFailed { command: step.command.clone(), log }.into()),
+            }
+        }
+        self.check_out(commit)?;
+        let mut made = self.worktree.untracked()?;
+        // Python would take stale bytecode for a source of the same size and second.
+        made.retain(|path| !path.ends_with("__pycache__/"));
+        let done = SetUp { steps, tree: site.repo().tree_of(commit)?, made };
+        fs::write(self.side.join(FILE), serde_json::to_vec(&done)?)?;
+        self.set_up = Some(done);
+        Ok(())
+    }
+}

@@ -1,0 +1,75 @@
+//! Saving all that was done in a worktree, and nothing that is no part of the work.
+
+use std::{fs, path::PathBuf};
+
+use anyhow::Result;
+use gix::objs::tree::EntryKind;
+
+use super::Workspace;
+use crate::{git::Entry, hash::Oid};
+
+impl Workspace {
+    /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
+    /// The second value tells of work that it could not take.
+    pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
+        let (mut staged, complaint) = self.stage(start)?;
+        // What a new test set-up generates is known only now that there is one.
+        if self.stack.gates.is_empty() {
+            self.stack = self.site.stack(staged)?;
+            self.worktree.unstage(start)?;
+            staged = self.stage(start)?.0;
+        }
+        (self.holds, self.has_unsaved_work) = (complaint.is_none().then_some(staged), complaint.is_some());
+        // A changed .gitignore must not be able to get `.env` committed.
+        let repo = self.site.repo();
+        let added = if self.site.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
+        let is_included = |path: &[u8]| {
+            let matches = |name: &String| {
+                if name.ends_with('/') { path.starts_with(name.as_bytes()) } else { path == name.as_bytes() }
+            };
+            self.site.included.iter().any(matches)
+        };
+        let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
+        let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
+        Ok((repo.write_commit(tree, &[start], "Snapshot of an attempt\n")?, complaint))
+    }
+
+    /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody
+    /// else has, and none of its files.
+    fn stage(&self, start: Oid) -> Result<(Oid, Option<String>)> {
+        let repo = self.site.repo();
+        loop {
+            let (staged, complaint) = self.worktree.snapshot(&self.excludes()?)?;
+            let is_link = |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
+            let added =
+                repo.changes(start, staged)?.into_iter().filter(|it| is_link(it.new) && !is_link(it.old));
+            let declared = repo.read_text(staged, ".gitmodules")?.unwrap_or_default();
+            let mut stray = added.map(|change| change.path.to_string()).filter(|path| {
+                !declared.contains(path)
+                    && fs::symlink_metadata(self.worktree.path().join(path).join(".git")).is_ok()
+            });
+            match stray.next() {
+                None => return Ok((staged, complaint)),
+                // A person's history is not ours to delete.
+                Some(path) if self.start().is_some() => {
+                    return Ok((
+                        staged,
+                        Some(format!("'{path}' is a repository of its own, and no submodule")),
+                    ));
+                }
+                Some(path) => self.worktree.dissolve(&path)?,
+            }
+        }
+    }
+
+    /// A file of patterns for what is no part of the work, to stand in for the user's global one.
+    fn excludes(&self) -> Result<PathBuf> {
+        let mut patterns = self.site.repo().global_excludes()?;
+        for pattern in self.stack.generated.iter().chain(&self.kept()) {
+            patterns.extend([b"\n", pattern.as_bytes()].concat());
+        }
+        let file = self.side.join("excludes");
+        fs::write(&file, patterns)?;
+        Ok(file)
+    }
+}
