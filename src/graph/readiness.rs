@@ -115,10 +115,6 @@ impl Graph {
         Some(&self.nodes[self.place(id)?])
     }
 
-    pub fn has_open_subtasks(&self, id: TaskId) -> bool {
-        self.place(id).is_some_and(|place| self.open_subtasks[place] > 0)
-    }
-
     pub fn is_ready(&self, id: TaskId) -> bool {
         self.place(id).is_some_and(|place| self.may_start(place))
     }

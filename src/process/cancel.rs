@@ -29,16 +29,12 @@ pub struct Cancel {
 }
 
 impl Cancel {
-    pub fn new() -> Self {
-        Self::default()
-    }
-
     /// A flag that INT, TERM and HUP set, instead of ending the process.
     ///
     /// A second signal does no more than the first: `git` passes on the Ctrl-C that it gets, so
     /// one key press arrives twice.
     pub fn on_signals() -> Result<Self> {
-        let cancel = Self::new();
+        let cancel = Self::default();
         let hangup = (!under_nohup()).then_some(SIGHUP);
         for signal in [SIGINT, SIGTERM].into_iter().chain(hangup) {
             signal_hook::flag::register_usize(signal, cancel.state.clone(), signal.try_into()?)?;

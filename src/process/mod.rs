@@ -24,7 +24,7 @@ pub use leash::Kennel;
 pub use log::Log;
 pub use myself::{detach, inside_attempt, serve_as_watchdog, use_watchdog};
 pub use patience::Patience;
-pub use piped::{Pager, Streamed, pager};
+pub use piped::{Streamed, pager};
 pub use rustix::process::Signal;
 pub use supervise::{Ended, Flow, Limits, Scope, Stream, supervise};
 

@@ -35,8 +35,12 @@ pub(super) fn open(runner: &Runner, feature: &FeatureName, options: &Options, pu
 
 /// A bench with worktrees of its own, kept under `name`.
 pub fn bench_for(repo: &Repo, store: &Store, settings: &Settings, name: &str) -> Result<Bench> {
-    let runner =
-        Runner { repo: repo.clone(), store: store.clone(), events: Events::new(drop), cancel: Cancel::new() };
+    let runner = Runner {
+        repo: repo.clone(),
+        store: store.clone(),
+        events: Events::new(drop),
+        cancel: Cancel::default(),
+    };
     let name = FeatureName::slug(name);
     let site = Site::new(&runner, &name, settings.clone(), spare_lock(repo, &name)?)?;
     Ok(lane::bench(&site, &Arc::new(Pool::new(&site, SPARE, &Slots::new(0, 1)))))

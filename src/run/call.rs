@@ -277,7 +277,7 @@ pub(super) fn deliver(
         }
         if !applied.refused.is_empty() {
             let refused = format!("The runner refused: {}", applied.refused.join("; "));
-            txn.add_note(&Note::new(task.id, Author::Agent, NoteKind::Note, refused))?;
+            txn.put(&Note::new(task.id, Author::Agent, NoteKind::Note, refused))?;
         }
         Ok(applied)
     })?;

@@ -205,17 +205,17 @@ impl Attempt<'_> {
             }
             // With no change the tree has a proof already, which says more of the commit that made it.
             if candidate.commit != candidate.parent || txn.proof(green.key())?.is_none() {
-                txn.put_proof(green)?;
+                txn.put(green)?;
             }
             if let (Part::Green(tests), Some(proof), Some(red)) = (&self.course.part, red, candidate.red) {
-                txn.put_proof(proof)?;
+                txn.put(proof)?;
                 let (commit, proof) = (Some(red.commit), Some(proof.key()));
-                txn.put_attempt(&crate::store::record::Attempt { commit, proof, ..(**tests).clone() })?;
+                txn.put(&crate::store::record::Attempt { commit, proof, ..(**tests).clone() })?;
             }
             if *pins != Pins::default() {
                 txn.put(&Pinned { commit: candidate.commit, pins: pins.clone() })?;
             }
-            txn.put_attempt(&record).map(|()| true)
+            txn.put(&record).map(|()| true)
         };
         let save_log = || store.save_log(id, snapshot, &dir).map(drop);
         let is_recorded = overlap(save_log, || store.transact(&format!("Prove {id}"), prove))?;

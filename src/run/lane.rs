@@ -253,7 +253,7 @@ impl Lane {
             },
         )?;
         self.store().transact(&format!("Prove {}", commit.short()), |txn| {
-            if txn.proof(proof.key())?.is_none() { txn.put_proof(&proof) } else { Ok(()) }
+            if txn.proof(proof.key())?.is_none() { txn.put(&proof) } else { Ok(()) }
         })?;
         if self.repo().read_note(commit)?.is_none() {
             self.repo().write_notes(&[(commit, proof.note())])?;

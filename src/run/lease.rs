@@ -64,7 +64,7 @@ impl Remote {
             task,
             claim: Mutex::new(new),
             lost: lost.clone(),
-            taken: Cancel::new(),
+            taken: Cancel::default(),
         });
         let renew = {
             let (held, done, pause) = (held.clone(), done.clone(), self.term / 3);

@@ -43,13 +43,13 @@ mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use beside::{Updated, bench_for, update};
+pub use beside::{bench_for, update};
 pub use event::*;
 pub use feed::Feed;
 pub use live::{Presence, RunInfo, event_files, events_dir};
 pub use notify::Notifier;
 pub use overview::{Overview, RunState, RunStatus, overview, runs};
-pub use person::{Closing, close, force, take};
+pub use person::{close, force, take};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use schedule::run;
 pub use site::confinement;

@@ -171,7 +171,7 @@ pub fn force(runner: &Runner, task: &Task, reason: &str) -> Result<Closing> {
         require_free(runner, &task)?;
         let mut record = record::Attempt::blank(&task, task.role.clone(), head)?;
         (record.agent, record.outcome, record.reason) = (PERSON.into(), Outcome::Forced, Some(reason.into()));
-        txn.put_attempt(&record)?;
+        txn.put(&record)?;
         let closed = Closed {
             closed_by: ClosedBy::Force,
             closed: now,

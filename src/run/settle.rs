@@ -113,8 +113,8 @@ impl Attempt<'_> {
         self.record.ended = Time::now();
         store.save_log(self.record.id, self.record.snapshot, &self.dir)?;
         let task = store.transact(&format!("End {}: {}", self.record.id, self.record.outcome), |txn| {
-            txn.put_attempt(&self.record)?;
-            proof.map(|proof| txn.put_proof(proof)).transpose()?;
+            txn.put(&self.record)?;
+            proof.map(|proof| txn.put(proof)).transpose()?;
             let is_ours = self.has_claim(&txn.task(self.task.id)?.state);
             is_ours.then(|| txn.update(self.task.id, change)).transpose()
         })?;

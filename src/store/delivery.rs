@@ -95,10 +95,10 @@ impl Delivery<'_> {
             Message::Note { task, text } => {
                 let task =
                     task.map(|name| self.resolve(&name)).transpose()?.map_or(self.task.id, |task| task.id);
-                self.txn.add_note(&Note::new(task, Author::Agent, NoteKind::Note, text))?;
+                self.txn.put(&Note::new(task, Author::Agent, NoteKind::Note, text))?;
             }
             Message::Ask(text) => {
-                self.txn.add_note(&Note::new(self.task.id, Author::Agent, NoteKind::Question, &text))?;
+                self.txn.put(&Note::new(self.task.id, Author::Agent, NoteKind::Question, &text))?;
                 let earlier = self.applied.question.take();
                 self.applied.question =
                     Some(earlier.map(|earlier| earlier + "\n\n").unwrap_or_default() + &text);
@@ -171,7 +171,7 @@ impl Delivery<'_> {
                 task.labels.extend(parent.labels.iter().cloned());
             }
         }
-        self.txn.store().trust_all(task.checks.iter().map(|check| &check.command))?;
+        self.txn.store().trust(task.checks.iter().map(|check| &check.command))?;
         self.txn.add(task.clone())?;
         self.family.push(task);
         self.applied.added.push(id);

@@ -38,11 +38,7 @@ impl Store {
             || Settings::without_detection(&self.repo).is_ok_and(|settings| settings.trust_remote)
     }
 
-    pub fn trust(&self, command: &str) -> Result<()> {
-        self.trust_all([command])
-    }
-
-    pub fn trust_all(&self, commands: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+    pub fn trust(&self, commands: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let lines: Vec<_> =
             commands.into_iter().map(|command| Digest::of(command.as_ref()).to_string()).collect();
         if lines.is_empty() {

@@ -58,7 +58,7 @@ impl Remote {
                     .hint("name one, or add one with `git remote add origin URL`")
             })?,
         };
-        let patience = Patience { limit: settings.remote_timeout, hurry: Cancel::new() };
+        let patience = Patience { limit: settings.remote_timeout, hurry: Cancel::default() };
         Ok(Self {
             repo: repo.clone(),
             name,

@@ -10,7 +10,7 @@ use super::{
     document::Document,
     files::damaged,
     index::{self, Section},
-    record::{Attempt, Feature, Lesson, Note, Proof, Record, Remembered, note_time},
+    record::{Feature, Lesson, Record, Remembered, note_time},
     secrets::{self, redact},
     view::{FORMAT, TASKS, feature_path, prompt_path, record_path, task_path},
 };
@@ -143,18 +143,6 @@ impl Txn {
             self.view.files.put(path, document.to_bytes()?);
         }
         Ok(())
-    }
-
-    pub fn put_attempt(&mut self, attempt: &Attempt) -> Result<()> {
-        self.put(attempt)
-    }
-
-    pub fn put_proof(&mut self, proof: &Proof) -> Result<()> {
-        self.put(proof)
-    }
-
-    pub fn add_note(&mut self, note: &Note) -> Result<()> {
-        self.put(note)
     }
 
     /// Keep a prompt's template under its digest.

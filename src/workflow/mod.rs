@@ -20,7 +20,7 @@ mod stamp;
 
 pub use catalog::Catalog;
 pub use document::{Document, documents};
-pub use library::{File, Library, PROJECT_DIR};
+pub use library::{Library, PROJECT_DIR};
 pub use map::map;
 pub use prompt::{Briefing, Prompt, clip};
 pub use recipe::Workflow;

@@ -120,7 +120,7 @@ fn import<T>(
         });
     }
     let imported = store.transact(&message, apply)?;
-    store.trust_all(&imported.gates)?;
+    store.trust(&imported.gates)?;
     report(&store.read()?, &imported)
 }
 

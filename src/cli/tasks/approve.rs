@@ -147,7 +147,7 @@ fn diff(repo: &Repo, attempt: &Attempt) -> Result<Option<String>> {
 }
 
 fn grant(request: &Approval, view: &View, ui: &Ui) -> Result<()> {
-    view.store().trust_all(&request.commands)?;
+    view.store().trust(&request.commands)?;
     let Some((id, shown)) = request.task.zip(request.hold.as_ref()) else {
         ui.say(format_args!("approved {}", text::count(request.commands.len(), "command")));
         return Ok(());

@@ -130,7 +130,7 @@ impl Fields {
         for text in &self.links {
             task.links.insert(link(txn, text)?);
         }
-        txn.store().trust_all(&self.checks)?;
+        txn.store().trust(&self.checks)?;
         for command in self.checks {
             task.checks.retain(|check| check.command != command);
             task.checks.push(Check { command, author: Author::Person });

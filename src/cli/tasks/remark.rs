@@ -42,7 +42,7 @@ impl Remark {
         };
         let task = txn.find(self.task.as_deref().ok_or_else(unnamed)?)?;
         let by = txn.store().repo().gix().config_snapshot().string("user.name").map(|name| name.to_string());
-        txn.add_note(&Note { by, ..Note::new(task.id, Author::Person, kind, &self.text) })?;
+        txn.put(&Note { by, ..Note::new(task.id, Author::Person, kind, &self.text) })?;
         Ok(task)
     }
 }

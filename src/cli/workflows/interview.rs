@@ -41,7 +41,7 @@ pub fn interview(ui: &Ui, repo: &Repo, features: &[FeatureName]) -> Result<bool>
         }
         answered = true;
         store.transact(&format!("answer {}", task.id), |txn| {
-            txn.add_note(&Note::new(task.id, Author::Person, NoteKind::Answer, answer))?;
+            txn.put(&Note::new(task.id, Author::Person, NoteKind::Answer, answer))?;
             // The person may have taken their time, and the task moved on meanwhile.
             if txn.task(task.id)?.state == task.state {
                 txn.reopen(task.id)?;

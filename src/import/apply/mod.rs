@@ -159,7 +159,7 @@ impl Import<'_> {
             let is_known =
                 comment.time.is_none() && txn.notes(id)?.iter().any(|known| known.text == note.text);
             if !is_known {
-                txn.add_note(&Note { by: comment.author, time: comment.time.unwrap_or(created), ..note })?;
+                txn.put(&Note { by: comment.author, time: comment.time.unwrap_or(created), ..note })?;
             }
         }
         self.counts.groups += usize::from(is_group);

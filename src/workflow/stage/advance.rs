@@ -54,7 +54,7 @@ pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&Report>) -> Result<
 }
 
 fn add(txn: &mut Txn, task: Task) -> Result<()> {
-    txn.store().trust_all(task.checks.iter().map(|check| &check.command))?;
+    txn.store().trust(task.checks.iter().map(|check| &check.command))?;
     txn.add(task).map(drop)
 }
 

@@ -11,7 +11,7 @@ use anyhow::Result;
 
 pub use self::{
     admit::{Facts, admit},
-    advance::{Advanced, advance},
+    advance::advance,
     review::{Reviewed, review},
 };
 use super::{Catalog, Document, Role, document};

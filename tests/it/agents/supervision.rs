@@ -78,7 +78,7 @@ fn nothing_outlives_a_job_that_succeeds() {
 #[test]
 fn nothing_outlives_a_job_that_is_cancelled() {
     with_scope(|scope| {
-        let (brood, parent) = (Brood::unique(), Cancel::new());
+        let (brood, parent) = (Brood::unique(), Cancel::default());
         let scope = Scope { cancel: parent.child(), ..scope.clone() };
         let (ended, _) = watch(&scope, PATIENT, &(brood.script() + "sleep 600"), |_| {
             assert!(parent.is_cancelled() || brood.alive() >= 3);

@@ -111,7 +111,7 @@ fn a_forged_proof_passes_on_record_and_is_caught_by_a_rerun() {
         .find(|it| it.outcome.to_string() == "proven");
     let mut proof = store.read().unwrap().proof(real.unwrap().proof.unwrap()).unwrap().unwrap();
     proof.tree = repo.tree_of(repo.head().unwrap()).unwrap();
-    store.transact("Forge", |txn| txn.put_proof(&proof)).unwrap();
+    store.transact("Forge", |txn| txn.put(&proof)).unwrap();
 
     assert_eq!(oks(&project, &[]), [true; 4]);
     assert_eq!(verdicts(&project, &["--rerun"])[3], (false, "gate 'sh run-tests.sh' failed: a".into()));

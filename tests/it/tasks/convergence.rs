@@ -71,7 +71,7 @@ fn three_clones_converge() {
                 continue;
             }
             let outcome = store.transact("Edit", |txn| {
-                txn.add_note(&Note::new(id_of("tally"), Author::Person, NoteKind::Note, step.to_string()))?;
+                txn.put(&Note::new(id_of("tally"), Author::Person, NoteKind::Note, step.to_string()))?;
                 edit(txn, &mut random, step)
             });
             match outcome.map_err(|error| error.to_string()) {

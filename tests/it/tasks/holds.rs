@@ -21,7 +21,7 @@ fn hold_for_approval(project: &Project, id: &str, digest: Digest) {
         "start": start, "snapshot": project.git(&["rev-parse", "HEAD"]), "approval": digest,
     }))
     .unwrap();
-    store_of(project).transact("Attempt", |txn| txn.put_attempt(&attempt)).unwrap();
+    store_of(project).transact("Attempt", |txn| txn.put(&attempt)).unwrap();
     let hold = Hold { kind: HoldKind::Approval, reason: "it changes test.sh".into(), digest: Some(digest) };
     set(project, id, State::Held { hold });
 }
