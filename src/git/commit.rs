@@ -1,18 +1,16 @@
-//! Commits of code. Git makes them, so that the user's identity, signing and hooks apply.
+//! Commits that meet the user's hooks, which `git commit` makes under supervision.
 
 use std::{
-    ffi::OsStr,
     fs,
-    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
+    os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use gix::{actor::SignatureRef, bstr::BStr, config::Boolean};
 
 use super::{Repo, Shadow, Worktree};
 use crate::{
-    error::{Hint, Problem},
+    error::Problem,
     files::remove_all,
     hash::Oid,
     process::{Cmd, Ended, Flow, Limits, Scope, Stream, supervise},
@@ -36,26 +34,6 @@ pub enum Committed {
     Cancelled,
 }
 
-/// Only git knows these for sure: gix sees neither `git -c` nor the system file of every installation.
-#[derive(Clone, Copy, Default)]
-pub(super) struct CommitSettings {
-    signs: bool,
-    names_hooks: bool,
-}
-
-impl CommitSettings {
-    pub fn ask(repo: &Repo) -> Result<Self> {
-        let mut settings = Self::default();
-        for record in repo.git(["config", "-z", "--list"]).run()?.records() {
-            match record.split_once('\n').unwrap_or((&record, "true")) {
-                ("commit.gpgsign", value) => settings.signs = Boolean::try_from(BStr::new(value))?.0,
-                (key, _) => settings.names_hooks |= key == "core.hookspath" || key.starts_with("hook."),
-            }
-        }
-        Ok(settings)
-    }
-}
-
 impl Repo {
     /// The folder that `core.hooksPath` names, from the top of a worktree.
     pub fn configured_hooks(&self) -> Result<Option<PathBuf>> {
@@ -68,39 +46,7 @@ impl Repo {
             let hook = fs::metadata(self.common_dir().join("hooks").join(name));
             hook.is_ok_and(|hook| hook.permissions().mode() & 0o111 != 0)
         };
-        Ok(self.commit_settings()?.names_hooks || COMMIT_HOOKS.into_iter().any(runs))
-    }
-
-    /// Make a commit as `git commit` does where there is no hook. The author is the user unless given.
-    pub fn commit_tree(
-        &self,
-        tree: Oid,
-        parent: Oid,
-        message: &[u8],
-        author: Option<SignatureRef>,
-    ) -> Result<Oid> {
-        let signs = self.commit_settings()?.signs;
-        let mut commit = self.git(["commit-tree", "-p", &parent.to_string(), &tree.to_string()]);
-        if let Some(SignatureRef { name, email, time }) = author {
-            commit = commit
-                .env("GIT_AUTHOR_NAME", OsStr::from_bytes(name))
-                .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(email))
-                .env("GIT_AUTHOR_DATE", time);
-        }
-        let made = commit.args(signs.then_some("-S")).input(message).run();
-        made.hint("the work is kept; mend this, then `git ralph run`")?.text().parse()
-    }
-
-    /// Fail unless git knows who commits.
-    pub fn require_identity(&self) -> Result<()> {
-        if self.gix().committer().is_some() && self.gix().author().is_some() {
-            return Ok(());
-        }
-        let known = self.git(["var", "GIT_COMMITTER_IDENT"]).output()?.succeeded();
-        let unknown = Problem::new("git has no identity to commit with")
-            .hint("git config --global user.name \"Your Name\"")
-            .hint("git config --global user.email you@example.com");
-        if known { Ok(()) } else { Err(unknown.into()) }
+        Ok(self.committer()?.names_hooks || COMMIT_HOOKS.into_iter().any(runs))
     }
 }
 

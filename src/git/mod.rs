@@ -4,6 +4,7 @@ mod batch;
 mod branches;
 mod checkouts;
 mod commit;
+mod committer;
 mod durable;
 mod index;
 mod loose;

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use thread_local::ThreadLocal;
 
 use super::{
-    commit::CommitSettings,
+    committer::Committer,
     objects::{own_commit, twice},
 };
 use crate::{
@@ -34,7 +34,7 @@ struct Shared {
     common_dir: PathBuf,
     checkout: Option<PathBuf>,
     reftable: bool,
-    commit_settings: OnceLock<CommitSettings>,
+    committer: OnceLock<Committer>,
 }
 
 impl Repo {
@@ -70,7 +70,7 @@ impl Repo {
             common_dir: local.common_dir().canonicalize()?,
             checkout: local.workdir().map(Path::canonicalize).transpose()?,
             reftable: storage == "reftable",
-            commit_settings: OnceLock::new(),
+            committer: OnceLock::new(),
             gix,
             per_thread,
         })))
@@ -100,10 +100,12 @@ impl Repo {
         self.0.reftable
     }
 
-    pub(super) fn commit_settings(&self) -> Result<CommitSettings> {
-        let known = &self.0.commit_settings;
-        let settings = known.get().copied().map_or_else(|| CommitSettings::ask(self), Ok)?;
-        Ok(*known.get_or_init(|| settings))
+    pub(super) fn committer(&self) -> Result<&Committer> {
+        if let Some(known) = self.0.committer.get() {
+            return Ok(known);
+        }
+        let found = Committer::ask(self)?;
+        Ok(self.0.committer.get_or_init(|| found))
     }
 
     /// Where this clone's worktrees, live output and caches are. It may not exist yet.

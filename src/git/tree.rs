@@ -51,7 +51,7 @@ impl Repo {
     }
 
     /// Gix's own look-up takes a submodule on the way for a tree, and fails to find it.
-    fn look_up(&self, tree: Oid, path: &BStr) -> Result<Option<(EntryMode, gix::ObjectId)>> {
+    pub(super) fn look_up(&self, tree: Oid, path: &BStr) -> Result<Option<(EntryMode, gix::ObjectId)>> {
         let mut found = Some((EntryMode::from(EntryKind::Tree), tree.0));
         for name in path.split(|byte| *byte == b'/') {
             let Some((_, dir)) = found.filter(|(mode, _)| mode.is_tree()) else { return Ok(None) };

@@ -147,7 +147,7 @@ impl Branch {
 
     /// The feature's commits after `fork`, replayed onto `onto`. No ref moves.
     pub fn rebased(&self, fork: Oid, onto: Oid) -> Result<Oid> {
-        let mut new = onto;
+        let (mut new, mut made) = (onto, Vec::new());
         for commit in self.repo.commits_between(&[fork, onto], self.tip()?)? {
             let replayed = self.repo.replay(commit, new)?.map_err(|paths| {
                 let (paths, from) = (paths.join("', '"), self.feature.branch());
@@ -162,10 +162,11 @@ impl Branch {
                 .hint(format!("resolve it with `{manual}`, then run again"))
             })?;
             if self.repo.tree_of(replayed)? != self.repo.tree_of(new)? {
-                self.repo.sync_commits([replayed])?;
+                made.push(replayed);
                 new = replayed;
             }
         }
+        self.repo.sync_commits(made)?;
         Ok(new)
     }
 

@@ -9,6 +9,7 @@ mod hooks;
 mod parallel;
 mod people;
 mod remote;
+mod replay;
 mod resume;
 mod tampering;
 mod test_first;

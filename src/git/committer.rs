@@ -1,0 +1,101 @@
+//! Who commits, and commits that meet no hook.
+//!
+//! Git is asked once for the identity and the settings, since gix sees neither `git -c` nor the system
+//! file of every installation. It makes the commit too if it must be signed or has another encoding.
+
+use std::{env, ffi::OsStr, os::unix::ffi::OsStrExt};
+
+use anyhow::Result;
+use gix::{
+    actor::{Signature, SignatureRef},
+    bstr::BStr,
+    config::Boolean,
+    date::{Time, parse::TimeBuf},
+};
+
+use super::Repo;
+use crate::{
+    error::{Hint, Problem},
+    hash::Oid,
+};
+
+pub(super) struct Committer {
+    author: Signature,
+    committer: Signature,
+    signs: bool,
+    names_encoding: bool,
+    pub names_hooks: bool,
+}
+
+impl Committer {
+    pub fn ask(repo: &Repo) -> Result<Self> {
+        let (author, committer) =
+            (identity(repo, "GIT_AUTHOR_IDENT")?, identity(repo, "GIT_COMMITTER_IDENT")?);
+        let mut found = Self { author, committer, signs: false, names_encoding: false, names_hooks: false };
+        for record in repo.git(["config", "-z", "--list"]).run()?.records() {
+            match record.split_once('\n').unwrap_or((&record, "true")) {
+                ("commit.gpgsign", value) => found.signs = Boolean::try_from(BStr::new(value))?.0,
+                ("i18n.commitencoding", _) => found.names_encoding = true,
+                (key, _) => found.names_hooks |= key == "core.hookspath" || key.starts_with("hook."),
+            }
+        }
+        Ok(found)
+    }
+}
+
+fn identity(repo: &Repo, variable: &str) -> Result<Signature> {
+    let said = repo.git(["var", variable]).output()?;
+    if !said.succeeded() {
+        let why = said.stderr.lines().last().unwrap_or_default().trim_start_matches("fatal: ");
+        let unknown = Problem::new(format!("git has no identity to commit with: {why}"))
+            .hint("git config --global user.name \"Your Name\"")
+            .hint("git config --global user.email you@example.com");
+        return Err(unknown.into());
+    }
+    Ok(SignatureRef::from_bytes(said.stdout.trim_ascii_end())?.to_owned()?)
+}
+
+/// The signature with the present time, unless the user has fixed one.
+fn dated(signature: &Signature, variable: &str) -> Signature {
+    let is_fixed = env::var_os(variable).is_some_and(|date| !date.is_empty());
+    Signature { time: if is_fixed { signature.time } else { Time::now_local_or_utc() }, ..signature.clone() }
+}
+
+impl Repo {
+    /// Fail unless git knows who commits.
+    pub fn require_identity(&self) -> Result<()> {
+        self.committer().map(drop)
+    }
+
+    /// Make a commit as `git commit` does where there is no hook. The author is the user unless given.
+    pub fn commit_tree(
+        &self,
+        tree: Oid,
+        parent: Oid,
+        message: &[u8],
+        author: Option<Signature>,
+    ) -> Result<Oid> {
+        let user = self.committer()?;
+        let author = author.unwrap_or_else(|| dated(&user.author, "GIT_AUTHOR_DATE"));
+        if user.signs || user.names_encoding {
+            let commit = self
+                .git(["commit-tree", "-p", &parent.to_string(), &tree.to_string()])
+                .args(user.signs.then_some("-S"))
+                .env("GIT_AUTHOR_NAME", OsStr::from_bytes(&author.name))
+                .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(&author.email))
+                .env("GIT_AUTHOR_DATE", format!("@{}", author.time.to_str(&mut TimeBuf::default())));
+            let made = commit.input(message).run();
+            return made.hint("the work is kept; mend this, then `git ralph run`")?.text().parse();
+        }
+        let commit = gix::objs::Commit {
+            tree: tree.0,
+            parents: [parent.0].into(),
+            author,
+            committer: dated(&user.committer, "GIT_COMMITTER_DATE"),
+            encoding: None,
+            message: message.into(),
+            extra_headers: Vec::new(),
+        };
+        Ok(self.gix().write_object(commit)?.into())
+    }
+}
