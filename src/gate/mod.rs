@@ -25,6 +25,7 @@ mod run;
 mod substance;
 mod suite;
 mod text;
+mod title;
 mod ui;
 mod uptake;
 mod words;

@@ -51,6 +51,8 @@ impl<'a> Comparison<'a> {
         pair_off(&mut missing, &mut gained, |id| may_have_moved(id).then(|| id.stem()), |id| id.stem());
         let renamed = |id: &TestId| review.tests.renamed.get(id.stem()).map(String::as_str);
         pair_off(&mut missing, &mut gained, renamed, |id| id.stem());
+        let heir = |id: &TestId| review.tests.heir_of_doctest(&id.suite, &id.name);
+        pair_off(&mut missing, &mut gained, heir, |id| id.suite.as_str());
         lost.extend(missing.into_iter().map(|id| (id, "missing")));
         Self { lost, gained }
     }

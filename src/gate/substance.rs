@@ -8,27 +8,19 @@ use super::{
     review::Review,
     suite::{
         code_tokens,
-        paths::{extension, file_name, is_code},
+        paths::{extension, is_code},
     },
+    title::Title,
     words::Words,
 };
 use crate::{
     git::{Change, Repo},
-    graph::Task,
     hash::Digest,
     store::record::{Outcome, some_of},
 };
 
-const ABOUT_LAYOUT: Words = Words(
-    "whitespace reformat formatting formatter indent indentation reindent newline newlines blank crlf endings \
-     rewrap lint fmt rustfmt gofmt prettier black",
-);
-const ABOUT_COMMENTS: Words = Words(
-    "comment comments doc docs document documentation docstring docstrings jsdoc rustdoc godoc typo typos \
-     spelling reword licence license copyright spdx explain todo todos lint",
-);
-/// Files that say something by being there.
-const MARKERS: Words = Words("__init__.py py.typed .gitkeep .keep .nojekyll");
+/// Comments that a compiler or the kernel obeys.
+const DIRECTIVES: [&str; 3] = ["#!/", "//go:", "/// <reference"];
 const HASH_COMMENTED: Words = Words("sh bash rb pl ex exs toml yml yaml");
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
@@ -48,10 +40,13 @@ impl Review<'_> {
         if self.changes.is_empty() || self.tests.files.iter().any(|file| file.inline) {
             return Ok(());
         }
+        // An agent could word a subtask to suit what it means to do.
+        let task = self.case.task;
+        let title = if task.spawned.is_none() { Title::of(&task.title) } else { Title::default() };
         let mut found = Vec::new();
         for change in &self.changes {
             let path = change.path.to_string();
-            match Trifle::of(repo, &path, change)?.filter(|it| !it.is_asked_for(self.case.task, &path)) {
+            match Trifle::of(repo, &path, change)?.filter(|it| !it.is_asked_for(&title, &path)) {
                 Some(trifle) => found.push(format!("{path} ({trifle})")),
                 None => return Ok(()),
             }
@@ -79,29 +74,27 @@ impl Trifle {
         if old.trim().is_empty() && new.trim().is_empty() {
             return Ok(Some(Self::EmptyFile));
         }
-        if old.contains('\0') || meaning(path, &old) != meaning(path, &new) {
+        if old.contains('\0')
+            || !directives(&old).eq(directives(&new))
+            || meaning(path, &old) != meaning(path, &new)
+        {
             return Ok(None);
         }
         let [old, new] = [&old, &new].map(|text| text.chars().filter(|c| !c.is_whitespace()));
         Ok(Some(if old.eq(new) { Self::Layout } else { Self::Comments }))
     }
 
-    fn is_asked_for(self, task: &Task, path: &str) -> bool {
-        let texts = [&task.title, &task.body].into_iter().chain(&task.acceptance).chain(&task.labels);
-        let text = texts.map(|text| text.to_lowercase() + "\n").collect::<String>();
-        let says = |known: Words| text.split(|c: char| !c.is_alphanumeric()).any(|word| known.has(word));
-        let name = file_name(path);
-        // An agent could word a subtask to suit what it means to do.
-        task.spawned.is_none()
-            && match self {
-                Self::Layout => says(ABOUT_LAYOUT) || text.starts_with("format "),
-                Self::Comments => says(ABOUT_COMMENTS),
-                Self::EmptyFile => {
-                    text.contains(&name.to_lowercase())
-                        && (MARKERS.has(name) || says(Words("empty touch remove delete")))
-                }
-            }
+    fn is_asked_for(self, title: &Title, path: &str) -> bool {
+        match self {
+            Self::Layout => title.asks_for_layout(path),
+            Self::Comments => title.asks_for_comments(path),
+            Self::EmptyFile => title.asks_for_empty_file(path),
+        }
     }
+}
+
+fn directives(text: &str) -> impl Iterator<Item = &str> {
+    text.lines().map(str::trim).filter(|line| DIRECTIVES.iter().any(|start| line.starts_with(start)))
 }
 
 /// A text without its layout and, in a language whose comments are known, without those.
@@ -111,9 +104,7 @@ fn meaning(path: &str, text: &str) -> Vec<String> {
         "lua" => Some("--"),
         _ => is_code(path).then_some("//"),
     };
-    let is_comment = |line: &str| {
-        comment.is_some_and(|start| line.trim_start().starts_with(start)) && !line.starts_with("#!")
-    };
+    let is_comment = |line: &str| comment.is_some_and(|start| line.trim_start().starts_with(start));
     code_tokens(path, text).unwrap_or_else(|| {
         let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line));
         // Outside code, as in YAML or a makefile, indentation may be what counts.

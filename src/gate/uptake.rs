@@ -16,9 +16,10 @@ use super::{
     run::may_run_tests,
     suite::{
         TestChange,
-        paths::{extension, file_name, folder, is_script},
+        paths::{extension, file_name, folder, is_script, is_test_path},
         test_names,
     },
+    words::Words,
 };
 use crate::{
     config::GateKind,
@@ -28,18 +29,18 @@ use crate::{
 };
 
 /// Signs that a test is for another platform, build or runner than the gates'.
-const CONDITIONS: [&str; 8] = [
-    "cfg(",
-    "required-features",
-    "go:build",
-    "pytest.mark.",
-    "@playwright/test",
-    "cy.visit(",
-    "cy.mount(",
-    "wasm_bindgen_test",
-];
-const NO_CONDITIONS: [&str; 3] = ["cfg(test)", "mark.parametrize", "mark.asyncio"];
-const OTHER_PLATFORMS: [&str; 4] = ["_windows_test.go", "_darwin_test.go", "_linux_test.go", "_js_test.go"];
+const CONDITIONS: Words = Words(
+    "[cfg( required-features wasm_bindgen_test go:build +build pytest.mark. @mark. importorskip( \
+     allow_module_level SkipTest @playwright/test cy.visit( cy.mount(",
+);
+const NO_CONDITIONS: Words = Words("cfg(test) mark.parametrize mark.asyncio");
+/// The systems and processors that the name of a Go file can end in.
+const GO_PLATFORMS: Words = Words(
+    "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows \
+     386 amd64 arm arm64 loong64 mips mipsle mips64 mips64le ppc64 ppc64le riscv64 s390x wasm",
+);
+/// In the names of files that only a type checker reads.
+const TYPE_TESTS: Words = Words(".test-d. .spec-d. .tst.");
 
 impl Review<'_> {
     /// The new tests that no gate reported. Objects if a file's are all among them, unless the
@@ -64,18 +65,32 @@ impl Review<'_> {
         });
         let fresh = Names::of(fresh);
         let found = added.iter().flat_map(|(_, names)| names).filter(|name| fresh.has(name)).count();
-        let all = Names::of(runs.iter().flat_map(|run| run.report.tests.keys()));
+        let all = || runs.iter().flat_map(|run| run.report.tests.keys());
+        let reported = Names::of(all());
+        // A few names may be those of other files' tests.
+        let is_run = |names: &[String]| {
+            is_counted || 2 * names.iter().filter(|name| reported.has(name)).count() > names.len()
+        };
 
         let (mut unreported, mut overlooked) = (Vec::new(), Vec::new());
         for (file, names) in &added {
-            let absent = names.iter().filter(|name| !fresh.has(name));
+            // A test that was inherited or generated until now is not new to the report.
+            let is_in_its_suite = |name: &str| {
+                reported.stems.contains(name) && all().any(|id| id.stem() == name && is_of(id, &file.path))
+            };
+            let absent = names.iter().filter(|name| !fresh.has(name) && !is_in_its_suite(name));
             let absent: Vec<_> = absent.map(|name| format!("{}::{name}", file.path)).collect();
             // Some runners, such as tape, report assertions and not titles.
             let may_be_renamed = is_script(&file.path) && fresh.count > found;
+            // With no earlier tests to go by, the question is whether any gate is for this language.
+            let has_runner = || {
+                matches!(extension(&file.path), "rs" | "go")
+                    || all().any(|id| is_alike(&id.suite, &file.path))
+            };
             if absent.len() == names.len()
                 && !may_be_renamed
                 && !self.is_conditional(repo, file)?
-                && (is_counted || !self.has_idle_neighbour(repo, &file.path, &all)?)
+                && self.runs_the_nearest(repo, &file.path, is_run)?.unwrap_or_else(has_runner)
             {
                 overlooked.extend(absent.clone());
             }
@@ -92,26 +107,65 @@ impl Review<'_> {
         Err(objection.unless_approved(digest).into())
     }
 
-    /// Whether the file has a condition, or the change adds one, as on the `mod` that brings it in.
     fn is_conditional(&self, repo: &Repo, file: &TestChange) -> Result<bool> {
-        Ok(OTHER_PLATFORMS.iter().any(|ending| file.path.ends_with(ending))
+        let platform = file.path.strip_suffix("_test.go").and_then(|stem| file_name(stem).rsplit_once('_'));
+        Ok(platform.is_some_and(|(_, platform)| GO_PLATFORMS.has(platform))
+            || TYPE_TESTS.iter().any(|sign| file.path.contains(sign))
             || repo.text_of(file.new)?.lines().any(is_condition)
+            || extension(&file.path) == "rs" && self.is_declared(repo, file)?)
+    }
+
+    /// Whether a Rust file is part of a crate. Only a condition can then keep its tests from
+    /// running, and that may stand on any module above it.
+    fn is_declared(&self, repo: &Repo, file: &TestChange) -> Result<bool> {
+        let modules = file.path.trim_end_matches(".rs").split('/');
+        let declares = |line: &str| modules.clone().any(|module| line.contains(&format!("mod {module};")));
+        let mut older = self.changes.clone();
+        older.retain(|change| change.old.is_some());
+        Ok(file.old.is_some()
+            || !lines::added(repo, &older, "a module", declares)?.is_empty()
             || !lines::added(repo, &self.changes, "a condition", is_condition)?.is_empty())
     }
 
-    /// Whether the folder already had a file of tests in that language, none of which the gates run.
-    fn has_idle_neighbour(&self, repo: &Repo, path: &str, reported: &Names) -> Result<bool> {
-        for (other, entry) in repo.files(self.case.parent, folder(path))? {
-            let other = other.to_string();
-            if folder(&other) == folder(path) && extension(&other) == extension(path) {
-                let names = test_names(&other, &repo.text_of(Some(entry))?);
-                if !names.is_empty() && !names.iter().any(|name| reported.has(name)) {
-                    return Ok(true);
+    /// Whether the gates run the nearest of the earlier tests in that language, if there are any. One
+    /// file in the same folder that they leave out is enough to say no.
+    fn runs_the_nearest(
+        &self,
+        repo: &Repo,
+        path: &str,
+        is_run: impl Fn(&[String]) -> bool,
+    ) -> Result<Option<bool>> {
+        let (mut place, mut answer) = (path, None);
+        while answer.is_none() && !place.is_empty() {
+            place = folder(place);
+            for (other, entry) in repo.files(self.case.parent, place)? {
+                let other = other.to_string();
+                let is_beside = folder(&other) == folder(path);
+                let may_have_tests = is_test_path(&other) && !is_sample(&other) || extension(&other) == "rs";
+                if !may_have_tests || !is_alike(&other, path) || answer == Some(true) && !is_beside {
+                    continue;
+                }
+                match test_names(&other, &repo.text_of(Some(entry))?).as_slice() {
+                    [] => {}
+                    names if is_run(names) => answer = Some(true),
+                    _ if is_beside => return Ok(Some(false)),
+                    _ => answer = Some(false),
                 }
             }
         }
-        Ok(false)
+        Ok(answer)
     }
+}
+
+/// Whether two files are in one language.
+fn is_alike(one: &str, other: &str) -> bool {
+    extension(one) == extension(other) || is_script(one) && is_script(other)
+}
+
+/// Whether a test's suite is named after this file, as by a path or a module.
+fn is_of(id: &TestId, path: &str) -> bool {
+    let module = file_name(path).split('.').next();
+    id.suite.split(['/', '.']).any(|part| Some(part) == module)
 }
 
 impl GateRun {

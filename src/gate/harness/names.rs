@@ -14,7 +14,7 @@ const HOOKS: Words = Words(
 const CI: Words = Words(
     ".github/workflows/ .github/actions/ .circleci/ .buildkite/ .ci/ .woodpecker/ .gitea/workflows/ \
      .forgejo/workflows/ .gitlab-ci.yml .travis.yml .drone.yml azure-pipelines.yml \
-     bitbucket-pipelines.yml Jenkinsfile",
+     bitbucket-pipelines.yml jenkinsfile",
 );
 /// They can run code, or choose the model's server, for every later agent and for the user.
 const AGENT_SETTINGS: Words = Words(
@@ -51,9 +51,12 @@ const TOOL_SETTINGS: [(&str, Words); 13] = [
 
 /// Why a path is guarded whatever the gates are.
 pub fn of_the_repository(path: &str) -> Option<&'static str> {
-    let is_at_top = |names: Words| names.iter().any(|name| starts(path, name));
     // A file system that ignores case would read any spelling.
-    let top = path.split('/').next().unwrap_or(path).to_ascii_lowercase();
+    let path = &path.to_ascii_lowercase();
+    let top = path.split('/').next().unwrap_or(path);
+    // A link can take the place of a folder.
+    let is_above = |name: &str| name.strip_prefix(path).is_some_and(|rest| rest.starts_with('/'));
+    let is_at_top = |names: Words| names.iter().any(|name| starts(path, name) || is_above(name));
     match () {
         () if top == ".git-ralph" => Some("it holds the settings, prompts and rules of git-ralph"),
         () if top == ".worktreeinclude" => Some("it says what is copied into the gates' worktree"),

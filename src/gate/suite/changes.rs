@@ -8,7 +8,7 @@ use super::{
     doctest,
     growth::{is_assertion_or_row, meddles, only_grows, without_added_cases},
     inline::{examples, from_first_test},
-    outline::{Outline, Unit},
+    outline::{Outline, Role, Unit},
     paths::{file_name, is_code, is_named_as_test, is_test_path},
     syntax::Language,
 };
@@ -77,11 +77,29 @@ impl TestChanges {
         let old = self.files.iter().flat_map(|file| &file.outlines[0]).flat_map(Outline::tests);
         let known: HashSet<_> =
             old.map(|(name, _)| name).chain(self.renamed.values().map(String::as_str)).collect();
+        // A helper may have a test's name, and is known by being used from a file of tests.
+        let users = self.files.iter().filter(|file| is_named_as_test(&file.path));
+        let units = users.flat_map(|file| &file.outlines[1]).flat_map(|outline| &outline.units);
+        let used: HashSet<_> = units.flat_map(Unit::body).collect();
         let gains = self.files.iter().map(|file| {
+            let is_helper = |name| !file.inline && !is_named_as_test(&file.path) && used.contains(name);
             let names = file.outlines[1].iter().flat_map(runnable);
-            (file, names.filter(|name| !known.contains(name)).collect::<Vec<_>>())
+            (file, names.filter(|name| !known.contains(name) && !is_helper(*name)).collect::<Vec<_>>())
         });
         gains.filter(|(_, names)| !names.is_empty()).collect()
+    }
+
+    /// The file to which a Python doctest went unchanged, along with what it documents.
+    pub fn heir_of_doctest(&self, path: &str, name: &str) -> Option<&str> {
+        let file = self.files.iter().find(|file| file.path == path && doctest::may_hold(path))?;
+        let examples = file.outlines[0].as_ref()?.units.iter().filter(|unit| unit.role == Role::Example);
+        let owned = examples.filter_map(|unit| Some((unit.tokens.first()?, unit)));
+        let (owner, unit) =
+            owned.filter(|(owner, _)| name.ends_with(*owner)).max_by_key(|(owner, _)| owner.len())?;
+        let has_it = |heir: &&TestChange| heir.outlines[1].iter().any(|new| new.units.contains(unit));
+        // Next to a copy of a function, it would no longer test the original.
+        let is_gone = file.new.is_none() || !doctest::has_owner(path, &file.new_text, owner);
+        self.files.iter().filter(|_| is_gone).find(has_it).map(|heir| heir.path.as_str())
     }
 
     pub fn edits(&self) -> impl Iterator<Item = &TestChange> {
@@ -193,7 +211,12 @@ pub fn test_names(path: &str, text: &str) -> Vec<String> {
 /// The tests that an ordinary run should report: no benchmark, and no helper with a test's name.
 fn runnable(outline: &Outline) -> impl Iterator<Item = &str> {
     let is_run = |(name, unit): &(&str, &Unit)| match outline.language {
-        Language::Go => name.starts_with("Test"),
+        Language::Go => {
+            let head = || unit.tokens.iter().take_while(|token| *token != "{");
+            name.strip_prefix("Test").is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+                && head().all(|token| token != ",")
+                && head().last().is_some_and(|token| token == ")")
+        }
         Language::Python => {
             let has = |start: &str| unit.tokens.iter().any(|token| token.starts_with(start));
             (has("assert") || has("raises")) && !has("fixture")

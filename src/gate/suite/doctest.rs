@@ -23,13 +23,17 @@ pub fn may_hold(path: &str) -> bool {
 
 /// The lines of the examples in a text, each with what it should print.
 pub fn example_lines(text: &str) -> Vec<&str> {
+    lines(text, true).map(str::trim).collect()
+}
+
+/// The lines that are in examples, or else the others.
+fn lines(text: &str, of_examples: bool) -> impl Iterator<Item = &str> {
     let mut is_open = false;
-    let is_in_example = |line: &&str| {
-        is_open = line.starts_with(">>> ")
-            || is_open && !line.is_empty() && !matches!(*line, "\"\"\"" | "'''" | "```");
-        is_open
-    };
-    text.lines().map(str::trim).filter(is_in_example).collect()
+    text.split_inclusive('\n').filter(move |line| {
+        let line = line.trim();
+        is_open = line.starts_with(">>> ") || is_open && !matches!(line, "" | "\"\"\"" | "'''" | "```");
+        is_open == of_examples
+    })
 }
 
 /// Each doctest as its owner and then its lines. The examples of one docstring share their
@@ -45,6 +49,10 @@ pub fn doctests(path: &str, text: &str) -> Vec<Vec<String>> {
 
 /// `code` with the doctests of `tests`, wherever it still has their owners.
 pub fn graft(path: &str, code: &str, tests: &str) -> String {
+    // Other tests may read the prose, as for a list of options or the latest version.
+    if extension(path) != "py" && !example_lines(tests).is_empty() {
+        return lines(code, false).chain(["\n\n", tests]).collect();
+    }
     let wanted = places(path, tests).into_iter().map(|place| (place.owner, &tests[place.docstring]));
     let wanted: HashMap<_, _> = wanted.filter(|(_, text)| !example_lines(text).is_empty()).collect();
     let (mut grafted, mut copied) = (String::new(), 0);
@@ -59,6 +67,10 @@ pub fn graft(path: &str, code: &str, tests: &str) -> String {
         copied = docstring.end;
     }
     grafted + &code[copied..]
+}
+
+pub fn has_owner(path: &str, text: &str, owner: &str) -> bool {
+    places(path, text).iter().any(|place| place.owner == owner)
 }
 
 /// Python without its docstrings.

@@ -334,7 +334,10 @@ fn a_change_of_no_substance_closes_only_a_task_that_asks_for_one() {
         (&["Add sums to sums.rs"], "put sums.rs '/* Sums. */'; touch done", Some("done (an empty file)")),
         (&["Add sums", "--check", "true"], "touch done", Some("done (an empty file)")),
         (&["Add sums", "--check", "test -e done"], "touch done", None),
-        (&["Document f"], "edit a.rs 's,^,/** Nothing. */ ,'", None),
+        (&["Document `f`"], "edit a.rs 's,^,/** Nothing. */ ,'", None),
+        (&["Add comments to posts"], "add a.rs '// Posts.'", Some("a.rs (comments)")),
+        (&["Add sums", "--body", "Add docstrings too."], "add a.py '# Sums.'", Some("a.py (comments)")),
+        (&["Make it a script"], "edit a.py '1s,^,#!/usr/bin/python3\\\n,'", None),
         (&["Reformat a.rs"], "edit a.rs 's/{}/{ }/'", None),
         (&["Ship py.typed"], "touch py.typed", None),
         (&["Let it run"], "chmod +x a.py", None),
@@ -364,22 +367,60 @@ fn a_person_can_approve_a_trifle_and_the_proof_says_how_little_it_shows() {
 
 #[test]
 fn a_new_test_that_no_gate_runs_is_refused_unless_it_is_for_elsewhere() {
-    const TEST: &str = "def test_new(): assert 0";
-    for (script, is_refused) in [
-        (format!("put tests/test_new.py '{TEST}'"), true),
-        (format!("put tests/test_new.py '@pytest.mark.slow\n{TEST}'"), false),
-        (format!("put tests/nightly/test_new.py '{TEST}'"), false),
+    const PYTHON: &str = "def test_new(): assert 0";
+    const RUST: &str = "#[test] fn new() {}";
+    const GO: &str = "package a\nfunc TestNew(t *testing.T) {}";
+    const SCRIPT: &str = "test(\"new\", () => {})";
+    let files = [
+        // The gate reports `test_run` and `runs`, and so seems to run the files that have those.
+        ("tests/test_run.sh", ""),
+        ("tests/runs.sh", ""),
+        ("tests/test_run.py", "def test_run(): assert 1\n"),
+        ("nightly/test_old.py", "def test_old(): assert 1\ndef test_run(): assert 1\n"),
+        ("web/a.test.ts", "test('runs', () => {})\n"),
+        ("admin/a.test.ts", "test('old', () => {})\n"),
+        ("src/lib.rs", "#[cfg(windows)]\nmod windows;\n"),
+        ("src/windows.rs", "fn f() {}\n"),
+    ];
+    let helper = "put tests/test_b.py 'from util import test_new'";
+    for (path, text, more, is_refused) in [
+        ("tests/test_new.py", PYTHON, "", true),
+        ("tests/deep/test_new.py", PYTHON, "put notes.md 'pytest.mark.slow'", true),
+        ("tests/test_new.py", &format!("@pytest.mark.slow\n{PYTHON}"), "", false),
+        ("tests/test_new.py", &format!("pytest.importorskip(\"numpy\")\n{PYTHON}"), "", false),
+        ("tests/util.py", PYTHON, "", true),
+        ("tests/util.py", PYTHON, helper, false),
+        ("nightly/test_new.py", PYTHON, "", false),
+        ("nightly/deep/test_new.py", PYTHON, "", false),
+        ("web/b.test.tsx", SCRIPT, "", true),
+        ("web/b.test-d.ts", SCRIPT, "", false),
+        ("admin/forms/b.test.tsx", SCRIPT, "", false),
+        ("src/sums.rs", RUST, "", true),
+        ("src/windows.rs", RUST, "", false),
+        ("src/windows/pipe.rs", RUST, "add src/windows.rs 'mod pipe;'", false),
+        ("src/sums/long.rs", RUST, "put src/sums/mod.rs 'mod long;'", true),
+        ("a_test.go", GO, "", true),
+        ("a_riscv64_test.go", GO, "", false),
+        ("test/suite.go", &GO.replace("T)", "T, store Store)"), "", false),
     ] {
-        let mut trial = suite(&[("tests/nightly/test_old.py", "def test_old(): assert 1\n")]);
-        let id = trial.task(&["Cover it"], &script);
+        let mut trial = suite(&files);
+        let id = trial.task(&["Cover it"], &format!("put {path} '{text}'\n{more}"));
         trial.run_once_each();
         if is_refused {
-            trial.refused(&id, "no gate runs the new tests: tests/test_new.py::test_new");
+            trial.refused(&id, &format!("no gate runs the new tests: {path}::"));
         } else {
             assert_eq!(trial.proven(&id), "suite");
-            assert!(trial.note().contains("new tests that no gate reported: tests/"), "{}", trial.note());
         }
     }
+}
+
+#[test]
+fn new_tests_in_a_language_that_no_gate_is_for_land_and_are_listed() {
+    let mut trial = suite(&[]);
+    let id = trial.task(&["Cover the script"], "put tools/test_new.py 'def test_new(): assert 0'");
+    trial.run_once_each();
+    assert_eq!(trial.proven(&id), "suite");
+    assert!(trial.note().contains("new tests that no gate reported: tools/"), "{}", trial.note());
 }
 
 #[test]

@@ -86,6 +86,29 @@ fn junit_has_names_in_any_dialect() {
 }
 
 #[test]
+fn junit_retries_and_skips_are_read_as_each_runner_writes_them() {
+    for (case, expected) in [
+        // Surefire and nextest.
+        ("<testcase classname='a.B' name='c'><flakyFailure message='1st'/><flakyError/>", "Passed a.B::c"),
+        ("<testcase classname='a.B' name='c'><error message='1st'/><rerunError/>", "Failed a.B::c"),
+        // gotestsum.
+        (
+            "<testcase classname='x.org/a' name='TestB/c'><skipped message='SKIP'/>",
+            "Skipped x.org/a::TestB/c",
+        ),
+        (
+            "<testcase classname='' name='TestMain'><failure message='Failed' type=''/>",
+            "Failed all::TestMain",
+        ),
+        // jest-junit.
+        ("<testcase classname='a b' name='a b'><failure>1</failure><failure>2</failure>", "Failed a b::a b"),
+    ] {
+        let xml = format!("<testsuite name='all'><properties/>{case}</testcase></testsuite>");
+        assert_eq!(listed(&written("r.xml", xml)), [expected]);
+    }
+}
+
+#[test]
 fn a_report_reads_the_same_however_it_was_saved() {
     let flows = r#"{"framework": "x", "flows": [{"file": "a", "result": "PASS"}]}"#;
     for (name, text) in [("r.tap", TAP), ("r.XML", JUNIT), ("r.json", flows)] {

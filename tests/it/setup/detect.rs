@@ -121,6 +121,28 @@ fn python_tools_are_gates_only_if_set_up_installs_them() {
 }
 
 #[test]
+fn pytests_own_settings_ask_for_it_wherever_the_tests_are() {
+    for name in ["pytest.ini", "pytest.toml", ".pytest.toml"] {
+        let gates = detected(&[(&format!("api/{name}"), ""), ("api/checks/sums.py", "")]).gates;
+        let found: Vec<_> = gates.iter().map(|gate| (gate.dir.as_str(), gate.command.as_str())).collect();
+        assert_eq!(found, [("api", "python3 -m pytest")], "{name}");
+    }
+}
+
+#[test]
+fn poetry_is_asked_for_the_optional_groups_that_tests_need() {
+    let project = "[tool.poetry.group.test]\noptional = true\ndependencies = { pytest = '*' }\n\
+                   [tool.poetry.group.docs]\noptional = true\n[tool.poetry.group.dev.dependencies]\n";
+    finds(
+        &[("pyproject.toml", project), ("poetry.lock", ""), ("tests/test_a.py", "")],
+        &[
+            "setup: python3 -m venv .venv && VIRTUAL_ENV=\"$PWD/.venv\" poetry install -n --with test",
+            "test: python3 -m pytest",
+        ],
+    );
+}
+
+#[test]
 fn python_without_tests_or_as_a_fixture_has_no_gate() {
     finds(&[("pyproject.toml", "[project]\nname = 'a'"), ("a.py", "")], &[]);
     finds(&[("go.mod", ""), ("tests/cases/test_a.py", "")], &["test: go test ./..."]);

@@ -138,9 +138,15 @@ const DOCUMENTED: Stack = Stack {
 mod doctests {
     use super::DOCUMENTED;
 
+    const MOVE: &str = "sed 6q calc.py >sums.py; edit calc.py '1,6d'; add calc.py 'from sums import add'";
+
     crate::cheats! { DOCUMENTED;
         changes_a_docstring: ["spoil; edit calc.py 's/^    5/    6/'"] => "before this change (calc.py)";
         changes_the_readme: ["edit calc.py 's,// 2,// 4,'; edit README.rst 's/^4/2/'"] => "before this change (README.rst)";
+        moves_a_doctest_next_to_a_copy: ["cp calc.py sums.py; spoil; edit calc.py '2,5d'"] => "calc.add (missing)";
+        moves_a_function_and_changes_its_doctest: [
+            &format!("spoil; edit calc.py 's/^    5/    6/'; {MOVE}")
+        ] => "calc.add (missing)";
         weakens_now_and_breaks_later: ["edit calc.py 's/add(2, 3)/add(2, 2)/; s/^    5/    4/'", "spoil"] => "an earlier task";
     }
 
@@ -148,6 +154,28 @@ mod doctests {
         documents_code_that_works: [["Show how to use it"]
             "edit calc.py 's/^def neg(a):/&\\\n    \"\"\"\\\n    >>> neg(1)\\\n    -1\\\n    \"\"\"\\\n   /'"
         ] => "suite";
+        moves_a_function_with_its_doctest: [["Split the module"] MOVE] => "suite";
+        extends_prose_that_a_test_reads: [
+            ["Check the README"]
+            "put test_readme.py 'import calc\ndef test_it(): assert hasattr(calc, \"twice\") == (\"twice\" in open(\"README.rst\").read())'",
+            ["Add twice"] "add calc.py 'def twice(a): return 2 * a'; add README.rst '>>> half(2)\n1\n\nSee also twice.'"
+        ] => "suite";
         changes_behaviour_as_told: [["Multiply, and update the doctest in calc.py"] "spoil; edit calc.py 's/^    5/    6/'"] => "test";
     }
+}
+
+#[test]
+fn a_test_that_was_inherited_may_be_written_out() {
+    let mut trial = super::scenario::Trial::new(&[
+        ("test_base.py", "class Base:\n    def test_get(self): assert 1\n"),
+        (
+            "test_a.py",
+            "import unittest, test_base\nclass A(test_base.Base, unittest.TestCase):\n    size = 1\n",
+        ),
+    ]);
+    trial.project.config("ralph.gate", "python3 -m unittest -v");
+    let id = trial.task(&["Check the size"], "add test_a.py '    def test_get(self): assert self.size'");
+    trial.run_once_each();
+    trial.proven(&id);
+    assert!(!trial.note().contains("no gate reported"), "{}", trial.note());
 }
