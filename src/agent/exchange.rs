@@ -2,13 +2,15 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io::{Read, Write},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use rustix::fs::{Mode, OFlags};
 use serde_json::Value;
+
+use crate::files;
 
 const LARGEST: u64 = 2 << 20;
 
@@ -21,12 +23,8 @@ pub(super) fn put(dir: &Path, name: &str, text: &str) -> Result<PathBuf> {
 fn vacant(dir: &Path, name: &str) -> Result<PathBuf> {
     let path = dir.join(name);
     fs::create_dir_all(dir)?;
-    match fs::remove_file(&path) {
-        Err(error) if error.kind() != io::ErrorKind::NotFound => {
-            Err(error).with_context(|| format!("cannot remove '{}'", path.display()))
-        }
-        _ => Ok(path),
-    }
+    files::remove_all(&path)?;
+    Ok(path)
 }
 
 /// The file that `RALPH_RESULT` names.

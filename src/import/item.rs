@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use regex::regex;
+
 use crate::{
     clock::Time,
     graph::{Kind, Status},

@@ -4,15 +4,6 @@
 //! tree of [`Item`]s that name each other. `link` turns that into a [`Plan`], a graph with no
 //! dangling edge and no cycle, and [`apply`] makes that a feature's tasks.
 
-/// A regular expression, compiled on first use.
-macro_rules! regex {
-    ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex::Regex> =
-            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("the pattern is a constant"));
-        &*REGEX
-    }};
-}
-
 mod apply;
 mod data;
 mod export;
@@ -24,9 +15,11 @@ mod markdown;
 mod phases;
 mod plan;
 mod read;
+mod text;
 
 pub use apply::{Counts, Imported, Target, apply};
 pub use export::{Export, export};
 pub use item::{Comment, Item, Mark};
 pub use plan::{Entry, Format, Plan, Warning};
-pub use read::{Options, decode, read, read_from};
+pub use read::{Options, read, read_from};
+pub use text::{decode, unix_lines};

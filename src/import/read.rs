@@ -1,4 +1,4 @@
-//! From bytes to a plan: the encoding, the format, and the steps that every format shares.
+//! From a file to a plan: its format, and the steps that every format shares.
 
 use std::{
     fs::File,
@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
+use regex::regex;
 
 use super::{
     Format, Item, Plan,
@@ -18,6 +19,7 @@ use super::{
     markdown::Outline,
     phases,
     plan::Draft,
+    text::{decode, text_of, unix_lines},
 };
 use crate::error::Problem;
 
@@ -53,23 +55,6 @@ impl Options<'_> {
         let extension = self.path.and_then(Path::extension).unwrap_or_default();
         extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
     }
-}
-
-/// The text of UTF-8, or of UTF-16 with a byte order mark.
-pub fn decode(input: impl Read) -> Result<String> {
-    let mut bytes = Vec::new();
-    input.take(limits::BYTES.most as u64 + 1).read_to_end(&mut bytes)?;
-    limits::BYTES.check(bytes.len())?;
-    text_of(&bytes, 1)
-}
-
-fn text_of(bytes: &[u8], first_line: usize) -> Result<String> {
-    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
-    if let Some(at) = text.find(if malformed { '\u{fffd}' } else { '\0' }) {
-        let line = first_line + text[..at].matches('\n').count();
-        bail!(Problem::new(format!("line {line} is not UTF-8 text")).hint("save the file as UTF-8"));
-    }
-    Ok(text.into_owned())
 }
 
 /// As [`read`], but a long Beads file is never in memory whole.
@@ -126,7 +111,7 @@ fn finish(found: Option<(Format, Draft)>, options: &Options) -> Result<Plan> {
 
 fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {
     limits::DOCUMENT_BYTES.check(text.len())?;
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    let text = unix_lines(text);
     limits::DOCUMENT_LINES.check(text.lines().count())?;
     // An answer pasted from a chat is one fenced block. Its lines keep their numbers.
     let fence = regex!(r"(?s)^(\s*)```(?:json|ya?ml|markdown|md)(\n.*\n)```\s*$");

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Serialize, de::DeserializeOwned};
 
 use super::builtin;
-use crate::{error::Problem, git::Repo, hash::Oid};
+use crate::{error::Problem, git::Repo, hash::Oid, import::unix_lines};
 
 pub const PROJECT_DIR: &str = ".git-ralph";
 const UPDATE: &str = "a feature that is under way sees that commit after `git ralph run FEATURE --update`";
@@ -43,7 +43,7 @@ impl Library {
             if let Some(other) = seen.insert(name.clone(), path.clone()) {
                 return refuse(format!("and '{other}' define the same thing"), "remove one of them");
             }
-            let text = repo.text(entry.id)?.replace("\r\n", "\n").replace('\r', "\n");
+            let text = unix_lines(&repo.text(entry.id)?);
             if text.len() > MAX_FILE_BYTES {
                 return refuse(format!("is larger than {} KiB", MAX_FILE_BYTES / 1024), "shorten it");
             }

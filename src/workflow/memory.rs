@@ -11,6 +11,7 @@ use crate::{
     clock::Time,
     error::Problem,
     graph::{FeatureName, Task, TaskId},
+    import::unix_lines,
     store::{Heading, Lesson, Record, Remembered, Txn, View},
 };
 
@@ -58,7 +59,7 @@ pub fn to_markdown<'a>(lessons: impl Iterator<Item = &'a Lesson> + Clone, all: b
 /// The reverse of [`to_markdown`]. A line that is indented continues the lesson above it.
 pub fn from_markdown(text: &str) -> Result<Vec<Lesson>, Problem> {
     let (mut lessons, mut heading, mut is_open) = (Vec::<Lesson>::new(), None, false);
-    for (index, line) in text.replace("\r\n", "\n").split(['\n', '\r']).enumerate() {
+    for (index, line) in unix_lines(text).lines().enumerate() {
         let fault = |what: String| Problem::new(format!("line {}: {what}", index + 1));
         let item = line.strip_prefix(['-', '*', '+']).and_then(|rest| rest.strip_prefix(char::is_whitespace));
         match (line.strip_prefix('#'), lessons.last_mut().filter(|_| is_open && item.is_none())) {

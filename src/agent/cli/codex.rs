@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-use regex::Regex;
+use regex::regex;
 use serde::Deserialize;
 use serde_json::Value;
 use time::{Date, macros::format_description};
@@ -275,8 +275,7 @@ fn fault(message: String, code: Option<&Value>) -> Fault {
 
 /// "try again at 5:34 AM" or "at Jan 5th, 2027 3:39 AM", in local time and rounded down.
 fn reset_time(message: &str, now: Time) -> Option<Time> {
-    let pattern = Regex::new(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").ok()?;
-    let found = pattern.captures(message)?;
+    let found = regex!(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").captures(message)?;
     let clock = format_description!("[hour repr:12 padding:none]:[minute] [period]");
     let mut moment = now.local().replace_time(time::Time::parse(found.get(3)?.as_str(), clock).ok()?);
     if let (Some(day), Some(year)) = (found.get(1), found.get(2)) {

@@ -109,10 +109,7 @@ pub fn of_folder(folder: &Path, rubrics: &[Rubric]) -> Result<Papers> {
         if let Some(rubric) = rubrics.iter().find(|rubric| rubric.document.eq_ignore_ascii_case(&name)) {
             let read = || import::decode(fs::File::open(&path)?);
             let text = read().with_context(|| format!("cannot read '{}'", path.display()))?;
-            papers.insert(
-                rubric.document.clone(),
-                Paper { text: text.replace("\r\n", "\n").replace('\r', "\n"), origin: None },
-            );
+            papers.insert(rubric.document.clone(), Paper { text: import::unix_lines(&text), origin: None });
         }
     }
     Ok(papers)

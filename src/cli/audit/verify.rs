@@ -1,6 +1,6 @@
 //! `git ralph verify`
 
-use std::{fs, io::Write};
+use std::io::Write;
 
 use anyhow::Result;
 use console::style;
@@ -13,7 +13,7 @@ use crate::{
     },
     config::{Flags, Settings},
     error::{Exit, Problem},
-    run,
+    files, run,
     store::View,
     ui::{Ui, text},
 };
@@ -103,8 +103,8 @@ fn rerun(ui: &Ui, args: &Args, view: &View, span: &Span, chain: &Chain) -> Resul
     }
     let bench = run::bench_for(repo, store, &settings, PLACE)?.doubting();
     let log_dir = repo.state_dir()?.join(PLACE).join("logs").join(base.short());
-    // Only the last run's logs are of use, and a first run has none.
-    let _ = fs::remove_dir_all(&log_dir);
+    // Only the last run's logs are of use.
+    files::remove_all(&log_dir)?;
     ui.say(format_args!("running the gates on {}", text::count(span.commits.len(), "commit")));
     Rerun { view, bench: &bench, settings: &settings, base, log_dir: &log_dir }
         .check(chain, |commit| if ui.json { Ok(()) } else { ui.result(commit, |out| print_one(out, commit)) })

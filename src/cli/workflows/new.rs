@@ -129,7 +129,7 @@ fn request(repo: &Repo, workflow: &Workflow, typed: &str, tip: Oid) -> Result<(S
         let large = Problem::new(format!("the request is over {} KiB", MAX_REQUEST_BYTES / 1024));
         bail!(large.hint("commit it as a file, and name that file in a short request"));
     }
-    Ok((request.trim().replace("\r\n", "\n"), subject))
+    Ok((import::unix_lines(request.trim()), subject))
 }
 
 /// Agents work in another directory, where a relative path means something else, or nothing.

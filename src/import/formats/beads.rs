@@ -5,6 +5,7 @@
 use std::{borrow::Cow, collections::HashMap};
 
 use anyhow::{Result, bail};
+use regex::regex;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use time::{OffsetDateTime, format_description::well_known::Rfc3339};

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+use regex::regex;
 
 use super::bmad_story;
 use crate::import::{Item, Options, data::Data, item::each, limits, markdown::Outline, plan::Draft};

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use anyhow::Result;
+use regex::regex;
 
 use crate::import::{
     Item, Mark, Options,

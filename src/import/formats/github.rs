@@ -1,6 +1,7 @@
 //! GitHub issues, as `gh issue list --json number,title,body,labels,state` prints them.
 
 use anyhow::Result;
+use regex::regex;
 
 use super::record;
 use crate::{

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
+use regex::regex;
 use serde::Deserialize;
 
 use super::checklist;

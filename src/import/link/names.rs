@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use regex::regex;
+
 use crate::import::{
     Entry,
     item::words,

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::{Block, Field, Node, Reader};
 
 #[derive(Debug)]

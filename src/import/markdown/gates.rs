@@ -1,5 +1,7 @@
 //! The commands under "Test Command" or "Quality Gates".
 
+use regex::regex;
+
 use super::{Block, Family, Field, Node, Reader, walk};
 use crate::import::plan::brief;
 

@@ -1,5 +1,7 @@
 //! The parts of a line such as `T004 [P] Add the parser [UI] ✅`: its id, tags, title and mark.
 
+use regex::regex;
+
 use crate::import::Mark;
 
 /// How an id is written, which is much of what tells the formats apart.

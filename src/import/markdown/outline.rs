@@ -6,6 +6,7 @@
 
 use anyhow::{Result, bail};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
+use regex::regex;
 
 use super::{Block, Node, node::is_all_bold};
 use crate::{error::Problem, import::limits};

@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use regex::regex;
+
 use super::{Block, Family, Node, Outline, outline::indent, walk};
 use crate::import::{
     Item,

@@ -1,5 +1,7 @@
 //! One task: its headline, its fields, its subtasks and where it stands.
 
+use regex::regex;
+
 use super::{Block, Boxes, Field, Node, Reader, Shape, criteria, walk};
 use crate::import::{Item, Mark, item::append, link::means_nothing};
 

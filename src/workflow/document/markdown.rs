@@ -1,9 +1,9 @@
 //! The shape of a document: its sections, lists, diagrams and placeholders.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use regex::Regex;
+use regex::regex;
 
 use crate::store::record::Verdict;
 
@@ -106,11 +106,11 @@ impl<'a> Markdown<'a> {
 
     /// The first sign that the text is unfinished. Code may mention such things freely.
     pub fn placeholder(&self) -> Option<&str> {
-        static PLACEHOLDER: LazyLock<Option<Regex>> = LazyLock::new(|| {
-            let anywhere = r"\b(TBD|FIXME)\b|\bTODO:|(?i:lorem ipsum|\[(insert|placeholder|fill in|your) [^\]\n]*\]|\[placeholder\])";
-            Regex::new(&format!(r"(?m){anywhere}|^(TODO|\.\.\.|…)$")).ok()
-        });
-        Some(PLACEHOLDER.as_ref()?.find(&self.prose)?.as_str())
+        let placeholder = regex!(
+            r"(?mx) \b(TBD|FIXME)\b | \bTODO: | ^(TODO|\.\.\.|…)$
+            | (?i:lorem\ ipsum | \[(insert|placeholder|fill\ in|your)\ [^\]\n]*\] | \[placeholder\])"
+        );
+        Some(placeholder.find(&self.prose)?.as_str())
     }
 
     /// The verdict that follows the word "verdict".

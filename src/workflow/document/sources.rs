@@ -4,11 +4,10 @@ use std::{
     collections::{BTreeMap, BTreeSet, HashSet},
     fs,
     path::Path,
-    sync::LazyLock,
 };
 
 use anyhow::Result;
-use regex::Regex;
+use regex::regex;
 
 use crate::{git::Repo, hash::Oid};
 
@@ -27,10 +26,8 @@ pub struct Citation<'a> {
 }
 
 pub fn citations(text: &str) -> impl Iterator<Item = Citation<'_>> {
-    static CITATION: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"\[[Ss]ee +`?([^\]\[`\n]+?):([0-9]+)(?:[-–]([0-9]+))?`?\]").ok());
-    let found = CITATION.iter().flat_map(move |citation| citation.captures_iter(text));
-    found.filter_map(|found| {
+    let citation = regex!(r"\[[Ss]ee +`?([^\]\[`\n]+?):([0-9]+)(?:[-–]([0-9]+))?`?\]");
+    citation.captures_iter(text).filter_map(|found| {
         let line = |group| Some(found.get(group)?.as_str().parse().unwrap_or(usize::MAX));
         let path = Some(found.get(1)?.as_str()).filter(|path| !path.contains("://"))?;
         let (path, first) = (path.trim_start_matches("./"), line(2)?);
