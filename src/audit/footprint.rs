@@ -1,14 +1,11 @@
 //! A quick test of whether a commit could hold another's change, to spare comparing their patches.
 
-use std::{
-    cell::{OnceCell, RefCell},
-    collections::{HashMap, HashSet},
-    rc::Rc,
-};
+use std::{collections::HashSet, rc::Rc};
 
 use anyhow::Result;
 use gix::bstr::ByteSlice;
 
+use super::memo::Memo;
 use crate::{
     git::{Change, Repo},
     hash::Oid,
@@ -18,22 +15,17 @@ use crate::{
 /// Checksums of lines.
 type Lines = Rc<HashSet<u32>>;
 
-/// What has been worked out so far, since the same few commits are asked about again and again.
 #[derive(Default)]
 pub struct Footprints {
-    changes: RefCell<HashMap<Oid, Rc<[Change]>>>,
-    new_lines: RefCell<HashMap<[Option<Oid>; 2], Lines>>,
-    tips: OnceCell<Vec<Oid>>,
+    changes: Memo<Oid, Rc<[Change]>>,
+    new_lines: Memo<[Option<Oid>; 2], Lines>,
+    tips: Memo<(), Vec<Oid>>,
 }
 
 impl Footprints {
     /// The last commit of every feature.
-    pub fn tips(&self, view: &View) -> Result<&[Oid]> {
-        if let Some(known) = self.tips.get() {
-            return Ok(known);
-        }
-        let tips = view.features()?.into_iter().filter_map(|feature| feature.landed).collect();
-        Ok(self.tips.get_or_init(|| tips))
+    pub fn tips(&self, view: &View) -> Result<Vec<Oid>> {
+        self.tips.get((), || Ok(view.features()?.into_iter().filter_map(|feature| feature.landed).collect()))
     }
 
     /// Whether `changes` touch a file that `commit` did, and bring one of the lines that it brought.
@@ -56,25 +48,23 @@ impl Footprints {
 
     /// Empty if the commit is not in this clone.
     fn changes_of(&self, repo: &Repo, commit: Oid) -> Result<Rc<[Change]>> {
-        if let Some(known) = self.changes.borrow().get(&commit) {
-            return Ok(known.clone());
-        }
-        let parent = if repo.has(commit) { repo.parent_of(commit)? } else { None };
-        let changes = parent.filter(|&parent| repo.has(parent)).map(|parent| repo.changes(parent, commit));
-        let changes = changes.transpose()?.unwrap_or_default();
-        Ok(self.changes.borrow_mut().entry(commit).or_insert(changes.into()).clone())
+        self.changes.get(commit, || {
+            let parent = if repo.has(commit) { repo.parent_of(commit)? } else { None };
+            let changes =
+                parent.filter(|&parent| repo.has(parent)).map(|parent| repo.changes(parent, commit));
+            Ok(changes.transpose()?.unwrap_or_default().into())
+        })
     }
 
     /// The lines that the file has after the change and nowhere before it.
     fn new_lines(&self, repo: &Repo, change: &Change) -> Result<Lines> {
-        if let Some(known) = self.new_lines.borrow().get(&blobs(change)) {
-            return Ok(known.clone());
-        }
-        let [old, new] = blobs(change).map(|blob| {
-            let bytes = blob.map(|blob| repo.blob(blob)).transpose()?.unwrap_or_default();
-            anyhow::Ok(bytes.lines().map(crc32fast::hash).collect::<HashSet<_>>())
-        });
-        Ok(self.new_lines.borrow_mut().entry(blobs(change)).or_insert(Rc::new(&new? - &old?)).clone())
+        self.new_lines.get(blobs(change), || {
+            let [old, new] = blobs(change).map(|blob| {
+                let bytes = blob.map(|blob| repo.blob(blob)).transpose()?.unwrap_or_default();
+                anyhow::Ok(bytes.lines().map(crc32fast::hash).collect::<HashSet<_>>())
+            });
+            Ok(Rc::new(&new? - &old?))
+        })
     }
 }
 

@@ -4,13 +4,16 @@
 //! in order, for one line, or summed up.
 
 pub mod attempt;
+pub mod dates;
 pub mod diff;
 pub mod eval;
 mod footprint;
 mod history;
 mod index;
 pub mod log;
+mod memo;
 pub mod notes;
+pub mod prompts;
 pub mod report;
 mod squash;
 mod trail;

@@ -3,7 +3,7 @@
 //! The two are kept apart. Trailers and patches say whose work a commit is, and anyone can copy them.
 //! Only a proof in the state, on the commit's very tree, says that it is proven.
 
-use std::{cell::RefCell, cmp::Reverse, collections::HashMap, rc::Rc};
+use std::{cmp::Reverse, rc::Rc};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -12,11 +12,12 @@ use super::{
     Commit,
     footprint::Footprints,
     index::{self, Index, Word},
+    memo::Memo,
     squash,
 };
 use crate::{
     git::{Repo, Trailers},
-    graph::{IdMap, TaskId},
+    graph::TaskId,
     hash::Oid,
     store::{
         Record, View,
@@ -118,9 +119,9 @@ pub struct Trail<'a> {
     pub view: &'a View,
     pub(super) index: Index,
     pub(super) footprints: Footprints,
-    attempts: RefCell<IdMap<Rc<[Rc<Attempt>]>>>,
-    titles: RefCell<IdMap<String>>,
-    proofs: RefCell<HashMap<Word, Option<Rc<Proof>>>>,
+    attempts: Memo<TaskId, Rc<[Rc<Attempt>]>>,
+    titles: Memo<TaskId, String>,
+    proofs: Memo<Word, Option<Rc<Proof>>>,
 }
 
 impl<'a> Trail<'a> {
@@ -205,21 +206,13 @@ impl<'a> Trail<'a> {
 
     /// A task's attempts, oldest first.
     pub fn attempts(&self, task: TaskId) -> Result<Rc<[Rc<Attempt>]>> {
-        if let Some(known) = self.attempts.borrow().get(&task) {
-            return Ok(known.clone());
-        }
-        let attempts: Rc<[_]> = self.view.attempts(task)?.into_iter().map(Rc::new).collect();
-        self.attempts.borrow_mut().insert(task, attempts.clone());
-        Ok(attempts)
+        self.attempts.get(task, || Ok(self.view.attempts(task)?.into_iter().map(Rc::new).collect()))
     }
 
     pub(super) fn title(&self, task: TaskId) -> Result<String> {
-        if let Some(known) = self.titles.borrow().get(&task) {
-            return Ok(known.clone());
-        }
-        let title = self.view.record(task.as_str())?.map(|Titled { title, .. }| title).unwrap_or_default();
-        self.titles.borrow_mut().insert(task, title.clone());
-        Ok(title)
+        self.titles.get(task, || {
+            Ok(self.view.record(task.as_str())?.map_or_else(String::new, |it: Titled| it.title))
+        })
     }
 
     /// The attempts that led up to this one since the task last landed anything, newest first.
@@ -246,11 +239,6 @@ impl<'a> Trail<'a> {
     }
 
     fn proof_at(&self, key: Word) -> Result<Option<Rc<Proof>>> {
-        if let Some(known) = self.proofs.borrow().get(&key) {
-            return Ok(known.clone());
-        }
-        let proof = self.view.records(&hex::encode(key))?.pop().map(Rc::new);
-        self.proofs.borrow_mut().insert(key, proof.clone());
-        Ok(proof)
+        self.proofs.get(key, || Ok(self.view.records(&hex::encode(key))?.pop().map(Rc::new)))
     }
 }

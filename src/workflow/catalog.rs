@@ -14,7 +14,7 @@ use super::{
     Role, Workflow,
     library::Library,
     prompt::{Standard, Templates},
-    recipe::StepTerms,
+    steps::StepTerms,
 };
 use crate::{
     error::Problem,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Workflow, recipe::StepTerms};
+use super::{Workflow, steps::StepTerms};
 use crate::{
     graph::{FeatureName, Step, Task, TaskId},
     hash::Digest,

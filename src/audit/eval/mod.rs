@@ -26,9 +26,9 @@ use crate::{
 };
 
 /// The documents of one run, by file name.
-pub type Papers = BTreeMap<String, Paper>;
+pub type Documents = BTreeMap<String, Document>;
 
-pub struct Paper {
+pub struct Document {
     text: String,
     origin: Option<Origin>,
 }
@@ -72,17 +72,17 @@ pub struct Evaluation {
 }
 
 /// A feature's documents as they were last written. One that a finished role owed counts as empty.
-pub fn of_feature(view: &View, catalog: &Catalog, feature: &FeatureName) -> Result<Papers> {
-    let (mut written, mut papers) = (Vec::new(), Papers::new());
+pub fn of_feature(view: &View, catalog: &Catalog, feature: &FeatureName) -> Result<Documents> {
+    let (mut written, mut documents) = (Vec::new(), Documents::new());
     for task in view.tasks_of(feature)? {
         let owed = catalog.role(&task.role).ok().and_then(workflow::Role::document);
         if let Some(file) = owed.filter(|_| task.status() == Status::Done) {
-            papers.insert(file, Paper { text: String::new(), origin: None });
+            documents.insert(file, Document { text: String::new(), origin: None });
         }
-        written.extend(workflow::document::last_written(view.store().repo(), view, &task)?);
+        written.extend(workflow::document::last_written(view, &task)?);
     }
     written.sort_by_key(|(attempt, _)| attempt.ended);
-    for (attempt, documents) in written {
+    for (attempt, files) in written {
         let origin = Origin {
             feature: feature.clone(),
             role: attempt.role,
@@ -90,47 +90,50 @@ pub fn of_feature(view: &View, catalog: &Catalog, feature: &FeatureName) -> Resu
             prompt_sha: attempt.prompt_sha,
             time: attempt.ended,
         };
-        for document in documents {
-            papers.insert(
+        for document in files {
+            documents.insert(
                 document.file_name().into(),
-                Paper { text: document.text, origin: Some(origin.clone()) },
+                Document { text: document.text, origin: Some(origin.clone()) },
             );
         }
     }
-    Ok(papers)
+    Ok(documents)
 }
 
 /// The documents in a folder that have a rubric.
-pub fn of_folder(folder: &Path, rubrics: &[Rubric]) -> Result<Papers> {
-    let mut papers = Papers::new();
+pub fn of_folder(folder: &Path, rubrics: &[Rubric]) -> Result<Documents> {
+    let mut documents = Documents::new();
     for entry in fs::read_dir(folder).with_context(|| format!("cannot read '{}'", folder.display()))? {
         let path = entry?.path();
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         if let Some(rubric) = rubrics.iter().find(|rubric| rubric.document.eq_ignore_ascii_case(&name)) {
             let read = || import::decode(fs::File::open(&path)?);
             let text = read().with_context(|| format!("cannot read '{}'", path.display()))?;
-            papers.insert(rubric.document.clone(), Paper { text: import::unix_lines(&text), origin: None });
+            documents
+                .insert(rubric.document.clone(), Document { text: import::unix_lines(&text), origin: None });
         }
     }
-    Ok(papers)
+    Ok(documents)
 }
 
 /// `None` if no rubric applies.
 pub fn evaluate(
     subject: &str,
-    papers: &Papers,
+    documents: &Documents,
     rubrics: &[Rubric],
     judge: Option<&Judge>,
 ) -> Result<Option<Evaluation>> {
-    let mut documents = Vec::new();
+    let mut scores = Vec::new();
     for rubric in rubrics {
-        documents.extend(papers.get(&rubric.document).map(|paper| rubric.score(paper, judge)).transpose()?);
+        scores.extend(
+            documents.get(&rubric.document).map(|document| rubric.score(document, judge)).transpose()?,
+        );
     }
-    Ok((!documents.is_empty()).then(|| Evaluation {
+    Ok((!scores.is_empty()).then(|| Evaluation {
         subject: subject.into(),
-        score: mean(documents.iter().map(|document| document.score)),
-        passed: documents.iter().all(|document| document.passed),
-        documents,
+        score: mean(scores.iter().map(|score| score.score)),
+        passed: scores.iter().all(|score| score.passed),
+        documents: scores,
     }))
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{Judge, Mark, Paper, Score, mean};
+use super::{Document, Judge, Mark, Score, mean};
 use crate::workflow::{Library, document::Markdown};
 
 #[derive(Debug, Deserialize)]
@@ -44,14 +44,15 @@ impl Rubric {
         Ok(rubrics.into_values().collect())
     }
 
-    pub(super) fn score(&self, paper: &Paper, judge: Option<&Judge>) -> Result<Score> {
-        let page = Markdown::parse(&paper.text);
+    pub(super) fn score(&self, document: &Document, judge: Option<&Judge>) -> Result<Score> {
+        let page = Markdown::parse(&document.text);
         let mark = |check: String, passed| Mark { check, passed, detail: None };
         let section = |name| mark(format!("section '{name}'"), page.section(name).is_some());
         let mut checks: Vec<_> = self.sections.iter().map(String::as_str).map(section).collect();
         checks.extend(self.diagram.then(|| mark("a diagram".into(), page.has_diagram)));
         checks.extend(self.verdict.then(|| mark("a verdict".into(), page.verdict().is_some())));
-        let unfinished = if paper.text.trim().is_empty() { Some("it is empty") } else { page.placeholder() };
+        let unfinished =
+            if document.text.trim().is_empty() { Some("it is empty") } else { page.placeholder() };
         checks.push(Mark {
             detail: unfinished.map(Into::into),
             ..mark("no placeholders".into(), unfinished.is_none())
@@ -59,7 +60,7 @@ impl Rubric {
 
         let judge = judge.filter(|_| !self.criteria.is_empty());
         if let Some(judge) = judge {
-            checks.extend(judge.grade(&self.document, &paper.text, &self.criteria)?);
+            checks.extend(judge.grade(&self.document, &document.text, &self.criteria)?);
         }
         let score = mean(checks.iter().map(|check| f64::from(u8::from(check.passed))));
         Ok(Score {
@@ -68,7 +69,7 @@ impl Rubric {
             passed: score >= self.threshold.as_ref().map_or(1.0, |threshold| threshold.value),
             judged: judge.is_some(),
             checks,
-            origin: paper.origin.clone(),
+            origin: document.origin.clone(),
         })
     }
 }

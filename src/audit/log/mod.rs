@@ -15,7 +15,7 @@ use std::{
 
 use anyhow::Result;
 pub use entry::{Entry, Logged};
-pub use filter::{Ending, Filter, Tasks, parse_since, parse_until};
+pub use filter::{Ending, Filter, Tasks};
 
 use super::{History, Provenance, Selection, Tie, Trail, index::millis, squash::Reach};
 use crate::{

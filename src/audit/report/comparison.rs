@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    audit::{Trail, diff::has_prompt},
+    audit::{Trail, prompts::has_prompt},
     clock::Time,
     gate::CONFLICT_MARKER,
     graph::{FeatureName, TaskId},

@@ -7,7 +7,8 @@ use anyhow::Result;
 use crate::{
     audit::{
         attempt::named_or_last,
-        diff::{Diff, Options, Prompt},
+        diff::{Diff, Options},
+        prompts,
     },
     ui::{self, Ui},
 };
@@ -43,7 +44,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let diff = match args.attempts.as_slice() {
         [one] if !args.prompt => Diff::of_attempt(repo, &attempt(one)?, &options)?,
         [old, new] if !args.prompt => Diff::between(repo, &attempt(old)?, &attempt(new)?, &options)?,
-        names => Prompt::pair(&view, names).map(|(old, new)| Diff::of_prompts(old, new))?,
+        names => prompts::compare(&view, names)?,
     };
     diff.remark.iter().for_each(|remark| ui.say(remark));
     if diff.diff.is_empty() {

@@ -7,7 +7,8 @@ use anyhow::{Result, bail};
 use crate::{
     audit::{
         History, Selection, Trail, attempt,
-        log::{Ending, Entry, Filter, Log, Tasks, parse_since, parse_until},
+        dates::{parse_since, parse_until},
+        log::{Ending, Entry, Filter, Log, Tasks},
         notes,
     },
     clock::Time,

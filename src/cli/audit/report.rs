@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::{
     audit::{
-        log::parse_since,
+        dates::parse_since,
         report::{By, Report, compare},
     },
     clock::Time,

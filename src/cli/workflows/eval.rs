@@ -1,19 +1,18 @@
 //! `git ralph eval`.
 
-use std::{collections::BTreeSet, io::Write, path::Path};
+use std::path::Path;
 
 use anyhow::{Result, bail};
-use console::style;
 
 use crate::{
-    audit::eval::{self, Comparison, Evaluation, Judge, Papers, Rubric, Score, Trend},
+    audit::eval::{self, Documents, Evaluation, Judge, Rubric},
     config::Settings,
     error::{Exit, Problem},
     graph::FeatureName,
     process::Cancel,
     run,
     store::Store,
-    ui::{Ui, text},
+    ui::{self, Ui},
     workflow::Catalog,
 };
 
@@ -52,7 +51,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         if trends.is_empty() {
             ui.hint("no score is recorded yet; run `git ralph eval FEATURE`");
         }
-        return ui.result(&trends, |out| write_trends(out, &trends)).map(|()| Exit::Done);
+        return ui.result(&trends, |out| ui::audit::eval::trends(out, &trends)).map(|()| Exit::Done);
     }
     let subjects: Vec<_> = args.compare.iter().chain(&args.subject).collect();
     if !args.compare.is_empty() && subjects.len() != 2 {
@@ -64,8 +63,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let judge = || Judge::new(&repo, &settings, &catalog, run::confinement(&settings), Cancel::on_signals()?);
     let judge = args.judge.then(judge).transpose()?;
     let evaluate = |subject: &str| -> Result<Evaluation> {
-        let papers = papers(&store, &catalog, &rubrics, subject)?;
-        let evaluation = eval::evaluate(subject, &papers, &rubrics, judge.as_ref())?.ok_or_else(|| {
+        let documents = documents(&store, &catalog, &rubrics, subject)?;
+        let evaluation = eval::evaluate(subject, &documents, &rubrics, judge.as_ref())?.ok_or_else(|| {
             let known: Vec<_> = rubrics.iter().map(|rubric| rubric.document.as_str()).collect();
             Problem::new(format!("'{subject}' has no document to score"))
                 .hint(format!("name a feature or a folder with one of {}", known.join(", ")))
@@ -76,12 +75,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let passed = match subjects[..] {
         [before, after] => {
             let comparison = eval::compare(evaluate(before)?, evaluate(after)?);
-            ui.result(&comparison, |out| write_comparison(out, &comparison))?;
+            ui.result(&comparison, |out| ui::audit::eval::comparison(out, &comparison))?;
             comparison.passed
         }
         _ => {
             let evaluation = evaluate(args.subject.as_deref().unwrap_or_default())?;
-            ui.result(&evaluation, |out| write_evaluation(out, &evaluation))?;
+            ui.result(&evaluation, |out| ui::audit::eval::evaluation(out, &evaluation))?;
             evaluation.passed
         }
     };
@@ -89,78 +88,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 }
 
 /// A feature comes before a folder of the same name, which `./NAME` reaches.
-fn papers(store: &Store, catalog: &Catalog, rubrics: &[Rubric], subject: &str) -> Result<Papers> {
+fn documents(store: &Store, catalog: &Catalog, rubrics: &[Rubric], subject: &str) -> Result<Documents> {
     let feature = subject.parse::<FeatureName>().ok();
-    let papers = feature.map(|feature| eval::of_feature(&store.read()?, catalog, &feature)).transpose()?;
-    match papers.unwrap_or_default() {
+    let documents = feature.map(|feature| eval::of_feature(&store.read()?, catalog, &feature)).transpose()?;
+    match documents.unwrap_or_default() {
         none if none.is_empty() && Path::new(subject).is_dir() => {
             eval::of_folder(Path::new(subject), rubrics)
         }
-        papers => Ok(papers),
+        documents => Ok(documents),
     }
-}
-
-fn percent(score: f64) -> String {
-    format!("{:3.0}%", score * 100.0)
-}
-
-/// The score, and the prompt that earned it.
-fn cell(score: &Score) -> String {
-    let prompt = score.origin.as_ref().map(|origin| format!(" prompt {}", origin.prompt_sha.short()));
-    percent(score.score) + &prompt.unwrap_or_default()
-}
-
-fn write_evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> Result<()> {
-    for score in &evaluation.documents {
-        let verdict = if score.passed { style("pass").green() } else { style("fail").red() };
-        writeln!(out, "{verdict}  {:14} {}", text::line(&score.document), cell(score))?;
-        for mark in score.checks.iter().filter(|mark| !mark.passed) {
-            let detail = mark.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-            writeln!(out, "      not met: {}", text::clip(&format!("{}{detail}", mark.check), 300))?;
-        }
-    }
-    Ok(writeln!(out, "      {:14} {}", "overall", percent(evaluation.score))?)
-}
-
-fn write_comparison(out: &mut dyn Write, comparison: &Comparison) -> Result<()> {
-    let runs = [&comparison.before, &comparison.after];
-    let mut row = |name: &str, [before, after]: [String; 2]| {
-        writeln!(out, "{:14} {before:24} {after}", text::line(name))
-    };
-    row("", runs.map(|run| text::line(&run.subject)))?;
-    for document in
-        runs.iter().flat_map(|run| &run.documents).map(|score| &score.document).collect::<BTreeSet<_>>()
-    {
-        row(
-            document,
-            runs.map(|run| {
-                run.documents.iter().find(|score| score.document == *document).map_or("none".into(), cell)
-            }),
-        )?;
-    }
-    row("overall", runs.map(|run| percent(run.score)))?;
-    for lost in &comparison.regressions {
-        writeln!(
-            out,
-            "{} {}: {}",
-            style("regressed").red(),
-            text::line(&lost.document),
-            text::line(&lost.check)
-        )?;
-    }
-    Ok(())
-}
-
-fn write_trends(out: &mut dyn Write, trends: &[Trend]) -> Result<()> {
-    for Trend { document, role, prompt_sha, judged, since, samples, score } in trends {
-        let (samples, judged) = (text::count(*samples, "sample"), if *judged { ", judged" } else { "" });
-        let document = text::line(document);
-        writeln!(
-            out,
-            "{document:14} {role:12} prompt {}  {since}  {}  {samples}{judged}",
-            prompt_sha.short(),
-            percent(*score)
-        )?;
-    }
-    Ok(())
 }

@@ -33,7 +33,7 @@ pub fn describe(
     let first = tasks.iter().find(|task| task.step.is_some() && !workflow::preflight::is_review(task));
     let mut purpose = None;
     for version in tasks.iter().filter(|task| first.is_some_and(|first| first.role == task.role)) {
-        let documents = workflow::documents(view.store().repo(), view, version)?;
+        let documents = workflow::documents(view, version)?;
         let file = catalog.role(&version.role)?.document();
         purpose =
             documents.into_iter().find(|document| Some(document.file_name()) == file.as_deref()).or(purpose);

@@ -1,6 +1,7 @@
 //! The trail as people see it.
 
 pub mod attempt;
+pub mod eval;
 pub mod log;
 mod pager;
 pub mod report;

@@ -58,7 +58,7 @@ impl Detail {
         Ok(Self {
             subtasks: view.children(task.id)?.into_iter().map(Into::into).collect(),
             notes: view.notes(task.id)?,
-            documents: workflow::documents(view.store().repo(), view, &task)?,
+            documents: workflow::documents(view, &task)?,
             history: view.attempts(task.id)?,
             untrusted: if task.status().has_ended() { Vec::new() } else { view.untrusted(&task)? },
             relatives,

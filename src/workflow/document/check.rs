@@ -44,7 +44,7 @@ pub fn faults(stage: &Stage, terms: &DocumentTerms, text: &str, spawned: &[Task]
     if let Some(recurring) =
         terms.recurring.as_ref().filter(|recurring| page.section(&recurring.requires).is_none())
     {
-        let precedents = precedent::precedents(stage.repo, stage.view, stage.task, terms)?;
+        let precedents = precedent::precedents(stage.view, stage.task, terms)?;
         for item in page.items_of(&recurring.section) {
             let count = precedents.get(&precedent::name_of(item)).map_or(0, |found| found.features.len()) + 1;
             if count >= recurring.features {

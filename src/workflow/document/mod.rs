@@ -65,15 +65,16 @@ impl Document {
 }
 
 /// What a task last wrote, whether it landed, still awaits approval, or has since been deleted.
-pub fn documents(repo: &Repo, view: &View, task: &Task) -> Result<Vec<Document>> {
-    Ok(last_written(repo, view, task)?.map(|(_, documents)| documents).unwrap_or_default())
+pub fn documents(view: &View, task: &Task) -> Result<Vec<Document>> {
+    Ok(last_written(view, task)?.map(|(_, documents)| documents).unwrap_or_default())
 }
 
 /// The task's last attempt that wrote documents, and those.
-pub fn last_written(repo: &Repo, view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Document>)>> {
+pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Document>)>> {
     if task.step.is_none() && task.role == RoleName::default() {
         return Ok(None);
     }
+    let repo = view.store().repo();
     for attempt in view.attempts(task.id)?.into_iter().rev() {
         let mut commit = attempt.commit.into_iter().chain(attempt.snapshot).find(|commit| repo.has(*commit));
         if commit.is_none() && attempt.commit.is_some() {

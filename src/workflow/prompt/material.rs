@@ -11,9 +11,9 @@ use crate::{
         Role, Stage,
         document::{self, Precedent},
         map,
-        recipe::StepTerms,
         role::Sight,
         stamp::is_stamped,
+        steps::StepTerms,
     },
 };
 
@@ -86,7 +86,7 @@ impl<'a> Material<'a> {
             material.work = work(&stage)?;
         }
         if let Some(terms) = &role.terms.document {
-            material.precedents = document::precedents(repo, view, task, terms)?.into_values().collect();
+            material.precedents = document::precedents(view, task, terms)?.into_values().collect();
             material.precedents.sort_by_key(|precedent| std::cmp::Reverse(precedent.features.len()));
             material.precedents.truncate(MAX_PRECEDENTS);
         }

@@ -14,7 +14,7 @@ use crate::{
     hash::Digest,
     import,
     store::Proposal,
-    workflow::{document::Markdown, recipe::Spawn, stamp},
+    workflow::{document::Markdown, stamp, steps::Spawn},
 };
 
 /// The tasks to add, in an order in which they could run; or what is wrong with them.
