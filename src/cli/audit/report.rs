@@ -12,7 +12,7 @@ use crate::{
     run::{self, RunState},
     ui::{
         Ui,
-        audit::{paged, report},
+        audit::{comparison, paged, report},
     },
 };
 
@@ -48,7 +48,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
     if let Some(by) = args.by {
         let groups = compare(&view, by, feature.as_ref(), args.since)?;
-        return paged(ui, repo, &groups, |out| report::comparison(out, by, &groups, args.markdown));
+        return paged(ui, repo, &groups, |out| comparison::write(out, by, &groups, args.markdown));
     }
     let gathered = Report::gather(&view, feature.as_ref(), args.since)?;
     let write = if args.markdown { report::markdown } else { report::plain };

@@ -1,14 +1,16 @@
 //! The text of the pull request that presents a finished feature.
 
 use anyhow::Result;
-use regex::Regex;
 
 use super::finish::Judgement;
 use crate::{
     audit::report::Report,
     graph::FeatureName,
     store::{View, record::Proof, redact},
-    ui::{audit::report, text},
+    ui::{
+        audit::{forge::inert, report},
+        text,
+    },
     workflow::{self, Catalog, clip},
 };
 
@@ -42,7 +44,7 @@ pub fn describe(
     if let Some(document) = purpose {
         // As a quotation, it cannot pass for our own sections, nor leave a fence open to swallow them.
         let quoted: String = document.text.lines().map(|line| format!("> {line}\n")).collect();
-        parts.push(clip(&inert(&quoted)?, DOCUMENT_BYTES));
+        parts.push(clip(&inert(&quoted), DOCUMENT_BYTES));
     }
 
     let verdict = |judgement: &Judgement| {
@@ -52,7 +54,7 @@ pub fn describe(
         format!("- **{}: {verdict}{overruled}.** {summary}\n", judgement.task.role)
     };
     if !judgements.is_empty() {
-        let verdicts = inert(&judgements.iter().map(verdict).collect::<String>())?;
+        let verdicts = inert(&judgements.iter().map(verdict).collect::<String>());
         parts.push(format!("## Verdicts\n\n{}", clip(&verdicts, LIST_BYTES)));
     }
 
@@ -66,13 +68,4 @@ pub fn describe(
     let only = tasks.first().filter(|_| tasks.len() == 1).map(|task| task.title.as_str());
     let title = text::clip(request.or(only).unwrap_or(feature.as_str()), 100);
     Ok(Page { title: redact(&title).into(), body: redact(&(parts.join("\n\n") + "\n")).into() })
-}
-
-/// An agent's Markdown, which on a forge must not mention a person, close an issue or hide what follows.
-fn inert(markdown: &str) -> Result<String> {
-    let live = Regex::new(
-        r"(?i)(@|&commat;)(\w)|(#|\bGH-)(\d)|(<)([!?])|\b(clos|fi|resolv)(\w{1,3}:?\s+<?https?:)",
-    )?;
-    // Of each pair of groups only one has matched, and a break between its halves disarms it.
-    Ok(live.replace_all(&redact(markdown), "$1$3$5$7\u{200b}$2$4$6$8").into())
 }

@@ -52,11 +52,13 @@ fn what_needs_a_person_comes_first_with_its_command() {
 fn a_pull_request_has_only_the_unmerged_work_and_only_as_text() {
     let (project, hard, _) = night();
     project.git(&["merge", "-q", "ralph/default"]);
-    let id = project.add(&["Thorny: fixes #1 | <img src=x> [a](b) @all"]);
+    let id = project.add(&["Thorny: fixes #1 | <img src=x> [a](b) @all closes https://a/1 GH-2"]);
     project.ralph(&["run"]).ok();
 
     let markdown = project.ralph(&["report", "default", "--markdown"]).ok().stdout;
-    let row = format!("| `{id}` Thorny: fixes #&#8203;1 \\| \\<img src=x\\> \\[a\\](b) @&#8203;all | ");
+    let row = format!(
+        "| `{id}` Thorny: fixes #\u{200b}1 \\| \\<img src=x\\> \\[a\\](b) @\u{200b}all clos\u{200b}es https://a/1 GH-\u{200b}2 | "
+    );
     assert!(markdown.contains(&row) && markdown.contains("| large | 2 |"), "{markdown}");
     assert!(markdown.contains("2 attempts, $0.50") && !markdown.contains(&hard), "{markdown}");
     assert_eq!(project.json(&["report"])["landed"].as_array().unwrap().len(), 3);
