@@ -97,7 +97,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     if updated.tip == updated.base.commit {
         ui.say(format_args!("'{}' has nothing that its base lacks", feature.branch()));
     } else if let Some(destination) = destination {
-        let page = pull_request::describe(&view, &catalog, feature, &judgements, &updated.proof)?;
+        let page =
+            pull_request::describe(&view, &catalog, feature, &judgements, updated.tip, &updated.proof)?;
         finished.pull_request =
             Some(destination.open(base_branch(feature, &updated.base)?, updated.tip, &page)?);
     } else if args.merge {

@@ -25,8 +25,8 @@ pub struct Destination<'a> {
     target: Option<Hosted>,
     /// The owner of the remote, if that is a fork of the target.
     fork: Option<String>,
-    /// The address of the branch's open pull request.
-    existing: Option<String>,
+    /// The branch's open pull request.
+    existing: Option<Listed>,
 }
 
 /// A repository on a forge.
@@ -43,6 +43,15 @@ struct Listed {
     url: String,
     is_cross_repository: bool,
     head_repository_owner: Option<Owner>,
+    #[serde(default)]
+    body: String,
+    #[serde(default)]
+    comments: Vec<Comment>,
+}
+
+#[derive(Deserialize)]
+struct Comment {
+    body: String,
 }
 
 #[derive(Deserialize)]
@@ -88,19 +97,23 @@ impl<'a> Destination<'a> {
     /// Returns the pull request's address.
     pub fn open(self, base: &str, tip: Oid, page: &Page) -> Result<String> {
         self.push(tip)?;
-        // The push has brought that one up to date.
-        if let Some(url) = self.existing {
-            return Ok(url);
+        if let Some(existing) = &self.existing {
+            return self.follow_up(existing, page).map(|()| existing.url.clone());
         }
         let head =
             self.fork.as_ref().map(|owner| format!("{owner}:")).unwrap_or_default() + &self.feature.branch();
         let create = self.gh("create").args(["--base", &upstream(self.repo, base).1, "--head", &head]);
-        let output = create.args(["--title", &page.title, "--body-file", "-"]).input(&*page.body).output()?;
-        if !output.succeeded() {
-            let failed = format!("the branch is pushed, but gh opened no pull request: {}", output.stderr);
-            bail!(Problem::new(failed).hint("mend that, and finish again"));
+        let address = post(create.args(["--title", &page.title]), page, "opened no pull request")?;
+        Ok(address.lines().last().unwrap_or_default().into())
+    }
+
+    /// Its text vouches for an older tip, and may have a person's edits, so the new text is a comment.
+    fn follow_up(&self, existing: &Listed, page: &Page) -> Result<()> {
+        let mut said = existing.comments.iter().map(|comment| &comment.body).chain([&existing.body]);
+        if !said.any(|text| text.replace('\r', "").contains(page.body.trim())) {
+            post(self.gh("comment").arg(&existing.url), page, "did not add its proof to the pull request")?;
         }
-        Ok(output.text().lines().last().unwrap_or_default().into())
+        Ok(())
     }
 
     fn gh(&self, action: &str) -> Cmd {
@@ -108,9 +121,9 @@ impl<'a> Destination<'a> {
         gh.args(["pr", action]).args(self.target.as_ref().map(|target| format!("--repo={target}")))
     }
 
-    fn look_up(&self) -> Result<Option<String>> {
+    fn look_up(&self) -> Result<Option<Listed>> {
         let list = self.gh("list").args(["--head", &self.feature.branch()]);
-        let listed = list.arg("--json=url,isCrossRepository,headRepositoryOwner").run();
+        let listed = list.arg("--json=url,isCrossRepository,headRepositoryOwner,body,comments").run();
         let listed =
             listed.hint("check `gh auth status`, or choose the repository with `gh repo set-default`")?;
         // Anyone's fork may have a branch of the same name.
@@ -119,7 +132,7 @@ impl<'a> Destination<'a> {
             (Some(fork), owner) => owner.as_ref().is_some_and(|owner| owner.login.eq_ignore_ascii_case(fork)),
         };
         let listed: Vec<Listed> = serde_json::from_slice(&listed.stdout)?;
-        Ok(listed.into_iter().find(is_ours).map(|listed| listed.url))
+        Ok(listed.into_iter().find(is_ours))
     }
 
     /// A rebase calls for force, which is used only over work that the new tip has too.
@@ -149,6 +162,15 @@ impl<'a> Destination<'a> {
         }
         Ok(())
     }
+}
+
+fn post(gh: Cmd, page: &Page, failure: &str) -> Result<String> {
+    let output = gh.args(["--body-file", "-"]).input(&*page.body).output()?;
+    if !output.succeeded() {
+        let failed = format!("the branch is pushed, but gh {failure}: {}", output.stderr);
+        bail!(Problem::new(failed).hint("mend that, and finish again"));
+    }
+    Ok(output.text())
 }
 
 fn remotes(repo: &Repo) -> impl Iterator<Item = String> {

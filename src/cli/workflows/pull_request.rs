@@ -6,6 +6,7 @@ use super::finish::Judgement;
 use crate::{
     audit::report::Report,
     graph::FeatureName,
+    hash::Oid,
     store::{View, record::Proof, redact},
     ui::{
         audit::{forge::inert, report},
@@ -29,6 +30,7 @@ pub fn describe(
     catalog: &Catalog,
     feature: &FeatureName,
     judgements: &[Judgement],
+    tip: Oid,
     proof: &Proof,
 ) -> Result<Page> {
     let tasks = view.tasks_of(feature)?;
@@ -62,7 +64,7 @@ pub fn describe(
     report::markdown(&mut landed, &Report::gather(view, Some(feature), None)?)?;
     parts.push(clip(&String::from_utf8_lossy(&landed), DOCUMENT_BYTES));
     let proof: String = proof.note().lines().map(|line| format!("    {line}\n")).collect();
-    parts.push(format!("## Proof of this branch's tip\n\n{}", clip(&proof, LIST_BYTES)));
+    parts.push(format!("## Proof of commit {tip}\n\n{}", clip(&proof, LIST_BYTES)));
 
     let request = first.and_then(|task| task.body.lines().next()).map(|line| line.trim_start_matches('#'));
     let only = tasks.first().filter(|_| tasks.len() == 1).map(|task| task.title.as_str());

@@ -77,7 +77,7 @@ impl Forge {
         for _ in 0..2 {
             assert_eq!(
                 self.project.ralph(&["finish", "f", "--pr"]).ok().out(),
-                "https://forge.example/pull/0"
+                "http://github.localhost/me/r/pull/1"
             );
         }
         let opened = self.opened.lock().unwrap();
@@ -96,18 +96,29 @@ impl Drop for Forge {
 
 fn answer(asked: &Value, opened: &mut Vec<Value>) -> Value {
     let (query, variables) = (asked["query"].as_str().unwrap_or_default(), &asked["variables"]);
-    let url = |number: usize| format!("https://forge.example/pull/{number}");
+    let url = |number: usize| format!("http://github.localhost/me/r/pull/{}", number + 1);
     if query.contains("createPullRequest") {
         opened.push(variables["input"].clone());
         return json!({ "createPullRequest": { "pullRequest": { "id": "P", "url": url(opened.len() - 1) } } });
     }
+    if query.contains("addComment") {
+        let comments = opened[0].as_object_mut().unwrap().entry("comments").or_insert(json!([]));
+        comments.as_array_mut().unwrap().push(json!({ "body": variables["input"]["body"] }));
+        return json!({ "addComment": { "commentEdge": { "node": { "url": url(0) } } } });
+    }
     let owner = &variables["owner"];
-    let pull = |number, from: &str| {
-        let head = json!({ "login": from });
-        json!({ "url": url(number), "headRefName": "ralph/f", "headRepositoryOwner": head, "isCrossRepository": owner != from })
+    let pull = |number: usize, from: &str| {
+        let said = opened.get(number).cloned().unwrap_or_default();
+        json!({
+            "url": url(number), "headRefName": "ralph/f", "headRepositoryOwner": { "login": from },
+            "isCrossRepository": owner != from, "body": said["body"], "comments": { "nodes": said["comments"] },
+        })
     };
     let pulls: Vec<_> =
         [pull(99, "stranger")].into_iter().chain((0..opened.len()).map(|n| pull(n, "me"))).collect();
+    if query.contains("PullRequestByNumber") {
+        return json!({ "repository": { "pullRequest": { "id": "P", "number": 1, "url": url(0) } } });
+    }
     let issues = json!([
         { "number": 2, "title": "Second", "state": "OPEN", "labels": { "nodes": [{ "name": "bug" }] },
           "blockedBy": { "nodes": [{ "number": 1, "title": "First" }], "totalCount": 1 } },
@@ -131,6 +142,20 @@ fn a_remote_named_upstream_is_not_asked_unless_the_user_chose_it() {
     forge.project.config("branch.main.remote", "upstream");
     forge.project.config("branch.main.merge", "refs/heads/trunk");
     assert_eq!(forge.finish(), json!([["up", "trunk", "me:ralph/f"]]));
+}
+
+#[test]
+fn an_open_pull_request_is_told_once_of_each_new_tip() {
+    let forge = Forge::new();
+    forge.finish();
+    assert_eq!(forge.opened.lock().unwrap()[0]["comments"], Value::Null);
+
+    forge.project.write("later.txt", "");
+    forge.project.commit("Move on");
+    forge.finish();
+    let comments = forge.opened.lock().unwrap()[0]["comments"].clone();
+    let proof = format!("## Proof of commit {}", forge.project.git(&["rev-parse", "ralph/f"]));
+    assert!(comments[0]["body"].as_str().unwrap().contains(&proof) && comments[1].is_null(), "{comments}");
 }
 
 #[test]
