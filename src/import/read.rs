@@ -11,10 +11,10 @@ use anyhow::{Result, bail};
 use regex::regex;
 
 use super::{
-    Format, Item, Plan,
+    Format, Item, Mark, Plan,
     data::Data,
     formats::{self, beads},
-    item::append,
+    item::{append, each},
     limits, link,
     markdown::Outline,
     phases,
@@ -104,9 +104,22 @@ fn finish(found: Option<(Format, Draft)>, options: &Options) -> Result<Plan> {
                 .hint("or list them yourself, one '- [ ] title' a line")
         );
     };
+    warn_of_overruled_subtasks(&mut draft);
     phases::group(&mut draft.items, format, options.phase_size);
     share_context(&mut draft);
     link::link(format, draft)
+}
+
+/// People often tick only the parent, but they may also have left a step for later.
+fn warn_of_overruled_subtasks(draft: &mut Draft) {
+    let is_unfinished = |item: &Item| !item.mark.has_ended() && !item.labels.contains("optional");
+    let mut lines = Vec::new();
+    each(&mut draft.items, &mut |item| {
+        lines.extend(
+            (item.mark == Mark::Done && item.children.iter().any(is_unfinished)).then_some(item.line),
+        );
+    });
+    draft.warnings.at_each(&lines, "this is marked done, which counts for its unticked subtasks too");
 }
 
 fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {

@@ -36,6 +36,7 @@ fn bmad_story() {
         Record a return (steps 1-5)
         Record a return (step 6) <- Record a return (steps 1-5)
       2.1/3 Document returns <- 2.1/2
+    warning: line 13: this is marked done, which counts for its unticked subtasks too
     ");
     assert_eq!(item(&plan, "2.1/2").acceptance, ["A late return is noted", "The stock goes up"]);
     assert_eq!(item(&plan, "2.1/3").acceptance.len(), 3);

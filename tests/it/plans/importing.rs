@@ -214,6 +214,14 @@ fn a_subtask_is_not_done_because_its_namesake_is() {
 }
 
 #[test]
+fn a_tick_that_closes_unticked_subtasks_is_named() {
+    let project = Project::with(&[("plan.md", "- [x] Dig\n  - [x] Mark\n- [x] Sow\n  - [ ] Water\n")]);
+    let warnings = &project.json(&["import", "plan.md"])["warnings"];
+    assert_eq!(warnings[0], "line 3: this is marked done, which counts for its unticked subtasks too");
+    assert_eq!(standing(&project), ["Dig done", "Mark done", "Sow done", "Water done"]);
+}
+
+#[test]
 fn only_the_first_import_takes_a_tick_on_trust() {
     let project = project("plan.md", "- [x] Dig\n- [ ] Sow\n");
     edit(&project, "plan.md", "- [x] Dig\n- [x] Sow\n- [x] Harvest\n")
