@@ -68,13 +68,16 @@ const PROVIDER_CUES: &[(&str, Cause)] = &[
     ("api key expired", Cause::BadKey),
     ("context_length_exceeded", Cause::Overflow),
     ("context length", Cause::Overflow),
+    ("context limit", Cause::Overflow),
     ("context size", Cause::Overflow),
     ("context window", Cause::Overflow),
     ("prompt is too long", Cause::Overflow),
+    ("input tokens exceed", Cause::Overflow),
     ("input token count", Cause::Overflow),
     // OpenAI's 429 for one request that is over the limit for a whole minute.
     ("request too large", Cause::Overflow),
     ("content_filter", Cause::Declined),
+    ("content_policy_violation", Cause::Declined),
     ("invalid_prompt", Cause::Declined),
     ("was flagged", Cause::Declined),
 ];

@@ -19,8 +19,17 @@ use crate::{
 const LONGEST_OUTPUT: usize = 48 << 10;
 
 /// The reasons for which a reply can end before the model has: OpenAI's two, and those of other servers.
-const CUT_OFF: [&str; 6] =
-    ["length", "content_filter", "error", "abort", "model_length", "insufficient_system_resource"];
+const CUT_OFF: &[&str] = &[
+    "length",
+    "content_filter",
+    "error",
+    "abort",
+    "model_length",
+    "insufficient_system_resource",
+    "model_context_window_exceeded",
+    "network_error",
+    "sensitive",
+];
 
 pub enum Call {
     File(Box<dyn Tool>),

@@ -192,6 +192,7 @@ fn an_unusable_reply_is_not_carried_out_but_retried_and_then_fails() {
     for bad in [
         cut_off("length"),
         cut_off("content_filter"),
+        cut_off("network_error"),
         calling(&[write("new"), ("write", json!("{\"path\": \"half"))]),
         calling(&[write("new"), ("submit", json!({ "verdict": "superb" }))]),
         calling(&[("shell", json!({}))]),
@@ -223,6 +224,13 @@ fn failures_are_told_apart_and_only_passing_ones_are_retried() {
         (said(json!({ "error": "no model" })), 1, no_model),
         (said(json!({ "object": "error", "message": "no model" })), 1, no_model),
         (failing(400, "content_filter"), 1, "failed"),
+        (failing(400, "content_policy_violation"), 1, "failed"),
+        (
+            failing(400, "input length and `max_tokens` exceed context limit"),
+            1,
+            "failed: the model's context",
+        ),
+        (failing(400, "Input tokens exceed the configured limit"), 1, "failed: the model's context"),
         (failing(403, "input was flagged"), 1, "failed"),
         (failing(429, "Request too large"), 1, "failed: the model's context overflowed"),
         (failing(401, "invalid_api_key"), 1, "refused: the API at 127.0.0.1 was refused by its provider"),
