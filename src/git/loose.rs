@@ -32,7 +32,7 @@ pub(super) fn is_ours(name: &str) -> bool {
 impl Repo {
     /// `intent` names the lock for as long as it is ours, so that the next writer can tell one that we
     /// died with from one that git is using.
-    pub(super) fn swap_loose(&self, name: &str, old: Option<Oid>, new: Oid, intent: &File) -> Result<bool> {
+    pub(super) fn swap_loose(&self, name: &str, old: Option<Oid>, new: Oid, intent: File) -> Result<bool> {
         let path = self.ref_path(name)?;
         let (lock, dir) = (lock_of(&path), path.parent().unwrap_or(&path));
         let mut is_new = false;
@@ -40,7 +40,7 @@ impl Repo {
             outwait(&lock)?;
             intent.write_all_at(format!("{name}\n{new}\n").as_bytes(), 0)?;
             match self.create_in(dir, &mut is_new, || File::create_new(&lock)) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(intent)?,
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(&intent)?,
                 file => break file?,
             }
         };
@@ -62,7 +62,9 @@ impl Repo {
         if !matches!(swapped, Ok(true)) {
             fs::remove_file(&lock)?;
         }
-        clear(intent)?;
+        clear(&intent)?;
+        // Writers of other refs need not wait for the disk with us.
+        drop(intent);
         let changed = dir.ancestors().take_while(|dir| *dir != self.common_dir());
         for dir in changed.take(if is_new { usize::MAX } else { 1 }) {
             // `git pack-refs` removes directories that it has emptied.

@@ -59,7 +59,7 @@ impl Repo {
             match new {
                 // Git knows which names a new branch would clash with, and how to delete a packed ref.
                 Some(new) if old.is_some() || !name.starts_with("refs/heads/") => {
-                    self.swap_loose(name, old, new, &intent)
+                    self.swap_loose(name, old, new, intent)
                 }
                 _ => {
                     outwait(&lock_of(&self.ref_path(name)?))?;

@@ -19,7 +19,6 @@ use crate::{
         record::{Outcome, Proof},
         redact,
     },
-    threads::overlap,
     workflow::stage,
 };
 
@@ -27,7 +26,8 @@ impl Attempt<'_> {
     /// The commit is on the branch: end the task. Doing this twice does no harm.
     pub fn close(&mut self) -> Result<Ended> {
         let (lane, record) = (self.lane, &self.record);
-        let close = |txn: &mut Txn| {
+        self.write_notes()?;
+        let advanced = lane.store().transact(&format!("Close {}", self.task.id), |txn| {
             self.move_feature(txn)?;
             let has_sequel =
                 !pending_criteria(lane.settings(), &self.task, &txn.attempts(self.task.id)?).is_empty();
@@ -44,11 +44,7 @@ impl Attempt<'_> {
             let stage = lane.stage(&view, &task, record.commit.unwrap_or(record.start));
             let report = Some(&self.report).filter(|_| !self.claim.by_person);
             task.status().has_ended().then(|| stage::advance(txn, &stage, report)).transpose()
-        };
-        let advanced = overlap(
-            || self.write_notes(),
-            || lane.store().transact(&format!("Close {}", self.task.id), close),
-        )?;
+        })?;
         remove_all(&lane.task_dir(self.task.id))?;
         advanced.iter().flat_map(|it| &it.refused).for_each(|why| lane.site.runner.events.notice(why));
         Ok(self.announce(advanced.and_then(|advanced| advanced.hold)))

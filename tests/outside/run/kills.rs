@@ -30,3 +30,25 @@ fn a_kill_at_any_write_loses_no_task_and_repeats_no_proven_one() {
         project.git(&["fsck", "--no-dangling"]);
     }
 }
+
+#[test]
+fn code_snapshots_and_notes_are_on_the_disk_before_a_ref_names_them() {
+    let project = Project::with_agent("mkdir deep; echo 1 > deep/file");
+    let trace = project.scratch("trace");
+    let options =
+        ["-f", "-y", "-z", "-b", "execve", "-e", "trace=/sync|rename", "-o", trace.to_str().unwrap()];
+    project.run("strace", &[&options[..], &[BINARY, "run", "-m", "Do it"]].concat()).ok();
+    let trace = project.read(trace);
+    let log = project.git(&["for-each-ref", "--format=%(refname)", "refs/ralph/logs"]);
+    for (name, commit) in [("refs/heads/ralph/default", ""), ("refs/notes/ralph", ""), (&log, "^")] {
+        let before = &trace[..trace.rfind(&format!("{name}.lock\"")).unwrap()];
+        let objects =
+            project.git(&["rev-list", "--objects", "--no-object-names", &format!("{name}{commit}"), "^main"]);
+        assert!(objects.lines().count() >= 3);
+        for (dir, file) in objects.lines().map(|id| id.split_at(2)) {
+            for path in [format!("objects/{dir}/{file}>"), format!("objects/{dir}>")] {
+                assert!(before.contains(&path), "{path} for {name} in {trace}");
+            }
+        }
+    }
+}
