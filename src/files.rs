@@ -1,8 +1,23 @@
-//! Deleting what an agent's code has left, whatever its permissions.
+//! Replacing a file whole, and deleting what an agent's code has left, whatever its permissions.
 
-use std::{fs, io, os::unix::fs::PermissionsExt, path::Path};
+use std::{
+    fs,
+    io::{self, Write},
+    os::unix::fs::PermissionsExt,
+    path::Path,
+};
 
 use anyhow::{Context, Result};
+
+/// Write a file so that a reader, or a killed run's successor, sees the old text or the new.
+pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let dir = path.parent().unwrap_or(path);
+    fs::create_dir_all(dir)?;
+    let mut draft =
+        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(dir)?;
+    draft.write_all(bytes)?;
+    Ok(draft.persist(path).map(drop)?)
+}
 
 /// Delete a file or a directory, if there is one.
 pub fn remove_all(path: &Path) -> Result<()> {

@@ -11,7 +11,7 @@ use crate::{
     graph::{Status, Task},
     hash::Oid,
     store::{
-        View,
+        PROMPT_FILE, View,
         record::{Attempt, Finding},
     },
 };
@@ -104,7 +104,7 @@ impl Dossier {
         for (_, text) in files.iter_mut().filter(|(name, _)| name.starts_with("transcript")) {
             *text = agent::readable(&attempt.agent, text);
         }
-        let (prompt, transcript) = (files.remove(PROMPT), files.remove("transcript"));
+        let (prompt, transcript) = (files.remove(PROMPT_FILE), files.remove("transcript"));
         let files = files.into_iter().map(|(name, text)| LogFile { name, text });
         let (gate_output, other_files) = files.partition(|file| file.name.ends_with(".log"));
         let (logged, findings) = (Logged::of(trail, attempt)?, attempt.findings.clone());
@@ -119,5 +119,3 @@ impl Dossier {
         })
     }
 }
-
-pub(super) const PROMPT: &str = "prompt.md";

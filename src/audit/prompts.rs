@@ -5,14 +5,11 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::{Result, bail};
 use similar::TextDiff;
 
-use super::{
-    attempt::{self, PROMPT},
-    diff::Diff,
-};
+use super::{attempt, diff::Diff};
 use crate::{
     error::{Hint, Problem},
     hash::Digest,
-    store::{View, record::Attempt},
+    store::{PROMPT_FILE, View, record::Attempt},
 };
 
 /// Compare two prompts as a person names them. Attempts stand for what their agents were given; next to a
@@ -88,7 +85,7 @@ impl Source {
 
     fn rendered(&self, view: &View) -> Result<Option<Prompt>> {
         let Self::Attempt(attempt) = self else { return Ok(None) };
-        let text = view.store().log_files(attempt.id)?.remove(PROMPT);
+        let text = view.store().log_files(attempt.id)?.remove(PROMPT_FILE);
         Ok(text.map(|text| Prompt { name: attempt.id.to_string(), template: attempt.prompt_sha, text }))
     }
 

@@ -2,9 +2,12 @@
 
 use std::fmt;
 
+use anyhow::Result;
+
+use super::Repo;
 use crate::{
     graph::{RoleName, TaskId},
-    hash::Digest,
+    hash::{Digest, Oid},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -49,5 +52,14 @@ impl fmt::Display for Trailers {
         writeln!(f, "Ralph-Role: {}", self.role)?;
         writeln!(f, "Ralph-Model: {}", if model.is_empty() { UNKNOWN_MODEL } else { &model })?;
         writeln!(f, "Ralph-Prompt-SHA: {}", self.prompt_sha)
+    }
+}
+
+impl Repo {
+    /// The newest commit of these revisions that names a task whose id starts so, be it a squash.
+    pub fn last_naming(&self, task: &str, revisions: &[&str]) -> Result<Option<Oid>> {
+        let trailer = format!("--grep=^[[:space:]]*Ralph-Task: {task}");
+        let found = self.git(["rev-list", "-1", "--basic-regexp", &trailer]).args(revisions).run()?.text();
+        (!found.is_empty()).then(|| found.parse()).transpose()
     }
 }

@@ -13,16 +13,19 @@ use super::{
 };
 use crate::{
     agent::Report,
+    files,
     files::remove_all,
     gate::{Cancelled, Objection},
     graph::{Claim, Hold, HoldKind, State, Task},
-    store::record::{self, Outcome, Usage},
+    store::{
+        PROMPT_FILE,
+        record::{self, Outcome, Usage},
+    },
     workflow::Role,
 };
 
 /// The agent's result. It is in an attempt's log only if the agent finished.
 pub(super) const REPORT_FILE: &str = "report.json";
-pub(super) const PROMPT_FILE: &str = "prompt.md";
 /// The record so far, for recovery. The leading dot keeps it out of the log.
 pub(super) const DRAFT_FILE: &str = ".attempt.json";
 /// Stands for the agent in the record of a person's attempt.
@@ -121,9 +124,7 @@ impl<'a> Attempt<'a> {
     }
 
     pub fn save_draft(&self) -> Result<()> {
-        let draft = tempfile::Builder::new().prefix(".").tempfile_in(&self.dir)?;
-        fs::write(&draft, serde_json::to_vec(&self.record)?)?;
-        Ok(draft.persist(self.dir.join(DRAFT_FILE)).map(drop)?)
+        files::replace(&self.dir.join(DRAFT_FILE), &serde_json::to_vec(&self.record)?)
     }
 
     /// Record whatever kept the attempt from landing. An [`Objection`] or a cancel ends only the

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Event,
-    attempt::{Attempt, PROMPT_FILE},
+    attempt::Attempt,
     budget::Allowance,
     course::{Course, Part},
     lane::{Lane, explain_setup},
@@ -24,7 +24,7 @@ use crate::{
     hash::Digest,
     process::Limits,
     store::{
-        Note, NoteKind,
+        Note, NoteKind, PROMPT_FILE,
         inbox::{self, Applied, Message, SpawnLimits},
         record::{Outcome, Usage},
     },

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{PERSON, PROMPT_FILE, REPORT_FILE};
+use super::attempt::{PERSON, REPORT_FILE};
 use crate::{
     agent::Report,
     config::Settings,
@@ -11,7 +11,7 @@ use crate::{
     graph::{RoleName, Status, Task},
     hash::{Digest, Oid},
     store::{
-        View,
+        PROMPT_FILE, View,
         record::{Attempt, Outcome},
     },
 };

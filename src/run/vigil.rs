@@ -13,7 +13,7 @@ use super::{Runner, branch::Branch, remote::Remote, watch::Tampered};
 use crate::{
     clock::Time,
     error::Problem,
-    files::remove_all,
+    files::{self, remove_all},
     git::{Repo, Trailers},
     graph::FeatureName,
     hash::Oid,
@@ -148,10 +148,7 @@ impl Vigil {
 
     fn save(&self) -> Result<()> {
         let Some(file) = &self.file else { return Ok(()) };
-        let draft = file.with_added_extension("lock");
-        fs::create_dir_all(file.parent().unwrap_or(file))?;
-        fs::write(&draft, serde_json::to_vec(self)?)?;
-        Ok(fs::rename(draft, file)?)
+        files::replace(file, &serde_json::to_vec(self)?)
     }
 }
 

@@ -77,9 +77,8 @@ impl View {
             return Ok(true);
         }
         let (is_here, tip_hex, hex) = (repo.has(commit), tip.to_string(), commit.to_string());
-        let trailer = format!("--grep=^[[:space:]]*Ralph-Task: {}", task.id);
-        let search = repo.git(["rev-list", "-1", "--basic-regexp", &trailer, &tip_hex]);
-        if !search.args(is_here.then(|| format!("^{hex}"))).run()?.stdout.is_empty() {
+        let range = if is_here { format!("{hex}..{tip}") } else { tip_hex.clone() };
+        if repo.last_naming(task.id.as_str(), &[&range])?.is_some() {
             return Ok(true);
         }
         let parent = if is_here { repo.parent_of(commit)? } else { None };
@@ -91,13 +90,13 @@ impl View {
     }
 
     /// Whether a commit of the tip has the patch-id of the task's whole feature, as one that was squashed
-    /// and given a new message does.
+    /// and given a new message does. `Repo::is_merged` would write objects, and this serves reading commands.
     fn was_squashed(&self, task: &Task, commit: Oid, parent: Oid, tip: Oid) -> Result<bool> {
         let repo = &self.store.repo;
         let landed = self.feature(&task.feature)?.landed.filter(|&landed| repo.has(landed));
         let Some(landed) = landed else { return Ok(false) };
-        let fork = repo.git(["merge-base", &parent.to_string(), &tip.to_string()]).output()?;
-        if !fork.succeeded() || !repo.is_ancestor(commit, landed)? {
+        let Some(fork) = repo.merge_base(parent, tip)? else { return Ok(false) };
+        if !repo.is_ancestor(commit, landed)? {
             return Ok(false);
         }
         let patch_ids = |command: &str, what: &[&str]| {
@@ -106,8 +105,8 @@ impl View {
             let patches = repo.git(options).args(what).run()?.stdout;
             anyhow::Ok(repo.git(["patch-id", "--stable"]).input(patches).run()?.text())
         };
-        let whole = patch_ids("diff", &[&fork.text(), &landed.to_string()])?;
-        let since = patch_ids("log", &["--format=commit %H", "-1000", &format!("{}..{tip}", fork.text())])?;
+        let whole = patch_ids("diff", &[&fork.to_string(), &landed.to_string()])?;
+        let since = patch_ids("log", &["--format=commit %H", "-1000", &format!("{fork}..{tip}")])?;
         Ok(whole
             .split(' ')
             .next()

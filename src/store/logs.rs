@@ -20,6 +20,8 @@ use crate::{
 };
 
 pub const LOGS: &str = "refs/ralph/logs/";
+/// The file of a log that has what the agent was given.
+pub const PROMPT_FILE: &str = "prompt.md";
 
 impl Store {
     /// Keep the files that are directly in `dir`, redacted. Saving an attempt again replaces its log.

@@ -28,6 +28,7 @@ mod view;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+pub use logs::PROMPT_FILE;
 pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
 pub use remote::{Remote, Unanswered};

@@ -145,9 +145,10 @@ fn interpret(view: &View, word: String, selection: &mut Selection, filter: &mut 
         );
     }
     let could_be_an_id = TaskId::from_ascii(format!("{word:0<8}").as_bytes()).is_some();
+    let everywhere = ["--branches", "--remotes", "--tags", "--ignore-missing", "HEAD"];
     let mut ids = match view.find(&word) {
         Ok(task) => view.descendants(task.id)?.iter().chain([&task]).map(|task| task.id).collect::<Vec<_>>(),
-        Err(_) if could_be_an_id && is_in_trailers(view, &word)? => {
+        Err(_) if could_be_an_id && repo.last_naming(&word, &everywhere)?.is_some() => {
             filter.tasks = Some(Tasks::Starting(word));
             return Ok(());
         }
@@ -162,12 +163,6 @@ fn interpret(view: &View, word: String, selection: &mut Selection, filter: &mut 
     }
     filter.tasks = Some(Tasks::Known(ids.into_iter().collect()));
     Ok(())
-}
-
-fn is_in_trailers(view: &View, start: &str) -> Result<bool> {
-    let search = ["rev-list", "-1", "--branches", "--remotes", "--tags", "--ignore-missing", "HEAD"];
-    let found = view.store().repo().git(search).arg(format!("--grep=Ralph-Task: {start}")).run()?;
-    Ok(!found.stdout.is_empty())
 }
 
 fn rebuild_notes(trail: &Trail, history: History, ui: &Ui) -> Result<()> {

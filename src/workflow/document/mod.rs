@@ -18,7 +18,6 @@ pub use self::{markdown::Markdown, sources::path_like};
 
 use crate::{
     config::Settings,
-    git::Repo,
     graph::{FeatureName, RoleName, Task},
     store::{View, record::Attempt},
 };
@@ -78,7 +77,8 @@ pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Doc
     for attempt in view.attempts(task.id)?.into_iter().rev() {
         let mut commit = attempt.commit.into_iter().chain(attempt.snapshot).find(|commit| repo.has(*commit));
         if commit.is_none() && attempt.commit.is_some() {
-            commit = repo.commit_naming(task.id)?;
+            // History was rewritten.
+            commit = repo.last_naming(task.id.as_str(), &["--branches", "--remotes", "--tags"])?;
         }
         let Some(commit) = commit else { continue };
         let Some(parent) = repo.parent_of(commit)? else { continue };
@@ -95,13 +95,4 @@ pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Doc
         }
     }
     Ok(None)
-}
-
-impl Repo {
-    /// The newest commit with this task's trailer: where its work went when history was rewritten.
-    fn commit_naming(&self, task: crate::graph::TaskId) -> Result<Option<crate::hash::Oid>> {
-        let trailer = format!("--grep=Ralph-Task: {task}");
-        let found = self.git(["rev-list", "-1", "--branches", "--remotes", "--tags", &trailer]).run()?.text();
-        (!found.is_empty()).then(|| found.parse()).transpose()
-    }
 }

@@ -1,12 +1,12 @@
 //! Outlines by blob id, so that a file is parsed only when it has changed.
 
-use std::{collections::HashMap, fs, io::Write, path::Path};
+use std::{collections::HashMap, fs, path::Path};
 
 use anyhow::Result;
 use tree_sitter_tags::TagsContext;
 
 use super::outline::{Language, Outline};
-use crate::{git::Repo, hash::Oid};
+use crate::{files, git::Repo, hash::Oid};
 
 /// Anything larger is generated or minified.
 const MAX_SOURCE_BYTES: usize = 256 * 1024;
@@ -27,16 +27,7 @@ pub fn outlines(repo: &Repo, cache: &Path, blobs: &[(Oid, Language)]) -> Result<
     }
     if parsed_any {
         // A cache that cannot be written only makes the next map slower.
-        let _ = save(cache, &outlines);
+        let _ = files::replace(cache, &serde_json::to_vec(&outlines)?);
     }
     Ok(outlines)
-}
-
-fn save(cache: &Path, outlines: &HashMap<Oid, Outline>) -> Result<()> {
-    let dir = cache.parent().unwrap_or(cache);
-    fs::create_dir_all(dir)?;
-    let mut file = tempfile::NamedTempFile::new_in(dir)?;
-    file.write_all(&serde_json::to_vec(outlines)?)?;
-    file.persist(cache)?;
-    Ok(())
 }
