@@ -33,7 +33,7 @@ const scenarios = {
 
     await card.click();
     await expect(task.locator("h2")).toHaveText(markup);
-    await expect(task.locator(".added")).toHaveText(`+${markup}`);
+    await expect(task.locator(".added")).toHaveText([`+${markup}`, "+++ a\ufffdb"]);
     await task.getByRole("link", { name: "gate failed" }).click();
     await expect(task.locator("#part")).toContainText("b/broken");
     for (const [tab, text] of [

@@ -23,7 +23,7 @@ fn browse(project: &Project, scenario: &str, words: &[&str]) {
 #[test]
 fn a_live_run_is_followed_and_what_agents_say_stays_text() {
     let project = Project::with_agent(&format!(
-        "echo '{MARKUP}'; echo '{MARKUP}' > page.html; rm -f broken
+        "echo '{MARKUP}'; echo '{MARKUP}' > page.html; echo '++ a\u{202e}b' >> page.html; rm -f broken
          if test $RALPH_ATTEMPT = 1; then touch broken; else {}; fi
          echo '{{\"usage\":{{\"cost_usd\":0.5}}}}' > \"$RALPH_RESULT\"",
         until("seen")

@@ -33,7 +33,8 @@ function showIfChanged(element, data, draw) {
 
 async function ask(route) {
   const response = await fetch(`/api/${route}${location.search}`);
-  if (response.ok) return response.json();
+  // Bidirectional overrides would let a diff or a title read as something that it is not.
+  if (response.ok) return JSON.parse((await response.text()).replace(/[\u202a-\u202e\u2066-\u2069]/g, "\ufffd"));
   throw new Error(response.status === 422 ? (await response.json()).error : await response.text());
 }
 

@@ -33,7 +33,7 @@ function listing(text, kindOf = () => null) {
 }
 
 function diffKind(line) {
-  if (/^(diff --git|index |--- |\+\+\+ |(new|deleted) file mode)/.test(line))
+  if (/^(diff --git|index |(---|\+\+\+) ("?[ab]\/|\/dev\/null)|(new|deleted) file mode)/.test(line))
     return line.startsWith("diff") ? "file" : "aside";
   return { "+": "added", "-": "removed", "@": "hunk" }[line[0]];
 }
