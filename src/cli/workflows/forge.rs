@@ -43,10 +43,8 @@ struct Listed {
     url: String,
     is_cross_repository: bool,
     head_repository_owner: Option<Owner>,
-    #[serde(default)]
     body: String,
-    #[serde(default)]
-    comments: Vec<Comment>,
+    comments: Option<Vec<Comment>>,
 }
 
 #[derive(Deserialize)]
@@ -109,7 +107,8 @@ impl<'a> Destination<'a> {
 
     /// Its text vouches for an older tip, and may have a person's edits, so the new text is a comment.
     fn follow_up(&self, existing: &Listed, page: &Page) -> Result<()> {
-        let mut said = existing.comments.iter().map(|comment| &comment.body).chain([&existing.body]);
+        let mut said =
+            existing.comments.iter().flatten().map(|comment| &comment.body).chain([&existing.body]);
         if !said.any(|text| text.replace('\r', "").contains(page.body.trim())) {
             post(self.gh("comment").arg(&existing.url), page, "did not add its proof to the pull request")?;
         }
