@@ -17,7 +17,6 @@ pub(super) use self::{
 pub use self::{markdown::Markdown, sources::path_like};
 
 use crate::{
-    config::Settings,
     graph::{FeatureName, RoleName, Task},
     store::{View, record::Attempt},
 };
@@ -44,11 +43,6 @@ impl std::fmt::Display for FileName {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(&self.0)
     }
-}
-
-/// A feature's folder, with its final slash.
-pub fn folder(settings: &Settings, feature: &FeatureName) -> String {
-    format!("{}/{feature}/", settings.docs_dir)
 }
 
 #[derive(Clone, Debug, Serialize)]

@@ -232,7 +232,7 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
     let snapshot = attempt.snapshot.filter(|snapshot| repo.has(*snapshot));
     let mut draft = None;
     if let Some((terms, snapshot)) = role.terms.document.as_ref().zip(snapshot) {
-        let path = format!("{}{}", stage.folder(), terms.file);
+        let path = stage.path_of(&terms.file);
         let landed = stage.read(&terms.file)?;
         draft = repo.read_text(snapshot, path.as_str())?.filter(|draft| Some(draft) != landed.as_ref());
     }

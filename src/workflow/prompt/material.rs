@@ -55,7 +55,7 @@ impl<'a> Material<'a> {
         let stage @ Stage { repo, view, task, tip, .. } = briefing.stage;
         let mut material = Self { end_to_end: briefing.facts.end_to_end.as_deref(), ..Self::default() };
         for file in step.iter().flat_map(|step| &step.reads) {
-            let name = format!("{}{file}", stage.folder());
+            let name = stage.path_of(file);
             material.documents.extend(stage.read(file)?.map(|text| Named { name, text }));
         }
         budget::share(material.documents.iter_mut().map(|document| &mut document.text), DOCUMENTS_BYTES);

@@ -46,7 +46,7 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
         else {
             continue;
         };
-        let path = format!("{}{}", stage.folder(), terms.file);
+        let path = stage.path_of(&terms.file);
         let Some(text) = stage.read(&terms.file)? else {
             let reason =
                 format!("the approved '{path}' is gone from {}; restore it", stage.task.feature.branch());

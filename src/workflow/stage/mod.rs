@@ -39,8 +39,9 @@ impl Stage<'_> {
         self.catalog.role(&self.task.role)
     }
 
+    /// The feature's folder, with its final slash.
     pub(super) fn folder(&self) -> String {
-        document::folder(self.settings, &self.task.feature)
+        format!("{}/{}/", self.settings.docs_dir, self.task.feature)
     }
 
     /// What differs between two commits, apart from the feature's documents.
@@ -51,8 +52,12 @@ impl Stage<'_> {
         Ok(changes)
     }
 
+    pub(super) fn path_of(&self, file: &document::FileName) -> String {
+        format!("{}{file}", self.folder())
+    }
+
     pub(super) fn read(&self, file: &document::FileName) -> Result<Option<String>> {
-        self.repo.read_text(self.tip, format!("{}{file}", self.folder()).as_str())
+        self.repo.read_text(self.tip, self.path_of(file).as_str())
     }
 
     /// The feature's documents as they stand.

@@ -70,7 +70,7 @@ pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objecti
             .extend(stage.documents()?.into_iter().map(|document| (document.path, document.text)));
     }
     let mut write = |file: &document::FileName, text: String| {
-        let path = format!("{}{file}", stage.folder());
+        let path = stage.path_of(file);
         reviewed.documents.retain(|(other, _)| *other != path);
         reviewed.documents.push((path, text));
     };
