@@ -53,6 +53,18 @@ impl Gate {
     }
 }
 
+/// Whether a command plainly runs tests. In `ruff check tests` that is only the name of a folder.
+pub(super) fn starts_a_test_runner(command: &str) -> bool {
+    const RUNNERS: &str = "pytest unittest tox jest vitest mocha rspec nextest ctest phpunit --test";
+    const LAUNCHERS: &str =
+        "cargo go npm pnpm yarn bun deno run make just mix dotnet mvn gradle gradlew swift";
+    let is_in = |names: &str, word: &str| names.split(' ').any(|name| word.rsplit('/').next() == Some(name));
+    let words: Vec<_> = command.split_whitespace().collect();
+    let is_target = |word: &str| word.split([':', '-']).next() == Some("test");
+    words.iter().any(|word| is_in(RUNNERS, word))
+        || words.array_windows().any(|[program, target]| is_in(LAUNCHERS, program) && is_target(target))
+}
+
 /// A command of a worktree's set-up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Step {

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{
     Detected, Flags, Gate, GateKind, Key, Step, detect,
+    gate::starts_a_test_runner,
     key::Group,
     parse,
     stated::{Stated, Value},
@@ -108,9 +109,7 @@ impl Settings {
         let mut detected = detect(repo, base)?;
         if !flags.feature_gates.is_empty() {
             // A plan that lists only a linter has not said that the tests may fail.
-            let runners = ["test", "jest", "mocha", "rspec", "tox"];
-            let has_tests =
-                flags.feature_gates.iter().any(|gate| runners.iter().any(|name| gate.contains(name)));
+            let has_tests = flags.feature_gates.iter().any(|command| starts_a_test_runner(command));
             detected.gates.retain(|gate| {
                 !has_tests
                     && matches!(gate.kind, GateKind::Build | GateKind::Test)

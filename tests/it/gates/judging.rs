@@ -429,9 +429,16 @@ fn a_plan_whose_gates_run_no_tests_keeps_the_detected_ones() {
     let project =
         crate::support::Project::with(&[("package.json", r#"{"scripts": {"lint": "x", "test": "y"}}"#)]);
     let repo = git_ralph::git::Repo::open(&project.dir).unwrap();
-    for (planned, expected) in
-        [("tsc", &["tsc", "npm test"][..]), ("npm run test:unit", &["npm run test:unit"])]
-    {
+    for (planned, runs_tests) in [
+        ("tsc", false),
+        ("ruff check src tests", false),
+        ("eslint test", false),
+        ("npx prettier@latest --check .", false),
+        ("cargo clippy --tests", false),
+        ("npm run test:unit", true),
+        ("cd api && .venv/bin/pytest -q", true),
+    ] {
+        let expected = if runs_tests { vec![planned] } else { vec![planned, "npm test"] };
         let flags = Flags { feature_gates: vec![planned.into()], ..Flags::default() };
         let gates = Settings::load(&repo, repo.head().unwrap(), &flags).unwrap().gates;
         assert_eq!(gates.iter().map(|gate| &gate.command).collect::<Vec<_>>(), expected);
