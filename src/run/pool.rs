@@ -1,7 +1,7 @@
 //! Slots, and the worktrees that go with them.
 
 use std::{
-    collections::{BTreeSet, HashMap},
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Condvar, Mutex},
     thread::{self, JoinHandle},
 };
@@ -9,36 +9,43 @@ use std::{
 use anyhow::Result;
 
 use super::{Locked, site::Site, workspace::Workspace};
-use crate::{gate::Checkouts, hash::Oid, process::Scope};
+use crate::{
+    gate::Checkouts,
+    hash::Oid,
+    process::{Kennel, Scope},
+};
 
 /// Numbered permits that all of a run's features share. The lowest free one goes first, so that as
 /// few worktrees as possible are made.
 pub(super) struct Slots {
     /// What `RALPH_SLOT` is for the first.
     first: usize,
-    free: Mutex<BTreeSet<usize>>,
+    /// A watchdog goes with its slot. One for each worktree would run out of open files over many features.
+    free: Mutex<BTreeMap<usize, Kennel>>,
     freed: Condvar,
 }
 
 pub(super) struct Slot {
     slots: Arc<Slots>,
     index: usize,
+    kennel: Kennel,
 }
 
 impl Slots {
     pub fn new(first: usize, count: usize) -> Arc<Self> {
-        Arc::new(Self { first, free: Mutex::new((0..count).collect()), freed: Condvar::new() })
+        let free = (0..count).map(|index| (index, Kennel::default())).collect();
+        Arc::new(Self { first, free: Mutex::new(free), freed: Condvar::new() })
     }
 
     pub fn try_take(self: &Arc<Self>) -> Option<Slot> {
-        self.free.locked().pop_first().map(|index| Slot { slots: self.clone(), index })
+        self.free.locked().pop_first().map(|(index, kennel)| Slot { slots: self.clone(), index, kennel })
     }
 
     pub fn take(self: &Arc<Self>) -> Slot {
         let mut free = self.free.locked();
         loop {
             match free.pop_first() {
-                Some(index) => return Slot { slots: self.clone(), index },
+                Some((index, kennel)) => return Slot { slots: self.clone(), index, kennel },
                 None => free = self.freed.wait(free).unwrap_or_else(|poisoned| poisoned.into_inner()),
             }
         }
@@ -53,7 +60,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.slots.free.locked().insert(self.index);
+        self.slots.free.locked().insert(self.index, self.kennel.clone());
         self.slots.freed.notify_one();
     }
 }
@@ -87,6 +94,7 @@ impl Pool {
         let idle = idle.and_then(|cleaning| cleaning.join().ok());
         let open = || Workspace::open(&self.site, &self.name(slot), slot.number(), commit);
         let mut workspace = idle.map_or_else(open, Ok)?;
+        workspace.kennel = slot.kennel.clone();
         let result = job(&mut workspace);
         let clean = move || {
             // If this fails it is done again, and reported, before the next use.

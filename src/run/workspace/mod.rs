@@ -36,7 +36,7 @@ pub(super) struct Workspace {
     /// Nothing has run in it since untracked files were last removed.
     is_clean: bool,
     has_unsaved_work: bool,
-    kennel: Kennel,
+    pub kennel: Kennel,
 }
 
 impl Workspace {

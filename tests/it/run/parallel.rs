@@ -144,3 +144,12 @@ fn a_feature_whose_tasks_all_fail_leaves_the_others_to_go_on() {
     project.ralph(&["run", "--max-attempts", "1"]).exits(3).says("3 tasks in a row");
     assert_eq!([&bad[3], &good].map(|id| project.status_of(id)), ["open", "done"]);
 }
+
+#[test]
+fn a_feature_that_is_not_being_worked_on_keeps_few_files_open() {
+    let project = Project::with_agent(HONEST);
+    for feature in 0..12 {
+        project.add(&["Do it", "--feature", &format!("f{feature}")]);
+    }
+    project.run("sh", &["-c", "ulimit -n 128 && git ralph run"]).ok();
+}
