@@ -8,7 +8,7 @@ use crate::{
     config::Detected,
     error::Problem,
     gate::{self, Access, Cancelled, Case, Expect, Objection},
-    git::{Committed, Entry, Repo, Trailers},
+    git::{Change, Committed, Entry, Repo, Trailers},
     hash::Oid,
     process::Limits,
     store::{
@@ -174,7 +174,7 @@ impl Attempt<'_> {
     }
 
     /// Commit the tree of `work` on `parent`. Hooks run where no agent could have changed them.
-    fn commit(&mut self, work: Oid, parent: Oid) -> Result<Oid> {
+    fn commit(&self, work: Oid, parent: Oid) -> Result<Oid> {
         let (lane, record) = (self.lane, &self.record);
         let trailers = Trailers {
             task: record.id.task,
@@ -203,17 +203,13 @@ impl Attempt<'_> {
                     worktree.commit_with_hooks(&message, &scope, shadow, limits, &log)
                 })?;
                 let is_rejected = matches!(committed, Committed::ChangeRejected);
-                let left = if is_rejected { workspace.snapshot(record.start)?.0 } else { work };
-                Ok((committed, left))
+                Ok((committed, if is_rejected { workspace.snapshot(parent)?.0 } else { work }))
             })
         };
-        let (mut committed, mut left) = gate::verdict(run_hooks(work))??;
+        let (mut committed, left) = gate::verdict(run_hooks(work))??;
         // A formatter mends the files and then fails. A person would commit again.
-        if lane.repo().tree_of(left)? != lane.repo().tree_of(work)? {
-            (committed, left) = gate::verdict(run_hooks(left))??;
-            if matches!(committed, Committed::ChangeRejected) && !matches!(self.course.part, Part::Red) {
-                self.record.snapshot = Some(left);
-            }
+        if let Some(mended) = mended(lane.repo(), parent, work, left)? {
+            committed = gate::verdict(run_hooks(mended))??.0;
         }
         match committed {
             Committed::As(commit)
@@ -245,4 +241,19 @@ impl Attempt<'_> {
             Committed::Cancelled => Err(Cancelled.into()),
         }
     }
+}
+
+/// The work with a failed hook's edits to it, if there are any. A file that the hook made, such as its
+/// report, is none, and neither is one that it deleted or put back as it was in `parent`.
+fn mended(repo: &Repo, parent: Oid, work: Oid, left: Oid) -> Result<Option<Oid>> {
+    let mut edits = Vec::new();
+    for Change { path, old, new } in repo.changes(work, left)? {
+        if old.is_some() && new.is_some() && new != repo.entry(parent, path.as_slice())? {
+            edits.push((path, new));
+        }
+    }
+    if edits.is_empty() {
+        return Ok(None);
+    }
+    repo.write_commit(repo.edit_tree(work, edits)?, &[parent], "Snapshot of an attempt\n").map(Some)
 }

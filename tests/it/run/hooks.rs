@@ -94,12 +94,22 @@ fn no_identity_costs_no_agent_call() {
 #[test]
 fn a_formatter_that_mends_the_files_and_fails_costs_no_attempt() {
     let project = Project::with_agent("echo untidy > work");
-    project
-        .write(".git/hooks/pre-commit", "#!/bin/sh\ngrep -qx tidy work || { echo tidy > work; exit 1; }\n");
+    let hook = "#!/bin/sh\ngrep -qx tidy work || { echo tidy > work; touch report; exit 1; }\n";
+    project.write(".git/hooks/pre-commit", hook);
     let id = project.add(&["Do it"]);
     project.ralph(&["run"]).ok();
     assert_eq!(project.outcomes(&id), ["proven"]);
     assert_eq!(project.git(&["show", "ralph/default:work"]), "tidy");
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
+}
+
+#[test]
+fn a_hook_that_fails_with_the_work_put_aside_loses_none() {
+    let project = Project::with_agent("echo new > work; echo edited > README.md");
+    project.write(".git/hooks/pre-commit", "#!/bin/sh\ngit reset -q --hard; exit 1\n");
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run", "--once"]).exits(3);
+    project.ralph(&["diff", &id]).ok().says("+new").says("+edited");
 }
 
 #[test]
