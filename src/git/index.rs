@@ -9,7 +9,10 @@ use gix::index::{
 };
 
 use super::{Entry, Repo, Worktree};
-use crate::{files::remove_all, hash::Oid};
+use crate::{
+    files::{despite_permissions, remove_all},
+    hash::Oid,
+};
 
 /// Git neither stages nor resets a file with one of these, which any unconfined process can set.
 const OVERLOOKED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
@@ -24,7 +27,12 @@ impl Worktree {
         let add = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]);
         let take = || loop {
             self.repair()?;
-            let added = add.output()?;
+            // Git only warns of a folder that it cannot enter.
+            let added = despite_permissions(&self.path, || match add.output() {
+                Ok(added) if added.stderr.contains("Permission denied") => Err(added),
+                other => Ok(other),
+            });
+            let added = added.unwrap_or_else(Ok)?;
             ensure!(added.code.is_some(), "'{add}' was killed");
             let mut index = self.index()?;
             if !self.stop_overlooking(&mut index)? {

@@ -14,8 +14,11 @@ use std::{
 use anyhow::{Context, Result};
 use gix::objs::Write as _;
 
-use super::{Worktree, objects::twice};
-use crate::{files::remove_all, process::Mount};
+use super::Worktree;
+use crate::{
+    files::{despite_permissions, remove_all},
+    process::Mount,
+};
 
 /// Git replaces these files by renaming a lock beside them, which a link would send to the original.
 const COPIED: [&str; 4] = ["config", "packed-refs", "HEAD", "index"];
@@ -42,8 +45,8 @@ impl<'a> Shadow<'a> {
     /// Build a fresh shadow under `dir`.
     pub fn cast(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
         let shadow = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
-        // The user's own git may replace a file between the listing and the copy.
-        twice(|| shadow.build())
+        // The user's own git may replace a file between the listing and the copy, which a second try mends too.
+        despite_permissions(&shadow.dir, || shadow.build())
             .with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
         Ok(shadow)
     }

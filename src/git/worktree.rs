@@ -23,7 +23,7 @@ const DEBRIS: [&str; 6] =
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
 /// For our housekeeping: run no hook, since it may be an agent's code, and look at every file.
-const SETTINGS: [&str; 10] = [
+const SETTINGS: [&str; 11] = [
     "core.hooksPath=/dev/null",
     "hook.post-checkout.enabled=false",
     "hook.post-index-change.enabled=false",
@@ -34,6 +34,8 @@ const SETTINGS: [&str; 10] = [
     "core.checkStat=default",
     "core.sparseCheckout=false",
     "core.splitIndex=false",
+    // One file with the wrong line ends would keep all the others out of a snapshot.
+    "core.safecrlf=false",
 ];
 
 pub struct Worktree {
@@ -122,9 +124,10 @@ impl Worktree {
         DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
         let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
         if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
-            remove_all(&link)?;
             fs::create_dir_all(&self.path)?;
-            fs::write(link, wanted)?;
+            despite_permissions(&self.path, || {
+                remove_all(&link).and_then(|()| Ok(fs::write(&link, &wanted)?))
+            })?;
         }
         Ok(())
     }

@@ -12,7 +12,9 @@ impl Workspace {
     /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
     /// The second value tells of work that it could not take.
     pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
-        let (mut staged, complaint) = self.stage(start)?;
+        // Git does not sync the index, so a power cut can leave it unreadable.
+        let afresh = |_| self.worktree.unstage(start).and_then(|()| self.stage(start));
+        let (mut staged, complaint) = self.stage(start).or_else(afresh)?;
         // What a new test set-up generates is known only now that there is one.
         if self.stack.gates.is_empty() {
             self.stack = self.site.stack(staged)?;
@@ -35,7 +37,7 @@ impl Workspace {
     }
 
     /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody
-    /// else has, and none of its files.
+    /// else has, or refuse it if it has no commit, and either way stage none of its files.
     fn stage(&self, start: Oid) -> Result<(Oid, Option<String>)> {
         let repo = self.site.repo();
         loop {
@@ -44,11 +46,18 @@ impl Workspace {
             let added =
                 repo.changes(start, staged)?.into_iter().filter(|it| is_link(it.new) && !is_link(it.old));
             let declared = repo.read_text(staged, ".gitmodules")?.unwrap_or_default();
-            let mut stray = added.map(|change| change.path.to_string()).filter(|path| {
+            let refused = complaint.iter().flat_map(|said| said.lines()).filter_map(|line| {
+                Some(
+                    line.strip_prefix("error: '")?
+                        .strip_suffix("/' does not have a commit checked out")?
+                        .into(),
+                )
+            });
+            let stray = added.map(|change| change.path.to_string()).chain(refused).find(|path| {
                 !declared.contains(path)
                     && fs::symlink_metadata(self.worktree.path().join(path).join(".git")).is_ok()
             });
-            match stray.next() {
+            match stray {
                 None => return Ok((staged, complaint)),
                 // A person's history is not ours to delete.
                 Some(path) if self.start().is_some() => {

@@ -85,3 +85,15 @@ fn a_signal_that_reaches_git_while_it_saves_the_work_loses_none() {
     project.with_env("PATH", path).ralph(&["run"]).ok();
     assert_eq!((project.has_mark("once"), project.outcomes(&id)), (true, vec!["proven".into()]));
 }
+
+#[test]
+fn an_index_that_a_power_cut_emptied_loses_no_work() {
+    let project = Project::with_agent("echo kept > work; touch $HOME/started; sleep 600");
+    let run = project.spawn(&["run", "-m", "Do it"]);
+    project.await_mark("started");
+    drop(run);
+    project.write(".git/worktrees/agent-0/index", "");
+    project.agent("true");
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
+}

@@ -197,3 +197,14 @@ fn a_shallow_partial_and_sparse_clone_loses_no_file() {
     clone.ralph(&["run", "-m", "And this", "--update"]).ok();
     assert_eq!(clone.landed().len(), 2);
 }
+
+#[test]
+fn what_git_add_would_refuse_or_pass_over_still_lands() {
+    for after in ["git init -q sub", "printf 'a\\r\\n' > dos.bat", "chmod 644 sub", "chmod 644 ."] {
+        let project = Project::with_agent(&format!("mkdir sub && echo 1 > sub/work && {after}"));
+        project.config("core.autocrlf", "input");
+        project.config("core.safecrlf", "true");
+        project.ralph(&["run", "-m", "Do it", "--once"]).ok();
+        assert_eq!(project.git(&["show", "ralph/default:sub/work"]), "1", "{after}");
+    }
+}
