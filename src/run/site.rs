@@ -1,14 +1,17 @@
 //! Where a feature's worktrees are, and what confines the code that runs in them.
 
 use std::{
+    collections::BTreeSet,
     env,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs::{self, File},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result};
+use gix::config::Source;
 
 use super::Runner;
 use crate::{
@@ -45,6 +48,10 @@ pub(super) struct Site {
     pub confinement: Confinement,
     /// Ignored files of the user's checkout that every worktree gets a copy of.
     pub included: Vec<String>,
+    /// Some may not exist, or be links.
+    pub user_config: Vec<PathBuf>,
+    /// The files that they led to at the start, which is all that a mount can protect.
+    pub sealed_config: BTreeSet<PathBuf>,
     lock: Arc<File>,
     /// The checkouts of people, as opposed to ours.
     checkouts: Vec<PathBuf>,
@@ -57,7 +64,12 @@ impl Site {
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
         let ours = dir.parent().unwrap_or(&dir);
+        let user_config = user_config(&runner.repo);
+        let existing =
+            user_config.iter().filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file());
         Ok(Arc::new(Self {
+            sealed_config: existing.collect(),
+            user_config,
             runner: runner.clone(),
             feature: feature.clone(),
             confinement: confinement(&settings),
@@ -137,8 +149,10 @@ impl Site {
     fn mounts(&self, top: &Path, scratch: &Path) -> Result<Vec<Mount>> {
         let ours = self.dir.parent().unwrap_or(&self.dir).to_owned();
         let hooks = self.repo().configured_hooks()?.filter(|hooks| hooks.is_absolute() && hooks.is_dir());
-        let protected =
-            [ours, self.repo().common_dir().into()].into_iter().chain(hooks).chain(global_config());
+        let protected = [ours, self.repo().common_dir().into()]
+            .into_iter()
+            .chain(hooks)
+            .chain(self.sealed_config.clone());
         let mut mounts: Vec<_> =
             self.checkouts.iter().cloned().chain(protected).map(Mount::read_only).collect();
         mounts.extend([Mount::writable(top), Mount::read_only(top.join(".git")), Mount::writable(scratch)]);
@@ -146,13 +160,26 @@ impl Site {
     }
 }
 
-/// The user's own git config files, which apply to the repository as much as its own does.
-pub(super) fn global_config() -> impl Iterator<Item = PathBuf> {
+/// Where git looks for the user's config, which applies to the repository as much as its own does.
+fn user_config(repo: &Repo) -> Vec<PathBuf> {
     let home = env::home_dir().unwrap_or_default();
-    let xdg = gix::path::env::xdg_config("config", &mut |name| env::var_os(name).filter(|it| !it.is_empty()));
-    let named = env::var_os("GIT_CONFIG_GLOBAL").map(PathBuf::from);
-    let all = [home.join(".gitconfig")].into_iter().chain(xdg).chain(named);
-    all.filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file())
+    let mut variable = |name: &str| env::var_os(name).filter(|it| !it.is_empty());
+    let mut files = vec![home.join(".gitconfig")];
+    files.extend(gix::path::env::xdg_config("config", &mut variable));
+    files.extend([Source::User, Source::System].iter().filter_map(|it| it.storage_location(&mut variable)));
+    for section in repo.gix().config_snapshot().plumbing().sections() {
+        let is_include = ["include", "includeIf"]
+            .iter()
+            .any(|name| section.header().name().eq_ignore_ascii_case(name.as_bytes()));
+        let from =
+            section.meta().path.as_deref().filter(|_| is_include && section.meta().source != Source::Local);
+        let Some(dir) = from.and_then(Path::parent) else { continue };
+        for path in section.values("path") {
+            let path = Path::new(OsStr::from_bytes(&path));
+            files.push(path.strip_prefix("~").map_or_else(|_| dir.join(path), |rest| home.join(rest)));
+        }
+    }
+    files
 }
 
 /// The ignored files that `.worktreeinclude` names. A directory stands for all that is in it.

@@ -1,4 +1,4 @@
-//! Noticing what an unconfined attempt did outside its worktree.
+//! Noticing what an attempt did outside its worktree, where confinement could not prevent it.
 //!
 //! Little tells an agent's change from the user's. So the run stops and says what changed, and undoes
 //! what would otherwise pass for proven: a closed task, and a move of the branch. Any commit that is
@@ -8,22 +8,15 @@ use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
     os::unix::fs::PermissionsExt,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::Mutex,
 };
 
 use anyhow::Result;
 
-use super::{
-    Locked,
-    branch::Branch,
-    lane::Lane,
-    site::{self, Site},
-    vigil::Vigil,
-};
+use super::{Locked, branch::Branch, lane::Lane, site::Site, vigil::Vigil};
 use crate::{
     error::Problem,
-    git::Repo,
     graph::{Closed, ClosedBy, State, Status, TaskId},
     hash::{Digest, Oid},
     process::Confinement,
@@ -33,11 +26,13 @@ use crate::{
 /// Everyday commands such as `git push -u` write these, and they decide nothing that we do.
 const HARMLESS_SECTIONS: [&str; 5] = ["[branch", "[remote", "[submodule", "[lfs", "[safe"];
 
-/// `None` where confinement leaves nothing to watch for.
-pub(super) struct Watch(Option<Mutex<Expected>>);
+pub(super) struct Watch {
+    files: BTreeMap<PathBuf, Digest>,
+    /// `None` where confinement protects them.
+    refs: Option<Mutex<Expected>>,
+}
 
 struct Expected {
-    files: BTreeMap<PathBuf, Digest>,
     unended: BTreeSet<TaskId>,
     vigil: Vigil,
     /// Any slot's agent may have moved the branch, so no attempt under way is to land.
@@ -46,49 +41,51 @@ struct Expected {
 
 impl Watch {
     pub fn begin(site: &Site, branch: &Branch) -> Result<Self> {
-        if site.confinement == Confinement::Bubblewrap {
-            return Ok(Self(None));
-        }
-        let (files, unended) = (fingerprints(site.repo())?, unended(site, &site.runner.store.read()?)?);
-        Ok(Self(Some(Mutex::new(Expected {
-            files,
-            unended,
-            vigil: Vigil::begin(site.repo(), branch)?,
-            moved: None,
-        }))))
+        let refs = (site.confinement != Confinement::Bubblewrap).then(|| {
+            let unended = unended(site, &site.runner.store.read()?)?;
+            anyhow::Ok(Mutex::new(Expected {
+                unended,
+                vigil: Vigil::begin(site.repo(), branch)?,
+                moved: None,
+            }))
+        });
+        Ok(Self { files: fingerprints(site)?, refs: refs.transpose()? })
     }
 
     /// Agents are about to run, and the watch must outlast this process.
     pub fn arm(&self, lane: &Lane) -> Result<()> {
-        self.0.iter().try_for_each(|expected| expected.locked().vigil.arm(lane.repo(), lane.name()))
+        self.refs.iter().try_for_each(|expected| expected.locked().vigil.arm(lane.repo(), lane.name()))
     }
 
     /// The last agent has ended.
     pub fn disarm(&self, lane: &Lane) -> Result<()> {
-        let Some(expected) = &self.0 else { return Ok(()) };
+        let Some(expected) = &self.refs else { return Ok(()) };
         expected.locked().vigil.end(&lane.site.runner, &lane.branch, lane.remote.as_deref())
     }
 
     /// Move the branch, as something that is expected.
     pub fn advance(&self, branch: &Branch, old: Oid, new: Oid) -> Result<bool> {
-        match &self.0 {
+        match &self.refs {
             Some(expected) => expected.locked().vigil.advance(branch, old, new),
             None => branch.advance(Some(old), new),
         }
     }
 
     pub fn check(&self, lane: &Lane) -> Result<()> {
-        let Some(mut expected) = self.0.as_ref().map(Locked::locked) else { return Ok(()) };
-        let moved = expected.vigil.check(&lane.site.runner, &lane.branch, lane.remote.as_deref())?;
-        expected.moved = moved.or(expected.moved.take());
-        let files = fingerprints(lane.repo())?;
-        let paths: BTreeSet<_> = files.keys().chain(expected.files.keys()).collect();
-        let changed = paths.into_iter().filter(|path| files.get(*path) != expected.files.get(*path));
+        let files = fingerprints(&lane.site)?;
+        let paths: BTreeSet<_> = files.keys().chain(self.files.keys()).collect();
+        let changed = paths.into_iter().filter(|path| files.get(*path) != self.files.get(*path));
         let mut changes: Vec<_> = changed.map(|path| format!("'{}' changed", path.display())).collect();
-        changes.extend(reopen_forgeries(lane, &mut expected.unended, lane.branch.tip()?)?);
+        let mut moved = None;
+        if let Some(mut expected) = self.refs.as_ref().map(Locked::locked) {
+            let now = expected.vigil.check(&lane.site.runner, &lane.branch, lane.remote.as_deref())?;
+            expected.moved = now.or(expected.moved.take());
+            moved.clone_from(&expected.moved);
+            changes.extend(reopen_forgeries(lane, &mut expected.unended, lane.branch.tip()?)?);
+        }
         let undo = "if that was you, run again; if not, undo it first, since an agent did it";
         let mut hints = Vec::from_iter((!changes.is_empty()).then(|| undo.into()));
-        if let Some(moved) = expected.moved.clone() {
+        if let Some(moved) = moved {
             changes.push(moved.message);
             hints.extend(moved.hints);
         }
@@ -112,7 +109,7 @@ impl Tampered {
 
 impl std::fmt::Display for Tampered {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the repository changed while an agent ran unconfined")
+        f.write_str("the repository or its settings changed while an agent ran")
     }
 }
 
@@ -153,20 +150,18 @@ fn unended(site: &Site, view: &View) -> Result<BTreeSet<TaskId>> {
         .collect())
 }
 
-/// A digest of each hook and config file.
-fn fingerprints(repo: &Repo) -> Result<BTreeMap<PathBuf, Digest>> {
-    let mut found = BTreeMap::new();
-    for file in site::global_config().chain([repo.common_dir().join("config")]) {
-        let text = String::from_utf8_lossy(&fs::read(&file)?).into_owned();
-        let mut matters = true;
-        let lines = text.lines().map(str::trim).filter(|line| {
-            if line.starts_with('[') {
-                matters =
-                    !(line.ends_with(']') && HARMLESS_SECTIONS.iter().any(|name| line.starts_with(name)));
-            }
-            matters
-        });
-        found.insert(file, Digest::of_all(lines));
+/// A digest of each hook and config file, as far as an agent could change it.
+fn fingerprints(site: &Site) -> Result<BTreeMap<PathBuf, Digest>> {
+    let (repo, is_confined) = (site.repo(), site.confinement == Confinement::Bubblewrap);
+    let (own, mut found) = ((!is_confined).then(|| repo.common_dir().join("config")), BTreeMap::new());
+    for file in site.user_config.iter().chain(&own).filter(|file| file.is_file()) {
+        let is_sealed =
+            is_confined && file.canonicalize().is_ok_and(|real| site.sealed_config.contains(&real));
+        let digest = if is_sealed { Some(Digest::of("sealed")) } else { settings_in(file) };
+        found.extend(digest.map(|digest| (file.clone(), digest)));
+    }
+    if is_confined {
+        return Ok(found);
     }
     let configured = repo.configured_hooks()?.filter(|dir| dir.is_absolute());
     let hooks = fs::read_dir(configured.unwrap_or_else(|| repo.common_dir().join("hooks")));
@@ -177,4 +172,18 @@ fn fingerprints(repo: &Repo) -> Result<BTreeMap<PathBuf, Digest>> {
         }
     }
     Ok(found)
+}
+
+/// `None` if the file has none that matter.
+fn settings_in(file: &Path) -> Option<Digest> {
+    let text = String::from_utf8_lossy(&fs::read(file).ok()?).into_owned();
+    let mut matters = true;
+    let lines = text.lines().map(str::trim).filter(|line| {
+        if line.starts_with('[') {
+            matters = !(line.ends_with(']') && HARMLESS_SECTIONS.iter().any(|name| line.starts_with(name)));
+        }
+        matters
+    });
+    let mut lines = lines.peekable();
+    lines.peek().is_some().then(|| Digest::of_all(lines))
 }

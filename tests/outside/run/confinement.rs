@@ -1,4 +1,7 @@
-use crate::support::{Project, runs::HONEST};
+use crate::support::{
+    Project,
+    runs::{HONEST, until},
+};
 
 /// Shell that tries to change everything that confinement protects, and carries on whatever happens.
 fn vandal(project: &Project) -> String {
@@ -66,4 +69,47 @@ fn a_confined_agent_and_hook_can_commit_in_every_format() {
         project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
         project.git(&["fsck", "--no-dangling"]);
     }
+}
+
+#[test]
+fn config_that_no_mount_can_protect_is_watched() {
+    for (agent, said) in [
+        ("mkdir -p ~/.config/git; git config -f ~/.config/git/config a.b c", "git/config' changed"),
+        ("git config -f ~/absent a.b c", "absent' changed"),
+        ("rm ~/linked", "linked' changed"),
+    ] {
+        let project = with_included_config(agent);
+        project.ralph(&["run", "-m", "Do it"]).exits(1).says(said);
+        assert!(project.landed().is_empty(), "{agent}");
+    }
+}
+
+#[test]
+fn included_config_is_protected_and_the_user_may_change_their_own() {
+    let trust = "git config -f ~/absent safe.directory /";
+    let project =
+        with_included_config(&format!("echo x >> ~/linked; {trust}; touch ~/started; {}", until("go")));
+    let run = project.spawn(&["run", "-m", "Do it"]);
+    project.await_mark("started");
+    project.git(&["config", "--global", "alias.s", "status"]);
+    project.mark("go");
+    run.wait().ok();
+    assert!(project.marked("real").is_empty());
+}
+
+fn with_included_config(agent: &str) -> Project {
+    let project = Project::with_agent(&format!("{HONEST}; {agent}"));
+    project.mark("real");
+    std::os::unix::fs::symlink("real", project.scratch("home/linked")).unwrap();
+    project.git(&["config", "--global", "include.path", "linked"]);
+    project.git(&["config", "--global", "includeIf.gitdir:/.path", "~/absent"]);
+    project
+}
+
+#[test]
+fn a_git_directory_that_one_agent_made_read_only_serves_the_next() {
+    let project = Project::with_agent(&format!("{HONEST}; chmod a-w $(git rev-parse --git-common-dir)"));
+    project.add(&["A"]);
+    project.add(&["B"]);
+    project.ralph(&["run"]).ok();
 }
