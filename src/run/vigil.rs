@@ -73,7 +73,7 @@ impl Vigil {
         // People use their stash all day, so this stops nothing.
         let before = std::mem::replace(&mut self.stash, stash(repo)?);
         for &gone in before.difference(&self.stash).filter(|&&gone| repo.has(gone)) {
-            keep(repo, gone)?;
+            runner.store.keep_displaced(gone)?;
             runner
                 .events
                 .notice(format!("an entry left the stash; if that was not you: git stash store {gone}"));
@@ -98,7 +98,7 @@ impl Vigil {
                 None
             }
             Some(tip) => {
-                keep(repo, tip)?;
+                runner.store.keep_displaced(tip)?;
                 let moved =
                     Problem::new(format!("'{name}' moved to {}, so it is moved back to {back}", tip.short()));
                 Some(moved.hint(format!("if that was you: git branch --force {name} {}", tip.short())))
@@ -154,11 +154,6 @@ impl Vigil {
 
 fn file_of(repo: &Repo, feature: &FeatureName) -> PathBuf {
     repo.lock_path(&format!("vigils/{feature}"))
-}
-
-/// Put a commit out of reach of `git gc`.
-fn keep(repo: &Repo, commit: Oid) -> Result<()> {
-    repo.swap_ref(&format!("refs/ralph/kept/{commit}"), None, Some(commit)).map(drop)
 }
 
 /// The stash's entries, which all worktrees share.

@@ -23,6 +23,9 @@ use crate::{
 /// Keeps the snapshots of attempts whose logs were dropped: one ref, however many they are.
 const SNAPSHOTS_REF: &str = "refs/ralph/snapshots";
 
+/// Each name starts with when it was made: a commit that was displaced last night may itself be old.
+const KEPT: &str = "refs/ralph/kept/";
+
 /// About 2,000 loose objects, well short of the 6,700 at which git would stop the user to pack them.
 const WRITES_PER_PACK: i64 = 256;
 
@@ -118,6 +121,23 @@ impl Store {
             "'{SNAPSHOTS_REF}' moved meanwhile"
         );
         Ok(())
+    }
+
+    /// Put a commit that has lost its place out of reach of `git gc`.
+    pub fn keep_displaced(&self, commit: Oid) -> Result<()> {
+        let name = format!("{KEPT}{}-{commit}", Time::now().0.unix_timestamp());
+        self.repo.swap_ref(&name, None, Some(commit)).map(drop)
+    }
+
+    /// Let go of the commits that were displaced long ago. Returns how many.
+    pub fn drop_old_displaced(&self, older_than: Duration, dry_run: bool) -> Result<usize> {
+        let kept_at = |name: &str| Time::from_unix(name.strip_prefix(KEPT)?.split_once('-')?.0.parse().ok()?);
+        let mut old = self.repo.refs_under(KEPT)?;
+        old.retain(|(name, _)| kept_at(name).is_some_and(|at| Time::now().since(at) >= older_than));
+        for (name, commit) in old.iter().filter(|_| !dry_run) {
+            self.repo.swap_ref(name, Some(*commit), None)?;
+        }
+        Ok(old.len())
     }
 
     /// Remove the pooled worktrees that no run is using and no claim has work in, and the live output of

@@ -17,7 +17,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph gc --older-than 7d --dry-run")]
 pub struct Args {
-    /// Drop transcripts from this age on
+    /// Drop transcripts and displaced commits from this age on
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = age)]
     older_than: Duration,
 
@@ -37,6 +37,7 @@ fn age(text: &str) -> Result<Duration> {
 #[derive(Default, Serialize)]
 struct Report {
     transcripts: usize,
+    displaced: usize,
     worktrees: Vec<PathBuf>,
 }
 
@@ -45,12 +46,14 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     store.refuse_in_attempt()?;
     if !args.pack_only {
         report.transcripts = store.drop_old_logs(args.older_than, args.dry_run)?;
+        report.displaced = store.drop_old_displaced(args.older_than, args.dry_run)?;
         report.worktrees = store.drop_idle_worktrees(args.dry_run)?;
         report.worktrees.iter().for_each(|path| ui.detail(path.display()));
         ui.say(format_args!(
-            "{} {} and {}",
+            "{} {}, {} and {}",
             if args.dry_run { "would drop" } else { "dropped" },
             text::count(report.transcripts, "old transcript"),
+            text::count(report.displaced, "displaced commit"),
             text::count(report.worktrees.len(), "idle worktree")
         ));
     }

@@ -107,11 +107,15 @@ fn what_the_user_commits_to_the_branch_meanwhile_stays() {
 fn a_stash_entry_that_an_agent_drops_can_be_had_back() {
     let project = unconfined("git stash drop");
     project.write("README.md", "mine\n");
-    project.git(&["stash", "-q"]);
+    project.with_env("GIT_COMMITTER_DATE", "2001-01-01T00:00:00").git(&["stash", "-q"]);
     let entry = project.git(&["rev-parse", "stash"]);
     project.ralph(&["run", "-m", "Do it"]).ok().says(&format!("git stash store {entry}"));
+    assert_eq!(project.json(&["gc"])["displaced"], 0);
+    assert_eq!(project.json(&["gc", "--older-than", "0", "--dry-run"])["displaced"], 1);
     project.git(&["gc", "-q", "--prune=now"]);
     project.git(&["stash", "store", &entry]);
+    project.ralph(&["gc", "--older-than", "0"]).ok().says("1 displaced commit");
+    assert_eq!(project.git(&["for-each-ref", "refs/ralph/kept"]), "");
 }
 
 #[test]
