@@ -39,15 +39,19 @@ fn own_commits(repo: &Repo, task: &Task, head: Oid, tip: Oid) -> Result<Vec<(Oid
     repo.require_identity()?;
     let identity = repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?.text();
     let email = identity.split(['<', '>']).nth(1).unwrap_or_default();
+    let is_apart = !repo.is_ancestor(head, tip)?;
     let list = repo
         .git(["rev-list", "--topo-order", "--min-parents=1", "--max-parents=1", "-F", "-i"])
         .args([format!("--committer=<{email}>"), format!("--max-age={}", task.created.0.unix_timestamp())])
         .arg(head.to_string())
-        .args((!repo.is_ancestor(head, tip)?).then(|| format!("^{tip}")));
+        .args(is_apart.then(|| format!("^{tip}")));
     let mut own = Vec::new();
     for commit in list.run()?.text().lines() {
         let commit = commit.parse()?;
-        if !Trailers::find_all(&repo.message_of(commit)?).is_empty() || repo.read_note(commit)?.is_some() {
+        let is_proven =
+            !Trailers::find_all(&repo.message_of(commit)?).is_empty() || repo.read_note(commit)?.is_some();
+        // An earlier `close` put a copy on the branch, and left no mark here.
+        if is_proven || is_apart && repo.is_merged(commit, tip)? {
             break;
         }
         own.extend(repo.parent_of(commit)?.map(|parent| (commit, parent)));

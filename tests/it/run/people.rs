@@ -166,3 +166,15 @@ fn a_dry_run_moves_no_ref() {
         project.git(&["merge", "-q", "ralph/default"]);
     }
 }
+
+#[test]
+fn a_second_close_at_head_may_change_what_the_first_landed() {
+    let project = Project::with_agent(HONEST);
+    project.ralph(&["run", "-m", "The agent's"]).ok();
+    for id in [project.add(&["First"]), project.add(&["Second"])] {
+        project.write("work", &id);
+        project.commit("Mine");
+        project.ralph(&["close", &id]).ok();
+        assert_eq!(project.git(&["show", "ralph/default:work"]), id);
+    }
+}
