@@ -3,8 +3,9 @@
 use std::{
     ffi::{OsStr, OsString},
     fs::File,
-    os::unix::fs::MetadataExt,
+    os::unix::{fs::MetadataExt, process::CommandExt},
     path::{self, Path, PathBuf},
+    process::{Command, Stdio},
     sync::LazyLock,
 };
 
@@ -47,7 +48,9 @@ impl Confinement {
     /// Whether bubblewrap is installed and may make namespaces here.
     pub fn bubblewrap_works() -> bool {
         static WORKS: LazyLock<bool> = LazyLock::new(|| {
-            bubblewrap(&[]).args(["/bin/sh", "-c", ":"]).output().is_ok_and(|output| output.succeeded())
+            let mut trial = bubblewrap(&[], &["/bin/sh", "-c", ":"]);
+            let ended = trial.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
+            ended.is_ok_and(|ended| ended.success())
         });
         *WORKS
     }
@@ -69,16 +72,20 @@ pub(super) fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
     Ok(Job { program: outer.program, args: outer.args, dir: dir.into(), env })
 }
 
-/// The program that follows becomes process 1 in there. Nothing inside can stop or kill that one, and
-/// when it ends the kernel kills the rest.
-pub(super) fn bubblewrap(mounts: &[Mount]) -> Cmd {
+/// The program becomes process 1 in there. Nothing inside can stop or kill that one, and when it ends
+/// the kernel kills the rest.
+pub(super) fn bubblewrap(mounts: &[Mount], program: &[&str]) -> Command {
     let base = Cmd::new(&*BUBBLEWRAP)
         .args(["--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc", "--chdir", "/"])
         // Root would otherwise keep the right to undo the mounts, and to take over the watchdog.
         .args(["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE"]);
-    mounts.iter().fold(base, |cmd, mount| {
+    let mounted = mounts.iter().fold(base, |cmd, mount| {
         cmd.arg(if mount.writable { "--bind" } else { "--ro-bind-try" }).args([&mount.source, &mount.target])
-    })
+    });
+    let mut command = mounted.args(program).command();
+    // Out of reach of Ctrl-C: if bubblewrap dies as it starts, its child waits for it for ever.
+    command.process_group(0);
+    command
 }
 
 /// A mount as it was made. It stays with the file that it was made from, so it no longer protects a

@@ -1,6 +1,6 @@
 //! The runner's end of a [watchdog](super::watchdog), and keeping one from job to job.
 //!
-//! Making a sandbox takes longer than many a job does, so a worktree keeps its watchdog.
+//! Making a sandbox takes longer than many a job does, so a slot keeps its watchdog.
 
 use std::{
     fmt,
@@ -16,7 +16,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, kill_process};
+use rustix::process::{Pid, kill_process, kill_process_group};
 
 use super::{
     Confinement, Mount, Scope, Signal,
@@ -109,8 +109,12 @@ impl Leash {
     pub fn kill_job(&mut self) {
         self.is_cut = true;
         let _ = self.socket.shutdown(Shutdown::Write);
-        // The job may have stopped it.
-        let _ = self.child.as_ref().map(|child| kill_process(Pid::from_child(child), Signal::CONT));
+        let _ = self.child.as_ref().map(Pid::from_child).map(|child| match self.mounted {
+            // Bubblewrap may be stuck. A watchdog that has started has left its group.
+            Some(_) => kill_process_group(child, Signal::KILL),
+            // The job may have stopped it.
+            None => kill_process(child, Signal::CONT),
+        });
     }
 
     /// The job's exit code, or `None` if the watchdog was killed, which leaves its work to us.

@@ -44,8 +44,8 @@ pub(super) fn as_watchdog(scope: &Scope, mark: &str) -> io::Result<Command> {
     let mut command;
     if scope.confinement == Confinement::Bubblewrap {
         // No path to this binary is sure to hold in there, so it is started from an open file.
-        command = bubblewrap(&scope.mounts).arg("/proc/self/fd/1").command();
-        command.stdout(File::open(program()?)?).process_group(0);
+        command = bubblewrap(&scope.mounts, &["/proc/self/fd/1"]);
+        command.stdout(File::open(program()?)?);
     } else {
         command = Command::new(program()?);
         command.arg0("ralph").stdout(Stdio::null());
