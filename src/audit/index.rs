@@ -171,7 +171,7 @@ impl Index {
 /// The commits of a person who closed a task where they stood. They have no trailers.
 /// `None` if they are not in this clone.
 pub fn own_commits(repo: &Repo, attempt: &Attempt) -> Result<Option<Vec<Oid>>> {
-    let is_in_place = |commit: &Oid| attempt.agent == "person" && attempt.snapshot == Some(*commit);
+    let is_in_place = |commit: &Oid| attempt.is_by_person() && attempt.snapshot == Some(*commit);
     match attempt.commit.filter(is_in_place) {
         None => Ok(Some(Vec::new())),
         Some(last) if !repo.has(last) || !repo.has(attempt.start) => Ok(None),

@@ -28,8 +28,6 @@ use crate::{
 pub(super) const REPORT_FILE: &str = "report.json";
 /// The record so far, for recovery. The leading dot keeps it out of the log.
 pub(super) const DRAFT_FILE: &str = ".attempt.json";
-/// Stands for the agent in the record of a person's attempt.
-pub(super) const PERSON: &str = "person";
 
 pub(super) struct Attempt<'a> {
     pub lane: &'a Lane,

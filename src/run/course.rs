@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::attempt::{PERSON, REPORT_FILE};
+use super::attempt::REPORT_FILE;
 use crate::{
     agent::Report,
     config::Settings,
@@ -111,7 +111,7 @@ impl Course {
     pub fn by_hand(view: &View, task: &Task, start: Oid) -> Result<Self> {
         let (repo, attempts) = (view.store().repo(), view.attempts(task.id)?);
         let (role, mut previous) = (RoleName::default(), latest(unlanded(&attempts)));
-        if let Some(last) = previous.as_mut().filter(|last| last.agent != PERSON && repo.has(last.start)) {
+        if let Some(last) = previous.as_mut().filter(|last| !last.is_by_person() && repo.has(last.start)) {
             if last.role.as_str() == TESTER {
                 last.role = role.clone();
             } else if has_red(unlanded(&attempts)) {
@@ -159,7 +159,7 @@ fn unlanded(attempts: &[Attempt]) -> &[Attempt] {
 
 /// The last of these attempts, passing over a person's `close` that had nothing to show.
 fn latest(unlanded: &[Attempt]) -> Option<Attempt> {
-    unlanded.iter().rfind(|it| it.agent != PERSON || it.outcome != Outcome::NoChange).cloned()
+    unlanded.iter().rfind(|it| !it.is_by_person() || it.outcome != Outcome::NoChange).cloned()
 }
 
 /// What an agent had done when it split its task. The parent ends with its subtasks, so this must

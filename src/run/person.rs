@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Options, Runner,
-    attempt::{Attempt, Ended, PERSON},
+    attempt::{Attempt, Ended},
     beside::open,
     candidate::Candidate,
     course::{Course, Part},
@@ -170,7 +170,8 @@ pub fn force(runner: &Runner, task: &Task, reason: &str) -> Result<Closing> {
         let task = txn.task(task.id)?;
         require_free(runner, &task)?;
         let mut record = record::Attempt::blank(&task, task.role.clone(), head)?;
-        (record.agent, record.outcome, record.reason) = (PERSON.into(), Outcome::Forced, Some(reason.into()));
+        (record.agent, record.outcome, record.reason) =
+            (record::Attempt::PERSON.into(), Outcome::Forced, Some(reason.into()));
         txn.put(&record)?;
         let closed = Closed {
             closed_by: ClosedBy::Force,
@@ -188,7 +189,7 @@ fn by_hand<'a>(lane: &'a Lane, task: &Task, start: Oid) -> Result<Attempt<'a>> {
     let course = Course::by_hand(&lane.store().read()?, task, start)?;
     let mut attempt = Attempt::new(lane, task.clone(), course, worktree_name(task))?;
     attempt.claim.by_person = true;
-    attempt.record.agent = PERSON.into();
+    attempt.record.agent = record::Attempt::PERSON.into();
     Ok(attempt)
 }
 

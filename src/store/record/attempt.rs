@@ -46,7 +46,7 @@ pub struct Attempt {
     pub id: AttemptId,
     pub feature: FeatureName,
     pub role: RoleName,
-    /// The agent's name, or `person`.
+    /// The agent's name, or [`Self::PERSON`].
     pub agent: String,
     /// The model that served the call, where the agent says; else the one asked for.
     pub model: Option<String>,
@@ -79,6 +79,13 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Stands for the agent where a person did the work.
+    pub const PERSON: &str = "person";
+
+    pub fn is_by_person(&self) -> bool {
+        self.agent == Self::PERSON
+    }
+
     /// A task's next attempt, in which nothing has happened yet.
     pub fn blank(task: &Task, role: RoleName, start: Oid) -> anyhow::Result<Self> {
         let now = Time::now();

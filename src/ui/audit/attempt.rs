@@ -24,8 +24,7 @@ use crate::{
 pub fn show(ui: &Ui, view: &View, attempt: &Attempt) -> Result<()> {
     let dossier = Dossier::of(&Trail::open(view)?, attempt)?;
     paged(ui, view.store().repo(), &dossier, |out| write(out, &dossier))?;
-    if dossier.prompt.is_none() && attempt.agent != "person" && view.store().log_files(attempt.id)?.is_empty()
-    {
+    if dossier.prompt.is_none() && !attempt.is_by_person() && view.store().log_files(attempt.id)?.is_empty() {
         ui.hint(
             "its log is not in this clone; `git ralph sync --logs`, where it ran and then here, brings it",
         );

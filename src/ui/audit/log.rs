@@ -10,7 +10,7 @@ use crate::{
         Link, Standing,
         log::{Entry, Logged},
     },
-    store::record::{Outcome, Proof},
+    store::record::{Attempt, Outcome, Proof},
     ui::text,
 };
 
@@ -135,7 +135,7 @@ pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {
     }
     logged.verdict.map(|verdict| fact(out, "verdict", verdict)).transpose()?;
     let place = logged.feature.as_ref().map(|feature| format!(" in {feature}")).unwrap_or_default();
-    if logged.agent.as_deref() == Some("person") {
+    if logged.agent.as_deref() == Some(Attempt::PERSON) {
         fact(out, "by", format_args!("a person{place}"))?;
     } else {
         let agent = logged.agent.as_deref().map(|agent| format!(" through {}", text::line(agent)));
