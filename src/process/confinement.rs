@@ -3,7 +3,8 @@
 use std::{
     ffi::{OsStr, OsString},
     fs::File,
-    os::unix::{fs::MetadataExt, process::CommandExt},
+    io,
+    os::unix::fs::MetadataExt,
     path::{self, Path, PathBuf},
     process::{Command, Stdio},
     sync::LazyLock,
@@ -11,7 +12,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Cmd, Scope, job::Job};
+use super::{Cmd, Scope, job::Job, myself::in_new_session};
 use crate::error::Problem;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -48,9 +49,10 @@ impl Confinement {
     /// Whether bubblewrap is installed and may make namespaces here.
     pub fn bubblewrap_works() -> bool {
         static WORKS: LazyLock<bool> = LazyLock::new(|| {
-            let mut trial = bubblewrap(&[], &["/bin/sh", "-c", ":"]);
-            let ended = trial.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status();
-            ended.is_ok_and(|ended| ended.success())
+            let run = |mut trial: Command| {
+                trial.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status()
+            };
+            bubblewrap(&[], &["/bin/sh", "-c", ":"]).and_then(run).is_ok_and(|ended| ended.success())
         });
         *WORKS
     }
@@ -74,7 +76,7 @@ pub(super) fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
 
 /// The program becomes process 1 in there. Nothing inside can stop or kill that one, and when it ends
 /// the kernel kills the rest.
-pub(super) fn bubblewrap(mounts: &[Mount], program: &[&str]) -> Command {
+pub(super) fn bubblewrap(mounts: &[Mount], program: &[&str]) -> io::Result<Command> {
     let base = Cmd::new(&*BUBBLEWRAP)
         .args(["--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc", "--chdir", "/"])
         // Root would otherwise keep the right to undo the mounts, and to take over the watchdog.
@@ -82,10 +84,8 @@ pub(super) fn bubblewrap(mounts: &[Mount], program: &[&str]) -> Command {
     let mounted = mounts.iter().fold(base, |cmd, mount| {
         cmd.arg(if mount.writable { "--bind" } else { "--ro-bind-try" }).args([&mount.source, &mount.target])
     });
-    let mut command = mounted.args(program).command();
-    // Out of reach of Ctrl-C: if bubblewrap dies as it starts, its child waits for it for ever.
-    command.process_group(0);
-    command
+    // If Ctrl-C ended bubblewrap as it starts, its child would wait for it for ever.
+    in_new_session(&mounted.args(program))
 }
 
 /// A mount as it was made. It stays with the file that it was made from, so it no longer protects a

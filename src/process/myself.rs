@@ -44,7 +44,7 @@ pub(super) fn as_watchdog(scope: &Scope, mark: &str) -> io::Result<Command> {
     let mut command;
     if scope.confinement == Confinement::Bubblewrap {
         // No path to this binary is sure to hold in there, so it is started from an open file.
-        command = bubblewrap(&scope.mounts, &["/proc/self/fd/1"]);
+        command = bubblewrap(&scope.mounts, &["/proc/self/fd/1"])?;
         command.stdout(File::open(program()?)?);
     } else {
         command = Command::new(program()?);
@@ -89,13 +89,19 @@ fn become_job(mut args: impl Iterator<Item = OsString>) -> Result<()> {
     Err(Command::new(&program).args(args).exec()).with_context(|| Cmd::new(program).cannot_start())
 }
 
+/// The command, out of reach of the terminal. A process group of its own would not do: Ctrl-Z can stop a
+/// child just as it moves there, where `fg` does not wake it, and starting it would never return.
+pub(super) fn in_new_session(cmd: &Cmd) -> io::Result<Command> {
+    let first = Cmd { dir: cmd.dir.clone(), env: cmd.env.clone(), ..Cmd::new(program()?) };
+    Ok(first.arg(DETACH).arg(&cmd.program).args(&cmd.args).command())
+}
+
 /// Start a command that outlives this process and its terminal, and return its process id. Its
 /// output replaces the contents of `log`.
 pub fn detach(cmd: &Cmd, log: &Path) -> Result<u32> {
     let file = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log));
     let file = file.with_context(|| format!("cannot write the log '{}'", log.display()))?;
-    let first = Cmd { dir: cmd.dir.clone(), env: cmd.env.clone(), ..Cmd::new(program()?) };
-    let mut command = first.arg(DETACH).arg(&cmd.program).args(&cmd.args).command();
+    let mut command = in_new_session(cmd)?;
     let child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn();
     let mut child = child.with_context(|| cmd.cannot_start())?;
     let pid = child.id();

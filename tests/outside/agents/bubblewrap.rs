@@ -6,8 +6,9 @@ use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::Project;
 
 fn confined(project: &Project) -> Scope {
+    let scope = Scope { confinement: Confinement::Bubblewrap, ..scope_of(project) };
     assert!(Confinement::bubblewrap_works());
-    Scope { confinement: Confinement::Bubblewrap, ..scope_of(project) }
+    scope
 }
 
 #[test]
@@ -82,6 +83,23 @@ fn a_sandbox_that_cannot_be_made_is_an_error_and_no_failed_job() {
 
 #[test]
 fn no_descendant_outlives_a_confined_attempt() {
-    assert!(Confinement::bubblewrap_works());
-    super::outliving::check(&Project::with_agent("true"));
+    let project = Project::with_agent("true");
+    confined(&project);
+    super::outliving::check(&project);
+}
+
+#[test]
+fn bubblewrap_itself_is_out_of_the_terminals_reach() {
+    let project = Project::with_agent("echo 1 > work");
+    let real = project.run("sh", &["-c", "command -v bwrap"]).ok().out();
+    let (ids, log) = ("$$ $(cut -d' ' -f6 /proc/$$/stat)", project.scratch("home/sessions"));
+    project
+        .write("../bin/bwrap", &format!("#!/bin/sh\necho {ids} >> {}\nexec {real} \"$@\"\n", log.display()));
+    let path = [project.scratch("bin").as_os_str(), &project.env["PATH"]].join(":".as_ref());
+    project.with_env("PATH", path).ralph(&["run", "-m", "Do it"]).ok();
+    let started = project.marked("sessions");
+    assert!(started.len() > 1);
+    for (process, session) in started.iter().map(|line| line.split_once(' ').unwrap()) {
+        assert_eq!(process, session);
+    }
 }
