@@ -3,9 +3,9 @@
 //! Git is asked once for the identity and the settings, since gix sees neither `git -c` nor the system
 //! file of every installation. It makes the commit too if it must be signed or has another encoding.
 
-use std::{env, ffi::OsStr, os::unix::ffi::OsStrExt};
+use std::{env, ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use gix::{
     actor::{Signature, SignatureRef},
     bstr::BStr,
@@ -17,6 +17,7 @@ use super::Repo;
 use crate::{
     error::{Hint, Problem},
     hash::Oid,
+    process::Cmd,
 };
 
 pub(super) struct Committer {
@@ -84,8 +85,9 @@ impl Repo {
                 .env("GIT_AUTHOR_NAME", OsStr::from_bytes(&author.name))
                 .env("GIT_AUTHOR_EMAIL", OsStr::from_bytes(&author.email))
                 .env("GIT_AUTHOR_DATE", format!("@{}", author.time.to_str(&mut TimeBuf::default())));
-            let made = commit.input(message).run();
-            return made.hint("the work is kept; mend this, then `git ralph run`")?.text().parse();
+            return self
+                .commit_through_git(commit, message)
+                .hint("the work is kept; mend this, then `git ralph run`");
         }
         let commit = gix::objs::Commit {
             tree: tree.0,
@@ -97,5 +99,14 @@ impl Repo {
             extra_headers: Vec::new(),
         };
         Ok(self.gix().write_object(commit)?.into())
+    }
+
+    fn commit_through_git(&self, commit: Cmd, message: &[u8]) -> Result<Oid> {
+        let file = tempfile::NamedTempFile::new()?;
+        fs::write(&file, message)?;
+        let made = commit.arg("-F").arg(file.path()).output_within(&self.signing_patience())?;
+        let made = made.context("the commit was not signed in time; the key may be locked")?;
+        ensure!(made.succeeded(), "git refused the commit: {}", made.stderr);
+        made.text().parse()
     }
 }

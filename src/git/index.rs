@@ -33,7 +33,8 @@ impl Worktree {
                 other => Ok(other),
             });
             let added = added.unwrap_or_else(Ok)?;
-            ensure!(added.code.is_some(), "'{add}' was killed");
+            // With any other code it has staged nothing.
+            ensure!(matches!(added.code, Some(0 | 1)), "'git add' failed: {}", added.stderr);
             let mut index = self.index()?;
             if !self.stop_overlooking(&mut index)? {
                 let complaint =

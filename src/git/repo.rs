@@ -5,6 +5,7 @@ use std::{
     fs::{self, File},
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ use super::{
 use crate::{
     error::Problem,
     hash::{Digest, Oid},
-    process::Cmd,
+    process::{Cancel, Cmd, Patience},
 };
 
 /// Enough for the trees and records that one attempt reads over and over.
@@ -35,6 +36,7 @@ struct Shared {
     checkout: Option<PathBuf>,
     reftable: bool,
     committer: OnceLock<Committer>,
+    signing: OnceLock<Patience>,
 }
 
 impl Repo {
@@ -71,6 +73,7 @@ impl Repo {
             checkout: local.workdir().map(Path::canonicalize).transpose()?,
             reftable: storage == "reftable",
             committer: OnceLock::new(),
+            signing: OnceLock::new(),
             gix,
             per_thread,
         })))
@@ -106,6 +109,15 @@ impl Repo {
         }
         let found = Committer::ask(self)?;
         Ok(self.0.committer.get_or_init(|| found))
+    }
+
+    /// From here on nobody may be there to unlock a key, so a signature is not waited for without end.
+    pub fn limit_signing(&self, patience: Patience) {
+        self.0.signing.get_or_init(|| patience);
+    }
+
+    pub(super) fn signing_patience(&self) -> Patience {
+        self.0.signing.get().cloned().unwrap_or(Patience { limit: Duration::MAX, hurry: Cancel::default() })
     }
 
     /// Where this clone's worktrees, live output and caches are. It may not exist yet.

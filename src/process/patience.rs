@@ -1,4 +1,4 @@
-//! Running a program that we trust, but that may wait for ever on another machine.
+//! Running a program that we trust, but that may wait for ever on another machine or on a person.
 //!
 //! Unlike a supervised job it keeps the terminal, where it may ask for a password, and what it leaves
 //! running on purpose, such as a shared ssh connection, lives on.

@@ -10,9 +10,11 @@ use super::{
     lane::Lane,
     lease::Lease,
     watch::Tampered,
+    workspace::Unsaved,
 };
 use crate::{
     agent::Report,
+    error::Hint,
     files,
     files::remove_all,
     gate::{Cancelled, Objection},
@@ -133,6 +135,12 @@ impl<'a> Attempt<'a> {
             Err(Ok(objection)) => return self.fail(objection),
             // It may be on the branch already, which is for recovery to find out.
             Err(Err(error)) if self.record.outcome == Outcome::Proven => return Err(error),
+            // While the task is claimed nothing touches its worktree, and recovery tries again.
+            Err(Err(error))
+                if error.is::<Unsaved>() && !self.claim.by_person && self.record.snapshot.is_none() =>
+            {
+                return Err(error).hint("mend this, and `git ralph run` takes the work up");
+            }
             Err(Err(error)) => error,
         };
         if error.is::<Tampered>() {

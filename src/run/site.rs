@@ -20,7 +20,7 @@ use crate::{
     git::Repo,
     graph::FeatureName,
     hash::Oid,
-    process::{Confinement, Mount, Scope},
+    process::{Confinement, Mount, Patience, Scope},
 };
 
 /// Each slot may listen on this many ports, from `RALPH_PORT` up.
@@ -64,6 +64,7 @@ impl Site {
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
         let ours = dir.parent().unwrap_or(&dir);
+        runner.repo.limit_signing(Patience { limit: settings.gate_timeout, hurry: runner.cancel.clone() });
         let user_config = user_config(&runner.repo);
         let existing =
             user_config.iter().filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file());

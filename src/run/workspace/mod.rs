@@ -10,8 +10,9 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use setup::SetUp;
+pub(super) use snapshot::Unsaved;
 
 use super::site::Site;
 use crate::{
@@ -33,10 +34,19 @@ pub(super) struct Workspace {
     set_up: Option<SetUp>,
     /// The tree that the index and the files are known to hold.
     holds: Option<Oid>,
-    /// Nothing has run in it since untracked files were last removed.
-    is_clean: bool,
-    has_unsaved_work: bool,
+    condition: Condition,
     pub kennel: Kennel,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Condition {
+    /// Nothing has run in it since untracked files were last removed.
+    Clean,
+    Used,
+    /// An agent has run in it, and no snapshot has been taken since.
+    Unsaved,
+    /// The snapshot had to leave something out.
+    PartlySaved,
 }
 
 impl Workspace {
@@ -53,8 +63,7 @@ impl Workspace {
             slot,
             stack: site.stack(commit)?,
             holds: None,
-            is_clean: false,
-            has_unsaved_work: false,
+            condition: Condition::Used,
             kennel: Kennel::default(),
         }))
     }
@@ -66,7 +75,8 @@ impl Workspace {
         remove_all(&site.dir.join(format!("{name}.side")))?;
         Worktree::create(site.repo(), &site.dir.join(name), commit)?;
         let made = Self::find(site, name, slot, commit)?.context("a new worktree vanished")?;
-        Ok(Self { is_clean: site.repo().entry(commit, ".gitmodules")?.is_none(), ..made })
+        let has_submodules = site.repo().entry(commit, ".gitmodules")?.is_some();
+        Ok(Self { condition: if has_submodules { Condition::Used } else { Condition::Clean }, ..made })
     }
 
     pub fn remove(self) -> Result<()> {
@@ -90,6 +100,7 @@ impl Workspace {
 
     /// Make it a clean checkout of `commit`, with set-up done.
     pub fn prepare(&mut self, commit: Oid) -> Result<()> {
+        ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
         self.stack = self.site.stack(commit)?;
         let must_set_up = self.must_set_up(commit)?;
         if must_set_up {
@@ -97,7 +108,7 @@ impl Workspace {
         }
         empty(&self.scratch())?;
         self.check_out(commit)?;
-        if must_set_up || !self.is_clean {
+        if must_set_up || self.condition != Condition::Clean {
             self.clean()?;
         }
         for path in &self.site.included {
@@ -108,14 +119,15 @@ impl Workspace {
 
     /// Whether it has been used, and holds no work that a snapshot has yet to save.
     pub fn is_spent(&self) -> bool {
-        !self.is_clean && !self.has_unsaved_work
+        self.condition == Condition::Used
     }
 
     /// Remove untracked files, but for those that are kept.
     pub fn clean(&mut self) -> Result<()> {
         self.worktree.clean(&self.kept())?;
         // A submodule that the next commit lacks would be left behind as untracked.
-        self.is_clean = !self.worktree.path().join(".gitmodules").exists();
+        let has_submodules = self.worktree.path().join(".gitmodules").exists();
+        self.condition = if has_submodules { Condition::Used } else { Condition::Clean };
         Ok(())
     }
 
@@ -144,7 +156,7 @@ impl Workspace {
             scope.env.extend_from_slice(site.env_without_agent());
             job(worktree, scope, shadow)
         });
-        self.has_unsaved_work = false;
+        self.condition = Condition::Used;
         result
     }
 
@@ -152,7 +164,7 @@ impl Workspace {
         &mut self,
         job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>,
     ) -> Result<T> {
-        (self.holds, self.is_clean, self.has_unsaved_work) = (None, false, true);
+        (self.holds, self.condition) = (None, Condition::Unsaved);
         let mut scope = self.site.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
         scope.kennel = self.kennel.clone();
         let shadow = match scope.confinement {

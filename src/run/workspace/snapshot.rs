@@ -1,17 +1,33 @@
 //! Saving all that was done in a worktree, and nothing that is no part of the work.
 
-use std::{fs, path::PathBuf};
+use std::{fmt, fs, path::PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
-use super::Workspace;
+use super::{Condition, Workspace};
 use crate::{git::Entry, hash::Oid};
+
+/// Marks an error after which the work is in this worktree and nowhere else.
+#[derive(Debug)]
+pub(in crate::run) struct Unsaved(pub PathBuf);
+
+impl fmt::Display for Unsaved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the work in '{}' cannot be saved yet, and stays there", self.0.display())
+    }
+}
 
 impl Workspace {
     /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
     /// The second value tells of work that it could not take.
     pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
+        let (snapshot, complaint) = self.save(start).with_context(|| Unsaved(self.worktree.path().into()))?;
+        self.condition = if complaint.is_some() { Condition::PartlySaved } else { Condition::Used };
+        Ok((snapshot, complaint))
+    }
+
+    fn save(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
         // Git does not sync the index, so a power cut can leave it unreadable.
         let afresh = |_| self.worktree.unstage(start).and_then(|()| self.stage(start));
         let (mut staged, complaint) = self.stage(start).or_else(afresh)?;
@@ -21,7 +37,7 @@ impl Workspace {
             self.worktree.unstage(start)?;
             staged = self.stage(start)?.0;
         }
-        (self.holds, self.has_unsaved_work) = (complaint.is_none().then_some(staged), complaint.is_some());
+        self.holds = complaint.is_none().then_some(staged);
         // A changed .gitignore must not be able to get `.env` committed.
         let repo = self.site.repo();
         let added = if self.site.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };

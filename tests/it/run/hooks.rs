@@ -124,3 +124,22 @@ fn hooks_and_signing_that_only_the_command_line_asks_for_apply() {
     project.config("gpg.program", "false");
     project.run("git", &["-c", "commit.gpgSign", "ralph", "run"]).exits(1).says("gpg");
 }
+
+#[test]
+fn a_signature_that_never_comes_stops_the_run_with_the_work_kept() {
+    let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
+    let signer = project.scratch("sign");
+    project.write(&signer, "#!/bin/sh\nexec sleep 600\n");
+    project.config("gpg.program", signer.to_str().unwrap());
+    project.ralph(&["run", "-m", "First"]).ok();
+    project.config("commit.gpgSign", "true");
+    // The tip has its proof, so no gate runs under this limit.
+    project
+        .with_env("RALPH_GATE_TIMEOUT", "1s")
+        .ralph(&["run", "-m", "Second"])
+        .exits(1)
+        .says("not signed in time");
+    project.config("commit.gpgSign", "false");
+    project.ralph(&["run"]).ok();
+    assert_eq!((project.landed().len(), project.marked("calls").len()), (2, 2));
+}

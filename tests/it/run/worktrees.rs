@@ -208,3 +208,20 @@ fn what_git_add_would_refuse_or_pass_over_still_lands() {
         assert_eq!(project.git(&["show", "ralph/default:sub/work"]), "1", "{after}");
     }
 }
+
+#[test]
+fn work_that_git_cannot_stage_waits_in_its_worktree() {
+    let project = Project::with(&[(".gitattributes", "*.bin filter=broken\n")]);
+    project.config("ralph.gate", "true");
+    project.config("filter.broken.required", "true");
+    project.agent("test $RALPH_ATTEMPT = 2 || { echo 1 > $RALPH_TASK.bin; echo precious > $RALPH_TASK; }");
+    let ids = [project.add(&["A"]), project.add(&["B"])];
+    for _ in 0..2 {
+        project.ralph(&["run"]).exits(1).says("cannot be saved yet").says("filter 'broken'");
+    }
+    project.config("filter.broken.required", "false");
+    project.ralph(&["run"]).ok();
+    for id in ids {
+        assert_eq!(project.git(&["show", &format!("ralph/default:{id}")]), "precious");
+    }
+}
