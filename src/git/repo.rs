@@ -61,7 +61,7 @@ impl Repo {
 
     fn new(gix: gix::ThreadSafeRepository) -> Result<Self> {
         let per_thread = ThreadLocal::new();
-        let local = per_thread.get_or(|| for_thread(&gix));
+        let local = per_thread.get_or(|| gix.to_thread_local());
         let storage = local.config_snapshot().string("extensions.refStorage").unwrap_or("files".into());
         if storage != "files" && storage != "reftable" {
             let unknown = Problem::new(format!("refs that are kept in '{storage}' are not supported"));
@@ -81,7 +81,7 @@ impl Repo {
 
     /// For objects and configuration. Refs must go through this type, since gix cannot see reftable.
     pub fn gix(&self) -> &gix::Repository {
-        self.0.per_thread.get_or(|| for_thread(&self.0.gix))
+        self.0.per_thread.get_or(|| for_worker(&self.0.gix))
     }
 
     /// `git` with these arguments, at the top of the user's checkout.
@@ -187,7 +187,8 @@ impl Repo {
     }
 }
 
-fn for_thread(shared: &gix::ThreadSafeRepository) -> gix::Repository {
+/// The thread that opened the repository has no cache, since a short command reads nothing twice.
+fn for_worker(shared: &gix::ThreadSafeRepository) -> gix::Repository {
     let mut repo = shared.to_thread_local();
     repo.object_cache_size(OBJECT_CACHE);
     repo

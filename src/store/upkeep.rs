@@ -29,7 +29,8 @@ const KEPT: &str = "refs/ralph/kept/";
 /// About 2,000 loose objects, well short of the 6,700 at which git would stop the user to pack them.
 const WRITES_PER_PACK: i64 = 256;
 
-const MAX_PACKS: usize = 12;
+/// A read may search the index of each.
+const MAX_PACKS: usize = 4;
 
 /// Long chains of deltas would slow every read of the index.
 const DELTA_DEPTH: &str = "--depth=8";

@@ -92,3 +92,8 @@ pub fn explain_nothing(ui: &Ui, view: &View, otherwise: &str) {
     ui.hint("`git ralph sync` fetches those of the remote, which `git clone` leaves behind");
     ui.hint("`git ralph add TITLE` adds one, and `git ralph import FILE` a whole plan");
 }
+
+/// Freeing a large graph piece by piece is a measurable part of listing it, and the process is about to end.
+pub fn leave_to_exit<T>(value: T) {
+    std::mem::forget(value);
+}

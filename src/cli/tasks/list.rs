@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use anyhow::Result;
 
-use super::filter::{Filter, explain_nothing};
+use super::filter::{Filter, explain_nothing, leave_to_exit};
 use crate::{
     graph::{Graph, Node, Status},
     ui::Ui,
@@ -73,5 +73,6 @@ pub fn run(Args { all, status, filter }: Args, ui: &Ui) -> Result<()> {
             if wants_ended { "no task matches" } else { "no task matches; `--all` includes ended ones" };
         explain_nothing(ui, &view, nothing);
     }
+    leave_to_exit((graph, view));
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::filter::{Filter, explain_nothing};
+use super::filter::{Filter, explain_nothing, leave_to_exit};
 use crate::ui::Ui;
 
 /// List the tasks that could start now, in the order that a run takes them
@@ -22,5 +22,6 @@ pub fn run(Args { filter }: Args, ui: &Ui) -> Result<()> {
     if !filter.print(ui, &view, &graph, ids)? {
         explain_nothing(ui, &view, "no task is ready; `git ralph list` shows what the others wait for");
     }
+    leave_to_exit((graph, view));
     Ok(())
 }
