@@ -51,7 +51,9 @@ fn a_run_that_cannot_start_says_only_why() {
     project.add(&["Do it"]);
     let ran = project.ralph(&["run", "--agent", "nobody"]).exits(2);
     assert_eq!(ran.stdout, "");
-    let labels: Vec<_> = ran.stderr.lines().map(|line| line.split(' ').next().unwrap()).collect();
+    // Where bubblewrap does not work, every run says so first.
+    let said = ran.stderr.lines().filter(|line| !line.contains("unconfined"));
+    let labels: Vec<_> = said.map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(labels, ["error:", "hint:"], "{}", ran.stderr);
 }
 

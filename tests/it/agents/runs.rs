@@ -60,8 +60,8 @@ fn a_hangup_ends_the_run_unless_it_is_under_nohup() {
     run.signal(Signal::HUP);
     assert_eq!((run.wait().code, brood.alive()), (Some(129), 0));
 
-    project.agent("kill -HUP $(ps -o ppid= -p $PPID) && echo x >work");
-    project.run("nohup", &[BINARY, "run"]).ok();
+    project.agent("kill -HUP $RUNNER && echo x >work");
+    project.run("nohup", &["sh", "-c", "RUNNER=$$ exec \"$0\" run", BINARY]).ok();
     assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
 }
 
