@@ -44,11 +44,14 @@ pub fn map<T: Sync, R: Send>(
     share(items, threads, |share| share.iter().map(&work).collect())
 }
 
-/// Do a chore that mostly waits for the disk while the work goes on. Both must succeed.
-pub fn overlap<T>(chore: impl FnOnce() -> Result<()> + Send, work: impl FnOnce() -> Result<T>) -> Result<T> {
+/// Do a chore that mostly waits, for the disk or for git, while the work goes on. Both must succeed.
+pub fn overlap<C: Send, T>(
+    chore: impl FnOnce() -> Result<C> + Send,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<(C, T)> {
     thread::scope(|scope| {
         let chore = thread::Builder::new().spawn_scoped(scope, chore)?;
         let result = work();
-        chore.join().unwrap_or_else(|panic| panic::resume_unwind(panic)).and(result)
+        Ok((chore.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?, result?))
     })
 }

@@ -68,6 +68,10 @@ impl Repo {
         self.committer().map(drop)
     }
 
+    pub fn committer_email(&self) -> Result<String> {
+        Ok(self.committer()?.committer.email.to_string())
+    }
+
     /// Make a commit as `git commit` does where there is no hook. The author is the user unless given.
     pub fn commit_tree(
         &self,

@@ -185,6 +185,11 @@ impl Repo {
     pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
         Ok(self.gix().write_object(own_commit(tree, parents, 0, message))?.into())
     }
+
+    /// An attempt's work, as one commit on the one that it started from.
+    pub fn write_snapshot(&self, tree: Oid, start: Oid) -> Result<Oid> {
+        self.write_commit(tree, &[start], "Snapshot of an attempt\n")
+    }
 }
 
 /// The thread that opened the repository has no cache, since a short command reads nothing twice.

@@ -85,7 +85,7 @@ impl Attempt<'_> {
             |(path, _): &(String, String)| Ok((path.as_str().into(), repo.entry(start, path.as_str())?));
         let work = repo.edit_tree(snapshot, documents.iter().map(before).collect::<Result<Vec<_>>>()?)?;
         let has_work = work != repo.tree_of(start)?;
-        let as_commit = |tree| repo.write_commit(tree, &[start], "Snapshot of an attempt\n");
+        let as_commit = |tree| repo.write_snapshot(tree, start);
         if has_work {
             let commit = if documents.is_empty() { snapshot } else { as_commit(work)? };
             self.inspect(Candidate { parent, red, commit }, &self.role.access)?;
@@ -255,5 +255,5 @@ fn mended(repo: &Repo, parent: Oid, work: Oid, left: Oid) -> Result<Option<Oid>>
     if edits.is_empty() {
         return Ok(None);
     }
-    repo.write_commit(repo.edit_tree(work, edits)?, &[parent], "Snapshot of an attempt\n").map(Some)
+    repo.write_snapshot(repo.edit_tree(work, edits)?, parent).map(Some)
 }

@@ -36,9 +36,7 @@ pub(super) fn work_at_head(repo: &Repo, task: &Task, tip: Oid) -> Result<(Oid, O
 /// Those that the user has committed since the task was written and that no other task accounts for,
 /// newest first, each with its parent.
 fn own_commits(repo: &Repo, task: &Task, head: Oid, tip: Oid) -> Result<Vec<(Oid, Oid)>> {
-    repo.require_identity()?;
-    let identity = repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?.text();
-    let email = identity.split(['<', '>']).nth(1).unwrap_or_default();
+    let email = repo.committer_email()?;
     let is_apart = !repo.is_ancestor(head, tip)?;
     let list = repo
         .git(["rev-list", "--topo-order", "--min-parents=1", "--max-parents=1", "-F", "-i"])

@@ -78,7 +78,7 @@ impl Attempt<'_> {
                 };
             let failures = lane.site.runner.events.withhold(self.task.id);
             let sync = || lane.repo().sync_commits(candidate.commits());
-            let verdict = overlap(sync, || self.verdict(candidate, &before))?;
+            let ((), verdict) = overlap(sync, || self.verdict(candidate, &before))?;
             if !place.reach_front() {
                 lost = Some(place);
                 continue;
@@ -217,8 +217,8 @@ impl Attempt<'_> {
             }
             txn.put(&record).map(|()| true)
         };
-        let save_log = || store.save_log(id, snapshot, &dir).map(drop);
-        let is_recorded = overlap(save_log, || store.transact(&format!("Prove {id}"), prove))?;
+        let save_log = || store.save_log(id, snapshot, &dir);
+        let (_, is_recorded) = overlap(save_log, || store.transact(&format!("Prove {id}"), prove))?;
         if is_recorded {
             self.record = record;
         }

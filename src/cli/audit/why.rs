@@ -1,6 +1,6 @@
 //! `git ralph why`.
 
-use std::{num::NonZeroUsize, thread};
+use std::num::NonZeroUsize;
 
 use anyhow::{Result, anyhow};
 
@@ -9,6 +9,7 @@ use crate::{
         Trail,
         why::{Line, Origin, Why},
     },
+    threads::overlap,
     ui::{self, Ui},
 };
 
@@ -46,11 +47,10 @@ fn place(text: &str) -> Result<(String, usize)> {
 pub fn run(Args { place: (file, line), revision }: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
     let repo = view.store().repo();
-    let (trail, line) = thread::scope(|scope| {
-        let blame = scope.spawn(|| Line::blame(repo, &file, line, revision.as_deref()));
-        (Trail::open(&view), blame.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-    });
-    let why = Why::of(&trail?, line?)?;
+    // The trail's error goes first, so the blame's is kept as a value.
+    let blame = || Ok(Line::blame(repo, &file, line, revision.as_deref()));
+    let (line, trail) = overlap(blame, || Trail::open(&view))?;
+    let why = Why::of(&trail, line?)?;
     ui.result(&why, |out| ui::audit::attempt::why(out, &why))?;
     match &why.origin {
         Origin::Attempt { logged, .. } if logged.outcome.is_some() => {

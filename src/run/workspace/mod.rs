@@ -49,6 +49,13 @@ enum Condition {
     PartlySaved,
 }
 
+impl Condition {
+    /// A submodule that the next commit lacks would be left behind as untracked.
+    fn with_nothing_untracked(has_submodules: bool) -> Self {
+        if has_submodules { Self::Used } else { Self::Clean }
+    }
+}
+
 impl Workspace {
     /// The worktree called `name`, as it was left, if there is one.
     pub fn find(site: &Arc<Site>, name: &str, slot: usize, commit: Oid) -> Result<Option<Self>> {
@@ -76,7 +83,7 @@ impl Workspace {
         Worktree::create(site.repo(), &site.dir.join(name), commit)?;
         let made = Self::find(site, name, slot, commit)?.context("a new worktree vanished")?;
         let has_submodules = site.repo().entry(commit, ".gitmodules")?.is_some();
-        Ok(Self { condition: if has_submodules { Condition::Used } else { Condition::Clean }, ..made })
+        Ok(Self { condition: Condition::with_nothing_untracked(has_submodules), ..made })
     }
 
     pub fn remove(self) -> Result<()> {
@@ -125,9 +132,8 @@ impl Workspace {
     /// Remove untracked files, but for those that are kept.
     pub fn clean(&mut self) -> Result<()> {
         self.worktree.clean(&self.kept())?;
-        // A submodule that the next commit lacks would be left behind as untracked.
         let has_submodules = self.worktree.path().join(".gitmodules").exists();
-        self.condition = if has_submodules { Condition::Used } else { Condition::Clean };
+        self.condition = Condition::with_nothing_untracked(has_submodules);
         Ok(())
     }
 

@@ -49,7 +49,7 @@ impl Workspace {
         };
         let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
         let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
-        Ok((repo.write_commit(tree, &[start], "Snapshot of an attempt\n")?, complaint))
+        Ok((repo.write_snapshot(tree, start)?, complaint))
     }
 
     /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody
