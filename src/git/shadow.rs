@@ -25,6 +25,10 @@ const COPIED: [&str; 4] = ["config", "packed-refs", "HEAD", "index"];
 /// These start empty.
 const PRIVATE: [&str; 7] = ["objects", "logs", "lfs", "stash", "COMMIT_EDITMSG", "ORIG_HEAD", "FETCH_HEAD"];
 
+/// Another git may replace a file between the listing and the copy. With reftable every write of a ref
+/// does, so slots side by side can trip one try after another.
+const TRIES: usize = 20;
+
 /// Sorted, so that a folder comes before what is in it.
 type Layout = BTreeMap<PathBuf, Part>;
 
@@ -45,8 +49,10 @@ impl<'a> Shadow<'a> {
     /// Build a fresh shadow under `dir`.
     pub fn cast(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
         let shadow = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
-        // The user's own git may replace a file between the listing and the copy, which a second try mends too.
-        despite_permissions(&shadow.dir, || shadow.build())
+        let build = || despite_permissions(&shadow.dir, || shadow.build());
+        (0..TRIES)
+            .find_map(|_| build().ok())
+            .map_or_else(build, Ok)
             .with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
         Ok(shadow)
     }
@@ -70,7 +76,13 @@ impl<'a> Shadow<'a> {
                     let modified = fs::metadata(&original)?.modified()?;
                     fs::copy(original, &copy)?;
                     // Git trusts an index entry only if its file is older than the index.
-                    fs::File::open(copy)?.set_modified(modified)?;
+                    fs::File::open(&copy)?.set_modified(modified)?;
+                    // It sorts after the tables, and may name one that came too late to be copied.
+                    if path.ends_with("reftable/tables.list") {
+                        for table in fs::read_to_string(&copy)?.lines() {
+                            fs::metadata(copy.with_file_name(table))?;
+                        }
+                    }
                 }
             }
         }
