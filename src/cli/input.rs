@@ -31,7 +31,7 @@ pub fn text_or_stdin(argument: String) -> Result<String> {
 
 /// Open a text in git's editor, and save what comes back. If that fails, the user's text is kept.
 pub fn edit_text<T>(repo: &Repo, name: &str, text: &str, save: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-    let editor = repo.git(["var", "GIT_EDITOR"]).run().hint("set EDITOR or `git config core.editor`")?.text();
+    let editor = repo.editor().hint("set EDITOR or `git config core.editor`")?;
     let mut file = tempfile::Builder::new().prefix(&format!("ralph-{name}-")).suffix(".md").tempfile()?;
     fs::write(&file, text)?;
     let edited = || {

@@ -8,6 +8,12 @@ use crate::hash::Oid;
 const PREFIXES: [&str; 3] = ["refs/ralph/waiting/", "refs/heads/ralph/", "refs/remotes/"];
 
 impl Repo {
+    /// The full names of the local branches that have a commit.
+    pub fn branches_containing(&self, commit: Oid) -> Result<Vec<String>> {
+        let list = ["for-each-ref", "--format=%(refname)", "refs/heads", "--contains", &commit.to_string()];
+        Ok(self.git(list).run()?.text().lines().map(Into::into).collect())
+    }
+
     /// Git's own `--glob` would read every ref to find these, and there is one for each attempt's log.
     pub fn feature_tips(&self) -> Result<Vec<Oid>> {
         let mut found = Vec::new();

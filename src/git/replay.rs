@@ -85,17 +85,6 @@ impl Repo {
         .map(Ok)
     }
 
-    /// The commits that `tip` has and the `others` lack, oldest first, without merges.
-    pub fn commits_between(&self, others: &[Oid], tip: Oid) -> Result<Vec<Oid>> {
-        let list = self.git(["rev-list", "--reverse", "--topo-order", "--no-merges", &tip.to_string()]);
-        list.args(others.iter().map(|other| format!("^{other}")))
-            .run()?
-            .text()
-            .lines()
-            .map(str::parse)
-            .collect()
-    }
-
     /// Whether all that `tip` changed has reached `into`, by a merge, a rebase or a squash.
     pub fn is_merged(&self, tip: Oid, into: Oid) -> Result<bool> {
         if self.is_ancestor(tip, into)? {
@@ -116,10 +105,5 @@ impl Repo {
             }
         }
         Ok(false)
-    }
-
-    pub fn merge_base(&self, one: Oid, other: Oid) -> Result<Option<Oid>> {
-        let output = self.git(["merge-base", &one.to_string(), &other.to_string()]).output()?;
-        output.succeeded().then(|| output.text().parse()).transpose()
     }
 }

@@ -157,13 +157,6 @@ impl Repo {
         Ok(file)
     }
 
-    /// The commit that a revision typed by a person names.
-    pub fn resolve(&self, revision: &str) -> Result<Option<Oid>> {
-        let commit = format!("{revision}^{{commit}}");
-        let output = self.git(["rev-parse", "--verify", "--quiet", "--end-of-options", &commit]).output()?;
-        output.succeeded().then(|| output.text().parse()).transpose()
-    }
-
     pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
         Ok(ancestor == of || self.has(ancestor) && twice(|| self.gix().is_ancestor(ancestor, of))?)
     }

@@ -38,14 +38,8 @@ pub(super) fn work_at_head(repo: &Repo, task: &Task, tip: Oid) -> Result<(Oid, O
 fn own_commits(repo: &Repo, task: &Task, head: Oid, tip: Oid) -> Result<Vec<(Oid, Oid)>> {
     let email = repo.committer_email()?;
     let is_apart = !repo.is_ancestor(head, tip)?;
-    let list = repo
-        .git(["rev-list", "--topo-order", "--min-parents=1", "--max-parents=1", "-F", "-i"])
-        .args([format!("--committer=<{email}>"), format!("--max-age={}", task.created.0.unix_timestamp())])
-        .arg(head.to_string())
-        .args(is_apart.then(|| format!("^{tip}")));
     let mut own = Vec::new();
-    for commit in list.run()?.text().lines() {
-        let commit = commit.parse()?;
+    for commit in repo.committed_by(&email, task.created, is_apart.then_some(tip).as_slice(), head)? {
         let is_proven =
             !Trailers::find_all(&repo.message_of(commit)?).is_empty() || repo.read_note(commit)?.is_some();
         // An earlier `close` put a copy on the branch, and left no mark here.

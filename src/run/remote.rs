@@ -52,7 +52,7 @@ impl Swap {
 impl Remote {
     /// Once `hurry` is cancelled, a remote that is away is no longer waited for.
     pub fn new(runner: &Runner, name: &str, settings: &Settings, hurry: Cancel) -> Result<Arc<Self>> {
-        if name.starts_with('-') || !runner.repo.git(["remote", "get-url", name]).output()?.succeeded() {
+        if !runner.repo.has_remote(name)? {
             return Err(Problem::usage(format!("there is no remote named '{name}'"))
                 .hint("see `git remote -v`")
                 .into());
@@ -102,9 +102,7 @@ impl Remote {
                 if repo.is_merged(theirs, ours)? {
                     return Ok(());
                 }
-                let having = repo.git(["for-each-ref", "--format=%(refname)", "refs/heads", "--contains"]);
-                let having = having.arg(ours.to_string()).run()?.text();
-                if having.lines().all(|name| name == branch.feature.branch_ref()) {
+                if repo.branches_containing(ours)?.iter().all(|name| *name == branch.feature.branch_ref()) {
                     let (name, remote) = (branch.feature.branch(), &self.line.name);
                     let diverged = Problem::new(format!("'{name}' here and on '{remote}' have diverged"));
                     return Err(diverged.hint(format!("git rebase {remote}/{name} {name}")).into());

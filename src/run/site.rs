@@ -188,7 +188,5 @@ fn included(repo: &Repo) -> Result<Vec<String>> {
     if !repo.checkout().is_some_and(|top| top.join(INCLUDE_FILE).is_file()) {
         return Ok(Vec::new());
     }
-    let list = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-from", INCLUDE_FILE];
-    let named = repo.git(list).run()?.stdout;
-    Ok(repo.git(["check-ignore", "-z", "--stdin"]).input(named).output()?.records())
+    repo.ignored_files_named_in(INCLUDE_FILE)
 }

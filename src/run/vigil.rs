@@ -32,7 +32,7 @@ pub(super) struct Vigil {
 
 impl Vigil {
     pub fn begin(repo: &Repo, branch: &Branch) -> Result<Self> {
-        Ok(Self { since: Time::now(), tip: branch.tip()?, stash: stash(repo)?, file: None })
+        Ok(Self { since: Time::now(), tip: branch.tip()?, stash: repo.stash()?, file: None })
     }
 
     pub fn arm(&mut self, repo: &Repo, feature: &FeatureName) -> Result<()> {
@@ -71,7 +71,7 @@ impl Vigil {
     ) -> Result<Option<Problem>> {
         let repo = &runner.repo;
         // People use their stash all day, so this stops nothing.
-        let before = std::mem::replace(&mut self.stash, stash(repo)?);
+        let before = std::mem::replace(&mut self.stash, repo.stash()?);
         for &gone in before.difference(&self.stash).filter(|&&gone| repo.has(gone)) {
             runner.store.keep_displaced(gone)?;
             runner
@@ -138,12 +138,7 @@ impl Vigil {
             }
         }
         // An agent's worktree has a HEAD, and so a reflog, of its own.
-        let since = format!("--max-age={}", self.since.0.unix_timestamp());
-        Ok(repo
-            .git(["rev-list", "--walk-reflogs", &since, "HEAD", "--"])
-            .output()?
-            .text()
-            .contains(&tip.to_string()))
+        repo.head_has_been_at(tip, self.since)
     }
 
     fn save(&self) -> Result<()> {
@@ -154,14 +149,4 @@ impl Vigil {
 
 fn file_of(repo: &Repo, feature: &FeatureName) -> PathBuf {
     repo.lock_path(&format!("vigils/{feature}"))
-}
-
-/// The stash's entries, which all worktrees share.
-fn stash(repo: &Repo) -> Result<BTreeSet<Oid>> {
-    let log = match fs::read(repo.common_dir().join("logs/refs/stash")) {
-        Ok(log) => String::from_utf8_lossy(&log).into_owned(),
-        Err(_) if repo.read_ref("refs/stash")?.is_none() => String::new(),
-        Err(_) => repo.git(["stash", "list", "--format=- %H"]).output()?.text(),
-    };
-    Ok(log.lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect())
 }

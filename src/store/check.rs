@@ -72,10 +72,8 @@ impl Store {
     }
 
     fn last_sound_version(&self, tip: Oid, path: &str) -> Result<Option<Vec<u8>>> {
-        let versions = self.repo.git(["rev-list", "--full-history", "--topo-order", &tip.to_string(), "--"]);
-        for commit in versions.arg(format!(":(top,literal){path}")).run()?.text().lines() {
-            let bytes =
-                self.repo.entry(commit.parse()?, path)?.and_then(|entry| self.repo.blob(entry.id).ok());
+        for commit in self.repo.commits_changing(tip, path)? {
+            let bytes = self.repo.entry(commit, path)?.and_then(|entry| self.repo.blob(entry.id).ok());
             if let Some(bytes) = bytes.filter(|bytes| examine(path, bytes).is_ok()) {
                 return Ok(Some(bytes));
             }

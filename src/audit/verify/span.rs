@@ -86,9 +86,7 @@ impl Span {
     }
 
     fn between(repo: &Repo, name: &str, from: Option<Oid>, tip: Oid) -> Result<Self> {
-        let list = repo.git(["rev-list", "--reverse", "--topo-order", &tip.to_string()]);
-        let listed = list.args(from.map(|from| format!("^{from}"))).run()?.text();
-        let commits: Vec<Oid> = listed.lines().map(str::parse).collect::<Result<_>>()?;
+        let commits = repo.commits_and_merges_between(from.as_slice(), tip)?;
         let cut = from
             .into_iter()
             .chain(commits.first().map(|first| repo.parent_of(*first)).transpose()?.flatten());

@@ -129,7 +129,7 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<()> {
 fn interpret(view: &View, word: String, selection: &mut Selection, filter: &mut Filter) -> Result<()> {
     let repo = view.store().repo();
     let is_task = word.parse::<TaskId>().map_or(Ok(false), |id| view.has_task(id))?;
-    if !is_task && repo.git(["rev-parse", "--end-of-options", &word, "--"]).output()?.succeeded() {
+    if !is_task && repo.is_revision(&word)? {
         selection.revisions.push(word);
         return Ok(());
     }

@@ -7,7 +7,6 @@ use anyhow::Result;
 use crate::{
     config::{Gate, GateKind},
     git::Repo,
-    process::Cmd,
     ui::text,
 };
 
@@ -21,11 +20,11 @@ impl ConfigFile<'_> {
     /// Returns false, with nothing changed, if the file has some already and they may not go.
     pub fn replace_commands(&self, key: &str, commands: &[Gate], may_overwrite: bool) -> Result<bool> {
         let pattern = format!(r"^ralph\.{key}(\.|$)");
-        let existing = self.git(&["--name-only", "--get-regexp", &pattern]).output()?.text();
+        let existing = self.repo.config_names_in(self.path, &pattern)?;
         if !existing.is_empty() && !may_overwrite {
             return Ok(false);
         }
-        existing.lines().try_for_each(|name| self.unset(name))?;
+        existing.iter().try_for_each(|name| self.unset(name))?;
 
         let are_bare = commands.iter().all(|gate| gate.dir.is_empty() && gate.kind == GateKind::Test);
         for gate in commands {
@@ -50,15 +49,10 @@ impl ConfigFile<'_> {
     }
 
     fn add(&self, name: &str, value: &str) -> Result<()> {
-        self.git(&["--add", name, value]).run().map(drop)
+        self.repo.add_config(self.path, name, value)
     }
 
-    /// Git fails if the key is not there; any other trouble will show when one is added.
     pub fn unset(&self, name: &str) -> Result<()> {
-        self.git(&["--unset-all", name]).output().map(drop)
-    }
-
-    fn git(&self, args: &[&str]) -> Cmd {
-        self.repo.git(["config", "--file"]).arg(self.path).args(args)
+        self.repo.unset_config(self.path, name)
     }
 }

@@ -130,7 +130,7 @@ pub fn refuse_in_loop() -> Result<()> {
 
 /// A digest of the settings that a command in the conversation could change.
 pub fn settings(repo: &Repo) -> Result<Digest> {
-    let config = repo.git(["config", "--get-regexp", r"^(ralph\.|core\.hookspath$)"]).output()?.text();
+    let config = repo.config_matching(r"^(ralph\.|core\.hookspath$)")?;
     let variables = Key::general().map(|key| env::var(key.variable()).unwrap_or_default());
     Ok(Digest::of_all(variables.chain([config])))
 }

@@ -184,7 +184,7 @@ impl Doctor<'_> {
 }
 
 fn git(repo: &Repo) -> Result<Finding> {
-    let said = repo.git(["version"]).run()?.text();
+    let said = repo.git_version()?;
     let version: Vec<u32> = said.split([' ', '.']).filter_map(|part| part.parse().ok()).collect();
     if version.as_slice() < OLDEST_GIT.as_slice() {
         let [major, minor] = OLDEST_GIT;
@@ -197,8 +197,7 @@ fn git(repo: &Repo) -> Result<Finding> {
 
 fn identity(repo: &Repo) -> Result<Finding> {
     repo.require_identity()?;
-    let ident = repo.git(["var", "GIT_COMMITTER_IDENT"]).run()?.text();
-    Ok(Finding::ok(ident.split_inclusive('>').next().unwrap_or_default()))
+    Ok(Finding::ok(repo.committer_identity()?))
 }
 
 fn examine(store: &Store) -> Result<Vec<Finding>> {

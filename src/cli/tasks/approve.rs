@@ -140,10 +140,7 @@ fn diff(repo: &Repo, attempt: &Attempt) -> Result<Option<String>> {
             Problem::new(format!("the work of '{}', which needs approval, is in another clone", attempt.id));
         return Err(away.hint("approve it there, or run `git ralph sync --logs` there and then here").into());
     }
-    // Plumbing, and every file as text, so that no setting or attribute can hide part of the change.
-    let diff =
-        repo.git(["diff-tree", "-p", "--text", "-M", &attempt.start.to_string(), &snapshot.to_string()]);
-    Ok(Some(diff.run()?.text()))
+    repo.full_patch(attempt.start, snapshot).map(Some)
 }
 
 fn grant(request: &Approval, view: &View, ui: &Ui) -> Result<()> {

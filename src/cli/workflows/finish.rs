@@ -214,16 +214,7 @@ fn base_branch<'a>(feature: &FeatureName, base: &'a Base) -> Result<&'a str, Pro
 fn fast_forward(repo: &Repo, branch: &str, from: Oid, to: Oid) -> Result<()> {
     let full = format!("refs/heads/{branch}");
     if repo.current_branch()?.as_deref() == Some(branch) && repo.checkout().is_some() {
-        let merge = repo.git([
-            "merge",
-            "--ff-only",
-            "--no-squash",
-            "--no-autostash",
-            "--no-overwrite-ignore",
-            "--quiet",
-            &to.to_string(),
-        ]);
-        return merge.run().map(drop).hint("commit or stash what is in the way, and finish again");
+        return repo.fast_forward_checkout(to).hint("commit or stash what is in the way, and finish again");
     }
     if repo.is_checked_out(&full)? {
         bail!(

@@ -71,15 +71,13 @@ impl<'a> Destination<'a> {
                     .hint("install it from https://cli.github.com, or use `--merge`")
             );
         }
-        let branch = feature.branch_ref();
-        let listing = repo.git(["ls-remote", "--symref", "--end-of-options", remote, "HEAD", &branch]).run();
-        let listing = listing.hint("check `git remote -v`, or name another with `--remote`")?.text();
-        let entries = || listing.lines().filter_map(|line| line.split_once('\t'));
-        if entries().any(|(target, name)| name == "HEAD" && target.strip_prefix("ref: ") == Some(&branch)) {
+        let branch = repo.remote_branch(remote, &feature.branch_ref());
+        let branch = branch.hint("check `git remote -v`, or name another with `--remote`")?;
+        if branch.is_default {
             let default = Problem::new(format!("'{}' is the default branch of '{remote}'", feature.branch()));
             bail!(default.hint("git-ralph never pushes that; change the remote's default branch"));
         }
-        let theirs = entries().find(|(_, name)| *name == branch).map(|(id, _)| id.parse()).transpose()?;
+        let theirs = branch.tip;
 
         // Left to itself, `gh` prefers any remote named "upstream", and would show it the work unasked.
         let is_default =
@@ -148,18 +146,8 @@ impl<'a> Destination<'a> {
                 ))
             );
         }
-        let lease =
-            format!("--force-with-lease={branch}:{}", self.theirs.map(String::from).unwrap_or_default());
-        let pushed = repo
-            .git(["push", "--no-follow-tags", &lease, "--end-of-options", remote, &format!("{tip}:{branch}")])
-            .output()?;
-        if !pushed.succeeded() {
-            bail!(
-                Problem::new(format!("the push to '{remote}' failed: {}", pushed.stderr))
-                    .hint("nothing is lost; mend that and finish again")
-            );
-        }
-        Ok(())
+        repo.push_branch(remote, &branch, self.theirs, tip)
+            .hint("nothing is lost; mend that and finish again")
     }
 }
 
@@ -194,7 +182,7 @@ fn upstream(repo: &Repo, base: &str) -> (Option<String>, String) {
 
 impl Hosted {
     fn at(repo: &Repo, remote: &str) -> Result<Option<Self>> {
-        let url = repo.git(["ls-remote", "--get-url", "--end-of-options", remote]).run()?.text();
+        let url = repo.remote_url(remote)?;
         let Ok(url) = gix::Url::try_from(url.as_str()) else { return Ok(None) };
         let path = url.path.to_string();
         let names = path.trim_matches('/').trim_end_matches(".git").split_once('/');

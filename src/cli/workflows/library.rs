@@ -11,13 +11,10 @@ use crate::{
 };
 
 pub fn warn_of_uncommitted_files(repo: &Repo, ui: &Ui) -> Result<()> {
-    if repo.checkout().is_some_and(|top| top.join(PROJECT_DIR).exists()) {
-        let status = repo
-            .git(["--no-optional-locks", "status", "--porcelain", "-unormal", "--", PROJECT_DIR])
-            .run()?;
-        if !status.stdout.is_empty() {
-            ui.warn(format_args!("the changes under {PROJECT_DIR}/ do not apply until they are committed"));
-        }
+    if repo.checkout().is_some_and(|top| top.join(PROJECT_DIR).exists())
+        && repo.has_uncommitted(PROJECT_DIR)?
+    {
+        ui.warn(format_args!("the changes under {PROJECT_DIR}/ do not apply until they are committed"));
     }
     Ok(())
 }

@@ -18,9 +18,9 @@ pub fn paged(
 }
 
 pub fn page(repo: &Repo, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let pager = io::stdout().is_terminal().then(|| repo.git(["var", "GIT_PAGER"]).output()).transpose()?;
-    let out: Box<dyn Write> = match pager.map(|pager| pager.text()).as_deref() {
-        None | Some("" | "cat") => Box::new(io::stdout().lock()),
+    let pager = io::stdout().is_terminal().then(|| repo.pager()).transpose()?;
+    let out: Box<dyn Write> = match pager.flatten().as_deref() {
+        None => Box::new(io::stdout().lock()),
         Some(pager) => Box::new(process::pager(pager)?),
     };
     let mut out = BufWriter::new(out);

@@ -1,0 +1,40 @@
+//! The user's own checkout: what is uncommitted, ignored or stashed there, and moving it forward.
+
+use std::{collections::BTreeSet, fs};
+
+use anyhow::Result;
+
+use super::Repo;
+use crate::hash::Oid;
+
+impl Repo {
+    /// Whether anything under a path is changed, staged or untracked.
+    pub fn has_uncommitted(&self, path: &str) -> Result<bool> {
+        let status = self.git(["--no-optional-locks", "status", "--porcelain", "-unormal", "--", path]);
+        Ok(!status.run()?.stdout.is_empty())
+    }
+
+    /// The ignored files that a file of gitignore patterns names. A directory stands for all that is in it.
+    pub fn ignored_files_named_in(&self, patterns: &str) -> Result<Vec<String>> {
+        let list = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-from", patterns];
+        let named = self.git(list).run()?.stdout;
+        Ok(self.git(["check-ignore", "-z", "--stdin"]).input(named).output()?.records())
+    }
+
+    /// The stash's entries, which all worktrees share.
+    pub fn stash(&self) -> Result<BTreeSet<Oid>> {
+        let log = match fs::read(self.common_dir().join("logs/refs/stash")) {
+            Ok(log) => String::from_utf8_lossy(&log).into_owned(),
+            Err(_) if self.read_ref("refs/stash")?.is_none() => String::new(),
+            Err(_) => self.git(["stash", "list", "--format=- %H"]).output()?.text(),
+        };
+        Ok(log.lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect())
+    }
+
+    /// Move the checked-out branch and its files to a descendant, or fail if that would overwrite anything.
+    pub fn fast_forward_checkout(&self, to: Oid) -> Result<()> {
+        let merge =
+            ["merge", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore", "--quiet"];
+        self.git(merge).arg(to.to_string()).run().map(drop)
+    }
+}
