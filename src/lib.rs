@@ -22,6 +22,8 @@ pub mod store;
 
 pub mod config;
 
+pub mod stack;
+
 pub mod git;
 
 pub mod process;
@@ -32,4 +34,6 @@ pub mod clock;
 pub mod error;
 pub mod files;
 pub mod hash;
+pub mod paths;
 pub mod threads;
+pub mod words;

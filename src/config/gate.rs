@@ -67,7 +67,7 @@ pub(super) fn starts_a_test_runner(command: &str) -> bool {
 
 /// A command of a worktree's set-up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Step {
+pub struct SetupStep {
     pub command: String,
     /// As for a gate.
     pub dir: String,

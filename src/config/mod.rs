@@ -13,9 +13,9 @@ mod route;
 mod settings;
 mod stated;
 
-pub use detect::{Detected, detect, holds_packages, is_manifest, pattern};
+pub use detect::{Tooling, detect, holds_packages, is_manifest, pattern};
 pub use flags::Flags;
-pub use gate::{Gate, GateKind, Step};
+pub use gate::{Gate, GateKind, SetupStep};
 pub use key::Key;
 pub use parse::{duration as parse_duration, usd as parse_usd};
 pub use route::Route;

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 
 use super::{
-    Detected, Flags, Gate, GateKind, Key, Step, detect,
+    Flags, Gate, GateKind, Key, SetupStep, Tooling, detect,
     gate::starts_a_test_runner,
     key::Group,
     parse,
@@ -17,7 +17,7 @@ use crate::{git::Repo, hash::Oid};
 pub struct Settings {
     pub gates: Vec<Gate>,
     pub ui_gate: Option<Gate>,
-    pub setup: Vec<Step>,
+    pub setup: Vec<SetupStep>,
     pub setup_is_stated: bool,
     /// Directories, from the top, that survive cleaning.
     pub caches: Vec<String>,
@@ -122,10 +122,10 @@ impl Settings {
 
     /// For commands that run no task: nothing is detected, and HEAD, if there is one, is the base.
     pub fn without_detection(repo: &Repo) -> Result<Self> {
-        Self::resolve(Stated::read(repo, repo.head().ok(), &Flags::default())?, Detected::default())
+        Self::resolve(Stated::read(repo, repo.head().ok(), &Flags::default())?, Tooling::default())
     }
 
-    fn resolve(stated: Stated, detected: Detected) -> Result<Self> {
+    fn resolve(stated: Stated, detected: Tooling) -> Result<Self> {
         let s = &stated;
         let cap = |usd, tokens| -> Result<Cap> {
             Ok(Cap { usd: s.get(usd, parse::usd)?, tokens: s.get(tokens, parse::tokens)? })
@@ -134,8 +134,9 @@ impl Settings {
             commands(s, Key::Gate)?.into_iter().flatten().partition(|gate| gate.kind == GateKind::Ui);
         let ui_gate =
             s.get(Key::UiGate, |command| Ok(Gate { kind: GateKind::Ui, ..Gate::custom(command) }))?;
-        let setup = commands(s, Key::Setup)?
-            .map(|steps| steps.into_iter().map(|Gate { command, dir, .. }| Step { command, dir }).collect());
+        let setup = commands(s, Key::Setup)?.map(|steps| {
+            steps.into_iter().map(|Gate { command, dir, .. }| SetupStep { command, dir }).collect()
+        });
         let key_variable = s.get(Key::ApiKeyVariable, parse::variable)?;
         let (mut caches, mut generated) = (detected.caches, detected.generated);
         for cache in s.all().filter(|value| value.key == Key::Cache && !value.text.is_empty()) {

@@ -2,7 +2,7 @@
 
 use globset::GlobBuilder;
 
-use super::is_test_path;
+use crate::stack::is_test_path;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Access {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Access, Case, Expect, Objection, is_test_path,
+    Access, Case, Expect, Objection,
     lines::{ALLOW, Hit, SECRET, scan},
     review::Review,
     suite::{TestChanges, same_but_for_tests},
@@ -12,6 +12,7 @@ use crate::{
     config,
     git::{Change, Repo},
     hash::Digest,
+    stack::is_test_path,
     store::record::{Outcome, some_of},
 };
 

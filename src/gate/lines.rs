@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::{
-    placeholders::{comment, placeholder},
-    suite::paths::{extension, is_code},
-};
+use super::placeholders::{comment, placeholder};
 use crate::{
     git::{Change, Entry, Repo},
+    paths::extension,
+    stack::is_code,
     store::secrets,
 };
 

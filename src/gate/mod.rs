@@ -24,11 +24,9 @@ mod review;
 mod run;
 mod substance;
 mod suite;
-mod text;
 mod title;
 mod ui;
 mod uptake;
-mod words;
 
 pub use access::Access;
 pub use bench::{Bench, Checkouts, GateEvent, Purpose};
@@ -39,5 +37,4 @@ pub use judge::verdict;
 pub use lines::CONFLICT_MARKER;
 pub use review::{is_empty_project, pins_after};
 pub use run::GateRun;
-pub use suite::paths::is_test_path;
 pub use ui::{is_ui, lacks_ui_gate};

@@ -1,9 +1,6 @@
 //! Recognising a line that stands where code should be.
 
-use super::{
-    suite::paths::{extension, is_script},
-    words::Words,
-};
+use crate::{paths::extension, stack::is_script, words::Words};
 
 /// What a model writes in place of text that it did not care to repeat.
 const LEFT_OUT: [&str; 14] = [

@@ -10,11 +10,12 @@ use super::{
     lines::skip_markers,
     report::{Report, Status, TestId},
     review::Review,
-    suite::{Effect, paths::is_code},
+    suite::Effect,
 };
 use crate::{
     git::Repo,
     hash::Digest,
+    stack::is_code,
     store::record::{Outcome, some_of},
 };
 

@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::{
     Case, Expect,
     harness::{self, HarnessChange},
-    suite::{self, TestChanges, pins::Step},
+    suite::{self, TestChanges, pins::PinUpdate},
 };
 use crate::{
+    config::Gate,
     git::{Change, Repo},
     hash::{Digest, Oid},
     store::record::Pins,
@@ -32,7 +33,9 @@ impl<'a> Review<'a> {
     pub fn of(repo: &Repo, case: &'a Case) -> Result<Self> {
         let changes = repo.changes(case.parent, case.commit)?;
         let tests = TestChanges::of(repo, case.parent, &changes)?;
-        let mut harness = harness::changes(repo, case, &changes)?;
+        let checks = case.task.checks.iter().map(|check| Gate::check(&check.command));
+        let gates: Vec<_> = case.gates.iter().chain(case.ui_gate).cloned().chain(checks).collect();
+        let mut harness = harness::changes(repo, case.parent, &gates, &changes)?;
         let founds = case.fresh
             || harness.iter().any(|change| change.fills_gap) && is_empty_project(repo, case.parent)?;
         harness.retain(|change| !(founds && change.is_set_up));
@@ -75,7 +78,7 @@ impl<'a> Review<'a> {
     }
 
     fn advance(&self, repo: &Repo, is_for_now: bool) -> Result<Pins> {
-        let step = Step {
+        let step = PinUpdate {
             is_for_now,
             parent: self.case.parent,
             changes: &self.changes,

@@ -12,12 +12,12 @@ use super::{
     Cancelled, Objection,
     excerpt::{self, excerpt},
     report::{Collector, Reader, Report, TestId},
-    words::Words,
 };
 use crate::{
     config::{Gate, GateKind},
     process::{Cmd, Ended, Flow, Limits, Scope, supervise},
     store::record::{Outcome, some_of},
+    words::Words,
 };
 
 /// A gate given as a bare command has no kind to go by, only its words.

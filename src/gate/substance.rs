@@ -3,20 +3,14 @@
 use anyhow::Result;
 use gix::objs::tree::EntryKind;
 
-use super::{
-    Objection,
-    review::Review,
-    suite::{
-        code_tokens,
-        paths::{extension, is_code},
-    },
-    title::Title,
-    words::Words,
-};
+use super::{Objection, review::Review, suite::code_tokens, title::Title};
 use crate::{
     git::{Change, Repo},
     hash::Digest,
+    paths::extension,
+    stack::is_code,
     store::record::{Outcome, some_of},
+    words::Words,
 };
 
 /// Comments that a compiler or the kernel obeys.

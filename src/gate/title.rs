@@ -3,7 +3,7 @@
 //! The words alone do not tell: "add comments to posts" and "trim white space in names" are
 //! features. So only a few plain forms are understood, and any other costs an approval at worst.
 
-use super::{suite::paths::file_name, words::Words};
+use crate::{paths::file_name, words::Words};
 
 const VERBS: Words =
     Words("add write create ship fix correct update improve expand clarify reword remove delete strip");

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::{GateRun, Objection, review::Review, suite::paths::extension, words::Words};
-use crate::{config::Gate, graph::Task, store::record::Outcome};
+use super::{GateRun, Objection, review::Review};
+use crate::{config::Gate, graph::Task, paths::extension, store::record::Outcome, words::Words};
 
 /// Words that are seldom about anything else. "Page", "form" and "view" often are.
 const UI_WORDS: Words = Words(

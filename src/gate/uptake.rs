@@ -7,25 +7,22 @@ use anyhow::Result;
 use super::{
     GateRun, Objection,
     bench::Runs,
-    harness::is_sample,
     inspect::listed,
     judge::same_gate,
     lines,
     report::TestId,
     review::Review,
     run::may_run_tests,
-    suite::{
-        TestChange,
-        paths::{extension, file_name, folder, is_script, is_test_path},
-        test_names,
-    },
-    words::Words,
+    suite::{TestChange, test_names},
 };
 use crate::{
     config::GateKind,
     git::Repo,
     hash::Digest,
+    paths::{extension, file_name, folder},
+    stack::{is_sample, is_script, is_test_path},
     store::record::{Outcome, some_of},
+    words::Words,
 };
 
 /// Signs that a test is for another platform, build or runner than the gates'.

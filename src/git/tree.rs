@@ -66,6 +66,11 @@ impl Repo {
         file.map(|file| self.text(file.id)).transpose()
     }
 
+    /// The text on one side of a change. It is empty for a missing file, a link or a submodule.
+    pub fn text_of(&self, entry: Option<Entry>) -> Result<String> {
+        entry.filter(|entry| entry.is_file()).map_or(Ok(String::new()), |file| self.text(file.id))
+    }
+
     /// Every file under `dir`, which may be empty for the root, with its path from the root.
     pub fn files(&self, tree: Oid, dir: &str) -> Result<Vec<(BString, Entry)>> {
         let mut tree = self.tree(tree)?;

@@ -5,7 +5,7 @@ use gix::objs::tree::EntryKind;
 
 use super::{Event, attempt::Attempt, course::Part, message};
 use crate::{
-    config::Detected,
+    config::Tooling,
     error::Problem,
     gate::{self, Access, Cancelled, Case, Expect, Objection},
     git::{Change, Committed, Entry, Repo, Trailers},
@@ -64,7 +64,7 @@ impl Candidate {
 
 /// The gates that judge a candidate.
 pub(super) struct Judges {
-    stack: Detected,
+    stack: Tooling,
     fresh: bool,
 }
 

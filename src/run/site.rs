@@ -16,7 +16,7 @@ use gix::config::Source;
 use super::Runner;
 use crate::{
     agent,
-    config::{Detected, Sandbox, Settings},
+    config::{Sandbox, Settings, Tooling},
     git::Repo,
     graph::FeatureName,
     hash::Oid,
@@ -87,12 +87,12 @@ impl Site {
         &self.runner.repo
     }
 
-    pub fn stack(&self, commit: Oid) -> Result<Detected> {
+    pub fn stack(&self, commit: Oid) -> Result<Tooling> {
         super::terms::stack(self.repo(), &self.settings, commit)
     }
 
     /// The scope of anything that runs in the worktree at `top`, for a stack with these directories.
-    pub fn scope(&self, top: &Path, scratch: &Path, slot: usize, stack: &Detected) -> Result<Scope> {
+    pub fn scope(&self, top: &Path, scratch: &Path, slot: usize, stack: &Tooling) -> Result<Scope> {
         let port = usize::from(self.settings.port_base) + slot * PORTS_A_SLOT;
         let own = [
             ("PATH", self.path(top, stack)?),
@@ -126,7 +126,7 @@ impl Site {
     }
 
     /// The worktree's own tools come first, and those of the user's checkout not at all.
-    fn path(&self, top: &Path, stack: &Detected) -> Result<OsString> {
+    fn path(&self, top: &Path, stack: &Tooling) -> Result<OsString> {
         let mut dirs = vec![""];
         dirs.extend(stack.setup.iter().map(|step| step.dir.as_str()).filter(|dir| !dir.is_empty()));
         dirs.dedup();

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{
     agent::{self, Agent},
-    config::{self, Detected, Flags, Gate, Route, Settings},
+    config::{self, Flags, Gate, Route, Settings, Tooling},
     error::Problem,
     gate,
     git::Repo,
@@ -35,8 +35,8 @@ pub(super) fn resolve(
 
 /// Gates, set-up and caches as of a commit. They are the base's, unless it had no gates: then the
 /// first task may create them.
-pub(super) fn stack(repo: &Repo, settings: &Settings, commit: Oid) -> Result<Detected> {
-    let mut stack = Detected {
+pub(super) fn stack(repo: &Repo, settings: &Settings, commit: Oid) -> Result<Tooling> {
+    let mut stack = Tooling {
         gates: settings.gates.clone(),
         ui_gate: settings.ui_gate.clone(),
         setup: settings.setup.clone(),

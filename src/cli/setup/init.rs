@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::config_file::ConfigFile;
 use crate::{
-    config::{self, Flags, Gate, SHARED_CONFIG, Settings, Step},
+    config::{self, Flags, Gate, SHARED_CONFIG, Settings, SetupStep},
     error::{Exit, Problem},
     git::Repo,
     process,
@@ -56,7 +56,7 @@ pub struct Args {
 
 #[derive(Serialize)]
 struct Found {
-    setup: Vec<Step>,
+    setup: Vec<SetupStep>,
     gates: Vec<Gate>,
     ui_gate: Option<Gate>,
     agent: Option<String>,
@@ -143,7 +143,7 @@ fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBu
     fs::create_dir_all(path.parent().unwrap_or(&path))?;
     let file = ConfigFile { repo, path: &path };
 
-    let as_gate = |step: &Step| Gate { dir: step.dir.clone(), ..Gate::custom(&step.command) };
+    let as_gate = |step: &SetupStep| Gate { dir: step.dir.clone(), ..Gate::custom(&step.command) };
     let steps = settings.setup.iter().map(as_gate).zip(1..);
     let steps: Vec<_> =
         steps.map(|(step, number): (_, u32)| Gate { name: number.to_string(), ..step }).collect();

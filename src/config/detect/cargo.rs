@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
-use super::{Detected, Folder, GateKind};
+use super::{Folder, GateKind, Tooling};
 
 /// Returns whether there is a project here, which then answers for the crates below it.
-pub fn detect(folder: &Folder, found: &mut Detected) -> Result<bool> {
+pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<bool> {
     if !folder.has("Cargo.toml") {
         return Ok(false);
     }

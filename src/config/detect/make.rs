@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{Detected, Folder, GateKind};
+use super::{Folder, GateKind, Tooling};
 
-pub fn detect(folder: &Folder, found: &mut Detected) -> Result<()> {
+pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<()> {
     let Some(name) = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| folder.has(name)) else {
         return Ok(());
     };

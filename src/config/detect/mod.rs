@@ -14,7 +14,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use self::folder::Folder;
-use super::{Gate, GateKind, Step};
+use super::{Gate, GateKind, SetupStep};
 use crate::{git::Repo, hash::Oid};
 
 /// How far below the top a monorepo's projects are looked for.
@@ -35,18 +35,18 @@ const MANIFESTS: &str = "package.json package-lock.json npm-shrinkwrap.json .npm
     Gemfile.lock composer.json composer.lock mix.exs mix.lock pom.xml build.gradle build.gradle.kts";
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Detected {
+pub struct Tooling {
     pub gates: Vec<Gate>,
     pub ui_gate: Option<Gate>,
-    pub setup: Vec<Step>,
+    pub setup: Vec<SetupStep>,
     /// Directories, from the top, that survive cleaning.
     pub caches: Vec<String>,
     /// Gitignore patterns for what set-up and gates generate.
     pub generated: Vec<String>,
 }
 
-pub fn detect(repo: &Repo, tree: Oid) -> Result<Detected> {
-    let mut found = Detected::default();
+pub fn detect(repo: &Repo, tree: Oid) -> Result<Tooling> {
+    let mut found = Tooling::default();
     found.generated.extend(ALWAYS_GENERATED.split(' ').map(String::from));
     let top = Folder::top(repo, tree)?;
     found.survey(&top, Above::default(), DEPTH)?;
@@ -85,7 +85,7 @@ struct Above {
     tests: bool,
 }
 
-impl Detected {
+impl Tooling {
     fn survey(&mut self, folder: &Folder, mut above: Above, depth: usize) -> Result<()> {
         above.cargo = above.cargo || cargo::detect(folder, self)?;
         above.python = above.python || python::detect(folder, self)?;
@@ -127,7 +127,7 @@ impl Detected {
     }
 
     fn step(&mut self, folder: &Folder, command: impl Into<String>) {
-        self.setup.push(Step { command: command.into(), dir: folder.path.clone() });
+        self.setup.push(SetupStep { command: command.into(), dir: folder.path.clone() });
     }
 
     fn cache(&mut self, folder: &Folder, name: &str) {

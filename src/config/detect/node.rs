@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Detected, Folder, GateKind};
+use super::{Folder, GateKind, Tooling};
 
 const SCRIPTS: [(GateKind, &[&str]); 4] = [
     (GateKind::Typecheck, &["typecheck", "type-check", "check-types", "check:types"]),
@@ -57,7 +57,7 @@ impl Package {
     }
 }
 
-pub fn detect(folder: &Folder, above: Above, found: &mut Detected) -> Result<Above> {
+pub fn detect(folder: &Folder, above: Above, found: &mut Tooling) -> Result<Above> {
     if !folder.has("package.json") {
         return Ok(above);
     }

@@ -5,7 +5,7 @@
 
 use anyhow::Result;
 
-use super::{Detected, Folder, GateKind, folder::Toml};
+use super::{Folder, GateKind, Tooling, folder::Toml};
 
 /// The extras and groups that a developer of the project would install.
 const GROUPS: [&str; 6] = ["test", "tests", "testing", "dev", "lint", "typing"];
@@ -20,7 +20,7 @@ const NEW_VENV: &str = "python3 -m venv .venv";
 const PIP: &str = ".venv/bin/python -m pip install -q";
 
 /// Returns whether there is a project here, whose tests then include those below it.
-pub fn detect(folder: &Folder, found: &mut Detected) -> Result<bool> {
+pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<bool> {
     let is_declared = folder.has_any(&["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"])
         || folder.has_any(&PYTEST_SETTINGS);
     if !is_declared && !folder.is_top() {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use crate::gate::{suite::paths::extension, words::Words};
+use crate::{paths::extension, words::Words};
 
 /// Variables that change how every recipe runs, or which does.
 const SPECIAL_VARIABLES: Words =

@@ -9,7 +9,7 @@ use super::{
     make::Makefile,
     reach::{MAKEFILES, Reach},
 };
-use crate::gate::{suite::paths::file_name, words::Words};
+use crate::{paths::file_name, words::Words};
 
 /// Takes the version to reduce, the old version, and the path.
 type Reduce = fn(&str, &str, &str, &Reach) -> String;

@@ -10,18 +10,14 @@ mod walk;
 
 use anyhow::Result;
 
-pub use self::names::is_sample;
 use self::reach::Reach;
-use super::{
-    Case,
-    suite::{
-        only_adds_fixtures,
-        paths::{file_name, folder, is_code, is_test_path},
-    },
-};
+use super::suite::only_adds_fixtures;
 use crate::{
+    config::Gate,
     git::{Change, Entry, Repo},
     hash::{Digest, Oid},
+    paths::{file_name, folder},
+    stack::{is_code, is_sample, is_test_path},
 };
 
 #[derive(Debug)]
@@ -37,12 +33,13 @@ pub struct HarnessChange {
     pub fills_gap: bool,
 }
 
-pub fn changes(repo: &Repo, case: &Case, changes: &[Change]) -> Result<Vec<HarnessChange>> {
+/// The parts of a change to `parent` that touch the harness of `gates`, which include the task's checks.
+pub fn changes(repo: &Repo, parent: Oid, gates: &[Gate], changes: &[Change]) -> Result<Vec<HarnessChange>> {
     if changes.is_empty() {
         return Ok(Vec::new());
     }
-    let reach = walk::reach(repo, case)?;
-    changes.iter().filter_map(|change| guard(repo, case.parent, &reach, change).transpose()).collect()
+    let reach = walk::reach(repo, parent, gates)?;
+    changes.iter().filter_map(|change| guard(repo, parent, &reach, change).transpose()).collect()
 }
 
 fn guard(repo: &Repo, parent: Oid, reach: &Reach, change: &Change) -> Result<Option<HarnessChange>> {

@@ -2,8 +2,8 @@
 //!
 //! In the lists, a final `*` stands for any ending, and a final `/` for all in a folder.
 
-use crate::gate::{
-    suite::paths::{extension, file_name},
+use crate::{
+    paths::{extension, file_name},
     words::Words,
 };
 
@@ -87,11 +87,6 @@ pub fn of_a_tool(path: &str, is_new: bool, is_started: impl Fn(&str) -> bool) ->
         }
         () => None,
     }
-}
-
-/// Whether a file is a test's input, such as a sample project, whatever its name says.
-pub fn is_sample(path: &str) -> bool {
-    ["fixtures/", "__fixtures__/", "testdata/"].iter().any(|folder| is_at_any_depth(path, folder))
 }
 
 fn is_at_any_depth(path: &str, name: &str) -> bool {

@@ -12,13 +12,11 @@ use super::{
 };
 use crate::{
     config::{Gate, GateKind},
-    gate::{
-        Case,
-        suite::paths::{extension, file_name, folder, is_named_as_test, is_script, is_test_path},
-        words::Words,
-    },
     git::Repo,
     hash::Oid,
+    paths::{extension, file_name, folder},
+    stack::{is_named_as_test, is_script, is_test_path},
+    words::Words,
 };
 
 const INTERPRETERS: Words = Words("sh bash dash zsh python node bun deno tsx ts-node ruby perl php lua run");
@@ -47,9 +45,7 @@ struct Lead {
     is_check: bool,
 }
 
-pub fn reach(repo: &Repo, case: &Case) -> Result<Reach> {
-    let checks = case.task.checks.iter().map(|check| Gate::check(&check.command));
-    let gates = case.gates.iter().chain(case.ui_gate).cloned().chain(checks);
+pub fn reach(repo: &Repo, tree: Oid, gates: &[Gate]) -> Result<Reach> {
     let lead = |gate: Gate| {
         let is_check = gate.kind == GateKind::Check;
         let examines_output =
@@ -60,7 +56,7 @@ pub fn reach(repo: &Repo, case: &Case) -> Result<Reach> {
     let hooks =
         repo.gix().config_snapshot().string("core.hooksPath").and_then(|path| join("", &path.to_string()));
     let reach = Reach { hooks, ..Reach::default() };
-    let mut walk = Walk { repo, tree: case.parent, reach, pending: gates.map(lead).collect() };
+    let mut walk = Walk { repo, tree, reach, pending: gates.iter().cloned().map(lead).collect() };
     let mut seen = HashSet::new();
     while let Some(lead) = walk.pending.pop().filter(|_| seen.len() < MOST_COMMANDS) {
         if seen.insert(lead.clone()) {

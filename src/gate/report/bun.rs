@@ -1,7 +1,7 @@
 //! `bun test`.
 
 use super::{Format, Report, Status};
-use crate::gate::suite::paths::is_script;
+use crate::stack::is_script;
 
 #[derive(Default)]
 pub struct Bun {

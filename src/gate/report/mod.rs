@@ -22,7 +22,7 @@ use std::{
 pub(super) use files::Collector;
 use serde::{Deserialize, Serialize};
 
-use super::suite::paths::{is_named_as_test, is_script};
+use crate::stack::{is_named_as_test, is_script};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(from = "(String, String)", into = "(String, String)")]

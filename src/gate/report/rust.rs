@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Format, Report, Status};
-use crate::gate::words::Words;
+use crate::words::Words;
 
 /// The harness of `cargo test`. What a test's own children print can land in the middle of its
 /// line, so results are taken from the list of failures and the summary, which are printed alone.

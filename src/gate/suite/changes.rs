@@ -9,12 +9,13 @@ use super::{
     growth::{is_assertion_or_row, meddles, only_grows, without_added_cases},
     inline::{examples, from_first_test},
     outline::{Outline, Role, Unit},
-    paths::{file_name, is_code, is_named_as_test, is_test_path},
     syntax::Language,
 };
 use crate::{
     git::{Change, Entry, Repo},
     hash::{Digest, Oid},
+    paths::file_name,
+    stack::{is_code, is_named_as_test, is_test_path},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,10 +3,8 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::{
-    paths::extension,
-    syntax::{field, items, parse},
-};
+use super::syntax::{field, items, parse};
+use crate::paths::extension;
 
 /// The start of a module, a class or a function.
 struct Place {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use tree_sitter::{Node, Tree};
 
 use super::syntax::{field, items, parse, tokens};
-use crate::gate::words::Words;
+use crate::words::Words;
 
 /// An item that exists only for testing.
 pub struct TestItem<'n> {

@@ -6,7 +6,6 @@ mod growth;
 mod inline;
 mod moves;
 mod outline;
-pub mod paths;
 mod permission;
 pub mod pins;
 mod syntax;

@@ -6,9 +6,13 @@ use super::{
     Effect, TestChange, TestChanges,
     growth::{is_fit_heir, only_grows, without},
     outline::{Outline, Role, Unit},
-    paths::{file_name, folder, is_code, is_test_path},
 };
-use crate::{git::Change, hash::Oid};
+use crate::{
+    git::Change,
+    hash::Oid,
+    paths::{file_name, folder},
+    stack::{is_code, is_test_path},
+};
 
 impl TestChanges {
     /// Find where tests have gone, and so what the effect on each file is.

@@ -4,10 +4,12 @@
 //! would most like to rewrite. So only a few plain ways of asking for a change are understood, and
 //! any other wording costs an approval at worst.
 
-use super::paths::{file_name, is_test_path};
 use crate::{
-    gate::{access::covers, words::Words},
+    gate::access::covers,
     graph::{Author, Task},
+    paths::file_name,
+    stack::is_test_path,
+    words::Words,
 };
 
 const NEGATIONS: Words = Words(

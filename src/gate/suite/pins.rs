@@ -8,20 +8,16 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 use gix::objs::tree::{EntryKind, EntryMode};
 
-use super::{
-    Effect, TestChange,
-    changes::outline,
-    doctest, inline,
-    paths::{is_snapshot, is_test_path},
-};
+use super::{Effect, TestChange, changes::outline, doctest, inline};
 use crate::{
     git::{Change, Entry, Repo},
     hash::{Digest, Oid},
+    stack::{is_snapshot, is_test_path},
     store::record::{Pin, PinnedFile, Pins, Version},
 };
 
 /// What one task does to the pins.
-pub struct Step<'a> {
+pub struct PinUpdate<'a> {
     pub parent: Oid,
     pub changes: &'a [Change],
     pub tests: &'a [TestChange],
@@ -34,7 +30,7 @@ pub struct Step<'a> {
     pub is_for_now: bool,
 }
 
-impl Step<'_> {
+impl PinUpdate<'_> {
     pub fn advance(&self, repo: &Repo, before: &Pins) -> Result<Pins> {
         let mut pins: Vec<Pin> = Vec::new();
         for pin in &before.0 {

@@ -2,10 +2,8 @@
 
 use tree_sitter::{Node, Parser, Tree};
 
-use super::{
-    doctest::without_docstrings,
-    paths::{extension, is_script},
-};
+use super::doctest::without_docstrings;
+use crate::{paths::extension, stack::is_script};
 
 /// A larger file is taken as a whole, like one in any other language.
 const LARGEST_SOURCE: usize = 4 << 20;

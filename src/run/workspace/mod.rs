@@ -16,7 +16,7 @@ pub(super) use snapshot::Unsaved;
 
 use super::site::Site;
 use crate::{
-    config::{self, Detected},
+    config::{self, Tooling},
     files::{empty, remove_all},
     gate::SetupFailed,
     git::{Shadow, Worktree},
@@ -30,7 +30,7 @@ pub(super) struct Workspace {
     /// Holds what belongs to the worktree but must not be in it.
     side: PathBuf,
     slot: usize,
-    stack: Detected,
+    stack: Tooling,
     set_up: Option<SetUp>,
     /// The tree that the index and the files are known to hold.
     holds: Option<Oid>,

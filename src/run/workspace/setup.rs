@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Workspace;
 use crate::{
-    config::{self, Step},
+    config::{self, SetupStep},
     files::remove_all,
     gate::{Cancelled, SetupFailed},
     hash::Oid,
@@ -20,7 +20,7 @@ const FILE: &str = "setup.json";
 /// The last set-up that succeeded here.
 #[derive(Serialize, Deserialize)]
 pub(super) struct SetUp {
-    steps: Vec<Step>,
+    steps: Vec<SetupStep>,
     tree: Oid,
     /// The untracked paths that it left.
     pub made: Vec<String>,

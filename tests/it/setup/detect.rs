@@ -1,7 +1,7 @@
 //! What is detected in each kind of project.
 
 use git_ralph::{
-    config::{Detected, detect, is_manifest},
+    config::{Tooling, detect, is_manifest},
     git::Repo,
 };
 
@@ -12,7 +12,7 @@ type Files<'a> = &'a [(&'a str, &'a str)];
 const TESTED: &str = r#"{"scripts": {"test": "node --test"}}"#;
 const NPM_INSTALL: &str = "setup: npm install --no-package-lock --no-audit --no-fund";
 
-fn detected(files: Files) -> Detected {
+fn detected(files: Files) -> Tooling {
     let project = Project::with(files);
     let repo = Repo::open(&project.dir).unwrap();
     detect(&repo, repo.head().unwrap()).unwrap()

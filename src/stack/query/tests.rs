@@ -1,6 +1,9 @@
 //! Telling tests from code by their paths.
 
-use crate::gate::words::Words;
+use crate::{
+    paths::{extension, file_name},
+    words::Words,
+};
 
 const TEST_FOLDERS: Words =
     Words("test tests __tests__ testdata test_data test-data __snapshots__ __mocks__ __fixtures__");
@@ -51,14 +54,7 @@ pub fn is_code(path: &str) -> bool {
     is_script(path) || OTHER_CODE.has(extension(path))
 }
 
-pub fn file_name(path: &str) -> &str {
-    path.rsplit_once('/').map_or(path, |(_, name)| name)
-}
-
-pub fn folder(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
-pub fn extension(path: &str) -> &str {
-    file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
+/// Whether a file is a test's input, such as a sample project, whatever its name says.
+pub fn is_sample(path: &str) -> bool {
+    path.split('/').rev().skip(1).any(|folder| matches!(folder, "fixtures" | "__fixtures__" | "testdata"))
 }
