@@ -18,6 +18,8 @@ pub mod agent;
 
 pub mod gate;
 
+pub mod workspace;
+
 pub mod store;
 
 pub mod config;
@@ -25,6 +27,8 @@ pub mod config;
 pub mod stack;
 
 pub mod git;
+
+pub mod sandbox;
 
 pub mod process;
 

@@ -1,6 +1,11 @@
 //! Spreading work over threads.
 
-use std::{num::NonZero, panic, thread};
+use std::{
+    num::NonZero,
+    panic,
+    sync::{Mutex, MutexGuard, PoisonError},
+    thread,
+};
 
 use anyhow::Result;
 
@@ -54,4 +59,15 @@ pub fn overlap<C: Send, T>(
         let result = work();
         Ok((chore.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?, result?))
     })
+}
+
+pub trait Locked<T> {
+    /// Another thread's panic is no reason to lose this one's work.
+    fn locked(&self) -> MutexGuard<'_, T>;
+}
+
+impl<T> Locked<T> for Mutex<T> {
+    fn locked(&self) -> MutexGuard<'_, T> {
+        self.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }

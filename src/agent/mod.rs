@@ -9,7 +9,6 @@ mod exchange;
 mod fault;
 mod http;
 mod json;
-mod keys;
 mod meter;
 mod report;
 mod step;
@@ -19,7 +18,6 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use choose::{NAMES, choose, readable};
-pub use keys::is_model_key;
 pub use report::Report;
 
 use crate::{

@@ -11,7 +11,7 @@ use super::{
     parse,
     stated::{Stated, Value},
 };
-use crate::{git::Repo, hash::Oid};
+use crate::{git::Repo, hash::Oid, sandbox::Backend};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -105,6 +105,38 @@ const fn minutes(minutes: u64) -> Duration {
 }
 
 impl Settings {
+    /// Gates, set-up and caches as of a commit. They are the base's, unless it had no gates: then the
+    /// first task may create them.
+    pub fn stack(&self, repo: &Repo, commit: Oid) -> Result<Tooling> {
+        let mut stack = Tooling {
+            gates: self.gates.clone(),
+            ui_gate: self.ui_gate.clone(),
+            setup: self.setup.clone(),
+            caches: self.caches.clone(),
+            generated: self.generated.clone(),
+        };
+        if stack.gates.is_empty() {
+            let found = detect(repo, commit)?;
+            stack.gates = found.gates;
+            stack.ui_gate = stack.ui_gate.or(found.ui_gate);
+            stack.caches.extend(found.caches);
+            stack.generated.extend(found.generated);
+            if !self.setup_is_stated {
+                stack.setup = found.setup;
+            }
+        }
+        Ok(stack)
+    }
+
+    /// What confines agents and their code on this machine.
+    pub fn sandbox_backend(&self) -> Backend {
+        match &self.sandbox {
+            Sandbox::Auto => Backend::detect(),
+            Sandbox::Off => Backend::None,
+            Sandbox::Wrapper(line) => Backend::Wrapper(line.clone()),
+        }
+    }
+
     pub fn load(repo: &Repo, base: Oid, flags: &Flags) -> Result<Self> {
         let mut detected = detect(repo, base)?;
         if !flags.feature_gates.is_empty() {

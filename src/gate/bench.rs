@@ -25,13 +25,27 @@ use crate::{
     hash::Oid,
     process::{Ended, Scope},
     store::Store,
+    workspace::Pool,
 };
 
 /// A source of clean, set-up checkouts that no agent touches.
 pub trait Checkouts: Send + Sync {
-    /// Run `job` in a checkout of `commit`. Fails with [`SetupFailed`](super::SetupFailed) if
+    /// Run `job` in a checkout of `commit`. Fails with [`SetupFailed`](crate::workspace::SetupFailed) if
     /// set-up does.
     fn with(&self, commit: Oid, job: &mut dyn FnMut(&Scope) -> Result<()>) -> Result<()>;
+}
+
+impl Checkouts for Pool {
+    fn with(&self, commit: Oid, job: &mut dyn FnMut(&Scope) -> Result<()>) -> Result<()> {
+        self.with_clean(commit, |workspace| {
+            workspace.run(|_, mut scope, _| {
+                // Without it some test runners watch for changes and never exit.
+                scope.env.push(("CI".into(), Some("true".into())));
+                job(&scope)
+            })
+        })?
+        .map_err(Into::into)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

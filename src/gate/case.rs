@@ -1,9 +1,6 @@
 //! What is put before the judge, and what it can answer.
 
-use std::{
-    fmt,
-    path::{Path, PathBuf},
-};
+use std::{fmt, path::Path};
 
 use super::Access;
 use crate::{
@@ -82,30 +79,3 @@ impl fmt::Display for Objection {
 
 /// Within this module an objection travels as an error, so that `?` ends the judging.
 impl std::error::Error for Objection {}
-
-/// A checkout could not be set up.
-#[derive(Clone, Debug)]
-pub struct SetupFailed {
-    pub command: String,
-    pub log: PathBuf,
-}
-
-impl fmt::Display for SetupFailed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the set-up command '{}' failed; its output is in '{}'", self.command, self.log.display())
-    }
-}
-
-impl std::error::Error for SetupFailed {}
-
-/// A gate was stopped from outside, which says nothing about the work.
-#[derive(Clone, Copy, Debug)]
-pub struct Cancelled;
-
-impl fmt::Display for Cancelled {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the gates were interrupted")
-    }
-}
-
-impl std::error::Error for Cancelled {}

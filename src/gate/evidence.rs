@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    Expect, GateRun, Objection, Purpose, SetupFailed,
+    Expect, GateRun, Objection, Purpose,
     bench::{Runs, Trial},
     judge::{Hearing, same_gate},
     regression::Comparison,
@@ -15,6 +15,7 @@ use crate::{
     graph::{Author, Evidence},
     hash::Oid,
     store::record::Outcome,
+    workspace::SetupFailed,
 };
 
 impl Hearing<'_> {

@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc};
 use anyhow::Result;
 
 use super::{
-    Bench, Case, Expect, GateRun, Objection, Purpose, SetupFailed,
+    Bench, Case, Expect, GateRun, Objection, Purpose,
     bench::{Runs, Trial},
     excerpt,
     lines::{Hit, scan},
@@ -19,6 +19,7 @@ use crate::{
     graph::{Author, Evidence},
     hash::Oid,
     store::record::{Outcome, Proof},
+    workspace::SetupFailed,
 };
 
 impl Bench {

@@ -30,7 +30,7 @@ mod uptake;
 
 pub use access::Access;
 pub use bench::{Bench, Checkouts, GateEvent, Purpose};
-pub use case::{Cancelled, Case, Expect, Objection, SetupFailed};
+pub use case::{Case, Expect, Objection};
 pub use excerpt::excerpt;
 pub use inspect::inspect;
 pub use judge::verdict;

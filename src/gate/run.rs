@@ -9,13 +9,13 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Cancelled, Objection,
+    Objection,
     excerpt::{self, excerpt},
     report::{Collector, Reader, Report, TestId},
 };
 use crate::{
     config::{Gate, GateKind},
-    process::{Cmd, Ended, Flow, Limits, Scope, supervise},
+    process::{Cancelled, Cmd, Ended, Flow, Limits, Scope, supervise},
     store::record::{Outcome, some_of},
     words::Words,
 };

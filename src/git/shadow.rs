@@ -17,7 +17,7 @@ use gix::objs::Write as _;
 use super::Worktree;
 use crate::{
     files::{despite_permissions, remove_all},
-    process::Mount,
+    sandbox::Mount,
 };
 
 /// Git replaces these files by renaming a lock beside them, which a link would send to the original.

@@ -1,6 +1,7 @@
 //! Asking work in other threads to stop.
 
 use std::{
+    fmt,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::SeqCst},
@@ -77,6 +78,18 @@ impl Cancel {
         std::iter::successors(Some(self), |cancel| cancel.parent.as_deref()).map(|one| one.state.load(SeqCst))
     }
 }
+
+/// Work was stopped from outside, which says nothing about its quality.
+#[derive(Clone, Copy, Debug)]
+pub struct Cancelled;
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the gates were interrupted")
+    }
+}
+
+impl std::error::Error for Cancelled {}
 
 /// Whether we were started with HUP ignored. A child inherits that, and can safely try it out.
 fn under_nohup() -> bool {

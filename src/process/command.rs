@@ -30,7 +30,7 @@ const REPOSITORY_VARIABLES: [&str; 13] = [
     "GIT_WORK_TREE",
 ];
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cmd {
     pub(super) program: OsString,
     pub(super) args: Vec<OsString>,
@@ -109,6 +109,17 @@ impl Cmd {
 
     pub fn input(mut self, bytes: impl Into<Vec<u8>>) -> Self {
         self.input = Some(bytes.into());
+        self
+    }
+
+    /// Look for a bare program name on our own PATH. A job's PATH starts with directories in its worktree,
+    /// where an agent could have left a `git` or a `bwrap`.
+    pub fn located(mut self) -> Self {
+        if !self.program.as_encoded_bytes().contains(&b'/')
+            && let Ok(found) = which::which(&self.program)
+        {
+            self.program = found.into();
+        }
         self
     }
 

@@ -19,10 +19,10 @@ use anyhow::{Context, Result};
 use rustix::process::{Pid, kill_process, kill_process_group};
 
 use super::{
-    Confinement, Mount, Scope, Signal,
-    confinement::Mounted,
+    Scope, Signal,
     family::Family,
     job::{Job, send_interrupt},
+    launcher::Launched,
     myself,
 };
 use crate::error::Problem;
@@ -61,8 +61,8 @@ pub(super) struct Leash {
     socket: UnixStream,
     /// The name of a variable that its jobs have.
     mark: String,
-    /// `None` outside bubblewrap.
-    mounted: Option<Vec<Mounted>>,
+    /// `None` outside a sandbox.
+    sandbox: Option<Launched>,
     has_job: bool,
     /// It takes no further order.
     is_cut: bool,
@@ -71,18 +71,16 @@ pub(super) struct Leash {
 impl Leash {
     fn new(scope: &Scope) -> io::Result<Self> {
         let mark = format!("RALPH_JOB_{:016X}", fastrand::u64(..));
-        let mounted = sandbox(scope).map(|mounts| mounts.iter().map(Mounted::note).collect());
+        let sandbox = Launched::record(&scope.launcher);
         let (socket, far_end) = UnixStream::pair()?;
         let mut command = myself::as_watchdog(scope, &mark)?;
         let child = command.stdin(OwnedFd::from(far_end)).stderr(Stdio::piped()).spawn()?;
-        Ok(Self { child: Some(child), socket, mark, mounted, has_job: false, is_cut: false })
+        Ok(Self { child: Some(child), socket, mark, sandbox, has_job: false, is_cut: false })
     }
 
     fn is_fit_for(&mut self, scope: &Scope) -> bool {
-        let is_same_sandbox = match (&self.mounted, sandbox(scope)) {
-            (Some(made), Some(wanted)) => {
-                made.len() == wanted.len() && made.iter().zip(wanted).all(|(made, it)| made.stands_for(it))
-            }
+        let is_same_sandbox = match (&self.sandbox, Launched::record(&scope.launcher)) {
+            (Some(made), Some(wanted)) => made.is_same_as(&wanted),
             (made, wanted) => made.is_none() && wanted.is_none(),
         };
         is_same_sandbox && self.child.as_mut().is_some_and(|child| matches!(child.try_wait(), Ok(None)))
@@ -109,7 +107,7 @@ impl Leash {
     pub fn kill_job(&mut self) {
         self.is_cut = true;
         let _ = self.socket.shutdown(Shutdown::Write);
-        let _ = self.child.as_ref().map(Pid::from_child).map(|child| match self.mounted {
+        let _ = self.child.as_ref().map(Pid::from_child).map(|child| match self.sandbox {
             // Bubblewrap may be stuck. A watchdog that has started has left its group.
             Some(_) => kill_process_group(child, Signal::KILL),
             // The job may have stopped it.
@@ -148,8 +146,4 @@ impl Drop for Leash {
             let _ = thread::Builder::new().spawn(move || child.wait());
         }
     }
-}
-
-fn sandbox(scope: &Scope) -> Option<&[Mount]> {
-    (scope.confinement == Confinement::Bubblewrap).then_some(&scope.mounts)
 }

@@ -5,9 +5,9 @@
 
 mod cancel;
 mod command;
-mod confinement;
 mod family;
 mod job;
+mod launcher;
 mod leash;
 mod lines;
 mod log;
@@ -17,9 +17,9 @@ mod piped;
 mod supervise;
 mod watchdog;
 
-pub use cancel::Cancel;
+pub use cancel::{Cancel, Cancelled};
 pub use command::{Cmd, Output};
-pub use confinement::{Confinement, Mount};
+pub use launcher::Launcher;
 pub use leash::Kennel;
 pub use log::Log;
 pub use myself::{detach, inside_attempt, serve_as_watchdog, use_watchdog};

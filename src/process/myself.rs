@@ -14,8 +14,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{
-    Cmd, Confinement, Scope,
-    confinement::bubblewrap,
+    Cmd, Launcher, Scope,
     family::{self, FORCE_PORTABLE},
     watchdog,
 };
@@ -42,9 +41,9 @@ fn program() -> io::Result<PathBuf> {
 /// A watchdog for the scope's jobs, each of which will have `mark` in its environment.
 pub(super) fn as_watchdog(scope: &Scope, mark: &str) -> io::Result<Command> {
     let mut command;
-    if scope.confinement == Confinement::Bubblewrap {
+    if let Launcher::AroundWatchdog { prefix, .. } = &scope.launcher {
         // No path to this binary is sure to hold in there, so it is started from an open file.
-        command = bubblewrap(&scope.mounts, &["/proc/self/fd/1"])?;
+        command = prefix.clone().arg("/proc/self/fd/1").in_new_session()?.command();
         command.stdout(File::open(program()?)?);
     } else {
         command = Command::new(program()?);
@@ -89,11 +88,13 @@ fn become_job(mut args: impl Iterator<Item = OsString>) -> Result<()> {
     Err(Command::new(&program).args(args).exec()).with_context(|| Cmd::new(program).cannot_start())
 }
 
-/// The command, out of reach of the terminal. A process group of its own would not do: Ctrl-Z can stop a
-/// child just as it moves there, where `fg` does not wake it, and starting it would never return.
-pub(super) fn in_new_session(cmd: &Cmd) -> io::Result<Command> {
-    let first = Cmd { dir: cmd.dir.clone(), env: cmd.env.clone(), ..Cmd::new(program()?) };
-    Ok(first.arg(DETACH).arg(&cmd.program).args(&cmd.args).command())
+impl Cmd {
+    /// The command, out of reach of the terminal. A process group of its own would not do: Ctrl-Z can stop a
+    /// child just as it moves there, where `fg` does not wake it, and starting it would never return.
+    pub fn in_new_session(&self) -> io::Result<Self> {
+        let first = Self { dir: self.dir.clone(), env: self.env.clone(), ..Self::new(program()?) };
+        Ok(first.arg(DETACH).arg(&self.program).args(&self.args))
+    }
 }
 
 /// Start a command that outlives this process and its terminal, and return its process id. Its
@@ -101,7 +102,7 @@ pub(super) fn in_new_session(cmd: &Cmd) -> io::Result<Command> {
 pub fn detach(cmd: &Cmd, log: &Path) -> Result<u32> {
     let file = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log));
     let file = file.with_context(|| format!("cannot write the log '{}'", log.display()))?;
-    let mut command = in_new_session(cmd)?;
+    let mut command = cmd.in_new_session()?.command();
     let child = command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).spawn();
     let mut child = child.with_context(|| cmd.cannot_start())?;
     let pid = child.id();

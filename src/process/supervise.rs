@@ -5,7 +5,7 @@ use std::{
     fs::File,
     io::{self, PipeReader, Read, Write},
     os::fd::{AsFd, OwnedFd},
-    path::{Path, PathBuf},
+    path::{self, Path, PathBuf},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -14,9 +14,7 @@ use std::{
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{
-    Cancel, Cmd, Confinement, Kennel, Log, Mount, cancel::REACTION, confinement, leash::Leash, lines::Lines,
-};
+use super::{Cancel, Cmd, Kennel, Launcher, Log, cancel::REACTION, job::Job, leash::Leash, lines::Lines};
 
 /// How long a job may take to exit after its result.
 const WIND_DOWN: Duration = Duration::from_secs(5);
@@ -29,9 +27,7 @@ pub struct Scope {
     pub dir: PathBuf,
     /// Applied in order; `None` removes the variable.
     pub env: Vec<(OsString, Option<OsString>)>,
-    pub confinement: Confinement,
-    /// Applied in order, over a writable `/`.
-    pub mounts: Vec<Mount>,
+    pub launcher: Launcher,
     /// Held until every descendant is dead, even if this process dies first.
     pub locks: Vec<Arc<File>>,
     pub cancel: Cancel,
@@ -108,7 +104,7 @@ pub fn supervise(
     let stdin = feed(cmd.input.as_deref())?;
     let streams = [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()];
     let files: Vec<_> = streams.into_iter().chain(scope.locks.iter().map(AsFd::as_fd)).collect();
-    watchdog.start(confinement::job(cmd, scope)?, &files)?;
+    watchdog.start(job(cmd, scope)?, &files)?;
     drop(stdin);
     let mut pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(|(stream, end)| Pipe {
         stream,
@@ -156,6 +152,22 @@ pub fn supervise(
         (None, None) if scope.cancel.is_cancelled() => Ended::Cancelled,
         (None, None) => Ended::Signalled,
     })
+}
+
+/// The command as its watchdog starts it: in the scope's directory, environment and wrapper.
+fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
+    let dir = path::absolute(cmd.dir.as_ref().unwrap_or(&scope.dir))?;
+    let mut outer = match &scope.launcher {
+        Launcher::Direct | Launcher::AroundWatchdog { .. } => Cmd::new(&cmd.program).located(),
+        // A wrapper may be a container, with a PATH of its own.
+        Launcher::AroundJob(wrapper) => wrapper.clone().arg(&cmd.program),
+    }
+    .args(&cmd.args);
+    outer.env.extend(scope.env.iter().cloned());
+    outer = outer.dir(&dir);
+    outer.env.extend(cmd.env.iter().cloned());
+    let env = outer.environment();
+    Ok(Job { program: outer.program, args: outer.args, dir: dir.into(), env })
 }
 
 /// A job's stdin. A job that stops reading says why in its exit code.

@@ -10,20 +10,21 @@ use super::{
     lane::Lane,
     lease::Lease,
     watch::Tampered,
-    workspace::Unsaved,
 };
 use crate::{
     agent::Report,
     error::Hint,
     files,
     files::remove_all,
-    gate::{Cancelled, Objection},
+    gate::Objection,
     graph::{Claim, Hold, HoldKind, State, Task},
+    process::Cancelled,
     store::{
         PROMPT_FILE,
         record::{self, Outcome, Usage},
     },
     workflow::Role,
+    workspace::Unsaved,
 };
 
 /// The agent's result. It is in an attempt's log only if the agent finished.

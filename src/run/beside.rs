@@ -7,8 +7,6 @@ use anyhow::Result;
 use super::{
     Events, Options, Runner,
     lane::{self, Lane, SPARE, Tenure, Use},
-    pool::{Pool, Slots},
-    site::Site,
 };
 use crate::{
     config::{Flags, Settings},
@@ -21,6 +19,7 @@ use crate::{
         Store,
         record::{Base, Proof},
     },
+    workspace::{Pool, Slots},
 };
 
 fn spare_lock(repo: &Repo, feature: &FeatureName) -> Result<File> {
@@ -42,8 +41,8 @@ pub fn bench_for(repo: &Repo, store: &Store, settings: &Settings, name: &str) ->
         cancel: Cancel::default(),
     };
     let name = FeatureName::slug(name);
-    let site = Site::new(&runner, &name, settings.clone(), spare_lock(repo, &name)?)?;
-    Ok(lane::bench(&site, &Arc::new(Pool::new(&site, SPARE, &Slots::new(0, 1)))))
+    let site = lane::workspace_root(&runner, &name, settings.clone(), spare_lock(repo, &name)?)?;
+    Ok(lane::bench(&runner, &site, &Arc::new(Pool::new(&site, SPARE, &Slots::new(0, 1)))))
 }
 
 /// A feature whose tip is proven on its base's tip. No run can take it while this lives.

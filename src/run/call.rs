@@ -12,17 +12,16 @@ use super::{
     lane::{Lane, explain_setup},
     outage::Outages,
     terms,
-    workspace::Workspace,
 };
 use crate::{
     agent::{Agent, End, Reply, Request},
     config::{Cap, Gate, Route},
     error::Problem,
     files::remove_all,
-    gate::{self, Access, Cancelled, Objection, SetupFailed},
+    gate::{self, Access, Objection},
     graph::{Author, Task},
     hash::Digest,
-    process::Limits,
+    process::{Cancelled, Limits},
     store::{
         Note, NoteKind, PROMPT_FILE,
         inbox::{self, Applied, Message, SpawnLimits},
@@ -32,6 +31,7 @@ use crate::{
         Briefing, Catalog, Prompt,
         stage::{Facts, Stage},
     },
+    workspace::Workspace,
 };
 
 /// Who is called, and with what.
@@ -75,15 +75,12 @@ impl Attempt<'_> {
     /// Make the worktree ready, with the previous attempt's work in it as uncommitted changes.
     pub fn lay_out(&mut self, workspace: &mut Workspace) -> Result<()> {
         let start = self.course.start;
-        workspace.prepare(start).map_err(explain_setup)?;
+        workspace.prepare(start)?.map_err(|failed| explain_setup(failed.into()))?;
         // A role that cannot write could never undo what it was handed.
         let carried = self.course.carried(self.lane.repo())?.filter(|_| self.role.access != Access::ReadOnly);
         let Some((work, conflicts)) = carried else { return Ok(()) };
-        match workspace.prepare(work) {
-            // The work broke the set-up, as the agent is about to be told.
-            Err(error) if error.is::<SetupFailed>() => {}
-            other => other?,
-        }
+        // If the work broke the set-up, the agent is about to be told.
+        let _ = workspace.prepare(work)?;
         if let Some(previous) = self.course.previous.as_mut().filter(|_| !conflicts.is_empty()) {
             let (told, files) = (previous.feedback.take().unwrap_or_default(), conflicts.join(", "));
             let added =
@@ -282,10 +279,6 @@ pub(super) fn deliver(
         Ok(applied)
     })?;
     remove_all(&inbox_of(workspace))?;
-    applied
-        .refused
-        .iter()
-        .take(5)
-        .for_each(|why| lane.site.runner.events.notice(format!("{}: {why}", task.id)));
+    applied.refused.iter().take(5).for_each(|why| lane.runner.events.notice(format!("{}: {why}", task.id)));
     Ok(applied)
 }

@@ -7,10 +7,10 @@ use super::{Event, attempt::Attempt, course::Part, message};
 use crate::{
     config::Tooling,
     error::Problem,
-    gate::{self, Access, Cancelled, Case, Expect, Objection},
+    gate::{self, Access, Case, Expect, Objection},
     git::{Change, Committed, Entry, Repo, Trailers},
     hash::Oid,
-    process::Limits,
+    process::{Cancelled, Limits},
     store::{
         record::{Outcome, Pins},
         redact,
@@ -197,14 +197,16 @@ impl Attempt<'_> {
         let log = self.dir.join("commit.log");
         let limits = Limits { wall: lane.settings().gate_timeout, silence: None };
         let run_hooks = |work| {
-            lane.gates.clean(work, |workspace| {
-                workspace.worktree.set_head(parent)?;
-                let committed = workspace.run(|worktree, scope, shadow| {
-                    worktree.commit_with_hooks(&message, &scope, shadow, limits, &log)
-                })?;
-                let is_rejected = matches!(committed, Committed::ChangeRejected);
-                Ok((committed, if is_rejected { workspace.snapshot(parent)?.0 } else { work }))
-            })
+            lane.gates
+                .with_clean(work, |workspace| {
+                    workspace.worktree.set_head(parent)?;
+                    let committed = workspace.run(|worktree, scope, shadow| {
+                        worktree.commit_with_hooks(&message, &scope, shadow, limits, &log)
+                    })?;
+                    let is_rejected = matches!(committed, Committed::ChangeRejected);
+                    Ok((committed, if is_rejected { workspace.snapshot(parent)?.0 } else { work }))
+                })?
+                .map_err(anyhow::Error::from)
         };
         let (mut committed, left) = gate::verdict(run_hooks(work))??;
         // A formatter mends the files and then fails. A person would commit again.

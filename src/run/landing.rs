@@ -76,7 +76,7 @@ impl Attempt<'_> {
                         return Err(self.clash(original, reason, "")?.into());
                     }
                 };
-            let failures = lane.site.runner.events.withhold(self.task.id);
+            let failures = lane.runner.events.withhold(self.task.id);
             let sync = || lane.repo().sync_commits(candidate.commits());
             let ((), verdict) = overlap(sync, || self.verdict(candidate, &before))?;
             if !place.reach_front() {

@@ -12,10 +12,8 @@ use super::{
     Event, Locked, Options, RunInfo, Runner,
     branch::Branch,
     pinned::Pinned,
-    pool::{Pool, Slots},
     queue::{Footing, Queue},
     remote::{Remote, Swap},
-    site::Site,
     terms,
     vigil::Vigil,
     watch::Watch,
@@ -23,7 +21,7 @@ use super::{
 use crate::{
     config::Settings,
     error::{Exit, Hint, Problem},
-    gate::{Bench, GateEvent, SetupFailed, excerpt},
+    gate::{Bench, GateEvent, excerpt},
     git::Repo,
     graph::{FeatureName, Task, TaskId},
     hash::Oid,
@@ -32,10 +30,12 @@ use crate::{
         record::{Base, Pins, Proof},
     },
     workflow::{Catalog, stage::Stage},
+    workspace::{Pool, SetupFailed, Slots, WorkspaceRoot},
 };
 
 pub(super) struct Lane {
-    pub site: Arc<Site>,
+    pub runner: Runner,
+    pub site: Arc<WorkspaceRoot>,
     pub catalog: Catalog,
     pub branch: Branch,
     pub base: Oid,
@@ -94,12 +94,13 @@ impl Lane {
         if may_restart && feature.base.as_ref() != Some(&outset.base) {
             set_base(&runner.store, name, &outset.base, outset.is_fresh)?;
         }
-        let site = Site::new(runner, name, settings, tenure.lock)?;
+        let site = workspace_root(runner, name, settings, tenure.lock)?;
         let pool = if tenure.purpose == Use::Run { "gate" } else { SPARE };
         let gates = Arc::new(Pool::new(&site, pool, &tenure.gate_slots));
         Ok(Self {
-            bench: bench(&site, &gates),
-            watch: Watch::begin(&site, &branch)?,
+            runner: runner.clone(),
+            bench: bench(runner, &site, &gates),
+            watch: Watch::begin(&site, &runner.store, &branch)?,
             base: outset.base.commit,
             queue: Queue::default(),
             remote: tenure.remote,
@@ -120,7 +121,7 @@ impl Lane {
     }
 
     pub fn store(&self) -> &Store {
-        &self.site.runner.store
+        &self.runner.store
     }
 
     pub fn settings(&self) -> &Settings {
@@ -128,7 +129,7 @@ impl Lane {
     }
 
     pub fn emit(&self, event: Event) {
-        self.site.runner.events.emit(event);
+        self.runner.events.emit(event);
     }
 
     pub fn stage<'a>(&'a self, view: &'a View, task: &'a Task, tip: Oid) -> Stage<'a> {
@@ -173,7 +174,7 @@ impl Lane {
 
     fn try_gates(&self, tip: Oid) -> Result<()> {
         if self.repo().configured_hooks()?.is_some() {
-            self.gates.clean(tip, |workspace| workspace.worktree.require_hooks())?;
+            self.gates.with_clean(tip, |workspace| workspace.worktree.require_hooks())??;
         }
         let gates = self.site.stack(tip)?.gates;
         for (gate, ran) in gates.iter().zip(self.bench.survey(tip, &gates, &self.log_dir()?)?) {
@@ -235,10 +236,7 @@ impl Lane {
             feature.landed = Some(new);
             txn.put_feature(&feature)
         })?;
-        self.site
-            .runner
-            .events
-            .notice(format!("rebased '{branch}' onto {}, and proved its tip", onto.short()));
+        self.runner.events.notice(format!("rebased '{branch}' onto {}, and proved its tip", onto.short()));
         Ok(())
     }
 
@@ -262,8 +260,21 @@ impl Lane {
     }
 }
 
-pub(super) fn bench(site: &Site, gates: &Arc<Pool>) -> Bench {
-    let events = site.runner.events.clone();
+pub(super) fn workspace_root(
+    runner: &Runner,
+    feature: &FeatureName,
+    settings: Settings,
+    lock: File,
+) -> Result<Arc<WorkspaceRoot>> {
+    let (events, name) = (runner.events.clone(), feature.clone());
+    let on_setup = move |command: &str| {
+        events.emit(Event::SetupStart { feature: name.clone(), command: command.into() })
+    };
+    WorkspaceRoot::new(&runner.repo, feature, settings, lock, &runner.cancel, Box::new(on_setup))
+}
+
+pub(super) fn bench(runner: &Runner, site: &WorkspaceRoot, gates: &Arc<Pool>) -> Bench {
+    let events = runner.events.clone();
     let observer = move |event| {
         events.emit(match event {
             GateEvent::Started { task, gate, purpose } => Event::GateStart { task, gate, purpose },
@@ -272,7 +283,7 @@ pub(super) fn bench(site: &Site, gates: &Arc<Pool>) -> Bench {
             }
         });
     };
-    let (repo, store) = (site.repo().clone(), site.runner.store.clone());
+    let (repo, store) = (site.repo().clone(), runner.store.clone());
     Bench::new(repo, store, gates.clone(), site.settings.gate_timeout, Arc::new(observer))
 }
 

@@ -24,7 +24,6 @@ mod outage;
 mod overview;
 mod person;
 mod pinned;
-mod pool;
 mod queue;
 mod recap;
 mod recover;
@@ -33,15 +32,11 @@ mod remote;
 mod roster;
 mod schedule;
 mod settle;
-mod site;
 mod standing;
 mod terms;
 mod turn;
 mod vigil;
 mod watch;
-mod workspace;
-
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use beside::{bench_for, update};
 pub use event::*;
@@ -52,10 +47,11 @@ pub use overview::{Overview, RunState, RunStatus, overview, runs};
 pub use person::{close, force, take};
 pub use rehearsal::{Rehearsal, rehearse};
 pub use schedule::run;
-pub use site::confinement;
 pub use terms::require_gate;
 
-use crate::{clock::Time, config::Flags, git::Repo, graph::FeatureName, process::Cancel, store::Store};
+use crate::{
+    clock::Time, config::Flags, git::Repo, graph::FeatureName, process::Cancel, store::Store, threads::Locked,
+};
 
 /// What every part of a run works with.
 #[derive(Clone)]
@@ -84,15 +80,4 @@ pub struct Options {
     pub until: Option<Time>,
     /// The remote through which to share the work with other machines.
     pub remote: Option<String>,
-}
-
-trait Locked<T> {
-    /// Another thread's panic is no reason to lose this one's work.
-    fn locked(&self) -> MutexGuard<'_, T>;
-}
-
-impl<T> Locked<T> for Mutex<T> {
-    fn locked(&self) -> MutexGuard<'_, T> {
-        self.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }

@@ -13,7 +13,6 @@ use super::{
     head::work_at_head,
     lane::{Lane, Use, explain_setup},
     recover::recover,
-    workspace::Workspace,
 };
 use crate::{
     clock::Time,
@@ -23,6 +22,7 @@ use crate::{
     graph::{Claim, Closed, ClosedBy, State, Task},
     hash::Oid,
     store::record::{self, Outcome},
+    workspace::Workspace,
 };
 
 fn worktree_name(task: &Task) -> String {

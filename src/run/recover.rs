@@ -10,12 +10,12 @@ use super::{
     course::{Course, Finished},
     lane::Lane,
     lease::Lease,
-    workspace::Workspace,
 };
 use crate::{
     gate::Objection,
     graph::{Claim, State, Status, Task},
     store::record::{self, Outcome, Usage},
+    workspace::Workspace,
 };
 
 /// End whatever a dead run of this clone left running. The caller must hold the feature's lock.

@@ -45,7 +45,7 @@ pub fn rehearse(view: &View, options: &Options, unsaved: Option<Task>) -> Result
         let task = task?;
         if seen.insert(task.feature.clone()) {
             let (outset, settings, catalog) = terms::resolve(repo, &view.feature(&task.feature)?, options)?;
-            let (tip, gates) = (outset.tip, terms::stack(repo, &settings, outset.tip)?.gates);
+            let (tip, gates) = (outset.tip, settings.stack(repo, outset.tip)?.gates);
             terms::require_proof(repo, &gates, &task, catalog.role(&task.role)?, tip)?;
             rehearsal.features.push(terms::describe(repo, &settings, &task, tip)?);
             if rehearsal.prompt.is_none() {

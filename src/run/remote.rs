@@ -14,9 +14,8 @@ use crate::{
     clock::Time,
     config::Settings,
     error::Problem,
-    gate::Cancelled,
     hash::Oid,
-    process::{Cancel, Patience},
+    process::{Cancel, Cancelled, Patience},
     store::{self, Unanswered},
 };
 

@@ -11,12 +11,14 @@ use super::{
     Options, Presence, Runner,
     budget::Budget,
     lane::{Lane, Tenure, Use},
-    pool::{Pool, Slots},
     recover::recover_own,
     remote::Remote,
     standing::{self, Tally},
 };
-use crate::graph::{FeatureName, Graph, Node, Status};
+use crate::{
+    graph::{FeatureName, Graph, Node, Status},
+    workspace::{Pool, Slots},
+};
 
 pub(super) struct Feature {
     pub lane: Lane,

@@ -18,7 +18,6 @@ use super::{
     attempt::Ended,
     budget::Budget,
     outage::Outages,
-    pool::{Slot, Slots},
     remote::Remote,
     roster::{Feature, Roster},
     standing::Tally,
@@ -29,9 +28,10 @@ use crate::{
     clock::Time,
     config::Settings,
     error::Exit,
-    gate::Cancelled,
     graph::{FeatureName, Graph, Node, State, Status, TaskId},
-    process::{Cancel, Confinement},
+    process::{Cancel, Cancelled},
+    sandbox::Backend,
+    workspace::{Slot, Slots},
 };
 
 const FEWEST_ITERATIONS: u32 = 50;
@@ -138,7 +138,7 @@ impl<'a> Scheduler<'a> {
                 .events
                 .notice(format!("only one of {open} tasks can start, so the other slots wait; {free}"));
         }
-        if open > 0 && super::confinement(self.settings) == Confinement::None {
+        if open > 0 && self.settings.sandbox_backend() == Backend::None {
             runner
                 .events
                 .notice("agents run unconfined: changes to the repository are detected, not prevented");

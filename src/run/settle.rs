@@ -46,7 +46,7 @@ impl Attempt<'_> {
             task.status().has_ended().then(|| stage::advance(txn, &stage, report)).transpose()
         })?;
         remove_all(&lane.task_dir(self.task.id))?;
-        advanced.iter().flat_map(|it| &it.refused).for_each(|why| lane.site.runner.events.notice(why));
+        advanced.iter().flat_map(|it| &it.refused).for_each(|why| lane.runner.events.notice(why));
         Ok(self.announce(advanced.and_then(|advanced| advanced.hold)))
     }
 

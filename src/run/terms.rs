@@ -10,13 +10,13 @@ use super::{
 };
 use crate::{
     agent::{self, Agent},
-    config::{self, Flags, Gate, Route, Settings, Tooling},
+    config::{Flags, Gate, Route, Settings},
     error::Problem,
     gate,
     git::Repo,
     graph::{Author, Task},
     hash::Oid,
-    process::Confinement,
+    sandbox::Backend,
     store::record::Feature,
     workflow::{Catalog, Role},
 };
@@ -31,29 +31,6 @@ pub(super) fn resolve(
     let settings = Settings::load(repo, outset.base.commit, &flags)?;
     let catalog = Catalog::load(repo, outset.base.commit)?;
     Ok((outset, settings, catalog))
-}
-
-/// Gates, set-up and caches as of a commit. They are the base's, unless it had no gates: then the
-/// first task may create them.
-pub(super) fn stack(repo: &Repo, settings: &Settings, commit: Oid) -> Result<Tooling> {
-    let mut stack = Tooling {
-        gates: settings.gates.clone(),
-        ui_gate: settings.ui_gate.clone(),
-        setup: settings.setup.clone(),
-        caches: settings.caches.clone(),
-        generated: settings.generated.clone(),
-    };
-    if stack.gates.is_empty() {
-        let found = config::detect(repo, commit)?;
-        stack.gates = found.gates;
-        stack.ui_gate = stack.ui_gate.or(found.ui_gate);
-        stack.caches.extend(found.caches);
-        stack.generated.extend(found.generated);
-        if !settings.setup_is_stated {
-            stack.setup = found.setup;
-        }
-    }
-    Ok(stack)
 }
 
 /// Refuse a task that nothing could prove.
@@ -98,7 +75,7 @@ pub(super) fn unknown_cost(agent: &str, model: Option<&str>) -> Problem {
 pub(super) fn describe(repo: &Repo, settings: &Settings, first: &Task, tip: Oid) -> Result<Terms> {
     let route = settings.route(&first.role, &first.labels, false);
     let agent = agent_for(settings, &route)?;
-    let stack = stack(repo, settings, tip)?;
+    let stack = settings.stack(repo, tip)?;
     let placed = |command: &str, dir: &str| {
         if dir.is_empty() { command.to_owned() } else { format!("{command} (in {dir})") }
     };
@@ -114,6 +91,6 @@ pub(super) fn describe(repo: &Repo, settings: &Settings, first: &Task, tip: Oid)
         setup: stack.setup.iter().map(|step| placed(&step.command, &step.dir)).collect(),
         gates: stack.gates.iter().map(|gate| placed(&gate.command, &gate.dir)).collect(),
         caps: [tries, time].into_iter().chain(budget::describe_all(settings.caps)).collect(),
-        confined: super::confinement(settings) != Confinement::None,
+        confined: settings.sandbox_backend() != Backend::None,
     })
 }

@@ -13,7 +13,6 @@ use super::{
     lane::Lane,
     lease::Lease,
     outage::Outages,
-    pool::{Pool, Slot},
     recover::recover,
     terms,
 };
@@ -25,6 +24,7 @@ use crate::{
     graph::{Hold, HoldKind, State, Task, TaskId},
     process::Cancel,
     workflow::stage::{self, Facts},
+    workspace::{Pool, Slot},
 };
 
 /// What all of a run's slots share.
@@ -178,7 +178,7 @@ impl Turning<'_> {
                 Ok((None, fallback)) => return Ok(Ok((fallback, route))),
                 Ok((Some(other), _)) => outage.until = outage.until.min(other.until),
                 // Without a fallback the run would have waited, so a broken one must not end it.
-                Err(error) => self.lane.site.runner.events.notice(format!("cannot fall back: {error:#}")),
+                Err(error) => self.lane.runner.events.notice(format!("cannot fall back: {error:#}")),
             }
         }
         if until.is_some_and(|until| until < outage.until) {

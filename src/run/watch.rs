@@ -14,13 +14,14 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Locked, branch::Branch, lane::Lane, site::Site, vigil::Vigil};
+use super::{Locked, branch::Branch, lane::Lane, vigil::Vigil};
 use crate::{
     error::Problem,
     graph::{Closed, ClosedBy, State, Status, TaskId},
     hash::{Digest, Oid},
-    process::Confinement,
+    sandbox::Backend,
     store::{View, record::Outcome},
+    workspace::WorkspaceRoot,
 };
 
 /// Everyday commands such as `git push -u` write these, and they decide nothing that we do.
@@ -40,9 +41,9 @@ struct Expected {
 }
 
 impl Watch {
-    pub fn begin(site: &Site, branch: &Branch) -> Result<Self> {
-        let refs = (site.confinement != Confinement::Bubblewrap).then(|| {
-            let unended = unended(site, &site.runner.store.read()?)?;
+    pub fn begin(site: &WorkspaceRoot, store: &crate::store::Store, branch: &Branch) -> Result<Self> {
+        let refs = (site.sandbox != Backend::Bubblewrap).then(|| {
+            let unended = unended(site, &store.read()?)?;
             anyhow::Ok(Mutex::new(Expected {
                 unended,
                 vigil: Vigil::begin(site.repo(), branch)?,
@@ -60,7 +61,7 @@ impl Watch {
     /// The last agent has ended.
     pub fn disarm(&self, lane: &Lane) -> Result<()> {
         let Some(expected) = &self.refs else { return Ok(()) };
-        expected.locked().vigil.end(&lane.site.runner, &lane.branch, lane.remote.as_deref())
+        expected.locked().vigil.end(&lane.runner, &lane.branch, lane.remote.as_deref())
     }
 
     /// Move the branch, as something that is expected.
@@ -78,7 +79,7 @@ impl Watch {
         let mut changes: Vec<_> = changed.map(|path| format!("'{}' changed", path.display())).collect();
         let mut moved = None;
         if let Some(mut expected) = self.refs.as_ref().map(Locked::locked) {
-            let now = expected.vigil.check(&lane.site.runner, &lane.branch, lane.remote.as_deref())?;
+            let now = expected.vigil.check(&lane.runner, &lane.branch, lane.remote.as_deref())?;
             expected.moved = now.or(expected.moved.take());
             moved.clone_from(&expected.moved);
             changes.extend(reopen_forgeries(lane, &mut expected.unended, lane.branch.tip()?)?);
@@ -141,7 +142,7 @@ fn reopen_forgeries(lane: &Lane, known: &mut BTreeSet<TaskId>, tip: Oid) -> Resu
     Ok(found)
 }
 
-fn unended(site: &Site, view: &View) -> Result<BTreeSet<TaskId>> {
+fn unended(site: &WorkspaceRoot, view: &View) -> Result<BTreeSet<TaskId>> {
     let graph = view.graph()?;
     Ok(graph
         .nodes()
@@ -151,8 +152,8 @@ fn unended(site: &Site, view: &View) -> Result<BTreeSet<TaskId>> {
 }
 
 /// A digest of each hook and config file, as far as an agent could change it.
-fn fingerprints(site: &Site) -> Result<BTreeMap<PathBuf, Digest>> {
-    let (repo, is_confined) = (site.repo(), site.confinement == Confinement::Bubblewrap);
+fn fingerprints(site: &WorkspaceRoot) -> Result<BTreeMap<PathBuf, Digest>> {
+    let (repo, is_confined) = (site.repo(), site.sandbox == Backend::Bubblewrap);
     let (own, mut found) = ((!is_confined).then(|| repo.common_dir().join("config")), BTreeMap::new());
     for file in site.user_config.iter().chain(&own).filter(|file| file.is_file()) {
         let is_sealed =

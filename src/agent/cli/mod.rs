@@ -17,7 +17,7 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
 use super::{
-    Agent, End, Progress, Reply, Report, Request, fault, json, keys,
+    Agent, End, Progress, Reply, Report, Request, fault, json,
     meter::{self, Prices},
     report,
     step::{Throttle, headline, prefix},
@@ -96,7 +96,7 @@ impl<D: Dialect> Agent for Cli<D> {
     }
 
     fn billed_key(&self) -> Option<&str> {
-        keys::first_set(D::KEYS)
+        D::KEYS.iter().copied().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
     }
 
     fn has_shell(&self, access: &Access) -> bool {

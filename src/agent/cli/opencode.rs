@@ -12,7 +12,7 @@ use crate::{
     agent::{
         Request,
         fault::{Cause, Fault},
-        keys, meter,
+        meter,
         step::Step,
     },
     gate::Access,
@@ -123,7 +123,7 @@ impl Dialect for OpenCode {
     const NAME: &str = "opencode";
     const PACKAGE: &str = "opencode-ai";
     const SIGN_IN: &str = "sign in with `opencode auth login`, or correct the provider's key";
-    const KEYS: &[&str] = keys::MODEL_KEYS;
+    const KEYS: &[&str] = crate::sandbox::MODEL_KEYS;
     const REPORTS_COST: bool = true;
 
     type Event = Event;

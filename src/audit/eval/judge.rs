@@ -10,7 +10,8 @@ use crate::{
     error::Problem,
     gate::Access,
     git::Repo,
-    process::{Cancel, Confinement, Limits, Mount, Scope},
+    process::{Cancel, Limits, Scope},
+    sandbox::{Backend, Policy},
     store::record::Verdict,
     workflow::Catalog,
 };
@@ -38,7 +39,7 @@ impl<'a> Judge<'a> {
         repo: &Repo,
         settings: &'a Settings,
         catalog: &'a Catalog,
-        confinement: Confinement,
+        sandbox: Backend,
         cancel: Cancel,
     ) -> Result<Self> {
         let route = settings.route(&ROLE.parse()?, [""; 0], false);
@@ -47,9 +48,9 @@ impl<'a> Judge<'a> {
                 ("RALPH_ROLE".into(), Some(ROLE.into())),
                 ("RALPH_MODEL".into(), route.model.clone().map(Into::into)),
             ],
-            mounts: repo.checkout().into_iter().chain([repo.common_dir()]).map(Mount::read_only).collect(),
+            launcher: sandbox
+                .launcher(&Policy::protecting(repo.checkout().into_iter().chain([repo.common_dir()])))?,
             owner: repo.common_dir().into(),
-            confinement,
             cancel,
             ..Scope::default()
         };

@@ -10,15 +10,17 @@ use crate::{
     agent,
     config::{COMMAND_AGENT, Flags, Gate, Settings},
     error::{Exit, Problem},
-    gate::{Cancelled, GateRun, SetupFailed, excerpt},
+    gate::{GateRun, excerpt},
     git::Repo,
     graph::RoleName,
     hash::Oid,
-    process::Confinement,
+    process::Cancelled,
     run,
+    sandbox::Backend,
     store::Store,
     ui::{Ui, text},
     workflow::Catalog,
+    workspace::SetupFailed,
 };
 
 const OLDEST_GIT: [u32; 2] = [2, 39];
@@ -218,10 +220,10 @@ fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result
 }
 
 fn sandbox(settings: &Settings) -> Finding {
-    match run::confinement(settings) {
-        Confinement::Bubblewrap => Finding::ok("bubblewrap"),
-        Confinement::Wrapper(wrapper) => Finding::ok(wrapper),
-        Confinement::None => Finding::of(
+    match settings.sandbox_backend() {
+        Backend::Bubblewrap => Finding::ok("bubblewrap"),
+        Backend::Wrapper(wrapper) => Finding::ok(wrapper),
+        Backend::None => Finding::of(
             Health::Warning,
             Problem::new("none: an agent's changes to your repository are detected, but not prevented").hint(
                 "on Linux, install bubblewrap and leave ralph.sandbox unset; elsewhere, set it to a wrapper",

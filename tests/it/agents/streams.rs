@@ -6,7 +6,7 @@ use git_ralph::{
     agent::{End, Reply},
     clock::Time,
     config::{Price, Sandbox},
-    process::Confinement,
+    sandbox::Policy,
     store::record::Verdict,
 };
 
@@ -23,8 +23,8 @@ fn scripted(agent: &'static str, script: &str) -> Call {
     let mut call = Call::to(agent, &project);
     // The wrapper's next argument is the agent's name, so it runs the script in the program's place.
     let wrapper = format!("sh -c 'exec sh {}/$0'", project.scratch("").display());
-    call.settings.sandbox = Sandbox::Wrapper(wrapper.clone());
-    call.scope.confinement = Confinement::Wrapper(wrapper);
+    call.settings.sandbox = Sandbox::Wrapper(wrapper);
+    call.scope.launcher = call.settings.sandbox_backend().launcher(&Policy::default()).unwrap();
     call
 }
 

@@ -2,7 +2,10 @@
 
 use std::{fs, sync::Arc, time::Duration};
 
-use git_ralph::process::{self, Cancel, Cmd, Confinement, Ended, Flow, Limits, Mount, Scope};
+use git_ralph::{
+    process::{self, Cancel, Cmd, Ended, Flow, Limits, Scope},
+    sandbox::{Backend, Mount, Policy},
+};
 
 use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::{Project, eventually};
@@ -165,11 +168,9 @@ fn a_flood_leaves_its_start_and_end_in_a_bounded_log() {
 fn a_wrapper_gets_the_job_and_the_paths_to_protect() {
     let project = Project::nothing();
     project.write("wrap", "#!/bin/sh\necho \"$1 $RALPH_READ_ONLY $RALPH_WRITABLE\"; shift; exec \"$@\"\n");
-    let scope = Scope {
-        confinement: Confinement::Wrapper(format!("{}/wrap 'an option'", project.dir.display())),
-        mounts: vec![Mount::read_only("/a"), Mount::writable("/b"), Mount::read_only("/c")],
-        ..scope_of(&project)
-    };
+    let wrapper = Backend::Wrapper(format!("{}/wrap 'an option'", project.dir.display()));
+    let mounts = vec![Mount::read_only("/a"), Mount::writable("/b"), Mount::read_only("/c")];
+    let scope = Scope { launcher: wrapper.launcher(&Policy { mounts }).unwrap(), ..scope_of(&project) };
     assert_eq!(run(&scope, "echo \"it's $((1 + 1))\"").1, ["an option /a:/c /b", "it's 2"]);
 }
 

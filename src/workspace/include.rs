@@ -10,7 +10,7 @@ use crate::files::remove_all;
 impl Workspace {
     /// Copy a file or a directory of the user's checkout, unless the copy is up to date.
     pub(super) fn include(&self, path: &Path) -> Result<()> {
-        let Some(checkout) = self.site.repo().checkout() else { return Ok(()) };
+        let Some(checkout) = self.root.repo().checkout() else { return Ok(()) };
         let (from, to) = (checkout.join(path), self.worktree.path().join(path));
         let Ok(original) = fs::metadata(&from) else { return Ok(()) };
         ensure!(

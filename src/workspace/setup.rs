@@ -1,6 +1,9 @@
 //! Installing a worktree's dependencies, once and then whenever a manifest changes.
 
-use std::{fs, path::Path};
+use std::{
+    fmt, fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -9,13 +12,26 @@ use super::Workspace;
 use crate::{
     config::{self, SetupStep},
     files::remove_all,
-    gate::{Cancelled, SetupFailed},
     hash::Oid,
-    process::{Cmd, Ended, Flow, Limits, supervise},
-    run::Event,
+    process::{Cancelled, Cmd, Ended, Flow, Limits, supervise},
 };
 
 const FILE: &str = "setup.json";
+
+/// A checkout could not be set up.
+#[derive(Clone, Debug)]
+pub struct SetupFailed {
+    pub command: String,
+    pub log: PathBuf,
+}
+
+impl fmt::Display for SetupFailed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "the set-up command '{}' failed; its output is in '{}'", self.command, self.log.display())
+    }
+}
+
+impl std::error::Error for SetupFailed {}
 
 /// The last set-up that succeeded here.
 #[derive(Serialize, Deserialize)]
@@ -39,7 +55,7 @@ impl Workspace {
     }
 
     pub(super) fn must_set_up(&self, commit: Oid) -> Result<bool> {
-        let repo = self.site.repo();
+        let repo = self.root.repo();
         match &self.set_up {
             None => Ok(!self.stack.setup.is_empty()),
             Some(done) if done.steps != self.stack.setup || !repo.has(done.tree) => Ok(true),
@@ -50,34 +66,34 @@ impl Workspace {
         }
     }
 
-    pub(super) fn run_setup(&mut self, commit: Oid) -> Result<()> {
-        let (site, steps, log) = (self.site.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
+    pub(super) fn run_setup(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        let (root, steps, log) = (self.root.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
         // Husky and its like run `git config`, which must not reach the user's.
         let config = self.scratch().join("config");
-        fs::copy(site.repo().common_dir().join("config"), &config)?;
+        fs::copy(root.repo().common_dir().join("config"), &config)?;
         for step in &steps {
-            site.runner
-                .events
-                .emit(Event::SetupStart { feature: site.feature.clone(), command: step.command.clone() });
+            (root.on_setup)(&step.command);
             let ended = self.run(|worktree, scope, _| {
                 let cmd =
                     Cmd::shell(&step.command).dir(worktree.path().join(&step.dir)).env("GIT_CONFIG", &config);
-                let limits = Limits { wall: site.settings.gate_timeout, silence: None };
+                let limits = Limits { wall: root.settings.gate_timeout, silence: None };
                 supervise(&cmd, &scope, limits, &log, &mut |_, _| Flow::Continue)
             })?;
             match ended {
                 Ended::Exited(0) => {}
                 Ended::Cancelled => return Err(Cancelled.into()),
-                _ => return Err(SetupFailed { command: step.command.clone(), log }.into()),
+                _ => return Ok(Err(SetupFailed { command: step.command.clone(), log })),
             }
         }
-        self.check_out(commit)?;
+        if let Err(failed) = self.check_out(commit)? {
+            return Ok(Err(failed));
+        }
         let mut made = self.worktree.untracked()?;
         // Python would take stale bytecode for a source of the same size and second.
         made.retain(|path| !path.ends_with("__pycache__/"));
-        let done = SetUp { steps, tree: site.repo().tree_of(commit)?, made };
+        let done = SetUp { steps, tree: root.repo().tree_of(commit)?, made };
         fs::write(self.side.join(FILE), serde_json::to_vec(&done)?)?;
         self.set_up = Some(done);
-        Ok(())
+        Ok(Ok(()))
     }
 }

@@ -1,6 +1,6 @@
 //! The environment variables that hold keys to models.
 
-pub(super) const MODEL_KEYS: &[&str] = &[
+pub const MODEL_KEYS: &[&str] = &[
     "ANTHROPIC_API_KEY",
     "OPENAI_API_KEY",
     "GEMINI_API_KEY",
@@ -41,8 +41,4 @@ const ENDINGS: [&str; 5] = ["_KEY", "_TOKEN", "_PASSWORD", "_HEADERS", "_CONTENT
 pub fn is_model_key(name: &str) -> bool {
     MODEL_KEYS.contains(&name)
         || MAKERS.iter().any(|maker| name.starts_with(maker)) && ENDINGS.iter().any(|end| name.ends_with(end))
-}
-
-pub(super) fn first_set(names: &[&'static str]) -> Option<&'static str> {
-    names.iter().copied().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
 }

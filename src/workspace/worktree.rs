@@ -1,9 +1,5 @@
 //! A worktree that is kept and reused: cleaned for each commit, and set up only when it must be.
 
-mod include;
-mod setup;
-mod snapshot;
-
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -11,35 +7,37 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use setup::SetUp;
-pub(super) use snapshot::Unsaved;
 
-use super::site::Site;
+use super::{
+    root::WorkspaceRoot,
+    setup::{SetUp, SetupFailed},
+    snapshot::Unsaved,
+};
 use crate::{
     config::{self, Tooling},
     files::{empty, remove_all},
-    gate::SetupFailed,
     git::{Shadow, Worktree},
     hash::Oid,
-    process::{Confinement, Kennel, Scope},
+    process::{Kennel, Scope},
+    sandbox::Backend,
 };
 
-pub(super) struct Workspace {
-    site: Arc<Site>,
+pub struct Workspace {
+    pub(super) root: Arc<WorkspaceRoot>,
     pub worktree: Worktree,
     /// Holds what belongs to the worktree but must not be in it.
-    side: PathBuf,
+    pub(super) side: PathBuf,
     slot: usize,
-    stack: Tooling,
-    set_up: Option<SetUp>,
+    pub(super) stack: Tooling,
+    pub(super) set_up: Option<SetUp>,
     /// The tree that the index and the files are known to hold.
-    holds: Option<Oid>,
-    condition: Condition,
+    pub(super) holds: Option<Oid>,
+    pub(super) condition: Condition,
     pub kennel: Kennel,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Condition {
+pub(super) enum Condition {
     /// Nothing has run in it since untracked files were last removed.
     Clean,
     Used,
@@ -58,36 +56,36 @@ impl Condition {
 
 impl Workspace {
     /// The worktree called `name`, as it was left, if there is one.
-    pub fn find(site: &Arc<Site>, name: &str, slot: usize, commit: Oid) -> Result<Option<Self>> {
-        let Some(worktree) = Worktree::find(site.repo(), &site.dir.join(name)) else { return Ok(None) };
-        let side = site.dir.join(format!("{name}.side"));
+    pub fn find(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Option<Self>> {
+        let Some(worktree) = Worktree::find(root.repo(), &root.dir.join(name)) else { return Ok(None) };
+        let side = root.dir.join(format!("{name}.side"));
         fs::create_dir_all(side.join("scratch"))?;
         Ok(Some(Self {
-            site: site.clone(),
+            root: root.clone(),
             worktree,
             set_up: SetUp::load(&side),
             side,
             slot,
-            stack: site.stack(commit)?,
+            stack: root.stack(commit)?,
             holds: None,
             condition: Condition::Used,
             kennel: Kennel::default(),
         }))
     }
 
-    pub fn open(site: &Arc<Site>, name: &str, slot: usize, commit: Oid) -> Result<Self> {
-        if let Some(found) = Self::find(site, name, slot, commit)? {
+    pub fn open(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Self> {
+        if let Some(found) = Self::find(root, name, slot, commit)? {
             return Ok(found);
         }
-        remove_all(&site.dir.join(format!("{name}.side")))?;
-        Worktree::create(site.repo(), &site.dir.join(name), commit)?;
-        let made = Self::find(site, name, slot, commit)?.context("a new worktree vanished")?;
-        let has_submodules = site.repo().entry(commit, ".gitmodules")?.is_some();
+        remove_all(&root.dir.join(format!("{name}.side")))?;
+        Worktree::create(root.repo(), &root.dir.join(name), commit)?;
+        let made = Self::find(root, name, slot, commit)?.context("a new worktree vanished")?;
+        let has_submodules = root.repo().entry(commit, ".gitmodules")?.is_some();
         Ok(Self { condition: Condition::with_nothing_untracked(has_submodules), ..made })
     }
 
     pub fn remove(self) -> Result<()> {
-        self.site.repo().remove_worktree(self.worktree.path())?;
+        self.root.repo().remove_worktree(self.worktree.path())?;
         remove_all(&self.side)
     }
 
@@ -106,22 +104,24 @@ impl Workspace {
     }
 
     /// Make it a clean checkout of `commit`, with set-up done.
-    pub fn prepare(&mut self, commit: Oid) -> Result<()> {
+    pub fn prepare(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
         ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
-        self.stack = self.site.stack(commit)?;
+        self.stack = self.root.stack(commit)?;
         let must_set_up = self.must_set_up(commit)?;
         if must_set_up {
             self.forget_setup()?;
         }
         empty(&self.scratch())?;
-        self.check_out(commit)?;
+        if let Err(failed) = self.check_out(commit)? {
+            return Ok(Err(failed));
+        }
         if must_set_up || self.condition != Condition::Clean {
             self.clean()?;
         }
-        for path in &self.site.included {
+        for path in &self.root.included {
             self.include(Path::new(path.trim_end_matches('/')))?;
         }
-        if must_set_up { self.run_setup(commit) } else { Ok(()) }
+        if must_set_up { self.run_setup(commit) } else { Ok(Ok(())) }
     }
 
     /// Whether it has been used, and holds no work that a snapshot has yet to save.
@@ -138,8 +138,8 @@ impl Workspace {
     }
 
     /// Make the tracked files those of `commit`, and leave the others.
-    pub fn check_out(&mut self, commit: Oid) -> Result<()> {
-        let tree = self.site.repo().tree_of(commit)?;
+    pub fn check_out(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        let tree = self.root.repo().tree_of(commit)?;
         if self.holds.take() == Some(tree) {
             self.worktree.set_head(commit)?;
         } else {
@@ -148,18 +148,18 @@ impl Workspace {
             if let Err(error) = self.worktree.check_out_submodules(commit) {
                 let log = self.side.join("setup.log");
                 fs::write(&log, format!("{error:#}\n"))?;
-                return Err(SetupFailed { command: "git submodule update".into(), log }.into());
+                return Ok(Err(SetupFailed { command: "git submodule update".into(), log }));
             }
         }
         self.holds = Some(tree);
-        Ok(())
+        Ok(Ok(()))
     }
 
     /// Run something confined to this worktree. It must not be an agent, as model keys are hidden.
     pub fn run<T>(&mut self, job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>) -> Result<T> {
-        let site = self.site.clone();
+        let root = self.root.clone();
         let result = self.run_agent(|worktree, mut scope, shadow| {
-            scope.env.extend_from_slice(site.env_without_agent());
+            scope.env.extend_from_slice(root.env_without_agent());
             job(worktree, scope, shadow)
         });
         self.condition = Condition::Used;
@@ -171,23 +171,25 @@ impl Workspace {
         job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>,
     ) -> Result<T> {
         (self.holds, self.condition) = (None, Condition::Unsaved);
-        let mut scope = self.site.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
+        let mut scope = self.root.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
         scope.kennel = self.kennel.clone();
-        let shadow = match scope.confinement {
-            Confinement::Bubblewrap => Some(Shadow::cast(&self.worktree, &self.side)?),
-            Confinement::None | Confinement::Wrapper(_) => None,
+        let shadow = match self.root.sandbox {
+            Backend::Bubblewrap => Some(Shadow::cast(&self.worktree, &self.side)?),
+            Backend::None | Backend::Wrapper(_) => None,
         };
-        scope.mounts.extend(shadow.iter().flat_map(Shadow::mounts));
+        let mut policy = self.root.policy()?.with_worktree(self.worktree.path(), &self.scratch());
+        policy.mounts.extend(shadow.iter().flat_map(Shadow::mounts));
+        scope.launcher = self.root.sandbox.launcher(&policy)?;
         job(&self.worktree, scope, shadow.as_ref())
     }
 
     /// Patterns for the untracked paths that survive cleaning.
-    fn kept(&self) -> Vec<String> {
+    pub(super) fn kept(&self) -> Vec<String> {
         let made = self.set_up.iter().flat_map(|done| &done.made);
         // Installers only add, and a package that the tree no longer asks for must not be there.
         let awaits_setup = self.set_up.is_none() && !self.stack.setup.is_empty();
         let caches = self.stack.caches.iter().filter(|path| !(awaits_setup && config::holds_packages(path)));
-        let paths = caches.chain(made).chain(&self.site.included);
+        let paths = caches.chain(made).chain(&self.root.included);
         paths.map(|path| config::pattern(path)).collect()
     }
 }

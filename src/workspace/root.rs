@@ -13,14 +13,13 @@ use std::{
 use anyhow::{Context, Result};
 use gix::config::Source;
 
-use super::Runner;
 use crate::{
-    agent,
-    config::{Sandbox, Settings, Tooling},
+    config::{Settings, Tooling},
     git::Repo,
     graph::FeatureName,
     hash::Oid,
-    process::{Confinement, Mount, Patience, Scope},
+    process::{Cancel, Patience, Scope},
+    sandbox::{self, Backend, Policy},
 };
 
 /// Each slot may listen on this many ports, from `RALPH_PORT` up.
@@ -32,20 +31,18 @@ const INHERITED: [&str; 5] =
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
-pub fn confinement(settings: &Settings) -> Confinement {
-    match &settings.sandbox {
-        Sandbox::Auto if Confinement::bubblewrap_works() => Confinement::Bubblewrap,
-        Sandbox::Auto | Sandbox::Off => Confinement::None,
-        Sandbox::Wrapper(line) => Confinement::Wrapper(line.clone()),
-    }
-}
+/// Told each set-up command as it starts.
+pub type OnSetup = Box<dyn Fn(&str) + Send + Sync>;
 
-pub(super) struct Site {
-    pub runner: Runner,
+/// The directory that holds a feature's worktrees, and all that they have in common.
+pub struct WorkspaceRoot {
+    repo: Repo,
+    cancel: Cancel,
+    pub(super) on_setup: OnSetup,
     pub feature: FeatureName,
     pub settings: Settings,
     pub dir: PathBuf,
-    pub confinement: Confinement,
+    pub sandbox: Backend,
     /// Ignored files of the user's checkout that every worktree gets a copy of.
     pub included: Vec<String>,
     /// Some may not exist, or be links.
@@ -58,24 +55,34 @@ pub(super) struct Site {
     env: OnceLock<Vec<(OsString, Option<OsString>)>>,
 }
 
-impl Site {
-    pub fn new(runner: &Runner, feature: &FeatureName, settings: Settings, lock: File) -> Result<Arc<Self>> {
-        let dir = runner.repo.state_dir()?.join(feature.as_str());
+impl WorkspaceRoot {
+    /// Jobs hold `lock` for as long as they live, even if this process dies first.
+    pub fn new(
+        repo: &Repo,
+        feature: &FeatureName,
+        settings: Settings,
+        lock: File,
+        cancel: &Cancel,
+        on_setup: OnSetup,
+    ) -> Result<Arc<Self>> {
+        let dir = repo.state_dir()?.join(feature.as_str());
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
         let ours = dir.parent().unwrap_or(&dir);
-        runner.repo.limit_signing(Patience { limit: settings.gate_timeout, hurry: runner.cancel.clone() });
-        let user_config = user_config(&runner.repo);
+        repo.limit_signing(Patience { limit: settings.gate_timeout, hurry: cancel.clone() });
+        let user_config = user_config(repo);
         let existing =
             user_config.iter().filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file());
         Ok(Arc::new(Self {
             sealed_config: existing.collect(),
             user_config,
-            runner: runner.clone(),
+            repo: repo.clone(),
+            cancel: cancel.clone(),
+            on_setup,
             feature: feature.clone(),
-            confinement: confinement(&settings),
-            included: included(&runner.repo)?,
-            checkouts: runner.repo.worktrees().into_iter().filter(|top| !top.starts_with(ours)).collect(),
+            sandbox: settings.sandbox_backend(),
+            included: included(repo)?,
+            checkouts: repo.worktrees().into_iter().filter(|top| !top.starts_with(ours)).collect(),
             lock: Arc::new(lock),
             env: OnceLock::new(),
             settings,
@@ -84,15 +91,15 @@ impl Site {
     }
 
     pub fn repo(&self) -> &Repo {
-        &self.runner.repo
+        &self.repo
     }
 
     pub fn stack(&self, commit: Oid) -> Result<Tooling> {
-        super::terms::stack(self.repo(), &self.settings, commit)
+        self.settings.stack(&self.repo, commit)
     }
 
     /// The scope of anything that runs in the worktree at `top`, for a stack with these directories.
-    pub fn scope(&self, top: &Path, scratch: &Path, slot: usize, stack: &Tooling) -> Result<Scope> {
+    pub(super) fn scope(&self, top: &Path, scratch: &Path, slot: usize, stack: &Tooling) -> Result<Scope> {
         let port = usize::from(self.settings.port_base) + slot * PORTS_A_SLOT;
         let own = [
             ("PATH", self.path(top, stack)?),
@@ -105,10 +112,8 @@ impl Site {
         Ok(Scope {
             dir: top.into(),
             env: removed.chain(own.map(|(name, value)| (name.into(), Some(value)))).collect(),
-            confinement: self.confinement.clone(),
-            mounts: self.mounts(top, scratch)?,
             locks: vec![self.lock.clone()],
-            cancel: self.runner.cancel.clone(),
+            cancel: self.cancel.clone(),
             owner: self.repo().common_dir().into(),
             scratch: scratch.into(),
             ..Scope::default()
@@ -116,10 +121,10 @@ impl Site {
     }
 
     /// What to add to the environment of gates, hooks and set-up, which run an agent's code.
-    pub fn env_without_agent(&self) -> &[(OsString, Option<OsString>)] {
+    pub(super) fn env_without_agent(&self) -> &[(OsString, Option<OsString>)] {
         self.env.get_or_init(|| {
             let configured = self.settings.api.as_ref().and_then(|api| api.key_variable.as_deref());
-            let is_key = |name: &str| agent::is_model_key(name) || Some(name) == configured;
+            let is_key = |name: &str| sandbox::is_model_key(name) || Some(name) == configured;
             let keys = env::vars_os().map(|(name, _)| name).filter(|name| name.to_str().is_some_and(is_key));
             keys.map(|name| (name, None)).collect()
         })
@@ -147,17 +152,12 @@ impl Site {
         Ok(env::join_paths(all.filter(|dir| env::join_paths([dir]).is_ok()))?)
     }
 
-    fn mounts(&self, top: &Path, scratch: &Path) -> Result<Vec<Mount>> {
+    /// What every job is kept from: people's checkouts, our other worktrees, and what git reads.
+    pub(super) fn policy(&self) -> Result<Policy> {
         let ours = self.dir.parent().unwrap_or(&self.dir).to_owned();
-        let hooks = self.repo().configured_hooks()?.filter(|hooks| hooks.is_absolute() && hooks.is_dir());
-        let protected = [ours, self.repo().common_dir().into()]
-            .into_iter()
-            .chain(hooks)
-            .chain(self.sealed_config.clone());
-        let mut mounts: Vec<_> =
-            self.checkouts.iter().cloned().chain(protected).map(Mount::read_only).collect();
-        mounts.extend([Mount::writable(top), Mount::read_only(top.join(".git")), Mount::writable(scratch)]);
-        Ok(mounts)
+        let hooks = self.repo.configured_hooks()?.filter(|hooks| hooks.is_absolute() && hooks.is_dir());
+        let git = [self.repo.common_dir().into()].into_iter().chain(hooks).chain(self.sealed_config.clone());
+        Ok(Policy::protecting(self.checkouts.iter().cloned().chain([ours]).chain(git)))
     }
 }
 

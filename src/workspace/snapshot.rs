@@ -5,12 +5,12 @@ use std::{fmt, fs, path::PathBuf};
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
-use super::{Condition, Workspace};
+use super::worktree::{Condition, Workspace};
 use crate::{git::Entry, hash::Oid};
 
 /// Marks an error after which the work is in this worktree and nowhere else.
 #[derive(Debug)]
-pub(in crate::run) struct Unsaved(pub PathBuf);
+pub struct Unsaved(pub PathBuf);
 
 impl fmt::Display for Unsaved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -33,19 +33,19 @@ impl Workspace {
         let (mut staged, complaint) = self.stage(start).or_else(afresh)?;
         // What a new test set-up generates is known only now that there is one.
         if self.stack.gates.is_empty() {
-            self.stack = self.site.stack(staged)?;
+            self.stack = self.root.stack(staged)?;
             self.worktree.unstage(start)?;
             staged = self.stage(start)?.0;
         }
         self.holds = complaint.is_none().then_some(staged);
         // A changed .gitignore must not be able to get `.env` committed.
-        let repo = self.site.repo();
-        let added = if self.site.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
+        let repo = self.root.repo();
+        let added = if self.root.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
         let is_included = |path: &[u8]| {
             let matches = |name: &String| {
                 if name.ends_with('/') { path.starts_with(name.as_bytes()) } else { path == name.as_bytes() }
             };
-            self.site.included.iter().any(matches)
+            self.root.included.iter().any(matches)
         };
         let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
         let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
@@ -55,7 +55,7 @@ impl Workspace {
     /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody
     /// else has, or refuse it if it has no commit, and either way stage none of its files.
     fn stage(&self, start: Oid) -> Result<(Oid, Option<String>)> {
-        let repo = self.site.repo();
+        let repo = self.root.repo();
         loop {
             let (staged, complaint) = self.worktree.snapshot(&self.excludes()?)?;
             let is_link = |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
@@ -89,7 +89,7 @@ impl Workspace {
 
     /// A file of patterns for what is no part of the work, to stand in for the user's global one.
     fn excludes(&self) -> Result<PathBuf> {
-        let mut patterns = self.site.repo().global_excludes()?;
+        let mut patterns = self.root.repo().global_excludes()?;
         for pattern in self.stack.generated.iter().chain(&self.kept()) {
             patterns.extend([b"\n", pattern.as_bytes()].concat());
         }

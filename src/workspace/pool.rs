@@ -8,16 +8,12 @@ use std::{
 
 use anyhow::Result;
 
-use super::{Locked, site::Site, workspace::Workspace};
-use crate::{
-    gate::Checkouts,
-    hash::Oid,
-    process::{Kennel, Scope},
-};
+use super::{root::WorkspaceRoot, setup::SetupFailed, worktree::Workspace};
+use crate::{hash::Oid, process::Kennel, threads::Locked};
 
 /// Numbered permits that all of a run's features share. The lowest free one goes first, so that as
 /// few worktrees as possible are made.
-pub(super) struct Slots {
+pub struct Slots {
     /// What `RALPH_SLOT` is for the first.
     first: usize,
     /// A watchdog goes with its slot. One for each worktree would run out of open files over many features.
@@ -25,7 +21,7 @@ pub(super) struct Slots {
     freed: Condvar,
 }
 
-pub(super) struct Slot {
+pub struct Slot {
     slots: Arc<Slots>,
     index: usize,
     kennel: Kennel,
@@ -66,8 +62,8 @@ impl Drop for Slot {
 }
 
 /// A feature's worktrees of one kind, one for each slot that has needed one.
-pub(super) struct Pool {
-    site: Arc<Site>,
+pub struct Pool {
+    root: Arc<WorkspaceRoot>,
     kind: String,
     slots: Arc<Slots>,
     /// Each is cleaned on a thread of its own, while the attempt goes on elsewhere.
@@ -75,8 +71,8 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(site: &Arc<Site>, kind: &str, slots: &Arc<Slots>) -> Self {
-        Self { site: site.clone(), kind: kind.into(), slots: slots.clone(), idle: Mutex::default() }
+    pub fn new(root: &Arc<WorkspaceRoot>, kind: &str, slots: &Arc<Slots>) -> Self {
+        Self { root: root.clone(), kind: kind.into(), slots: slots.clone(), idle: Mutex::default() }
     }
 
     pub fn name(&self, slot: &Slot) -> String {
@@ -92,7 +88,7 @@ impl Pool {
     ) -> Result<T> {
         let idle = self.idle.locked().remove(&slot.index);
         let idle = idle.and_then(|cleaning| cleaning.join().ok());
-        let open = || Workspace::open(&self.site, &self.name(slot), slot.number(), commit);
+        let open = || Workspace::open(&self.root, &self.name(slot), slot.number(), commit);
         let mut workspace = idle.map_or_else(open, Ok)?;
         workspace.kennel = slot.kennel.clone();
         let result = job(&mut workspace);
@@ -106,10 +102,14 @@ impl Pool {
     }
 
     /// Wait for a slot, and lend its worktree as a clean checkout of `commit`.
-    pub fn clean<T>(&self, commit: Oid, job: impl FnOnce(&mut Workspace) -> Result<T>) -> Result<T> {
-        self.lend(&self.slots.take(), commit, |workspace| {
-            workspace.prepare(commit)?;
-            job(workspace)
+    pub fn with_clean<T>(
+        &self,
+        commit: Oid,
+        job: impl FnOnce(&mut Workspace) -> Result<T>,
+    ) -> Result<Result<T, SetupFailed>> {
+        self.lend(&self.slots.take(), commit, |workspace| match workspace.prepare(commit)? {
+            Ok(()) => job(workspace).map(Ok),
+            Err(failed) => Ok(Err(failed)),
         })
     }
 }
@@ -117,17 +117,5 @@ impl Pool {
 impl Drop for Pool {
     fn drop(&mut self) {
         self.idle.locked().drain().for_each(|(_, cleaning)| drop(cleaning.join()));
-    }
-}
-
-impl Checkouts for Pool {
-    fn with(&self, commit: Oid, job: &mut dyn FnMut(&Scope) -> Result<()>) -> Result<()> {
-        self.clean(commit, |workspace| {
-            workspace.run(|_, mut scope, _| {
-                // Without it some test runners watch for changes and never exit.
-                scope.env.push(("CI".into(), Some("true".into())));
-                job(&scope)
-            })
-        })
     }
 }
