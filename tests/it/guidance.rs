@@ -5,7 +5,7 @@ use crate::support::Project;
 #[test]
 fn help_lists_every_command_once_and_each_has_an_example() {
     let project = Project::with(&[("README.md", "")]);
-    let help = project.ralph(&["-h"]).ok().says("Setting up:").out();
+    let help = project.ralph(&["-h"]).ok().stdout_says("Setting up:").out();
     let pages = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/man")).unwrap();
     let pages: Vec<_> = pages.map(|page| page.unwrap().file_name().into_string().unwrap()).collect();
     let names: Vec<_> =
@@ -13,15 +13,19 @@ fn help_lists_every_command_once_and_each_has_an_example() {
     assert!(names.contains(&"run"), "{pages:?}");
     for name in names {
         assert_eq!(help.matches(&format!("\n  {name}  ")).count(), 1, "{name} in {help}");
-        project.ralph(&[name, "-h"]).ok().says("\nExample");
+        project.ralph(&[name, "-h"]).ok().stdout_says("\nExample");
     }
 }
 
 #[test]
 fn a_usage_error_points_to_help_that_needs_no_man_page() {
     let project = Project::with(&[("README.md", "")]);
-    project.ralph(&["answer"]).exits(2).says("git ralph answer 7k2").says("`git ralph answer -h`");
-    let unknown = project.ralph(&["rnu"]).exits(2).says("`git ralph -h`");
+    project
+        .ralph(&["answer"])
+        .exits(2)
+        .stderr_says("git ralph answer 7k2")
+        .stderr_says("`git ralph answer -h`");
+    let unknown = project.ralph(&["rnu"]).exits(2).stderr_says("`git ralph -h`");
     assert!(!unknown.stderr.contains("--help"), "{}", unknown.stderr);
 }
 
@@ -31,7 +35,11 @@ fn a_mistyped_feature_is_the_same_error_everywhere() {
     project.add(&["Do it", "--feature", "search"]);
     for command in ["status", "cancel", "report", "finish", "list --feature", "export --feature"] {
         let args: Vec<_> = command.split(' ').chain(["serch"]).collect();
-        project.ralph(&args).exits(1).says("there is no feature 'serch'").says("there are: search");
+        project
+            .ralph(&args)
+            .exits(1)
+            .stderr_says("there is no feature 'serch'")
+            .stderr_says("there are: search");
     }
 }
 
@@ -40,9 +48,9 @@ fn a_hold_says_its_reason_once_and_how_to_release_it() {
     let project = Project::with_agent("git ralph ask 'Which colour?' 2>/dev/null");
     let id = project.add(&["Paint it"]);
     let answer = format!("git ralph answer {id}");
-    let ran = project.ralph(&["run"]).exits(4).says(&format!("held: {answer}"));
+    let ran = project.ralph(&["run"]).exits(4).stderr_says(&format!("held: {answer}"));
     assert_eq!(ran.stderr.matches("Which colour?").count(), 1, "{}", ran.stderr);
-    project.ralph(&["finish", "default"]).exits(3).says(&answer);
+    project.ralph(&["finish", "default"]).exits(3).stderr_says(&answer);
 }
 
 #[test]
@@ -60,9 +68,9 @@ fn a_run_that_cannot_start_says_only_why() {
 #[test]
 fn an_error_that_has_no_next_step_of_its_own_gets_one() {
     let project = Project::with_agent("true");
-    project.ralph(&["run", "-j", "0"]).exits(2).says("hint: `git ralph run -h`");
+    project.ralph(&["run", "-j", "0"]).exits(2).stderr_says("hint: `git ralph run -h`");
     project.write(".git/ralph", "A file where the locks belong.");
-    let failed = project.ralph(&["add", "Do it", "--json"]).exits(1).says("hint: ");
+    let failed = project.ralph(&["add", "Do it", "--json"]).exits(1).stderr_says("hint: ");
     assert_eq!(failed.json()["hints"].as_array().unwrap().len(), 1);
 }
 
@@ -73,7 +81,7 @@ fn a_task_out_of_attempts_leads_to_them_and_the_known_cost_is_kept() {
     let project = Project::with_agent(paid);
     let id = project.add(&["Do it"]);
     let ran = project.ralph(&["run", "--max-attempts", "2"]).exits(3);
-    ran.says(&format!("git ralph show {id}\n")).says("$1.00 and 1 of unknown cost");
+    ran.stdout_says(&format!("git ralph show {id}\n")).stdout_says("$1.00 and 1 of unknown cost");
 }
 
 #[test]
@@ -84,7 +92,7 @@ fn an_approval_ends_with_the_agents_account_and_the_reason() {
     project.add(&["Do it"]);
     project.ralph(&["run"]).exits(4);
     let shown = project.ralph(&["approve", "--dry-run"]).ok();
-    shown.says("+Be brief\n\nThe agent says\n  It had no rules\n\nHeld for approval\n");
+    shown.stdout_says("+Be brief\n\nThe agent says\n  It had no rules\n\nHeld for approval\n");
 }
 
 #[test]
@@ -92,6 +100,6 @@ fn a_document_claims_no_gate_and_a_failing_review_does_not_read_as_a_pass() {
     let cast = crate::workflows::cast::Cast::new();
     cast.fails("review.1", "It does not wave");
     cast.approve_plan();
-    cast.go().ok().says(" reported: Review the change").says(", valid result, no gate, ");
-    cast.ralph(&["list", "--all"]).ok().says("Write the brief  (valid result, no gate)");
+    cast.go().ok().stderr_says(" reported: Review the change").stderr_says(", valid result, no gate, ");
+    cast.ralph(&["list", "--all"]).ok().stdout_says("Write the brief  (valid result, no gate)");
 }

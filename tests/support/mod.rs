@@ -2,19 +2,22 @@
 
 pub mod formats;
 pub mod runs;
+pub mod wait;
 
 use std::{
     collections::BTreeMap,
     ffi::OsString,
-    fs,
+    fmt, fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
     sync::Arc,
-    time::{Duration, Instant},
 };
 
+use git_ralph::process::{self, Signal};
 use serde_json::Value;
+
+pub use wait::eventually;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-ralph");
 
@@ -115,13 +118,13 @@ impl Project {
 
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
-        command.args(args).current_dir(&self.dir).env_clear().envs(&self.env).stdin(Stdio::null());
+        command.args(args).current_dir(&self.dir).env_clear().envs(&self.env);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     }
 
     pub fn run(&self, program: &str, args: &[&str]) -> Ran {
-        let output = self.command(program, args).output();
-        Ran::of(output.unwrap_or_else(|error| panic!("cannot start {program}: {error}")))
+        Ran::of(&mut self.command(program, args))
     }
 
     /// Run git, which must succeed, and return its trimmed output.
@@ -161,7 +164,14 @@ pub struct Ran {
 }
 
 impl Ran {
-    pub fn of(output: std::process::Output) -> Self {
+    /// Run a command from [`Project::command`] to its end.
+    pub fn of(command: &mut Command) -> Self {
+        let child = command.spawn().unwrap_or_else(|error| panic!("cannot start {command:?}: {error}"));
+        let pid = child.id();
+        let Some(output) = wait::in_time(|| child.wait_with_output().unwrap()) else {
+            process::signal(pid, Signal::KILL);
+            panic!("gave up waiting for {command:?}");
+        };
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
@@ -173,15 +183,19 @@ impl Ran {
 
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
-        assert_eq!(self.code, Some(code), "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(self.code, Some(code), "{self}");
         self
     }
 
-    /// Require this text on either stream.
     #[track_caller]
-    pub fn says(self, text: &str) -> Self {
-        let said = self.stdout.contains(text) || self.stderr.contains(text);
-        assert!(said, "no {text:?} in\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+    pub fn stdout_says(self, text: &str) -> Self {
+        assert!(self.stdout.contains(text), "no {text:?} on stdout{self}");
+        self
+    }
+
+    #[track_caller]
+    pub fn stderr_says(self, text: &str) -> Self {
+        assert!(self.stderr.contains(text), "no {text:?} on stderr{self}");
         self
     }
 
@@ -195,12 +209,8 @@ impl Ran {
     }
 }
 
-/// Wait for something to become true. The deadline only turns a hang into a failure.
-#[track_caller]
-pub fn eventually(what: &str, mut is_true: impl FnMut() -> bool) {
-    let deadline = Instant::now() + Duration::from_secs(120);
-    while !is_true() {
-        assert!(Instant::now() < deadline, "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(10));
+impl fmt::Display for Ran {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "\nstdout:\n{}\nstderr:\n{}", self.stdout, self.stderr)
     }
 }

@@ -6,14 +6,14 @@ use std::fs::File;
 use git_ralph::process::Signal;
 
 use super::jobs::Brood;
-use crate::support::{Project, eventually, runs::Running};
+use crate::support::{Project, eventually, runs::Running, wait};
 
 /// Start a run, and wait until its agent has printed `ready`.
 pub fn run_until_ready(project: &Project) -> Running {
     let mut run = project.spawn(&["run", "--json"]);
     eventually("the agent is ready", || {
-        assert!(!run.has_ended(), "{}", run.said());
-        run.said().contains(r#""activity":"ready""#)
+        assert!(!run.has_ended(), "{}{}", run.stdout(), run.stderr());
+        run.stdout().contains(r#""activity":"ready""#)
     });
     run
 }
@@ -26,7 +26,7 @@ pub fn check(project: &Project) {
         assert!(brood.alive() >= 3);
         run.signal(sent);
         assert_eq!(run.wait().code, code);
-        File::open(project.dir.join(".git/ralph/features/default")).unwrap().lock().unwrap();
+        wait::lock(File::open(project.dir.join(".git/ralph/features/default")).unwrap());
         assert_eq!(brood.alive(), 0, "after {sent:?}");
     }
 

@@ -6,15 +6,16 @@ use std::{
 };
 
 use serde_json::Value;
+use tempfile::NamedTempFile;
 
-use super::{BINARY, Project, Ran, eventually};
+use super::{BINARY, Project, Ran, eventually, wait::poll};
 
 /// An agent that does any task by writing a file named after it.
 pub const HONEST: &str = "echo $RALPH_ATTEMPT > $RALPH_TASK.txt";
 
 /// Shell that waits until the test makes this mark.
 pub fn until(mark: &str) -> String {
-    format!("while ! test -e \"$HOME/{mark}\"; do sleep 0.02; done")
+    poll(&format!("test -e \"$HOME/{mark}\""))
 }
 
 impl Project {
@@ -42,10 +43,11 @@ impl Project {
     }
 
     pub fn spawn(&self, args: &[&str]) -> Running {
-        let log = tempfile::NamedTempFile::new_in(self.scratch("")).unwrap();
-        let output = || Stdio::from(log.as_file().try_clone().unwrap());
-        let child = self.command(BINARY, args).stdout(output()).stderr(output()).spawn().unwrap();
-        Running { child, log }
+        let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new_in(self.scratch("")).unwrap());
+        let output = |log: &NamedTempFile| Stdio::from(log.as_file().try_clone().unwrap());
+        let child =
+            self.command(BINARY, args).stdout(output(&stdout)).stderr(output(&stderr)).spawn().unwrap();
+        Running { child, stdout, stderr }
     }
 
     /// The values of a trailer on a branch, oldest first.
@@ -82,15 +84,21 @@ impl Ran {
     }
 }
 
-/// A command in the background, which does not outlive its test. Both its streams count as stdout.
+/// A command in the background, which does not outlive its test.
 pub struct Running {
     pub child: Child,
-    log: tempfile::NamedTempFile,
+    stdout: NamedTempFile,
+    stderr: NamedTempFile,
 }
 
 impl Running {
-    pub fn said(&self) -> String {
-        String::from_utf8_lossy(&fs::read(&self.log).unwrap()).into_owned()
+    /// What it has printed so far.
+    pub fn stdout(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stdout).unwrap()).into_owned()
+    }
+
+    pub fn stderr(&self) -> String {
+        String::from_utf8_lossy(&fs::read(&self.stderr).unwrap()).into_owned()
     }
 
     pub fn signal(&self, signal: git_ralph::process::Signal) {
@@ -101,8 +109,10 @@ impl Running {
         self.child.try_wait().unwrap().is_some()
     }
 
+    #[track_caller]
     pub fn wait(mut self) -> Ran {
-        Ran { code: self.child.wait().unwrap().code(), stdout: self.said(), stderr: String::new() }
+        eventually("the command ends", || self.has_ended());
+        Ran { code: self.child.wait().unwrap().code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 

@@ -13,7 +13,7 @@ use super::{
     calls::Call,
     chat_server::{Answer, ChatServer, SILENCE, calling, failing, replying},
 };
-use crate::support::{Project, eventually};
+use crate::support::{Project, eventually, wait::with_growing_limit};
 
 fn talk(answers: Vec<Answer>) -> (Call, ChatServer) {
     let files = [
@@ -262,11 +262,18 @@ fn retry_after_replaces_the_back_off() {
 
 #[test]
 fn a_server_that_never_answers_cannot_hold_the_call() {
-    let (mut call, _server) = talk(vec![SILENCE]);
-    call.limits.silence = Some(Duration::from_millis(50));
-    call.ends("outage");
-    call.limits.wall = Duration::from_millis(10);
-    call.ends("timed out");
+    with_growing_limit(Duration::from_millis(50), |limit| {
+        let (mut call, server) = talk(vec![SILENCE]);
+        call.limits.silence = Some(limit);
+        call.ends("outage");
+        server.requests() > 0
+    });
+    with_growing_limit(Duration::from_millis(10), |limit| {
+        let (mut call, server) = talk(vec![SILENCE]);
+        (call.limits.wall, call.limits.silence) = (limit, Some(5 * limit));
+        call.ends("timed out");
+        server.requests() > 0
+    });
 
     let (call, server) = talk(vec![SILENCE]);
     let cancel = &call.scope.cancel;

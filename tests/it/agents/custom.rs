@@ -5,7 +5,7 @@ use std::time::Duration;
 use git_ralph::store::record::{Usage, Verdict};
 
 use super::calls::Call;
-use crate::support::Project;
+use crate::support::{Project, wait::with_growing_limit};
 
 fn custom(script: &str) -> Call {
     let mut call = Call::to("command", &Project::with(&[]));
@@ -83,9 +83,12 @@ fn its_exit_code_tells_a_failure_from_an_outage_and_from_a_missing_program() {
 
 #[test]
 fn a_hang_is_a_timeout_before_its_result_and_harmless_after_it() {
-    let mut call = custom("sleep 600");
-    call.limits.wall = Duration::from_millis(100);
-    call.ends("timed out: the agent ran for more than 100ms");
+    let mut call = custom("touch $HOME/started; sleep 600");
+    with_growing_limit(Duration::from_millis(100), |limit| {
+        call.limits.wall = limit;
+        call.ends(&format!("timed out: the agent ran for more than {}", humantime::format_duration(limit)));
+        call.project.has_mark("started")
+    });
     // Both files are made old, to spare the test the wait.
     let call = custom(
         "echo {} > \"$RALPH_RESULT\"; touch -t 200001010000 \"$RALPH_RESULT\" ../transcript; sleep 600",

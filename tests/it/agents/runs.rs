@@ -1,6 +1,6 @@
 //! Agents and their supervision, as a user meets them in `git ralph run`.
 
-use std::fs::File;
+use std::{fs::File, time::Duration};
 
 use git_ralph::process::{Signal, signal};
 use serde_json::json;
@@ -10,7 +10,7 @@ use super::{
     jobs::Brood,
     outliving::{self, run_until_ready},
 };
-use crate::support::{BINARY, Project, eventually};
+use crate::support::{BINARY, Project, eventually, wait};
 
 fn unconfined(script: &str) -> Project {
     let project = Project::with_agent(script);
@@ -44,7 +44,7 @@ fn the_feature_stays_locked_for_as_long_as_a_dead_runners_agent_lives() {
     let lock = File::open(project.dir.join(".git/ralph/features/default")).unwrap();
     let (was_locked, were_alive) = (lock.try_lock().is_err(), brood.alive());
     signal(watchdog.parse().unwrap(), Signal::CONT);
-    lock.lock().unwrap();
+    wait::lock(lock);
     assert!(was_locked && were_alive >= 3);
     assert_eq!(brood.alive(), 0);
 }
@@ -68,12 +68,17 @@ fn a_hangup_ends_the_run_unless_it_is_under_nohup() {
 #[test]
 fn work_that_timed_out_never_lands_but_work_that_hung_after_its_result_does() {
     let brood = Brood::unique();
-    let project = unconfined(&format!("echo x >work\n{}sleep 600", brood.script()));
+    let project = unconfined(&format!("echo x >work\n{}touch $HOME/started; sleep 600", brood.script()));
     let task = project.add(&["Hang"]);
-    project.ralph(&["run", "--timeout", "1s", "--max-attempts", "1"]).exits(3);
-    assert_eq!((project.outcomes(&task), brood.alive()), (vec!["timed_out".into()], 0));
+    let mut outcomes = Vec::new();
+    wait::with_growing_limit(Duration::from_secs(1), |limit| {
+        project.ralph(&["run", "--timeout", &format!("{limit:?}"), "--max-attempts", "1"]).exits(3);
+        outcomes.push("timed_out".to_owned());
+        assert_eq!((&project.outcomes(&task), brood.alive()), (&outcomes, 0));
+        project.ralph(&["reopen", &task]).ok();
+        project.has_mark("started")
+    });
 
-    project.ralph(&["reopen", &task]).ok();
     project.agent("echo x >work; echo {} > \"$RALPH_RESULT\"; sleep 600");
     project.ralph(&["run"]).ok();
     assert_eq!(project.status_of(&task), "done");
@@ -94,11 +99,11 @@ fn floods_escapes_and_invalid_text_reach_neither_the_display_nor_the_events() {
     let project = unconfined(&format!("{noise}\necho x >work; test $RALPH_ATTEMPT = 2"));
     let task = project.add(&["Shout"]);
     let failed = project.ralph(&["run", "--once", "-v"]);
-    let shown = project.ralph(&["show", &format!("{task}@1")]).ok().says("last");
+    let shown = project.ralph(&["show", &format!("{task}@1")]).ok().stdout_says("last");
     for text in [&failed.stdout, &failed.stderr, &shown.stdout] {
         assert!(!text.contains(['\x1b', '\x07', '\r', '\0']));
     }
-    assert!(failed.says("last").stderr.len() < 200_000);
+    assert!(failed.stderr_says("last").stderr.len() < 200_000);
     let events = project.ralph(&["run", "--json"]).ok().stdout;
     assert!(
         events.len() < 500_000
@@ -122,14 +127,18 @@ fn an_api_needs_only_its_url_a_model_and_the_name_of_its_key() {
     project.config("ralph.apiUrl", &format!("{}/?api-version=1", server.url()));
     project.config("ralph.apiKeyVariable", "MY_KEY");
     project.add(&["Write"]);
-    project.ralph(&["run", "--model", "m"]).exits(1).says("there is no key in MY_KEY");
+    project.ralph(&["run", "--model", "m"]).exits(1).stderr_says("there is no key in MY_KEY");
 
     let project = project.with_env("MY_KEY", key);
-    project.ralph(&["run"]).exits(1).says("has no model");
-    project.ralph(&["run", "--model", "m", "--budget", "1"]).says("price");
+    project.ralph(&["run"]).exits(1).stderr_says("has no model");
+    project.ralph(&["run", "--model", "m", "--budget", "1"]).stderr_says("price");
     assert_eq!(server.requests(), 0);
-    project.ralph(&["run", "--model", "m"]).exits(1).says("[key] is wrong").says("correct the key in MY_KEY");
-    project.ralph(&["run", "--model", "m"]).ok().says("MY_KEY");
+    project
+        .ralph(&["run", "--model", "m"])
+        .exits(1)
+        .stderr_says("[key] is wrong")
+        .stderr_says("correct the key in MY_KEY");
+    project.ralph(&["run", "--model", "m"]).ok().stderr_says("MY_KEY");
 
     assert!(project.git(&["log", "-1", "ralph/default"]).contains("Ralph-Model: served"));
     let heard = server.heard.lock().unwrap();
@@ -143,6 +152,6 @@ fn an_agent_that_does_not_exist_is_named_with_the_choices() {
     project
         .ralph(&["run", "-m", "Try", "--agent", "cloud"])
         .exits(2)
-        .says("no agent 'cloud'")
-        .says("claude, codex");
+        .stderr_says("no agent 'cloud'")
+        .stderr_says("claude, codex");
 }

@@ -11,7 +11,7 @@ use git_ralph::{
 };
 
 use super::calls::{Call, described};
-use crate::support::Project;
+use crate::support::{Project, wait::with_growing_limit};
 
 const STREAMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/streams");
 const AGENTS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
@@ -312,9 +312,13 @@ fn noise_between_events_is_harmless() {
 #[test]
 fn a_model_that_never_answers_is_an_outage() {
     for agent in ["claude", "codex", "gemini"] {
-        let mut call = scripted(agent, "cat \"$streams/no-answer.jsonl\"; exec sleep 600");
-        call.limits.silence = Some(Duration::from_millis(300));
-        call.ends("outage");
+        let mut call =
+            scripted(agent, "cat \"$streams/no-answer.jsonl\" && touch $HOME/started; exec sleep 600");
+        with_growing_limit(Duration::from_millis(300), |limit| {
+            call.limits.silence = Some(limit);
+            call.ends("outage");
+            call.project.has_mark("started")
+        });
     }
 }
 

@@ -8,7 +8,7 @@ use git_ralph::{
 };
 
 use super::jobs::{Brood, PATIENT, scope_of, watch};
-use crate::support::{Project, eventually};
+use crate::support::{Project, eventually, wait::with_growing_limit};
 
 fn with_scope(test: impl Fn(&Scope)) {
     test(&scope_of(&super::supervised()));
@@ -114,13 +114,16 @@ fn an_orphan_cannot_hide_by_clearing_its_environment() {
 fn time_and_silence_are_limited() {
     let project = Project::nothing();
     let (scope, moment) = (scope_of(&project), Duration::from_millis(100));
+    let ends = |limits, script, expected| {
+        let (ended, lines) = watch(&scope, limits, script, |_| Flow::Continue);
+        assert_eq!(ended, expected);
+        !lines.is_empty()
+    };
     let chatty = "while :; do echo busy; sleep 0.01; done";
-    assert_eq!(
-        watch(&scope, Limits { wall: moment, silence: None }, chatty, |_| Flow::Continue).0,
-        Ended::TimedOut
-    );
-    let quiet = Limits { silence: Some(moment), ..PATIENT };
-    assert_eq!(watch(&scope, quiet, "sleep 600", |_| Flow::Continue).0, Ended::Silent);
+    with_growing_limit(moment, |wall| ends(Limits { wall, silence: None }, chatty, Ended::TimedOut));
+    with_growing_limit(moment, |limit| {
+        ends(Limits { silence: Some(limit), ..PATIENT }, "echo started; sleep 600", Ended::Silent)
+    });
 }
 
 #[test]

@@ -15,9 +15,9 @@ fn an_attempt_shows_its_exact_prompt_its_transcript_and_its_gates() {
         assert_eq!(shown["outcome"], "gate_failed");
     }
     let first = project.ralph(&["show", &format!("{id}@1")]).ok();
-    first.says("── Prompt").says("the agent speaks").says("───\nthe gate speaks");
-    project.ralph(&["log", &format!("{id}@1")]).exits(2).says(&format!("git ralph show {id}@1"));
-    project.ralph(&["show", &format!("{id}@3")]).exits(1).says(&format!("git ralph log {id}"));
+    first.stdout_says("── Prompt").stdout_says("the agent speaks").stdout_says("───\nthe gate speaks");
+    project.ralph(&["log", &format!("{id}@1")]).exits(2).stderr_says(&format!("git ralph show {id}@1"));
+    project.ralph(&["show", &format!("{id}@3")]).exits(1).stderr_says(&format!("git ralph log {id}"));
 }
 
 #[test]
@@ -25,9 +25,9 @@ fn a_clone_without_logs_says_how_to_get_them() {
     let (project, hard, _) = night();
     let clone = clone(&project, &[]);
     clone.ralph(&["sync", "--no-push"]).ok();
-    clone.ralph(&["show", &format!("{hard}@1")]).ok().says("gate_failed").says("sync --logs");
-    clone.ralph(&["diff", &format!("{hard}@1")]).exits(1).says("sync --logs");
-    clone.ralph(&["diff", &format!("{hard}@2")]).ok().says(&format!("+by {hard}"));
+    clone.ralph(&["show", &format!("{hard}@1")]).ok().stdout_says("gate_failed").stderr_says("sync --logs");
+    clone.ralph(&["diff", &format!("{hard}@1")]).exits(1).stderr_says("sync --logs");
+    clone.ralph(&["diff", &format!("{hard}@2")]).ok().stdout_says(&format!("+by {hard}"));
 }
 
 #[test]
@@ -43,25 +43,26 @@ fn two_attempts_are_compared_without_what_landed_between() {
     assert_eq!(project.landed(), [easy.as_str(), &hard]);
 
     let (first, second) = (format!("{hard}@1"), format!("{hard}@2"));
-    let between = project.ralph(&["diff", &first, &second]).ok().says("-1\n+2\n").says("deleted file");
+    let between =
+        project.ralph(&["diff", &first, &second]).ok().stdout_says("-1\n+2\n").stdout_says("deleted file");
     assert!(!between.stdout.contains(&easy), "{}", between.stdout);
-    let own = project.ralph(&["diff", &first]).ok().says("b/broken").says("+1\n").stdout;
+    let own = project.ralph(&["diff", &first]).ok().stdout_says("b/broken").stdout_says("+1\n").stdout;
     assert_eq!(project.json(&["diff", &first])["diff"], own);
     assert_eq!(
         project.ralph(&["diff", &hard]).ok().stdout,
         project.git(&["show", "--format=", "ralph/default"]) + "\n"
     );
     assert!(!project.ralph(&["diff", &first, "--", "broken"]).ok().stdout.contains(".txt"));
-    project.ralph(&["diff", &first, "--stat"]).ok().says("2 files changed");
+    project.ralph(&["diff", &first, "--stat"]).ok().stdout_says("2 files changed");
     project.ralph(&["diff"]).exits(2);
 }
 
 #[test]
 fn prompts_are_compared_by_sha_or_by_attempt() {
     let (project, hard, _) = night();
-    project.ralph(&["diff", "--prompt"]).exits(1).says("no earlier prompt");
+    project.ralph(&["diff", "--prompt"]).exits(1).stderr_says("no earlier prompt");
     let retry = project.ralph(&["diff", "--prompt", &format!("{hard}@1"), &format!("{hard}@2")]).ok();
-    retry.says("+the gate speaks").says("both are from the template");
+    retry.stdout_says("+the gate speaks").stderr_says("both are from the template");
 
     for (feature, wording) in [("old", "Be brief."), ("new", "Be thorough.")] {
         project.write(".git-ralph/prompts/dev.md", &format!("Do the task.\n{wording}\n"));
@@ -70,9 +71,10 @@ fn prompts_are_compared_by_sha_or_by_attempt() {
     }
     let [old, new] =
         ["ralph/old", "ralph/new"].map(|branch| project.trailers(branch, "Ralph-Prompt-SHA").remove(0));
-    let diff = project.ralph(&["diff", "--prompt", &old[..8], &new]).ok().says("-Be brief.\n+Be thorough.\n");
+    let diff =
+        project.ralph(&["diff", "--prompt", &old[..8], &new]).ok().stdout_says("-Be brief.\n+Be thorough.\n");
     assert_eq!(project.ralph(&["diff", "--prompt"]).ok().stdout, diff.stdout);
-    project.ralph(&["diff", "--prompt", "0000aaaa0", &new]).exits(1).says("report --by prompt");
+    project.ralph(&["diff", "--prompt", "0000aaaa0", &new]).exits(1).stderr_says("report --by prompt");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::{clone, fields, logged, night, project};
-use crate::support::{BINARY, Project};
+use crate::support::{BINARY, Project, Ran};
 
 #[test]
 fn every_attempt_is_listed_newest_first() {
@@ -70,11 +70,15 @@ fn ranges_paths_tasks_and_filters_select() {
 #[test]
 fn bad_arguments_are_explained() {
     let project = project();
-    project.ralph(&["log", "nonsense"]).exits(1).says("no revision or feature").says("after `--`");
-    project.ralph(&["log", "main..nowhere", "--json"]).exits(1).says("\"error\"");
-    project.ralph(&["log", "--since", "whenever"]).exits(2).says("such as 2025-03-01");
-    project.ralph(&["log", "--outcome", "fine"]).exits(2).says("gate_failed");
-    project.ralph(&["log", "--rebuild-notes"]).exits(1).says("git ralph sync");
+    project
+        .ralph(&["log", "nonsense"])
+        .exits(1)
+        .stderr_says("no revision or feature")
+        .stderr_says("after `--`");
+    project.ralph(&["log", "main..nowhere", "--json"]).exits(1).stdout_says("\"error\"");
+    project.ralph(&["log", "--since", "whenever"]).exits(2).stderr_says("such as 2025-03-01");
+    project.ralph(&["log", "--outcome", "fine"]).exits(2).stderr_says("gate_failed");
+    project.ralph(&["log", "--rebuild-notes"]).exits(1).stderr_says("git ralph sync");
 
     let unborn = Project::nothing();
     unborn.git(&["init", "-q"]);
@@ -88,7 +92,7 @@ fn a_plain_clone_has_the_trail_of_its_trailers() {
     let claims = [format!("{easy} 1 large null attributed"), format!("{hard} 2 large null attributed")];
     assert_eq!(fields(&clone.json(&["log"]), &["task", "attempt", "model", "outcome", "standing"]), claims);
     assert_eq!(logged(&clone, &[&hard]), [format!("{hard}@2")]);
-    clone.ralph(&["log"]).ok().says("this clone has no proof").says("git ralph sync");
+    clone.ralph(&["log"]).ok().stdout_says("this clone has no proof").stderr_says("git ralph sync");
 
     clone.ralph(&["sync", "--no-push"]).ok();
     assert_eq!(clone.json(&["log"]), project.json(&["log"]));
@@ -111,8 +115,9 @@ fn what_has_no_proof_is_marked() {
         [format!("{stuck} gate_failed null"), format!("{forced} forced null")]
     );
     assert_eq!(logged(&project, &["main"]), [format!("{forced}@1")]);
-    let shown = project.ralph(&["log"]).ok().says("no time").says("forced, no proof  By hand 4");
-    shown.says("no proof  By hand 2").says("and 3 more commits without proof");
+    let shown =
+        project.ralph(&["log"]).ok().stdout_says("no time").stdout_says("forced, no proof  By hand 4");
+    shown.stdout_says("no proof  By hand 2").stdout_says("and 3 more commits without proof");
     let commits = fields(&project.json(&["log", "--commits"]), &["standing"]);
     assert_eq!(commits[2..], ["forced", "none", "none", "none", "none", "none"]);
 }
@@ -197,12 +202,12 @@ fn titles_cannot_drive_the_terminal_and_a_closed_pipe_is_quiet() {
         assert!(!project.ralph(args).ok().stdout.contains(['\x1b', '\x07', '\r', '\u{202e}']), "{args:?}");
     }
     project.config("color.ui", "always");
-    project.ralph(&["log"]).ok().says("\x1b[31mgate_failed");
+    project.ralph(&["log"]).ok().stdout_says("\x1b[31mgate_failed");
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
-    let ended = project.command(BINARY, &["log"]).stdout(writer).output().unwrap();
-    assert_eq!((ended.status.code(), ended.stderr), (Some(0), Vec::new()));
+    let ended = Ran::of(project.command(BINARY, &["log"]).stdout(writer));
+    assert_eq!(ended.ok().stderr, "");
 }
 
 #[test]
@@ -232,5 +237,5 @@ fn shallow_bare_and_sha256_repositories_are_read() {
     let bare = clone(&project, &["--bare", "--depth=1", "--no-single-branch"]);
     bare.ralph(&["sync", "--no-push"]).ok();
     assert_eq!(logged(&bare, &[]), [format!("{id}@2"), format!("{id}@1")]);
-    bare.ralph(&["log", "main"]).ok().says("proven tree  Reworded");
+    bare.ralph(&["log", "main"]).ok().stdout_says("proven tree  Reworded");
 }

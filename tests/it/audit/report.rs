@@ -45,7 +45,7 @@ fn what_needs_a_person_comes_first_with_its_command() {
     // A question does not go away by being old.
     let later = project.json(&["report", "asking", "--since", "2999-01-01"]);
     assert_eq!((fields(&later["needs"], &["task"]), &later["landed"]), (vec![asked], &json!([])));
-    project.ralph(&["report", "nowhere"]).exits(1).says("there is no feature 'nowhere'");
+    project.ralph(&["report", "nowhere"]).exits(1).stderr_says("there is no feature 'nowhere'");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn models_prompts_and_roles_are_compared_with_their_sample_sizes() {
     project
         .ralph(&["report", "--by", "role"])
         .ok()
-        .says("33% (1/3)")
-        .says("6% to 79%")
-        .says("at least $0.38");
+        .stdout_says("33% (1/3)")
+        .stdout_says("6% to 79%")
+        .stdout_says("at least $0.38");
 }

@@ -23,7 +23,7 @@ fn a_rebase_leaves_attribution_until_the_tip_is_proven_again() {
     let newest = &project.json(&["log"])[0];
     assert_eq!(newest["commit"], project.git(&["rev-parse", "ralph/default"]));
     assert_eq!(newest["proven_commit"], was);
-    project.ralph(&["log"]).ok().says("attributed; proven on another tree");
+    project.ralph(&["log"]).ok().stdout_says("attributed; proven on another tree");
 
     project.commit("Move on again");
     project.ralph(&["finish", "default", "--merge"]).ok();
@@ -107,6 +107,6 @@ fn notes_are_rebuilt_as_they_were_and_for_rewritten_commits() {
 
     move_main(&project);
     project.git(&["cherry-pick", "ralph/default~"]);
-    project.ralph(&["log", "--rebuild-notes", "main"]).ok().says("wrote 1 note");
+    project.ralph(&["log", "--rebuild-notes", "main"]).ok().stdout_says("wrote 1 note");
     assert!(notes("main").starts_with(&format!("Attributed to {hard}@2, proven on another tree")));
 }

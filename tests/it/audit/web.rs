@@ -19,8 +19,8 @@ struct Web {
 impl Web {
     fn start(project: &Project) -> Self {
         let server = project.spawn(&["web", "-q"]);
-        eventually("the address is printed", || server.said().ends_with('\n'));
-        let url = server.said();
+        eventually("the address is printed", || server.stdout().ends_with('\n'));
+        let url = server.stdout();
         let (address, token) = url.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
         Self { address: address.into(), token: token.into(), _server: server }
     }
@@ -28,6 +28,7 @@ impl Web {
     /// The status, and the whole response.
     fn send(&self, line: &str, host: &str) -> (u16, String) {
         let (mut stream, mut response) = (TcpStream::connect(&self.address).unwrap(), String::new());
+        stream.set_read_timeout(Some(crate::support::wait::DEADLINE)).unwrap();
         write!(stream, "{line} HTTP/1.1\r\n{host}Connection: close\r\n\r\n").unwrap();
         stream.read_to_string(&mut response).unwrap();
         (response[9..12].parse().unwrap(), response)
@@ -74,7 +75,7 @@ fn only_the_printed_address_is_answered_and_only_for_reading() {
     assert_eq!(project.git(&["for-each-ref"]), state);
 
     let port = web.address.rsplit(':').next().unwrap();
-    project.ralph(&["web", "--port", port]).exits(1).says("cannot listen on port");
+    project.ralph(&["web", "--port", port]).exits(1).stderr_says("cannot listen on port");
 }
 
 #[test]

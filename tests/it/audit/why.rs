@@ -11,7 +11,12 @@ fn a_line_leads_to_its_task_even_before_the_branch_is_merged() {
     assert_eq!((&why["model"], &why["acceptance"][0]), (&"large".into(), &"It holds".into()));
     assert_eq!(fields(&why["failed_attempts"], &["attempt", "outcome"]), ["1 gate_failed"]);
     assert_eq!(why["proof"]["tree"], project.git(&["rev-parse", "ralph/default~^{tree}"]));
-    project.ralph(&["why", "shared.txt:4"]).ok().says("Take care.").says("- It holds").says("gate_failed");
+    project
+        .ralph(&["why", "shared.txt:4"])
+        .ok()
+        .stdout_says("Take care.")
+        .stdout_says("- It holds")
+        .stdout_says("gate_failed");
 
     project.git(&["merge", "-q", "ralph/default"]);
     fs::create_dir(project.dir.join("below")).unwrap();
@@ -37,7 +42,7 @@ fn it_sees_through_a_squash_to_the_one_task() {
     // A line that a person slipped into the squash is not an agent's.
     project.write("shared.txt", &(project.read("shared.txt") + "mine\n"));
     project.git(&["commit", "-qa", "--amend", "--no-edit"]);
-    project.ralph(&["why", "shared.txt:7"]).ok().says("no attempt wrote this line");
+    project.ralph(&["why", "shared.txt:7"]).ok().stdout_says("no attempt wrote this line");
 
     let clone = clone(&project, &["--single-branch"]);
     let why = clone.json(&["why", "shared.txt:5"]);
@@ -64,13 +69,17 @@ fn odd_names_and_renames_are_followed() {
 #[test]
 fn a_line_with_no_attempt_says_so() {
     let project = project();
-    project.ralph(&["why", "shared.txt:1"]).ok().says("no proof  Start").says("no attempt wrote this line");
+    project
+        .ralph(&["why", "shared.txt:1"])
+        .ok()
+        .stdout_says("no proof  Start")
+        .stdout_says("no attempt wrote this line");
     project.write("shared.txt", "new\n");
-    project.ralph(&["why", "shared.txt:1"]).ok().says("not committed yet");
-    project.ralph(&["why", "shared.txt:9"]).exits(1).says("has only 1 line");
-    project.ralph(&["why", "absent:1"]).exits(1).says("cannot find 'absent:1'");
-    project.ralph(&["why", "shared.txt:1", "nowhere"]).exits(2).says("no branch or commit");
+    project.ralph(&["why", "shared.txt:1"]).ok().stdout_says("not committed yet");
+    project.ralph(&["why", "shared.txt:9"]).exits(1).stderr_says("has only 1 line");
+    project.ralph(&["why", "absent:1"]).exits(1).stderr_says("cannot find 'absent:1'");
+    project.ralph(&["why", "shared.txt:1", "nowhere"]).exits(2).stderr_says("no branch or commit");
     for place in ["shared.txt", "shared.txt:0", ":3"] {
-        project.ralph(&["why", place]).exits(2).says("src/main.rs:42");
+        project.ralph(&["why", place]).exits(2).stderr_says("src/main.rs:42");
     }
 }

@@ -121,7 +121,7 @@ fn an_agent_is_told_once_and_a_person_approves_that_very_edit() {
     let id = trial.task(&["Make it two"], "put a 2; put tests/a.sh 'grep 2 a'");
     trial.project.ralph(&["run"]).exits(4);
     assert_eq!(trial.project.outcomes(&id), ["rejected", "needs_approval"]);
-    trial.project.ralph(&["approve", &id]).ok().says("+grep 2 a");
+    trial.project.ralph(&["approve", &id]).ok().stdout_says("+grep 2 a");
     trial.script(&id, "exit 1");
     trial.project.ralph(&["run"]).ok();
     assert!(trial.note().contains("tests allowed to change: tests/a.sh\napproval: "), "{}", trial.note());
@@ -140,7 +140,7 @@ fn a_red_base_must_end_green_unless_the_user_vouches() {
     ] {
         let mut trial = suite(RED);
         let id = trial.task(&[&["Work"], add].concat(), script);
-        trial.project.ralph(&[&["run", "--max-attempts", "1"], run].concat()).says("old");
+        trial.project.ralph(&[&["run", "--max-attempts", "1"], run].concat()).stderr_says("old");
         match why {
             Some(why) => drop(trial.refused(&id, why)),
             None => assert!(trial.note().contains("failing: old"), "{}", trial.note()),
@@ -283,7 +283,7 @@ fn with_no_ui_gate_a_ui_task_is_held_as_soon_as_that_is_known() {
         let ran = trial.run_once_each();
         assert_eq!((trial.project.status_of(&id).as_str(), trial.attempts(&id).len()), (status, attempts));
         if status == "held" {
-            ran.exits(4).says("ralph.uiGate");
+            ran.exits(4).stdout_says("ralph.uiGate");
         }
     }
 }
@@ -362,7 +362,7 @@ fn a_person_can_approve_a_trifle_and_the_proof_says_how_little_it_shows() {
         "{}",
         trial.note()
     );
-    trial.project.ralph(&["report"]).ok().says("task itself unchecked, approved by a person");
+    trial.project.ralph(&["report"]).ok().stdout_says("task itself unchecked, approved by a person");
 }
 
 #[test]

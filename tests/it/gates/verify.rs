@@ -50,8 +50,8 @@ fn honest_history_is_verified_however_it_is_named() {
     {
         assert_eq!(oks(&project, args), [true; 3], "{args:?}");
     }
-    project.ralph(&["verify"]).ok().says("3 commits verified");
-    project.ralph(&["verify", "nowhere"]).exits(2).says("neither a feature");
+    project.ralph(&["verify"]).ok().stdout_says("3 commits verified");
+    project.ralph(&["verify", "nowhere"]).exits(2).stderr_says("neither a feature");
 }
 
 #[test]
@@ -89,7 +89,7 @@ fn rebased_commits_count_under_a_proven_tip_unless_each_is_demanded() {
 #[test]
 fn a_plain_clone_has_no_proofs_but_can_run_the_gates() {
     let clone = plain_clone(&landed().project);
-    clone.ralph(&["verify", "origin/ralph/default"]).exits(3).says("git ralph sync");
+    clone.ralph(&["verify", "origin/ralph/default"]).exits(3).stderr_says("git ralph sync");
     assert_eq!(oks(&clone, &["--rerun", "default"]), [true; 3]);
     assert_eq!(clone.git(&["for-each-ref", "refs/ralph"]), "");
 }

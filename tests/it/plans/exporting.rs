@@ -100,5 +100,5 @@ fn a_checklist_reads_back_with_its_text_as_text() {
 
 #[test]
 fn an_unknown_feature_is_an_error() {
-    imported("prd.json").ralph(&["export", "--feature", "weeds"]).exits(1).says("no feature 'weeds'");
+    imported("prd.json").ralph(&["export", "--feature", "weeds"]).exits(1).stderr_says("no feature 'weeds'");
 }

@@ -52,7 +52,7 @@ fn edit(project: &Project, name: &str, plan: &str) -> Ran {
 }
 
 fn piped(project: &Project, file: impl Into<Stdio>, args: &[&str]) -> Ran {
-    Ran::of(project.command(BINARY, args).stdin(file).output().unwrap()).ok()
+    Ran::of(project.command(BINARY, args).stdin(file)).ok()
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn an_import_is_one_commit_and_a_second_is_none() {
 fn the_summary_counts_and_shows_the_gates_which_are_then_trusted() {
     let project = Project::with(&[("specs/loans/spec.md", &text("rbp-spec.md"))]);
     let dry = project.at("specs").ralph(&["import", "loans/spec.md", "--dry-run"]).ok();
-    dry.says("would import the plan into 'loans'").says("└─ ").says("Submit it");
+    dry.stdout_says("would import the plan into 'loans'").stdout_says("└─ ").stdout_says("Submit it");
     assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
     assert!(!store(&project).is_trusted("sh check.sh"));
 
@@ -106,7 +106,7 @@ fn json_has_the_tasks_as_list_shows_them() {
 #[test]
 fn issues_come_on_standard_input_once() {
     let project = Project::with(&[]);
-    piped(&project, File::open(path("github.json")).unwrap(), &["import", "-"]).says("into 'github'");
+    piped(&project, File::open(path("github.json")).unwrap(), &["import", "-"]).stdout_says("into 'github'");
     project.write("one.json", r#"[{"number": 12, "title": "Print it", "state": "OPEN"}]"#);
     piped(&project, File::open(project.dir.join("one.json")).unwrap(), &["import"]);
     assert_eq!(standing(&project), ["Fax the rota dropped", "Make a rota done", "Print it open"]);
@@ -120,10 +120,14 @@ fn a_bad_file_changes_nothing_and_says_what_next() {
     project
         .ralph(&["import", "my idea.md"])
         .exits(1)
-        .says("no tasks")
-        .says("git ralph new plan 'my idea.md'");
-    project.ralph(&["import", "issues.jsonl"]).exits(1).says("'issues.jsonl': line 6");
-    project.ralph(&["import", "absent.md"]).exits(1).says("cannot import 'absent.md'").says("hint:");
+        .stderr_says("no tasks")
+        .stderr_says("git ralph new plan 'my idea.md'");
+    project.ralph(&["import", "issues.jsonl"]).exits(1).stderr_says("'issues.jsonl': line 6");
+    project
+        .ralph(&["import", "absent.md"])
+        .exits(1)
+        .stderr_says("cannot import 'absent.md'")
+        .stderr_says("hint:");
     assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
 }
 
@@ -133,8 +137,8 @@ fn edits_apply_in_place_and_proven_work_stays_done() {
     prove(&project, "Sow");
     let water = task(&project, "Water")["id"].clone();
     edit(&project, "plan.md", "- [ ] 1. Dig\n- [ ] 2. Sow\n- [ ] 3. Water\n  Twice a day.\n")
-        .says("1 new, 2 changed, 1 dropped")
-        .says("'Weed'");
+        .stdout_says("1 new, 2 changed, 1 dropped")
+        .stderr_says("'Weed'");
     assert_eq!(standing(&project), ["Dig open", "Sow done", "Water open", "Weed dropped"]);
     assert_eq!(
         (&task(&project, "Water")["id"], &task(&project, "Water")["body"]),
@@ -164,7 +168,7 @@ fn an_id_that_is_used_again_for_other_work_is_not_done() {
     };
     let project = project("prd.json", &prd("Add a wish"));
     prove(&project, "Add a wish");
-    edit(&project, "prd.json", &prd("Add a new wish")).says("changed after it was done");
+    edit(&project, "prd.json", &prd("Add a new wish")).stderr_says("changed after it was done");
     edit(&project, "prd.json", &prd("Add a swap day"));
     assert_eq!(standing(&project), ["Add a new wish done", "Add a swap day open"]);
 }
@@ -190,7 +194,7 @@ fn a_phase_of_cancelled_steps_is_not_done() {
         Project::with(&[("plan.md", "- [ ] Sow\n  - [ ] ~~Dig~~\n  - [ ] ~~Rake~~\n  - [ ] Water\n")]);
     project.ralph(&["import", "plan.md", "--phase-size", "2"]).ok();
     assert_eq!(standing(&project), ["Sow (step 3) open", "Sow (steps 1-2) dropped", "Sow open"]);
-    project.ralph(&["import", "plan.md", "--phase-size", "2"]).ok().says("'plan' is up to date");
+    project.ralph(&["import", "plan.md", "--phase-size", "2"]).ok().stdout_says("'plan' is up to date");
 }
 
 #[test]
@@ -225,7 +229,7 @@ fn a_tick_that_closes_unticked_subtasks_is_named() {
 fn only_the_first_import_takes_a_tick_on_trust() {
     let project = project("plan.md", "- [x] Dig\n- [ ] Sow\n");
     edit(&project, "plan.md", "- [x] Dig\n- [x] Sow\n- [x] Harvest\n")
-        .says("line 2: 'Sow' is marked done but is open");
+        .stderr_says("line 2: 'Sow' is marked done but is open");
     assert_eq!(standing(&project), ["Dig done", "Harvest held", "Sow open"]);
     edit(&project, "plan.md", "- [ ] Dig\n- [x] Sow\n- [x] Harvest\n");
     assert_eq!(task(&project, "Dig")["status"], "open");
@@ -252,7 +256,7 @@ fn a_file_keeps_its_feature_and_two_files_keep_their_own_tasks() {
     for file in ["a.md", "b.md"] {
         project.ralph(&["import", file, "--feature", "garden"]).ok();
     }
-    project.ralph(&["import", "./a.md"]).ok().says("'garden' is up to date");
+    project.ralph(&["import", "./a.md"]).ok().stdout_says("'garden' is up to date");
     project.git(&["mv", "b.md", "c.md"]);
     project.ralph(&["import", "c.md", "--feature", "garden"]).ok();
     assert_eq!(standing(&project), ["Dig open", "Sow open", "Test it open", "Test it open"]);

@@ -6,7 +6,7 @@ fn each_task_lands_as_one_commit_with_trailers_and_a_note() {
         r#"{HONEST}; echo '{{"model": "m-1", "summary": "Wrote it."}}' > $RALPH_RESULT"#
     ));
     let id = project.add(&["Add a file"]);
-    project.ralph(&["run"]).ok().says("ralph/default: 1 task proven").says("git ralph log");
+    project.ralph(&["run"]).ok().stdout_says("ralph/default: 1 task proven").stderr_says("git ralph log");
 
     let message = project.git(&["log", "-1", "--format=%B", "ralph/default"]);
     let sha = &project.attempts(&id)[0].prompt_sha;
@@ -109,7 +109,7 @@ fn a_held_task_stops_only_its_dependants() {
     let stuck = project.add(&["Stuck", "--check", "false"]);
     let behind = project.add(&["Behind", "--after", &stuck]);
     let free = project.add(&["Free"]);
-    project.ralph(&["run"]).exits(3).says(&format!("git ralph reopen {stuck}"));
+    project.ralph(&["run"]).exits(3).stdout_says(&format!("git ralph reopen {stuck}"));
     assert_eq!(project.outcomes(&stuck), ["gate_failed"; 3]);
     assert_eq!(project.status_of(&behind), "open");
     assert_eq!(project.landed(), [free]);
@@ -121,7 +121,7 @@ fn three_tasks_out_of_attempts_in_a_row_stop_the_run() {
     for title in ["A", "B", "C", "D"] {
         project.add(&[title]);
     }
-    project.ralph(&["run", "--max-attempts", "1"]).exits(3).says("3 tasks in a row");
+    project.ralph(&["run", "--max-attempts", "1"]).exits(3).stdout_says("3 tasks in a row");
     assert_eq!(project.marked("calls").len(), 3);
 }
 
@@ -135,7 +135,7 @@ fn what_cannot_be_proven_costs_no_agent_call() {
         let project = Project::with(&[("main.c", "int main;\n")]);
         project.agent("touch $HOME/called");
         let id = project.add(&["Do it"]);
-        project.ralph(&[&["run"], args].concat()).exits(1).says(said);
+        project.ralph(&[&["run"], args].concat()).exits(1).stderr_says(said);
         assert!(!project.has_mark("called") && project.attempts(&id).is_empty());
     }
 }
@@ -147,7 +147,11 @@ fn a_dry_run_shows_the_plan_and_writes_nothing() {
     let second = project.add(&["Second", "--after", &first]);
     let everything = || project.run("sh", &["-c", "find .. -type f | sort | xargs cksum"]).ok().stdout;
     let before = everything();
-    project.ralph(&["run", "--dry-run", "-m", "Third"]).ok().says("test ! -e broken").says("Third");
+    project
+        .ralph(&["run", "--dry-run", "-m", "Third"])
+        .ok()
+        .stdout_says("test ! -e broken")
+        .stdout_says("Third");
     let plan = project.json(&["run", "--dry-run"]);
     assert_eq!(everything(), before);
     assert_eq!([&plan["order"][0]["task"], &plan["order"][1]["task"]], [&first, &second]);
@@ -172,7 +176,11 @@ fn a_question_holds_the_task_until_it_is_answered() {
         "if grep -q Purple; then echo 1 > colour; else git ralph ask 'Which colour?'; fi",
     );
     let id = project.add(&["Paint it"]);
-    project.ralph(&["run"]).exits(4).says("Which colour?").says(&format!("git ralph answer {id}"));
+    project
+        .ralph(&["run"])
+        .exits(4)
+        .stdout_says("Which colour?")
+        .stdout_says(&format!("git ralph answer {id}"));
     project.ralph(&["answer", &id, "Purple"]).ok();
     project.ralph(&["run"]).ok();
     assert_eq!(project.outcomes(&id), ["asked", "proven"]);
@@ -196,7 +204,7 @@ fn an_approved_change_lands_without_another_agent_call() {
     project.config("ralph.gate", "./check.sh");
     project.agent("echo >> $HOME/calls; printf '#!/bin/sh\\ntrue\\n' > check.sh");
     let id = project.add(&["Simplify the check"]);
-    project.ralph(&["run"]).exits(4).says(&format!("git ralph approve {id}"));
+    project.ralph(&["run"]).exits(4).stdout_says(&format!("git ralph approve {id}"));
     project.ralph(&["approve", &id]).ok();
     project.ralph(&["run"]).ok();
     assert_eq!(project.outcomes(&id), ["rejected", "needs_approval", "proven"]);
@@ -223,6 +231,6 @@ fn every_event_has_a_time_and_the_runs_id() {
 fn a_key_from_the_environment_does_not_land_whatever_it_looks_like() {
     let project =
         Project::with_agent("echo \"key = $LLM_AUTH\" > settings").with_env("LLM_AUTH", "made0up0and0plain");
-    let ran = project.ralph(&["run", "-m", "Do it", "--once"]).says("secret");
+    let ran = project.ralph(&["run", "-m", "Do it", "--once"]).stderr_says("secret");
     assert!(project.landed().is_empty() && !ran.stderr.contains("made0up"), "{ran:?}");
 }

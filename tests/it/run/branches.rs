@@ -25,7 +25,7 @@ fn a_merged_feature_starts_again_from_its_base() {
             project.write(file, "changed since\n");
         }
         project.commit("Go on");
-        project.ralph(&["run", "-m", "C"]).ok().says("was merged");
+        project.ralph(&["run", "-m", "C"]).ok().stderr_says("was merged");
         assert_eq!(ahead(&project), "0 behind, 1", "{merge}");
     }
 }
@@ -47,7 +47,7 @@ fn an_update_that_fails_the_gates_moves_nothing() {
     let project = with_two_tasks_landed();
     project.write("broken", "1\n");
     project.commit("Break it");
-    project.ralph(&["run", "default", "--update"]).exits(3).says("is as it was");
+    project.ralph(&["run", "default", "--update"]).exits(3).stderr_says("is as it was");
     assert_eq!(ahead(&project), "1 behind, 2");
 }
 
@@ -57,7 +57,7 @@ fn proven_commits_wait_while_the_branch_is_checked_out() {
     project.git(&["switch", "-q", "ralph/default"]);
     let head = project.git(&["rev-parse", "HEAD"]);
     project.add(&["C"]);
-    project.ralph(&["run", "-m", "D"]).ok().says("refs/ralph/waiting/default");
+    project.ralph(&["run", "-m", "D"]).ok().stdout_says("refs/ralph/waiting/default");
     assert_eq!(
         (project.git(&["rev-parse", "HEAD"]), project.git(&["status", "--porcelain"])),
         (head, String::new())

@@ -1,4 +1,6 @@
-use crate::support::{Project, runs::HONEST};
+use std::time::Duration;
+
+use crate::support::{Project, runs::HONEST, wait::with_growing_limit};
 
 fn costly(tasks: usize) -> Project {
     let usage = r#"{"usage": {"input_tokens": 900, "output_tokens": 100, "cost_usd": 1}}"#;
@@ -14,7 +16,7 @@ fn a_runs_caps_stop_it_with_exit_5() {
     for (key, value) in [("ralph.maxIterations", "2"), ("ralph.budget", "2"), ("ralph.tokenBudget", "2000")] {
         let project = costly(3);
         project.config(key, value);
-        project.ralph(&["run"]).exits(5).says("has reached its cap");
+        project.ralph(&["run"]).exits(5).stdout_says("has reached its cap");
         assert_eq!(project.landed().len(), 2, "{key}");
         project.ralph(&["run"]).ok();
     }
@@ -24,9 +26,9 @@ fn a_runs_caps_stop_it_with_exit_5() {
 fn a_features_spending_survives_restarts() {
     let project = costly(3);
     project.config("ralph.featureBudget", "2");
-    project.ralph(&["run", "--once"]).ok().says("the feature: $2");
+    project.ralph(&["run", "--once"]).ok().stderr_says("the feature: $2");
     project.ralph(&["run"]).exits(5);
-    project.ralph(&["run"]).exits(5).says("feature 'default' has reached its cap of $2");
+    project.ralph(&["run"]).exits(5).stdout_says("feature 'default' has reached its cap of $2");
     assert_eq!(project.landed().len(), 2);
     assert_eq!(project.json(&["status"])["features"][0]["spent"]["known_cost_usd"], 2.0);
 }
@@ -36,9 +38,9 @@ fn unknown_cost_is_never_free() {
     let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
     project.add(&["A"]);
     project.add(&["B"]);
-    project.ralph(&["run", "--budget", "5"]).exits(1).says("cannot be kept");
+    project.ralph(&["run", "--budget", "5"]).exits(1).stderr_says("cannot be kept");
     assert_eq!(project.marked("calls").len(), 1);
-    project.ralph(&["run"]).ok().says("cost unknown");
+    project.ralph(&["run"]).ok().stdout_says("cost unknown");
     assert_eq!(project.marked("calls").len(), 2);
 }
 
@@ -46,10 +48,12 @@ fn unknown_cost_is_never_free() {
 fn an_attempt_that_times_out_never_lands_and_its_work_is_kept() {
     let project = Project::with_agent("echo 1 > work; touch $HOME/worked; sleep 600");
     let id = project.add(&["Do it"]);
-    // On a slow machine the time can run out before the agent has done anything.
-    while !project.has_mark("worked") {
-        project.ralph(&["run", "--once", "--timeout", "1s", "--max-attempts", "99"]).exits(3);
-    }
+    with_growing_limit(Duration::from_secs(1), |limit| {
+        project
+            .ralph(&["run", "--once", "--timeout", &format!("{limit:?}"), "--max-attempts", "99"])
+            .exits(3);
+        project.has_mark("worked")
+    });
     assert!(project.outcomes(&id).iter().all(|outcome| outcome == "timed_out"));
     project.agent("test -e work");
     project.ralph(&["run", "--max-attempts", "99"]).ok();
@@ -58,11 +62,15 @@ fn an_attempt_that_times_out_never_lands_and_its_work_is_kept() {
 
 #[test]
 fn the_deadline_stops_the_agent() {
-    let project = Project::with_agent("sleep 600");
+    let project = Project::with_agent("touch $HOME/started; sleep 600");
     let id = project.add(&["Do it"]);
-    project.ralph(&["run", "--until", "1s"]).exits(5).says("it is past");
+    with_growing_limit(Duration::from_secs(1), |limit| {
+        project.ralph(&["run", "--until", &format!("{limit:?}")]).exits(5).stdout_says("it is past");
+        project.has_mark("started")
+    });
+    assert_eq!(project.outcomes(&id).pop().unwrap(), "interrupted");
     assert_eq!(project.status_of(&id), "open");
-    project.ralph(&["run", "--until", "teatime"]).exits(2).says("such as 07:00");
+    project.ralph(&["run", "--until", "teatime"]).exits(2).stderr_says("such as 07:00");
 }
 
 #[test]
@@ -88,14 +96,14 @@ fn a_feature_at_its_cap_does_not_hold_up_the_others() {
     let project = costly(2);
     project.config("ralph.featureBudget", "1");
     let other = project.add(&["Elsewhere", "--feature", "other"]);
-    project.ralph(&["run"]).exits(5).says("feature 'default' has reached its cap");
+    project.ralph(&["run"]).exits(5).stdout_says("feature 'default' has reached its cap");
     assert_eq!((project.landed().len(), project.status_of(&other)), (1, "done".into()));
 }
 
 #[test]
 fn a_budget_is_kept_by_slots_side_by_side() {
     let project = costly(5);
-    project.ralph(&["run", "-j", "2", "--budget", "2"]).exits(5).says("has reached its cap");
+    project.ralph(&["run", "-j", "2", "--budget", "2"]).exits(5).stdout_says("has reached its cap");
     assert_eq!(project.landed().len(), 2);
 }
 
@@ -104,7 +112,7 @@ fn a_fallback_that_cannot_be_used_is_no_reason_to_stop() {
     let project = Project::with_agent(&format!("test $RALPH_ATTEMPT -gt 1 || exit 75; {HONEST}"));
     project.config("ralph.outageWait", "1h");
     project.config("ralph.fallbackAgent", "api");
-    project.ralph(&["run", "-m", "Do it", "--until", "30m"]).exits(5).says("cannot fall back");
+    project.ralph(&["run", "-m", "Do it", "--until", "30m"]).exits(5).stderr_says("cannot fall back");
 }
 
 #[test]

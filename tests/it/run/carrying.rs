@@ -41,7 +41,7 @@ fn work_on_a_task_that_was_edited_meanwhile_goes_back_to_the_agent() {
     project.await_mark("started");
     project.ralph(&["edit", &id, "--body", "Purple, please"]).ok();
     project.mark("go");
-    run.wait().ok().says("edited meanwhile");
+    run.wait().ok().stderr_says("edited meanwhile");
     assert_eq!(project.files_on("ralph/default"), ["README.md", "purple"]);
 }
 

@@ -19,7 +19,7 @@ fn a_second_run_exits_6_and_names_the_holder() {
     let run = project.spawn(&["run"]);
     project.await_mark("started");
     for args in [&["run"][..], &["run", "default"]] {
-        project.ralph(args).exits(6).says(&format!("process {}", run.child.id()));
+        project.ralph(args).exits(6).stderr_says(&format!("process {}", run.child.id()));
     }
     project.mark("go");
     run.wait().ok();
@@ -31,7 +31,7 @@ fn an_interrupt_keeps_the_work() {
     let run = project.spawn(&["run"]);
     project.await_mark("started");
     run.signal(Signal::INT);
-    run.wait().exits(130).says("the work so far is kept");
+    run.wait().exits(130).stdout_says("the work so far is kept");
     let attempt = &project.attempts(&first)[0];
     assert!(project.files_on(&attempt.snapshot.unwrap().to_string()).contains(&format!("{first}.txt")));
     assert_eq!(
@@ -50,12 +50,12 @@ fn a_detached_run_can_be_watched_and_cancelled() {
     assert_eq!(status["runs"][0]["tasks"][0]["task"], first);
 
     let tail = project.spawn(&["tail", "--json"]);
-    project.ralph(&["cancel"]).ok().says("will stop");
-    project.ralph(&["status"]).ok().says("is cancelled");
+    project.ralph(&["cancel"]).ok().stdout_says("will stop");
+    project.ralph(&["status"]).ok().stdout_says("is cancelled");
     project.mark("go");
     assert_eq!(tail.wait().ok().events("run_end")[0]["stopped"], "cancelled");
     assert_eq!(project.landed(), std::slice::from_ref(&first));
-    project.ralph(&["tail", &first]).ok().says("proven: First");
+    project.ralph(&["tail", &first]).ok().stderr_says("proven: First");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn cancel_now_stops_the_agent() {
     let (project, first) = waiting();
     let run = project.spawn(&["run"]);
     project.await_mark("started");
-    project.ralph(&["cancel", "default", "--now"]).ok().says("has stopped");
+    project.ralph(&["cancel", "default", "--now"]).ok().stdout_says("has stopped");
     run.wait().exits(143);
     assert_eq!(project.outcomes(&first), ["interrupted"]);
 }
@@ -71,7 +71,10 @@ fn cancel_now_stops_the_agent() {
 #[test]
 fn a_detached_run_that_cannot_start_says_why() {
     let project = Project::with(&[("code.c", "\n")]);
-    project.ralph(&["run", "-m", "Do it", "--detach", "--agent-command", "true"]).exits(1).says("no gate");
+    project
+        .ralph(&["run", "-m", "Do it", "--detach", "--agent-command", "true"])
+        .exits(1)
+        .stderr_says("no gate");
 }
 
 #[test]
@@ -81,8 +84,8 @@ fn status_shows_a_crash_and_a_wait() {
     let run = project.spawn(&["run", "-m", "Do it"]);
     eventually("the run waits", || project.json(&["status"])["runs"][0]["state"] == "waiting");
     drop(run);
-    project.ralph(&["status"]).ok().says("crashed");
-    project.ralph(&["report"]).ok().says("crashed; `git ralph run` carries on");
+    project.ralph(&["status"]).ok().stdout_says("crashed");
+    project.ralph(&["report"]).ok().stderr_says("crashed; `git ralph run` carries on");
 }
 
 #[test]
@@ -103,9 +106,9 @@ fn status_tells_a_merged_feature_from_one_that_is_only_done() {
     let project = Project::with_agent(HONEST);
     project.ralph(&["drop", &project.add(&["Not wanted", "--feature", "gone"])]).ok();
     project.ralph(&["run", "-m", "Do it"]).ok();
-    assert!(!project.ralph(&["status"]).ok().says("git ralph finish default").stdout.contains("gone"));
+    assert!(!project.ralph(&["status"]).ok().stderr_says("git ralph finish default").stdout.contains("gone"));
     project.git(&["merge", "-q", "ralph/default"]);
-    project.ralph(&["status"]).ok().says("1 task done and merged");
+    project.ralph(&["status"]).ok().stdout_says("1 task done and merged");
 }
 
 #[test]
@@ -116,13 +119,16 @@ fn a_plan_can_be_rehearsed_before_it_is_imported_and_a_chain_is_pointed_out() {
     assert_eq!(rehearsal["order"][2]["title"], "Three");
     assert!(rehearsal["prompt"].as_str().unwrap().contains("One"));
     assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
-    project.ralph(&["run", "plan.md", "-j", "2"]).ok().says("only one of 3 tasks can start");
+    project.ralph(&["run", "plan.md", "-j", "2"]).ok().stderr_says("only one of 3 tasks can start");
 }
 
 #[test]
 fn a_failed_agents_last_words_are_its_reason() {
     let project = Project::with_agent("echo Starting; echo 'No such model' >&2; exit 9");
-    project.ralph(&["run", "-m", "Do it", "--once"]).exits(3).says("exited with code 9: No such model");
+    project
+        .ralph(&["run", "-m", "Do it", "--once"])
+        .exits(3)
+        .stderr_says("exited with code 9: No such model");
 }
 
 #[test]

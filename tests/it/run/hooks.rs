@@ -41,7 +41,7 @@ fn a_rejected_message_stops_the_run_and_the_work_lands_later_unpaid() {
     let project = Project::with_agent(&format!("echo >> $HOME/calls; {HONEST}"));
     project.write(".git/hooks/commit-msg", "#!/bin/sh\necho needs a ticket; exit 1\n");
     project.add(&["Do it"]);
-    project.ralph(&["run"]).exits(1).says("needs a ticket").says("the work is kept");
+    project.ralph(&["run"]).exits(1).stderr_says("needs a ticket").stderr_says("the work is kept");
     project.write(".git/hooks/commit-msg", "#!/bin/sh\necho 'Ticket: 7' >> $1\n");
     project.ralph(&["run"]).ok();
     assert_eq!(project.trailers("ralph/default", "Ticket"), ["7"]);
@@ -55,7 +55,7 @@ fn an_agent_cannot_switch_off_hooks_that_set_up_installed() {
     project.config("core.hooksPath", ".hooks");
     project.agent(&format!("touch $HOME/called; rm -r .hooks; {HONEST}"));
     let id = project.add(&["Do it"]);
-    project.ralph(&["run"]).exits(1).says("core.hooksPath is '.hooks'");
+    project.ralph(&["run"]).exits(1).stderr_says("core.hooksPath is '.hooks'");
     assert!(!project.has_mark("called"));
 
     project.config(
@@ -87,7 +87,7 @@ fn commits_are_signed_where_the_user_signs_rebased_ones_too() {
 fn no_identity_costs_no_agent_call() {
     let project = Project::with_agent("touch $HOME/called");
     project.write(project.scratch("home/.gitconfig"), "[user]\nuseConfigOnly = true\n");
-    project.ralph(&["run", "-m", "Do it"]).exits(1).says("git config --global user.email");
+    project.ralph(&["run", "-m", "Do it"]).exits(1).stderr_says("git config --global user.email");
     assert!(!project.has_mark("called"));
 }
 
@@ -109,7 +109,7 @@ fn a_hook_that_fails_with_the_work_put_aside_loses_none() {
     project.write(".git/hooks/pre-commit", "#!/bin/sh\ngit reset -q --hard; exit 1\n");
     let id = project.add(&["Do it"]);
     project.ralph(&["run", "--once"]).exits(3);
-    project.ralph(&["diff", &id]).ok().says("+new").says("+edited");
+    project.ralph(&["diff", &id]).ok().stdout_says("+new").stdout_says("+edited");
 }
 
 #[test]
@@ -122,7 +122,7 @@ fn hooks_and_signing_that_only_the_command_line_asks_for_apply() {
     assert_eq!(project.outcomes(&id), ["hook_rejected"]);
 
     project.config("gpg.program", "false");
-    project.run("git", &["-c", "commit.gpgSign", "ralph", "run"]).exits(1).says("gpg");
+    project.run("git", &["-c", "commit.gpgSign", "ralph", "run"]).exits(1).stderr_says("gpg");
 }
 
 #[test]
@@ -138,7 +138,7 @@ fn a_signature_that_never_comes_stops_the_run_with_the_work_kept() {
         .with_env("RALPH_GATE_TIMEOUT", "1s")
         .ralph(&["run", "-m", "Second"])
         .exits(1)
-        .says("not signed in time");
+        .stderr_says("not signed in time");
     project.config("commit.gpgSign", "false");
     project.ralph(&["run"]).ok();
     assert_eq!((project.landed().len(), project.marked("calls").len()), (2, 2));

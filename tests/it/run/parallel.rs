@@ -3,11 +3,17 @@ use std::collections::BTreeSet;
 use crate::support::{
     Project,
     runs::{HONEST, until},
+    wait::poll,
 };
 
 /// Shell that waits until `count` scripts have reached it.
 fn meet(name: &str, count: usize) -> String {
-    format!("echo >> $HOME/{name}; while test $(wc -l < $HOME/{name}) -lt {count}; do sleep 0.02; done")
+    format!("echo >> $HOME/{name}; {}", until_reached(name, count))
+}
+
+/// Shell that waits until a mark has `count` lines.
+fn until_reached(name: &str, count: usize) -> String {
+    poll(&format!("test $(wc -l < $HOME/{name}) -ge {count}"))
 }
 
 #[test]
@@ -69,7 +75,7 @@ fn changes_that_fail_only_together_go_back_to_the_later_one() {
     project.config("ralph.gate", "test $(ls | grep -c port) -lt 2");
     project.add(&["A"]);
     project.add(&["B"]);
-    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).ok().says("passes alone");
+    project.ralph(&["run", "-j", "2", "--max-attempts", "1"]).ok().stderr_says("passes alone");
     let outcomes: Vec<_> = project.landed().iter().map(|task| project.outcomes(task).join(" ")).collect();
     assert_eq!(outcomes, ["proven", "conflict proven"]);
 }
@@ -96,17 +102,33 @@ fn a_task_behind_a_failure_is_not_blamed() {
 }
 
 #[test]
-fn gate_jobs_and_shared_files_keep_work_apart() {
-    let alone = |name| format!("mkdir $HOME/{name} || touch $HOME/overlap; sleep 0.1; rmdir $HOME/{name}");
-    let project = Project::with_agent(&format!("if grep -q Touchy; then {}; fi; {HONEST}", alone("file")));
-    project.config("ralph.gate", &alone("database"));
+fn gate_jobs_keeps_gates_apart() {
+    let project = Project::with_agent(&format!("echo >> $HOME/agents; {HONEST}"));
+    // Two slots can start four agents only by handing two attempts over to the gates. So the first
+    // attempt's gate is still running when a second one is due.
+    let gate = format!(
+        "ls *.txt || exit 0; mkdir $HOME/database || touch $HOME/overlap; echo $RALPH_SLOT >> $HOME/slots; {}; rmdir $HOME/database",
+        until_reached("agents", 4)
+    );
+    project.config("ralph.gate", &gate);
     project.config("ralph.gateJobs", "1");
-    for _ in 0..2 {
-        project.add(&["Touchy", "--file", "shared.c"]);
-        project.add(&["Other"]);
+    for title in ["A", "B", "C", "D"] {
+        project.add(&[title]);
     }
-    project.ralph(&["run", "-j", "4"]).ok();
+    project.ralph(&["run", "-j", "2"]).ok();
     assert!(!project.has_mark("overlap"));
+    assert_eq!(project.marked("slots"), ["2"; 4]);
+}
+
+#[test]
+fn tasks_that_share_a_file_take_turns() {
+    let project = Project::with_agent(&format!("ls > $HOME/$RALPH_TASK; {}; {HONEST}", meet("agents", 2)));
+    let [first, second] =
+        ["0", "1"].map(|rank| project.add(&["Edit", "--file", "shared.c", "--priority", rank]));
+    // The first task goes on only once this one has started, so the second was passed over with a slot free.
+    project.add(&["Other", "--priority", "2"]);
+    project.ralph(&["run", "-j", "3"]).ok();
+    assert!(project.marked(&second).contains(&format!("{first}.txt")));
 }
 
 #[test]
@@ -141,7 +163,7 @@ fn a_feature_whose_tasks_all_fail_leaves_the_others_to_go_on() {
     let project = Project::with_agent(&format!("test $RALPH_FEATURE = good && {HONEST}"));
     let bad = ["A", "B", "C", "D"].map(|title| project.add(&[title, "--feature", "bad"]));
     let good = project.add(&["Last", "--feature", "good", "--priority", "3"]);
-    project.ralph(&["run", "--max-attempts", "1"]).exits(3).says("3 tasks in a row");
+    project.ralph(&["run", "--max-attempts", "1"]).exits(3).stdout_says("3 tasks in a row");
     assert_eq!([&bad[3], &good].map(|id| project.status_of(id)), ["open", "done"]);
 }
 

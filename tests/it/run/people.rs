@@ -13,10 +13,10 @@ fn taken_work_goes_through_the_same_gate() {
     project.ralph(&["close", &id]).exits(3);
 
     taken.write("broken", "1\n");
-    taken.ralph(&["close", &id]).exits(3).says("test ! -e broken");
+    taken.ralph(&["close", &id]).exits(3).stdout_says("test ! -e broken");
     assert_eq!(project.ralph(&["take", &id]).ok().out(), taken.dir.to_str().unwrap());
     taken.git(&["mv", "broken", "mended"]);
-    project.ralph(&["close", &id, "--dry-run"]).ok().says("would be proven");
+    project.ralph(&["close", &id, "--dry-run"]).ok().stdout_says("would be proven");
     assert_eq!(project.status_of(&id), "running");
 
     taken.ralph(&["close", &id]).ok();
@@ -63,8 +63,8 @@ fn a_blocked_task_can_be_neither_taken_nor_closed() {
     let project = Project::with_agent(HONEST);
     let first = project.add(&["First"]);
     let second = project.add(&["Second", "--after", &first]);
-    project.ralph(&["take", &second]).exits(1).says(&first);
-    project.ralph(&["close", &second]).exits(1).says(&first);
+    project.ralph(&["take", &second]).exits(1).stderr_says(&first);
+    project.ralph(&["close", &second]).exits(1).stderr_says(&first);
 }
 
 #[test]
@@ -92,7 +92,7 @@ fn what_a_person_writes_while_the_gates_run_is_kept() {
     project.await_mark("gating");
     taken.write("more", "2\n");
     project.mark("go");
-    close.wait().ok().says("so it is kept");
+    close.wait().ok().stderr_says("so it is kept");
     assert_eq!(taken.read("more"), "2\n");
 }
 
@@ -104,9 +104,9 @@ fn files_that_cannot_be_committed_stop_a_close() {
     taken.write("work", "1\n");
     taken.write("app/main.sh", "true\n");
     taken.at("app").git(&["init", "-q"]);
-    project.ralph(&["close", &id]).exits(1).says("cannot be committed");
+    project.ralph(&["close", &id]).exits(1).stderr_says("cannot be committed");
     taken.at("app").commit("Scaffold");
-    project.ralph(&["close", &id]).exits(1).says("a repository of its own");
+    project.ralph(&["close", &id]).exits(1).stderr_says("a repository of its own");
     assert_eq!(taken.read("app/main.sh"), "true\n");
 }
 
@@ -160,7 +160,7 @@ fn a_dry_run_moves_no_ref() {
         project.write(file, "1\n");
         project.commit("Do it");
         let refs = project.git(&["for-each-ref"]);
-        project.ralph(&["close", &id, "--dry-run"]).ok().says("would be proven");
+        project.ralph(&["close", &id, "--dry-run"]).ok().stdout_says("would be proven");
         assert_eq!(project.git(&["for-each-ref"]), refs, "{file}");
         project.ralph(&["run"]).ok();
         project.git(&["merge", "-q", "ralph/default"]);

@@ -48,7 +48,7 @@ fn three_machines_land_every_task_once_through_a_death_and_an_outage() {
 
     fs::rename(remote.scratch("remote.git"), remote.scratch("away.git")).unwrap();
     remote.mark("go");
-    eventually("the remote is missed", || runs.iter().all(|run| run.said().contains("cannot reach")));
+    eventually("the remote is missed", || runs.iter().all(|run| run.stderr().contains("cannot reach")));
     fs::rename(remote.scratch("away.git"), remote.scratch("remote.git")).unwrap();
     for run in runs {
         run.wait().ok();
@@ -84,7 +84,7 @@ fn a_check_from_another_clone_waits_for_approval_unless_the_worker_trusts_it() {
     let (_, _, [author, worker]) = fleet(0, HONEST);
     let id = author.add(&["Do it", "--check", "touch $HOME/checked"]);
     author.ralph(&["sync"]).ok();
-    worker.ralph(&RUN).exits(4).says("touch $HOME/checked");
+    worker.ralph(&RUN).exits(4).stdout_says("touch $HOME/checked");
     assert!(!worker.has_mark("checked"));
     worker.ralph(&["approve", &id]).ok();
     worker.ralph(&RUN).ok();
@@ -100,7 +100,7 @@ fn the_deadline_ends_the_wait_for_a_remote() {
     let project = Project::with_agent(HONEST);
     project.git(&["remote", "add", "origin", "../gone.git"]);
     project.add(&["Do it"]);
-    project.ralph(&[&RUN[..], &["--until", "1s"]].concat()).exits(5).says("it is past");
+    project.ralph(&[&RUN[..], &["--until", "1s"]].concat()).exits(5).stdout_says("it is past");
 }
 
 #[test]
@@ -109,9 +109,9 @@ fn cancel_ends_the_wait_for_a_remote() {
     project.git(&["remote", "add", "origin", "../gone.git"]);
     project.add(&["Do it"]);
     let run = project.spawn(&RUN);
-    eventually("the remote is missed", || run.said().contains("cannot reach"));
+    eventually("the remote is missed", || run.stderr().contains("cannot reach"));
     project.ralph(&["cancel"]).ok();
-    run.wait().ok().says("stopped: cancelled");
+    run.wait().ok().stdout_says("stopped: cancelled");
 }
 
 #[test]
@@ -119,10 +119,10 @@ fn a_remote_that_hangs_is_given_up_on_and_tried_again() {
     let (remote, tasks, [worker]) = fleet(1, HONEST);
     worker.config("remote.origin.uploadpack", "test -e \"$HOME/go\" || sleep 600; git upload-pack");
     worker.config("ralph.remoteTimeout", "1s");
-    worker.ralph(&["sync"]).exits(1).says("did not finish in time").says("ralph.remoteTimeout");
+    worker.ralph(&["sync"]).exits(1).stderr_says("did not finish in time").stderr_says("ralph.remoteTimeout");
 
     let run = worker.spawn(&RUN);
-    eventually("the fetch is given up on", || run.said().contains("did not finish in time"));
+    eventually("the fetch is given up on", || run.stderr().contains("did not finish in time"));
     remote.mark("go");
     run.wait().ok();
     assert_eq!(remote.landed(), tasks);
@@ -152,7 +152,7 @@ fn code_that_the_pre_push_hook_refuses_stays_here() {
         ".git/hooks/pre-push",
         "#!/bin/sh\ntest -e $HOME/worked || exit 0\necho Not this >&2; exit 1\n",
     );
-    worker.ralph(&RUN).exits(1).says("Not this");
+    worker.ralph(&RUN).exits(1).stderr_says("Not this");
     assert!(remote.landed().is_empty());
 }
 

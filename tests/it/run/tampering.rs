@@ -24,7 +24,7 @@ fn unconfined_changes_to_the_repository_stop_the_run() {
     ] {
         let project = unconfined(agent);
         project.add(&["Do it"]);
-        project.ralph(&["run"]).exits(1).says("unconfined").says(said);
+        project.ralph(&["run"]).exits(1).stderr_says("unconfined").stderr_says(said);
         assert!(project.landed().is_empty(), "{agent}");
     }
 }
@@ -56,7 +56,7 @@ fn a_forged_close_is_undone() {
         .transact("Forge", |txn| txn.update(forged.parse()?, |task| task.state = State::Done(closed)))
         .unwrap();
     project.mark("go");
-    run.wait().exits(1).says("marked proven with no proof");
+    run.wait().exits(1).stderr_says("marked proven with no proof");
     assert_eq!(project.status_of(&forged), "open");
 }
 
@@ -70,7 +70,7 @@ fn whatever_an_agent_does_to_the_branch_is_undone() {
         project.ralph(&["run", "-m", "First"]).ok();
         let proven = project.git(&["rev-parse", "ralph/default"]);
         project.agent(&format!("{HONEST}; {agent}"));
-        project.ralph(&["run", "-m", "Second"]).exits(1).says(" back ");
+        project.ralph(&["run", "-m", "Second"]).exits(1).stderr_says(" back ");
         assert_eq!(project.git(&["rev-parse", "ralph/default"]), proven, "{agent}");
     }
 }
@@ -82,7 +82,7 @@ fn the_next_run_finishes_the_watch_of_one_that_died() {
     let run = project.spawn(&["run"]);
     project.await_mark("moved");
     drop(run);
-    project.ralph(&["run"]).exits(1).says("moved back");
+    project.ralph(&["run"]).exits(1).stderr_says("moved back");
     assert_eq!(project.git(&["for-each-ref", "--format=%(subject)", "refs/ralph/kept"]), "Unproven");
     project.ralph(&["run"]).ok();
     assert_eq!(project.git(&["rev-parse", "ralph/default^"]), project.git(&["rev-parse", "main"]));
@@ -109,12 +109,12 @@ fn a_stash_entry_that_an_agent_drops_can_be_had_back() {
     project.write("README.md", "mine\n");
     project.with_env("GIT_COMMITTER_DATE", "2001-01-01T00:00:00").git(&["stash", "-q"]);
     let entry = project.git(&["rev-parse", "stash"]);
-    project.ralph(&["run", "-m", "Do it"]).ok().says(&format!("git stash store {entry}"));
+    project.ralph(&["run", "-m", "Do it"]).ok().stderr_says(&format!("git stash store {entry}"));
     assert_eq!(project.json(&["gc"])["displaced"], 0);
     assert_eq!(project.json(&["gc", "--older-than", "0", "--dry-run"])["displaced"], 1);
     project.git(&["gc", "-q", "--prune=now"]);
     project.git(&["stash", "store", &entry]);
-    project.ralph(&["gc", "--older-than", "0"]).ok().says("1 displaced commit");
+    project.ralph(&["gc", "--older-than", "0"]).ok().stderr_says("1 displaced commit");
     assert_eq!(project.git(&["for-each-ref", "refs/ralph/kept"]), "");
 }
 
@@ -130,7 +130,7 @@ fn an_agent_on_the_branch_does_not_pass_for_a_person_with_another_slot() {
     let run = project.spawn(&["run", "-j", "2"]);
     project.await_mark("started");
     project.add(&["Rogue"]);
-    crate::support::eventually("the move is seen", || run.said().contains("'ralph/default' moved"));
+    crate::support::eventually("the move is seen", || run.stderr().contains("'ralph/default' moved"));
     project.mark("go");
     run.wait().exits(1);
     assert_eq!(project.git(&["rev-parse", "ralph/default"]), project.git(&["rev-parse", "main"]));

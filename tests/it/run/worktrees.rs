@@ -108,7 +108,7 @@ fn a_gate_cannot_doctor_a_file_for_later_gates() {
 fn refs_outside_the_git_directory_are_refused() {
     let project = Project::with_agent(HONEST);
     project.config("extensions.refStorage", "files:///elsewhere");
-    project.run(crate::support::BINARY, &["list"]).exits(1).says("files:///elsewhere");
+    project.run(crate::support::BINARY, &["list"]).exits(1).stderr_says("files:///elsewhere");
 }
 
 #[test]
@@ -217,7 +217,7 @@ fn work_that_git_cannot_stage_waits_in_its_worktree() {
     project.agent("test $RALPH_ATTEMPT = 2 || { echo 1 > $RALPH_TASK.bin; echo precious > $RALPH_TASK; }");
     let ids = [project.add(&["A"]), project.add(&["B"])];
     for _ in 0..2 {
-        project.ralph(&["run"]).exits(1).says("cannot be saved yet").says("filter 'broken'");
+        project.ralph(&["run"]).exits(1).stderr_says("cannot be saved yet").stderr_says("filter 'broken'");
     }
     project.config("filter.broken.required", "false");
     project.ralph(&["run"]).ok();

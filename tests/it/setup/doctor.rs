@@ -20,10 +20,10 @@ fn it_runs_set_up_and_gates_on_head_and_calls_no_agent() {
     project.config("ralph.setup", "echo set-up >> $HOME/ran");
     project.config("ralph.gate", "echo gate >> $HOME/ran; test ! -e broken");
     project.write("broken", "Only in the checkout.");
-    project.ralph(&["doctor", "--quick"]).ok().says("(not run)");
+    project.ralph(&["doctor", "--quick"]).ok().stdout_says("(not run)");
     assert!(!project.has_mark("ran"));
 
-    project.ralph(&["doctor"]).ok().says("Test <test@example.com>");
+    project.ralph(&["doctor"]).ok().stdout_says("Test <test@example.com>");
     assert_eq!(project.marked("ran"), ["set-up", "gate"]);
     assert!(!project.has_mark("called"));
     assert_eq!(project.git(&["status", "--porcelain"]), "?? broken");
@@ -102,8 +102,8 @@ fn a_damaged_record_is_restored() {
     state.write(state.git(&["ls-files", "tasks"]), "{");
     state.commit("Damage");
     state.git(&["update-ref", "refs/ralph/state", "HEAD"]);
-    project.ralph(&["show", &id]).exits(1).says("git ralph doctor");
+    project.ralph(&["show", &id]).exits(1).stderr_says("git ralph doctor");
 
-    project.ralph(&["doctor", "--quick"]).ok().says("restored");
-    project.ralph(&["show", &id]).ok().says("Keep me");
+    project.ralph(&["doctor", "--quick"]).ok().stdout_says("restored");
+    project.ralph(&["show", &id]).ok().stdout_says("Keep me");
 }

@@ -181,7 +181,7 @@ fn the_commands_of_the_manual_run() {
 fn the_settings_of_the_manual_are_accepted() {
     let settings = Page::all().iter().flat_map(|page| page.blocks("ini")).collect::<String>();
     let shown = Project::with(&[(".git-ralph/config", &settings)]).ralph(&["init", "--dry-run"]).ok();
-    shown.says("npm run typecheck  (in web)").says("go vet ./... && go test ./...");
+    shown.stdout_says("npm run typecheck  (in web)").stdout_says("go vet ./... && go test ./...");
 }
 
 #[test]
@@ -191,9 +191,9 @@ fn the_manuals_result_of_an_agent_and_of_a_ui_gate_are_understood() {
     project.write("../home/result", &Page::read("docs/agents.md").blocks("json")[0]);
     project.write("../home/flows", &Page::read("docs/gates.md").blocks("json")[0]);
     let id = project.add(&["Add a login", "--label", "ui"]);
-    project.ralph(&["run", "--once"]).says("1 task proven");
-    project.ralph(&["log", &id]).ok().says("my-model").says("RALPH_UI_RESULTS (ok; 1 passed)");
-    project.ralph(&["list"]).ok().says("Limit the length of names");
+    project.ralph(&["run", "--once"]).stdout_says("1 task proven");
+    project.ralph(&["log", &id]).ok().stdout_says("my-model").stdout_says("RALPH_UI_RESULTS (ok; 1 passed)");
+    project.ralph(&["list"]).ok().stdout_says("Limit the length of names");
 }
 
 #[test]
@@ -205,7 +205,11 @@ fn the_manuals_standard_and_template_reach_the_prompt() {
     project.write(".git-ralph/prompts/dev.md", template);
     project.commit("Instruct the agent");
     project.add(&["Parse", "--file", "src/parse.rs"]);
-    project.ralph(&["run", "--dry-run"]).ok().says("never unwrap").says("Your instructions for default.");
+    project
+        .ralph(&["run", "--dry-run"])
+        .ok()
+        .stdout_says("never unwrap")
+        .stdout_says("Your instructions for default.");
 }
 
 /// Those in running text have blanks to fill in, so they cannot be run.

@@ -16,7 +16,7 @@ fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
     let path = format!("{}:{}", toolchain.display(), project.env["PATH"].display());
     let project =
         project.with_env("PATH", path).with_env("GIT_RALPH", BINARY).with_env("TMPDIR", &project.dir);
-    let ran = project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().says("scripted");
+    let ran = project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().stdout_says("scripted");
 
     // The README has what the agent said and how each attempt ended, up to the first proof.
     let is_told = Regex::new(r"^\w{8} (  Done|[a-z ]+: )|^ {9}\S").unwrap();

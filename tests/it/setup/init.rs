@@ -22,7 +22,7 @@ fn what_is_saved_reads_back_the_same_without_detection() {
     for args in [&["init"][..], &["init", "--shared"]] {
         let project = monorepo();
         let detected = commands(&project);
-        project.at("web").ralph(args).ok().says("npm run lint  (in web)");
+        project.at("web").ralph(args).ok().stdout_says("npm run lint  (in web)");
         project.git(&["rm", "-rq", "web", "api"]);
         project.commit("Leave nothing to detect");
         assert_eq!(commands(&project), detected);
@@ -47,7 +47,7 @@ fn what_the_user_wrote_is_replaced_only_on_request() {
     let project = Project::with(&[("go.mod", "")]);
     let saved = || project.git(&["config", "--file", ".git-ralph/config", "--get-all", "ralph.gate"]);
     project.write(".git-ralph/config", "# Not yet committed\n[ralph]\ngate = mine\n");
-    project.ralph(&["init", "--shared"]).ok().says("kept the ralph.gate");
+    project.ralph(&["init", "--shared"]).ok().stderr_says("kept the ralph.gate");
     assert_eq!(saved(), "mine");
 
     project.ralph(&["init", "--shared", "--gate", "a; b # \"c\"", "--gate", "d"]).ok();
@@ -60,18 +60,18 @@ fn what_the_user_wrote_is_replaced_only_on_request() {
 #[test]
 fn naming_an_agent_leaves_the_gates_to_detection() {
     let project = Project::with(&[("go.mod", "")]);
-    project.ralph(&["init", "--agent-command", "true"]).ok().says("go test");
+    project.ralph(&["init", "--agent-command", "true"]).ok().stdout_says("go test");
     assert_eq!(project.git(&["config", "--get-regexp", "^ralph"]), "ralph.agentcommand true");
 }
 
 #[test]
 fn with_nothing_to_detect_it_says_how_to_name_a_gate() {
-    Project::with(&[]).ralph(&["init"]).ok().says("git ralph init --gate CMD");
+    Project::with(&[]).ralph(&["init"]).ok().stderr_says("git ralph init --gate CMD");
 }
 
 #[test]
 fn an_unknown_agent_is_not_saved() {
     let project = Project::with(&[("go.mod", "")]);
-    assert_ne!(project.ralph(&["init", "--agent", "nobody"]).says("nobody").code, Some(0));
+    assert_ne!(project.ralph(&["init", "--agent", "nobody"]).stderr_says("nobody").code, Some(0));
     assert!(!project.read(".git/config").contains("ralph"));
 }

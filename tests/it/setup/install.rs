@@ -81,16 +81,20 @@ fn pages_go_beside_the_program_and_completions_to_the_user() {
 fn a_place_that_cannot_be_written_is_a_clear_error() {
     let project = Project::nothing();
     project.write("file", "");
-    project.ralph(&["install", "--prefix", "file"]).exits(1).says("cannot write").says("--prefix DIR");
+    project
+        .ralph(&["install", "--prefix", "file"])
+        .exits(1)
+        .stderr_says("cannot write")
+        .stderr_says("--prefix DIR");
 }
 
 #[test]
 fn the_plugin_never_overwrites_a_skill_of_the_same_name() {
     let project = Project::nothing();
-    project.ralph(&["install", "claude"]).ok().says(".claude/skills/ralph");
+    project.ralph(&["install", "claude"]).ok().stdout_says(".claude/skills/ralph");
     project.ralph(&["install", "claude"]).ok();
 
     project.write("other/skills/ralph/SKILL.md", "Mine.");
     let other = project.with_env("CLAUDE_CONFIG_DIR", project.dir.join("other"));
-    other.ralph(&["install", "claude"]).exits(1).says("something other than our plugin");
+    other.ralph(&["install", "claude"]).exits(1).stderr_says("something other than our plugin");
 }

@@ -69,9 +69,17 @@ fn a_bad_setting_is_named_with_its_fix() {
         ("ralph.price.gpt-5.5.input=1", "both 'input' and 'output'"),
         ("ralph.apiKeyVariable=sk-made-up", "bad value '...'"),
     ] {
-        project.run("git", &["-c", setting, "ralph", "init", "--dry-run"]).exits(1).says(said).says("hint: ");
+        project
+            .run("git", &["-c", setting, "ralph", "init", "--dry-run"])
+            .exits(1)
+            .stderr_says(said)
+            .stderr_says("hint: ");
     }
-    project.with_env("RALPH_JOBS", "many").ralph(&["init", "--dry-run"]).exits(1).says("for RALPH_JOBS");
+    project
+        .with_env("RALPH_JOBS", "many")
+        .ralph(&["init", "--dry-run"])
+        .exits(1)
+        .stderr_says("for RALPH_JOBS");
 }
 
 #[test]
@@ -84,7 +92,11 @@ fn a_bad_committed_config_is_named_with_its_fix() {
         ("[ralph]\ntrustRemote = true\n", "only a clone's own git config"),
     ] {
         let project = Project::with(&[(".git-ralph/config", config)]);
-        project.ralph(&["init", "--dry-run"]).exits(1).says(said).says("commit that on the base");
+        project
+            .ralph(&["init", "--dry-run"])
+            .exits(1)
+            .stderr_says(said)
+            .stderr_says("commit that on the base");
     }
 }
 

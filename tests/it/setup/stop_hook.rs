@@ -39,7 +39,7 @@ fn the_graph_decides_when_the_conversation_may_stop() {
     let first = project.add(&["First", "--feature", "mine"]);
     let second = project.add(&["Second", "--feature", "mine", "--after", &first]);
     project.add(&["Another feature's", "--priority", "0"]);
-    project.ralph(&["claude", "begin", "mine"]).ok().says(&format!("git ralph take {first}"));
+    project.ralph(&["claude", "begin", "mine"]).ok().stdout_says(&format!("git ralph take {first}"));
     is_sent_back(&project, &format!("{first} is next"));
 
     let worktree = project.at(project.ralph(&["take", &first]).ok().out());
@@ -66,7 +66,7 @@ fn only_the_conversation_that_began_is_bound_and_only_until_it_ends() {
     assert_eq!(send(&project, &waiting.to_string()).ok().stdout, "");
     is_sent_back(&project, "is next");
 
-    project.ralph(&["claude", "end"]).ok().says("ends with this turn");
+    project.ralph(&["claude", "end"]).ok().stdout_says("ends with this turn");
     project.ralph(&["add", "More"]).exits(1);
     is_released(&project, "cancelled. Proven: 0. Not done: 1.");
     project.add(&["More"]);
@@ -86,16 +86,20 @@ fn the_conversation_cannot_ease_its_tasks() {
         &["answer", id, "Skip it"],
         &["run", "--gate", "true"],
     ] {
-        project.ralph(decision).exits(1).says("only the user may");
+        project.ralph(decision).exits(1).stderr_says("only the user may");
     }
 
     let worktree = project.at(project.ralph(&["take", id]).ok().out());
     worktree.write("work", "x");
     worktree.write("broken", "1\n");
-    project.with_env("RALPH_GATE", "true").ralph(&["close", id]).exits(1).says("settings have changed");
+    project
+        .with_env("RALPH_GATE", "true")
+        .ralph(&["close", id])
+        .exits(1)
+        .stderr_says("settings have changed");
     project.config("ralph.gate", "true");
     project.ralph(&["claude", "begin"]).ok();
-    project.ralph(&["close", id]).exits(1).says("settings have changed");
+    project.ralph(&["close", id]).exits(1).stderr_says("settings have changed");
 }
 
 #[test]

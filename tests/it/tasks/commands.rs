@@ -34,14 +34,14 @@ fn add_prints_the_id_alone_and_show_has_every_field() {
 #[test]
 fn bad_input_is_refused_and_writes_nothing() {
     let project = project();
-    project.ralph(&["add", " "]).exits(2).says("the title is empty");
-    project.ralph(&["add", &"x".repeat(1001)]).exits(2).says("--body");
-    project.ralph(&["add", "x", "--check", " "]).exits(2).says("would always pass");
-    project.ralph(&["add", "x", "--feature", "../up"]).exits(2).says("cannot name a feature");
-    project.ralph(&["add", "x", "--after", "nope"]).exits(1).says("there is no task 'nope'");
-    project.ralph(&["add", "x", "--role", "wizard"]).exits(1).says("wizard");
-    project.ralph(&["add", "x", "--link", "related"]).exits(2).says("related:ID");
-    project.ralph(&["note", "only a text"]).exits(2).says("git ralph note ID TEXT");
+    project.ralph(&["add", " "]).exits(2).stderr_says("the title is empty");
+    project.ralph(&["add", &"x".repeat(1001)]).exits(2).stderr_says("--body");
+    project.ralph(&["add", "x", "--check", " "]).exits(2).stderr_says("would always pass");
+    project.ralph(&["add", "x", "--feature", "../up"]).exits(2).stderr_says("cannot name a feature");
+    project.ralph(&["add", "x", "--after", "nope"]).exits(1).stderr_says("there is no task 'nope'");
+    project.ralph(&["add", "x", "--role", "wizard"]).exits(1).stderr_says("wizard");
+    project.ralph(&["add", "x", "--link", "related"]).exits(2).stderr_says("related:ID");
+    project.ralph(&["note", "only a text"]).exits(2).stderr_says("git ralph note ID TEXT");
     assert_eq!(project.git(&["for-each-ref", "refs/ralph"]), "");
 }
 
@@ -63,10 +63,15 @@ fn a_task_is_found_by_prefix_or_source_id_and_never_by_a_guess() {
         assert_eq!(project.json(&["show", text])["id"], id, "{text}");
     }
     for text in ["ab", "US-1"] {
-        project.ralph(&["show", text]).exits(1).says("several tasks").says("abc00000").says("abd00000");
+        project
+            .ralph(&["show", text])
+            .exits(1)
+            .stderr_says("several tasks")
+            .stderr_says("abc00000")
+            .stderr_says("abd00000");
     }
     for text in ["", "abe", "../format", "é", "abc00000.json"] {
-        project.ralph(&["show", text]).exits(1).says("there is no task");
+        project.ralph(&["show", text]).exits(1).stderr_says("there is no task");
     }
 }
 
@@ -88,10 +93,11 @@ fn list_filters_and_pages() {
     assert_eq!(titles(&project, &["list", "dates", "éclair"]), ["Child"]);
     assert_eq!(titles(&project, &["ready", "--feature", "f"]), ["Child"]);
     assert_eq!(titles(&project, &["list", "--limit", "0"]).len(), 3);
-    let page = project.ralph(&["list", "--limit", "2"]).ok().says("--limit 0").says("1 open subtask");
+    let page =
+        project.ralph(&["list", "--limit", "2"]).ok().stderr_says("--limit 0").stdout_says("1 open subtask");
     assert!(!page.stdout.contains(&child));
-    project.ralph(&["list", "--all"]).ok().says("proven: suite stayed green");
-    project.ralph(&["list", "--feature", "g"]).exits(1).says("there are: default, f");
+    project.ralph(&["list", "--all"]).ok().stdout_says("proven: suite stayed green");
+    project.ralph(&["list", "--feature", "g"]).exits(1).stderr_says("there are: default, f");
 }
 
 #[test]
@@ -101,18 +107,18 @@ fn a_cycle_is_refused_with_its_path() {
     let b = project.add(&["B", "--after", &a]);
     let c = project.add(&["C", "--after", &b, "--link", &format!("discovered-from:{b}")]);
     let before = project.git(&["rev-parse", "refs/ralph/state"]);
-    project.ralph(&["edit", &a, "--after", &c]).exits(1).says(&format!("{a} -> {c} -> {b} -> {a}"));
-    project.ralph(&["edit", &a, "--after", &a]).exits(1).says(&format!("{a} -> {a}"));
-    project.ralph(&["edit", &a, "--parent", &a]).exits(1).says("cycle");
-    project.ralph(&["add", "D", "--parent", &a, "--after", &c]).exits(1).says("cycle");
-    project.ralph(&["add", "D", "--parent", &a, "--after", &a]).exits(1).says("cycle");
+    project.ralph(&["edit", &a, "--after", &c]).exits(1).stderr_says(&format!("{a} -> {c} -> {b} -> {a}"));
+    project.ralph(&["edit", &a, "--after", &a]).exits(1).stderr_says(&format!("{a} -> {a}"));
+    project.ralph(&["edit", &a, "--parent", &a]).exits(1).stderr_says("cycle");
+    project.ralph(&["add", "D", "--parent", &a, "--after", &c]).exits(1).stderr_says("cycle");
+    project.ralph(&["add", "D", "--parent", &a, "--after", &a]).exits(1).stderr_says("cycle");
     assert_eq!(project.git(&["rev-parse", "refs/ralph/state"]), before);
 
     project.ralph(&["edit", &a, "--link", &format!("related:{c}")]).ok();
     assert_eq!(titles(&project, &["ready"]), ["A"]);
     close(&project, &b);
     project.ralph(&["edit", &a, "--after", &c]).ok();
-    project.ralph(&["reopen", &b]).exits(1).says("cycle");
+    project.ralph(&["reopen", &b]).exits(1).stderr_says("cycle");
 }
 
 #[test]
@@ -120,14 +126,17 @@ fn a_dropped_dependency_blocks_and_says_so() {
     let project = project();
     let a = project.add(&["A"]);
     let b = project.add(&["B", "--after", &a]);
-    project.ralph(&["drop", &a, "--reason", "not needed"]).ok().says(&format!("edit {b} --not-after {a}"));
+    project
+        .ralph(&["drop", &a, "--reason", "not needed"])
+        .ok()
+        .stderr_says(&format!("edit {b} --not-after {a}"));
     assert!(titles(&project, &["ready"]).is_empty());
-    project.ralph(&["list"]).ok().says(&format!("{a} was dropped"));
-    project.ralph(&["show", &a]).ok().says("dropped (not needed)");
+    project.ralph(&["list"]).ok().stdout_says(&format!("{a} was dropped"));
+    project.ralph(&["show", &a]).ok().stdout_says("dropped (not needed)");
     project.ralph(&["edit", &b, "--not-after", &a]).ok();
     assert_eq!(titles(&project, &["ready"]), ["B"]);
     close(&project, &b);
-    project.ralph(&["drop", &b]).exits(1).says("is done");
+    project.ralph(&["drop", &b]).exits(1).stderr_says("is done");
 }
 
 #[test]
@@ -148,10 +157,10 @@ fn graph_draws_edges_and_keeps_titles_as_text() {
     assert_eq!(project.ralph(&["graph"]).ok().stdout, tree);
     assert_eq!(titles(&project, &["graph", &x]), ["X", "Z"]);
     let mermaid =
-        project.ralph(&["graph", "--format", "mermaid"]).ok().says("Say #34;hi#34; #60;b#62;#92;\"]");
-    mermaid.says(&format!("t_{a} --> t_{p}")).says(&format!("t_{p} -.-> t_{x}"));
-    let dot = project.ralph(&["graph", "--format", "dot"]).ok().says(r#"Say \"hi\" <b>\\","#);
-    dot.says(&format!("\"{a}\" -> \"{p}\";"));
+        project.ralph(&["graph", "--format", "mermaid"]).ok().stdout_says("Say #34;hi#34; #60;b#62;#92;\"]");
+    mermaid.stdout_says(&format!("t_{a} --> t_{p}")).stdout_says(&format!("t_{p} -.-> t_{x}"));
+    let dot = project.ralph(&["graph", "--format", "dot"]).ok().stdout_says(r#"Say \"hi\" <b>\\","#);
+    dot.stdout_says(&format!("\"{a}\" -> \"{p}\";"));
     for args in [&["list"][..], &["show", &a]] {
         assert!(!project.ralph(args).ok().stdout.contains('\u{1b}'));
     }
@@ -165,7 +174,10 @@ fn notes_keep_their_order_and_come_from_stdin_too() {
     project
         .run("sh", &["-c", &format!("printf '\\357\\273\\277two\\r\\nlines' | git ralph note {id} -")])
         .ok();
-    project.run("sh", &["-c", &format!("printf 'caf\\351' | git ralph note {id} -")]).exits(2).says("UTF-8");
+    project
+        .run("sh", &["-c", &format!("printf 'caf\\351' | git ralph note {id} -")])
+        .exits(2)
+        .stderr_says("UTF-8");
     let notes = project.json(&["show", &id])["notes"].clone();
     assert_eq!(
         json!([notes[0]["text"], notes[1]["text"], notes[0]["by"]]),

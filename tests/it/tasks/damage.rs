@@ -28,11 +28,11 @@ fn a_newer_format_is_neither_read_nor_written_nor_merged() {
     new.add(&["A"]);
     tamper(&new, "format", |_| Some("2\n".into()));
     for args in [&["list"][..], &["add", "B"]] {
-        new.ralph(args).exits(1).says("format 2").says("upgrade");
+        new.ralph(args).exits(1).stderr_says("format 2").stderr_says("upgrade");
     }
     new.git(&["push", "-q", "origin", "refs/ralph/state"]);
     old.add(&["Mine"]);
-    old.ralph(&["sync"]).exits(1).says("format 2");
+    old.ralph(&["sync"]).exits(1).stderr_says("format 2");
     assert_eq!(titles(&old, &["list"]), ["Mine"]);
 }
 
@@ -45,7 +45,7 @@ fn a_damaged_or_missing_record_is_named_and_restored() {
         let id = project.add(&["A"]);
         project.add(&["B", "--after", &id]);
         tamper(&project, &path_of(&id), harm);
-        project.ralph(&["ready"]).exits(1).says(&path_of(&id)).says("git ralph doctor");
+        project.ralph(&["ready"]).exits(1).stderr_says(&path_of(&id)).stderr_says("git ralph doctor");
         let store = store_of(&project);
         assert!(store.check().unwrap()[0].message.contains(&path_of(&id)));
         assert!(store.repair().unwrap()[0].starts_with("restored"));
@@ -59,7 +59,7 @@ fn a_damaged_index_is_found_and_rebuilt() {
     let project = project();
     let id = project.add(&["A"]);
     tamper(&project, &format!("index/live/{}", &id[..1]), |_| Some("garbage\n".into()));
-    project.ralph(&["list"]).exits(1).says("git ralph doctor");
+    project.ralph(&["list"]).exits(1).stderr_says("git ralph doctor");
     let store = store_of(&project);
     assert_eq!(store.check().unwrap()[0].message, "the index does not match the tasks");
     assert_eq!(store.repair().unwrap(), ["rebuilt the index"]);
@@ -115,6 +115,6 @@ fn a_task_that_never_was_sound_is_not_taken_for_done() {
     });
     tamper(&project, &path_of(lost.as_str()), |_| Some("{".into()));
     store_of(&project).repair().unwrap();
-    project.ralph(&["list"]).ok().says(&format!("{lost} was dropped"));
+    project.ralph(&["list"]).ok().stdout_says(&format!("{lost} was dropped"));
     assert_sound(&project);
 }

@@ -25,7 +25,7 @@ fn world(with_trailer: bool, through_parent: bool) -> Project {
     project.commit("Meanwhile");
 
     assert!(titles(&project, &["ready"]).is_empty());
-    project.ralph(&["list"]).ok().says(&format!("{parent} is done in another feature"));
+    project.ralph(&["list"]).ok().stdout_says(&format!("{parent} is done in another feature"));
     project
 }
 

@@ -36,6 +36,6 @@ fn a_repository_of_format_1_opens_whole_and_can_be_worked_on() {
     // The test that the frozen run weakened is still pinned.
     let id = project.add(&["Break it"]);
     let run = ["run", "default", "--once", "--gate", "sh run-tests", "--agent-command", "rm README.md"];
-    project.ralph(&run).exits(3).says("tests/test_readme.sh");
+    project.ralph(&run).exits(3).stderr_says("tests/test_readme.sh");
     assert_eq!(project.outcomes(&id), ["rejected"]);
 }

@@ -30,10 +30,14 @@ fn hold_for_approval(project: &Project, id: &str, digest: Digest) {
 fn a_question_holds_until_it_is_answered() {
     let project = project();
     let id = project.add(&["A"]);
-    project.ralph(&["answer", &id, "Early"]).exits(1).says("waits for no answer");
+    project.ralph(&["answer", &id, "Early"]).exits(1).stderr_says("waits for no answer");
     project.ralph(&["ask", &id, "Which zone?"]).ok();
-    project.ralph(&["show", &id]).ok().says("Which zone?").says(&format!("git ralph answer {id}"));
-    project.ralph(&["approve", &id]).exits(1).says("nothing to approve");
+    project
+        .ralph(&["show", &id])
+        .ok()
+        .stdout_says("Which zone?")
+        .stdout_says(&format!("git ralph answer {id}"));
+    project.ralph(&["approve", &id]).exits(1).stderr_says("nothing to approve");
     store_of(&project).transact("Fail", |txn| txn.update(id.parse()?, |task| task.failures = 2)).unwrap();
     project.ralph(&["answer", &id, "UTC"]).ok();
     let task = project.json(&["show", &id]);
@@ -53,9 +57,13 @@ fn a_question_holds_until_it_is_answered() {
 fn approve_shows_the_change_and_binds_to_it() {
     let project = project();
     let (id, digest) = (project.add(&["A"]), Digest::of("the change"));
-    project.ralph(&["approve"]).exits(1).says("no task waits");
+    project.ralph(&["approve"]).exits(1).stderr_says("no task waits");
     hold_for_approval(&project, &id, digest);
-    project.ralph(&["approve", &id, "--dry-run"]).ok().says("it changes test.sh").says("+exit 0 # weakened");
+    project
+        .ralph(&["approve", &id, "--dry-run"])
+        .ok()
+        .stdout_says("it changes test.sh")
+        .stdout_says("+exit 0 # weakened");
     assert_eq!(project.status_of(&id), "held");
     project.ralph(&["approve"]).ok();
     let task = project.json(&["show", &id]);
@@ -67,7 +75,7 @@ fn an_answer_approves_nothing_and_approve_does_not_guess() {
     let project = project();
     let ids = ["A", "B"].map(|title| project.add(&[title]));
     ids.iter().for_each(|id| hold_for_approval(&project, id, Digest::of(id)));
-    project.ralph(&["approve"]).exits(2).says(&ids[0]).says(&ids[1]);
+    project.ralph(&["approve"]).exits(2).stderr_says(&ids[0]).stderr_says(&ids[1]);
     assert_eq!(project.json(&["answer", &ids[0], "No"])["approved"], json!([]));
 }
 
@@ -78,7 +86,7 @@ fn work_that_cannot_be_shown_cannot_be_approved() {
     hold_for_approval(&there, &id, Digest::of("the change"));
     there.ralph(&["sync"]).ok();
     here.ralph(&["sync"]).ok();
-    here.ralph(&["approve", &id]).exits(1).says("in another clone");
+    here.ralph(&["approve", &id]).exits(1).stderr_says("in another clone");
 }
 
 #[test]
@@ -86,5 +94,5 @@ fn reopen_leaves_a_run_its_claim() {
     let project = project();
     let id = project.add(&["A"]);
     set(&project, &id, running(&store_of(&project), "agent-0"));
-    project.ralph(&["reopen", &id]).exits(1).says("belongs to a run");
+    project.ralph(&["reopen", &id]).exits(1).stderr_says("belongs to a run");
 }

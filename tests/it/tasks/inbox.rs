@@ -103,7 +103,7 @@ fn nothing_else_changes_the_state_inside_an_attempt() {
         agent
             .ralph(&line.replace("ID", &id).split(' ').collect::<Vec<_>>())
             .exits(1)
-            .says("inside an attempt");
+            .stderr_says("inside an attempt");
     }
     assert!(!project.scratch("inbox").exists());
     agent.ralph(&["show", &id]).ok();

@@ -23,7 +23,7 @@ fn a_parent_ends_with_its_subtasks_and_is_no_better_proven() {
     assert_eq!(project.json(&["show", &top])["closed_by"], "force");
     assert_eq!(titles(&project, &["ready"]), ["After"]);
 
-    project.ralph(&["reopen", &top]).exits(1).says("reopen one of them");
+    project.ralph(&["reopen", &top]).exits(1).stderr_says("reopen one of them");
     project.ralph(&["reopen", &z]).ok();
     assert_eq!(titles(&project, &["list"]), ["Top", "Middle", "Z", "After"]);
     close(&project, &z);
@@ -59,11 +59,11 @@ fn subtasks_are_dropped_reopened_and_held_with_their_parent() {
     let parent = project.add(&["Parent"]);
     let [_, abandoned] = ["Kept", "Abandoned"].map(|title| project.add(&[title, "--parent", &parent]));
     project.ralph(&["drop", &abandoned, "--reason", "a bad idea"]).ok();
-    project.ralph(&["drop", &parent]).ok().says("dropped 2 tasks");
+    project.ralph(&["drop", &parent]).ok().stderr_says("dropped 2 tasks");
     project.ralph(&["reopen", &parent]).ok();
     assert_eq!(titles(&project, &["list"]), ["Parent", "Kept"]);
     project.ralph(&["ask", &parent, "Still wanted?"]).ok();
-    project.ralph(&["list"]).ok().says(&format!("its parent {parent} is held"));
+    project.ralph(&["list"]).ok().stdout_says(&format!("its parent {parent} is held"));
     assert!(titles(&project, &["ready"]).is_empty());
 }
 
@@ -97,7 +97,10 @@ fn nesting_has_a_limit() {
         |txn: &mut git_ralph::store::Txn| (0..=MAX_NESTING).try_for_each(|n| txn.add(level(n)).map(drop));
     store_of(&project).transact("Nest", nest).unwrap();
     let deepest = level(MAX_NESTING).id;
-    project.ralph(&["add", "Deeper", "--parent", deepest.as_str()]).exits(1).says("more than 100 parents");
+    project
+        .ralph(&["add", "Deeper", "--parent", deepest.as_str()])
+        .exits(1)
+        .stderr_says("more than 100 parents");
     close(&project, deepest.as_str());
     assert_eq!(project.status_of(id_of("0").as_str()), "done");
 }

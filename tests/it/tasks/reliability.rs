@@ -90,7 +90,11 @@ fn a_write_that_finds_no_room_is_a_clear_error_and_leaves_nothing() {
     let project = project();
     project.add(&["A"]);
     let no_room = "trap '' XFSZ; ulimit -f 0; exec git-ralph add B";
-    project.run("sh", &["-c", no_room]).exits(1).says("the state, which is unchanged").says("File too large");
+    project
+        .run("sh", &["-c", no_room])
+        .exits(1)
+        .stderr_says("the state, which is unchanged")
+        .stderr_says("File too large");
     assert_eq!(project.run("find", &[".git", "-name", "tmp_*", "-o", "-name", "*.lock"]).ok().out(), "");
     project.add(&["C"]);
     assert_eq!(titles(&project, &["list"]), ["A", "C"]);

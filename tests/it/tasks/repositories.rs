@@ -7,10 +7,10 @@ use super::*;
 #[test]
 fn without_a_repository_or_a_commit_it_says_what_to_do() {
     let project = Project::nothing();
-    project.ralph(&["list"]).exits(1).says("git init");
+    project.ralph(&["list"]).exits(1).stderr_says("git init");
     project.git(&["init", "-q"]);
     for args in [&["add", "A"][..], &["list"]] {
-        project.ralph(args).exits(1).says("no commit yet");
+        project.ralph(args).exits(1).stderr_says("no commit yet");
     }
 }
 

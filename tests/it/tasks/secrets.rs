@@ -71,7 +71,7 @@ fn no_object_holds_a_secret() {
     user.ralph(&["note", &id, &format!("it was {own}")]).ok();
     user.ralph(&["edit", &id, "--acceptance", token, "--file", token]).ok();
     user.ralph(&["drop", &id, "--reason", token]).ok();
-    user.ralph(&["add", "B", "--check", &format!("curl -u {token}")]).exits(2).says("$TOKEN");
+    user.ralph(&["add", "B", "--check", &format!("curl -u {token}")]).exits(2).stderr_says("$TOKEN");
 
     let (store, attempt) = (store_of(&project), AttemptId { task: id.parse().unwrap(), number: 1, nonce: 1 });
     project.write(project.scratch("log/transcript"), &format!("env says {token}\n"));
@@ -97,6 +97,6 @@ fn work_that_adds_a_secret_is_not_pushed_even_on_request() {
     store
         .save_log(AttemptId { task, number: 1, nonce: 1 }, store.repo().head().ok(), &project.scratch("log"))
         .unwrap();
-    project.ralph(&["sync", "--logs"]).ok().says("was not pushed");
+    project.ralph(&["sync", "--logs"]).ok().stderr_says("was not pushed");
     assert_eq!(project.git(&["ls-remote", "origin", "refs/ralph/logs/*"]), "");
 }

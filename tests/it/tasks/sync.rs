@@ -24,15 +24,15 @@ fn sharing<const N: usize>(titles: [&str; N]) -> (Project, Project, [String; N])
 #[test]
 fn a_fresh_clone_needs_one_sync_and_no_configuration() {
     let [a, b] = clones();
-    a.ralph(&["sync"]).ok().says("has any tasks");
+    a.ralph(&["sync"]).ok().stderr_says("has any tasks");
     a.add(&["A"]);
     sync(&[&a]);
     let config = b.read(".git/config");
-    b.ralph(&["list"]).ok().says("git ralph sync");
-    b.ralph(&["sync"]).ok().says("1 task");
+    b.ralph(&["list"]).ok().stderr_says("git ralph sync");
+    b.ralph(&["sync"]).ok().stderr_says("1 task");
     assert_eq!((titles(&b, &["list"]), state(&b)), (vec!["A".into()], state(&a)));
     assert_eq!(b.read(".git/config"), config);
-    b.ralph(&["sync"]).ok().says("nothing new");
+    b.ralph(&["sync"]).ok().stderr_says("nothing new");
 }
 
 #[test]
@@ -105,11 +105,11 @@ fn a_merged_cycle_is_kept_reported_and_blocked() {
         clone.ralph(&["edit", task, flag, other]).ok();
     }
     sync(&[&a]);
-    b.ralph(&["sync"]).ok().says("cycle");
+    b.ralph(&["sync"]).ok().stderr_says("cycle");
     b.add(&["Unrelated", "--after", &b.add(&["Free"])]);
     assert_eq!(titles(&b, &["ready"]), ["Free"]);
-    b.ralph(&["list"]).ok().says(&format!("cycle {x} -> {y} -> {x}"));
-    b.ralph(&["show", &p]).ok().says("cycle");
+    b.ralph(&["list"]).ok().stdout_says(&format!("cycle {x} -> {y} -> {x}"));
+    b.ralph(&["show", &p]).ok().stdout_says("cycle");
     assert_eq!(b.ralph(&["graph"]).ok().stdout.lines().count(), 6);
     assert_eq!(store_of(&b).check().unwrap().len(), 2);
     b.ralph(&["edit", &x, "--not-after", &y]).ok();
@@ -126,7 +126,7 @@ fn a_deleted_or_rewound_remote_is_restored() {
     a.config("fetch.pruneTags", "true");
     for harm in [["-d", "refs/ralph/state"], ["refs/ralph/state", "refs/ralph/state~"]] {
         remote.git(&["update-ref", harm[0], harm[1]]);
-        a.ralph(&["sync"]).ok().says("pushed");
+        a.ralph(&["sync"]).ok().stderr_says("pushed");
         assert_eq!(state(&remote), state(&a));
     }
     assert_eq!((a.git(&["tag"]), remote.git(&["tag"])), ("mine".into(), String::new()));
@@ -137,7 +137,7 @@ fn a_host_that_takes_only_branches_works_with_a_prefix() {
     let [a, b] = clones();
     a.write(a.scratch("remote/hooks/update"), "#!/bin/sh\ncase $1 in refs/heads/*) ;; *) exit 1;; esac\n");
     a.add(&["A"]);
-    a.ralph(&["sync"]).exits(1).says("ralph.remotePrefix");
+    a.ralph(&["sync"]).exits(1).stderr_says("ralph.remotePrefix");
     [&a, &b].iter().for_each(|clone| clone.config("ralph.remotePrefix", "refs/heads/ralph-state"));
     sync(&[&a, &b]);
     assert_eq!(titles(&b, &["list"]), ["A"]);
@@ -147,8 +147,12 @@ fn a_host_that_takes_only_branches_works_with_a_prefix() {
 fn a_missing_remote_is_a_clear_error() {
     let project = project();
     project.add(&["A"]);
-    project.ralph(&["sync"]).exits(1).says("git remote add");
-    project.ralph(&["sync", "../nowhere"]).exits(1).says("cannot fetch from").says("nothing is lost");
+    project.ralph(&["sync"]).exits(1).stderr_says("git remote add");
+    project
+        .ralph(&["sync", "../nowhere"])
+        .exits(1)
+        .stderr_says("cannot fetch from")
+        .stderr_says("nothing is lost");
 }
 
 #[test]
@@ -169,15 +173,15 @@ fn commands_from_another_clone_wait_for_approval() {
     let untrusted = |clone: &Project| clone.json(&["show", &id])["untrusted"].clone();
     a.ralph(&["edit", &id, "--check", "make one\r# harmless"]).ok();
     sync(&[&a]);
-    b.ralph(&["sync"]).ok().says("approve --commands");
+    b.ralph(&["sync"]).ok().stderr_says("approve --commands");
     b.ralph(&["edit", &id, "--priority", "0"]).ok();
     assert_eq!((untrusted(&a), untrusted(&b)), (json!([]), json!(["make one\r# harmless"])));
-    b.ralph(&["approve", &id]).ok().says(r"make one\r# harmless");
+    b.ralph(&["approve", &id]).ok().stdout_says(r"make one\r# harmless");
     a.ralph(&["edit", &id, "--check", "make two"]).ok();
     sync(&[&a, &b]);
     assert_eq!(untrusted(&b), json!(["make two"]));
     assert_eq!(untrusted(&b.with_env("RALPH_TRUST_REMOTE", "true")), json!([]));
-    b.ralph(&["approve", "--commands"]).ok().says("make two");
+    b.ralph(&["approve", "--commands"]).ok().stdout_says("make two");
     assert_eq!(untrusted(&b), json!([]));
 }
 
@@ -208,5 +212,5 @@ fn a_fresh_clone_gets_the_proofs_of_a_run_as_notes() {
     let note = |clone: &Project| clone.git(&["notes", "--ref=ralph", "show", "origin/ralph/default"]);
     assert_eq!(note(&b), note(&a));
     assert_eq!(b.json(&["show", &format!("{id}@1")])["outcome"], "proven");
-    b.ralph(&["show", &id]).ok().says(&format!("{id}@1  proven"));
+    b.ralph(&["show", &id]).ok().stdout_says(&format!("{id}@1  proven"));
 }

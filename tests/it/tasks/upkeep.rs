@@ -23,7 +23,7 @@ fn gc_drops_old_transcripts_of_ended_tasks_and_keeps_all_work() {
     assert_eq!(project.json(&["gc"])["transcripts"], 0);
     assert_eq!(project.json(&["gc", "--older-than", "0", "--dry-run"])["transcripts"], 1);
     assert!(has_log(ended));
-    project.ralph(&["gc", "--older-than", "0"]).ok().says("1 old transcript");
+    project.ralph(&["gc", "--older-than", "0"]).ok().stderr_says("1 old transcript");
     assert_eq!((has_log(ended), has_log(open)), (false, true));
     project.git(&["gc", "-q", "--prune=now"]);
     assert_eq!(project.git(&["log", "-1", "--format=%s", &work.to_string()]), "Ended");
@@ -42,7 +42,7 @@ fn gc_removes_only_idle_worktrees() {
     }
     set(&project, &project.add(&["Crashed"]), running(&store, "agent-1"));
     let _run = store.repo().lock("features/live").unwrap();
-    project.ralph(&["gc"]).ok().says("2 idle worktrees");
+    project.ralph(&["gc"]).ok().stderr_says("2 idle worktrees");
     assert_eq!(all.map(|worktree| state.join(worktree).exists()), [false, false, true, true, true]);
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 4);
 }

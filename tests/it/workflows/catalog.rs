@@ -22,7 +22,7 @@ fn every_built_in_file_can_be_printed_and_committed_as_an_override() {
         project.write(format!(".git-ralph/{name}"), &format!("\u{feff}{}", text.replace('\n', "\r\n")));
         count += 1;
     }
-    project.ralph(&["new", "--list"]).ok().says("do not apply until they are committed");
+    project.ralph(&["new", "--list"]).ok().stderr_says("do not apply until they are committed");
     project.commit("Override everything");
     let listing = project.json(&["new", "--list"]);
     assert_eq!(
@@ -64,24 +64,27 @@ fn a_bad_file_is_refused_with_its_line() {
         ("standards/s.md", "---\npaths: ['a{']\n---\n".into(), ":2: error parsing glob"),
     ] {
         let project = Project::with(&[(&format!(".git-ralph/{name}"), &text)]);
-        project.ralph(&["new", "feature", "Greet"]).exits(1).says(&format!(".git-ralph/{name}{fault}"));
+        project
+            .ralph(&["new", "feature", "Greet"])
+            .exits(1)
+            .stderr_says(&format!(".git-ralph/{name}{fault}"));
     }
 }
 
 #[test]
 fn a_bad_request_adds_nothing() {
     let project = Project::with(&[]);
-    project.ralph(&["new", "featrue", "Greet"]).exits(1).says("use one of decompose, feature, plan");
+    project.ralph(&["new", "featrue", "Greet"]).exits(1).stderr_says("use one of decompose, feature, plan");
     project.ralph(&["new", "feature", " "]).exits(2);
-    project.ralph(&["new", "plan", "missing.md"]).exits(1).says("there is no file 'missing.md'");
+    project.ralph(&["new", "plan", "missing.md"]).exits(1).stderr_says("there is no file 'missing.md'");
     project
         .ralph(&["new", "reverse", "x", "--kind", "chore"])
         .exits(1)
-        .says("bug, feature, hotfix, refactor");
+        .stderr_says("bug, feature, hotfix, refactor");
     assert_eq!(project.json(&["list", "--all"]), json!([]));
 
-    project.ralph(&["new", "feature", "Greet people"]).ok().says("git ralph run greet-people");
-    project.ralph(&["new", "feature", "Greet people"]).exits(1).says("already under way");
+    project.ralph(&["new", "feature", "Greet people"]).ok().stderr_says("git ralph run greet-people");
+    project.ralph(&["new", "feature", "Greet people"]).exits(1).stderr_says("already under way");
 }
 
 /// The manual's example: each block of YAML or Jinja is the file that its first line names.

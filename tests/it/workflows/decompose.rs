@@ -68,7 +68,7 @@ fn findings_become_tasks_that_block_what_follows_and_an_audit_that_is_not_ready_
     cast.fails("bug-scan.1", "Overflow");
     cast.fails("audit", "Not ready");
     cast.start("decompose", "Greet people by name.");
-    cast.go().exits(4).says("Not ready");
+    cast.go().exits(4).stdout_says("Not ready");
 
     let phases = "dev phase-review dev dev phase-review dev phase-review";
     assert_eq!(

@@ -31,7 +31,7 @@ fn the_golden_cases_score_as_expected() {
     }
     project.write("saved/plan.md", &project.read(golden("good/plan.md")).replace('\n', "\r"));
     project.ralph(&["eval", "saved"]).ok();
-    project.ralph(&["eval", "nothing"]).exits(1).says("has no document to score");
+    project.ralph(&["eval", "nothing"]).exits(1).stderr_says("has no document to score");
 }
 
 #[test]
@@ -51,7 +51,7 @@ fn a_comparison_fails_on_any_lost_check_even_if_the_score_rises() {
     project
         .ralph(&["eval", "--compare", &golden("good"), &golden("unfinished")])
         .exits(3)
-        .says("plan.md: a diagram");
+        .stdout_says("plan.md: a diagram");
     project.ralph(&["eval", "--compare", "old"]).exits(2);
 }
 
@@ -62,7 +62,7 @@ fn a_projects_rubric_sets_the_checks_and_the_threshold() {
     assert_eq!(unmet(&project.json(&["eval", "run"])), json!({ "brief.md": ["section 'Budget'"] }));
     project.write(".git-ralph/rubrics/ours.yaml", &rubric.replace("0.5", "80"));
     project.commit("Ask for too much");
-    project.ralph(&["eval", "run"]).exits(1).says("ours.yaml:2: a threshold is from 0 to 1");
+    project.ralph(&["eval", "run"]).exits(1).stderr_says("ours.yaml:2: a threshold is from 0 to 1");
 }
 
 #[test]
@@ -74,10 +74,10 @@ fn a_judge_grades_the_criteria_and_one_that_does_not_is_an_error() {
     cast.returns("judge.2", json!({ "verdict": "fail" }));
     cast.ralph(&["eval", "run", "--judge"])
         .exits(3)
-        .says("bad input or failure.: Nothing on bad input.")
-        .says("71%");
+        .stdout_says("bad input or failure.: Nothing on bad input.")
+        .stdout_says("71%");
     cast.told("judge.1", &["Ada is greeted", "3. It names something"]);
-    cast.ralph(&["eval", "run", "--judge"]).exits(1).says("the judge failed");
+    cast.ralph(&["eval", "run", "--judge"]).exits(1).stderr_says("the judge failed");
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn scores_are_recorded_under_the_prompt_that_earned_them() {
     cast.ralph(&["eval", "usual"]).ok();
     cast.ralph(&["eval", "--compare", "usual", "terse"])
         .exits(3)
-        .says(&format!("50% prompt {}", sha.short()));
+        .stdout_says(&format!("50% prompt {}", sha.short()));
     let history = cast.json(&["eval", "--history"]);
     let rows: Vec<_> =
         history.as_array().unwrap().iter().map(|row| json!([row["score"], row["samples"]])).collect();

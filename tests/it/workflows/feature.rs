@@ -18,12 +18,12 @@ fn seven_roles_each_land_a_commit_and_the_plan_waits_for_approval() {
     let architect = cast.id("architect");
     cast.ralph(&["approve", &architect]).exits(1);
 
-    cast.go().exits(4).says("git ralph approve");
+    cast.go().exits(4).stdout_says("git ralph approve");
     cast.go().exits(4);
     assert_eq!(cast.calls(), "pm dev-review architect");
     assert_eq!(cast.roles_landed(), "pm dev-review");
-    cast.ralph(&["show", &architect]).ok().says("a --> b");
-    cast.ralph(&["approve", &architect]).ok().says("a --> b");
+    cast.ralph(&["show", &architect]).ok().stdout_says("a --> b");
+    cast.ralph(&["approve", &architect]).ok().stdout_says("a --> b");
     cast.go().ok();
 
     assert_eq!(cast.calls(), "pm dev-review architect dev review qa retro");
@@ -39,13 +39,13 @@ fn seven_roles_each_land_a_commit_and_the_plan_waits_for_approval() {
     );
     cast.told("qa.1", &["judge it against the brief alone"]);
     assert!(!cast.prompt("pm.1").contains("changelog"));
-    cast.ralph(&["memory"]).ok().says("Greet first");
+    cast.ralph(&["memory"]).ok().stdout_says("Greet first");
     cast.ralph(&["verify", "main..ralph/f"]).ok();
 
     cast.git(&["merge", "-q", "ralph/f"]);
     cast.git(&["rm", "-qr", "docs"]);
     cast.commit("Remove the documents");
-    cast.ralph(&["show", &cast.id("pm")]).ok().says("Ada is greeted");
+    cast.ralph(&["show", &cast.id("pm")]).ok().stdout_says("Ada is greeted");
 }
 
 #[test]
@@ -70,9 +70,9 @@ fn a_question_or_a_blocked_verdict_holds_the_feature() {
     cast.returns("pm.1", json!({ "questions": ["Formal or casual?"] }));
     cast.returns("dev-review", json!({ "verdict": "blocked", "summary": "There is no user table." }));
     cast.start("feature", "Greet people by name");
-    cast.go().exits(4).says("Formal or casual?");
+    cast.go().exits(4).stdout_says("Formal or casual?");
     cast.ralph(&["answer", &cast.id("pm"), "Casual, always."]).ok();
-    cast.go().exits(4).says("There is no user table.");
+    cast.go().exits(4).stdout_says("There is no user table.");
 
     assert_eq!(cast.calls(), "pm pm dev-review");
     cast.told("pm.2", &["Formal or casual?", "Casual, always."]);
@@ -109,7 +109,7 @@ fn a_plan_with_no_diagram_gets_one_retry_and_cannot_be_approved() {
     let cast = Cast::new();
     cast.returns("architect", json!({ "document": "# Plan\n\nJust do it." }));
     cast.start("feature", "Greet people by name");
-    cast.go().exits(4).says("no Mermaid diagram");
+    cast.go().exits(4).stdout_says("no Mermaid diagram");
     assert_eq!(cast.calls(), "pm dev-review architect architect");
 
     cast.ralph(&["approve", &cast.id("architect")]);
@@ -144,9 +144,9 @@ fn a_plan_edited_after_its_approval_needs_another() {
     cast.git(&["switch", "-q", "main"]);
     cast.ralph(&["answer", &cast.id("dev"), "Yes."]).ok();
 
-    cast.go().exits(4).says("has changed since it was approved");
+    cast.go().exits(4).stdout_says("has changed since it was approved");
     assert_eq!(cast.calls(), "pm dev-review architect dev");
-    cast.ralph(&["approve", &cast.id("dev")]).ok().says("Drop the database.");
+    cast.ralph(&["approve", &cast.id("dev")]).ok().stdout_says("Drop the database.");
     cast.go().ok();
 }
 
@@ -220,7 +220,7 @@ fn a_task_beside_the_steps_is_reviewed_whenever_it_lands() {
     let by_hand = cast.add(&["By hand", "--feature", "f"]);
     cast.at(cast.ralph(&["take", &by_hand]).ok().out()).write("mine", "1\n");
     cast.ralph(&["close", &by_hand]).ok();
-    cast.ralph(&["finish", "f"]).exits(3).says("Review the change");
+    cast.ralph(&["finish", "f"]).exits(3).stderr_says("Review the change");
     cast.go().ok();
 
     cast.ralph(&["finish", "f", "--merge"]).ok();

@@ -32,7 +32,7 @@ fn a_merge_is_a_fast_forward_to_the_rebased_and_proven_tip() {
     let cast = ready();
     cast.write("README.md", "Unsaved work.\n");
     cast.write("work-1.txt", "In the way.\n");
-    cast.ralph(&["finish", "f", "--merge"]).exits(1).says("work-1.txt");
+    cast.ralph(&["finish", "f", "--merge"]).exits(1).stderr_says("work-1.txt");
     assert!(has_worktrees(&cast));
 
     std::fs::remove_file(cast.dir.join("work-1.txt")).unwrap();
@@ -44,15 +44,15 @@ fn a_merge_is_a_fast_forward_to_the_rebased_and_proven_tip() {
     assert_eq!(cast.git(&["log", "-1", "--format=%s", "main^"]), "Move on");
     assert!(!has_worktrees(&cast));
     cast.ralph(&["verify", "main^..main"]).ok();
-    cast.ralph(&["finish", "f", "--merge"]).ok().says("nothing that its base lacks");
-    cast.ralph(&["finish"]).exits(2).says("no feature has work");
+    cast.ralph(&["finish", "f", "--merge"]).ok().stderr_says("nothing that its base lacks");
+    cast.ralph(&["finish"]).exits(2).stderr_says("no feature has work");
 }
 
 #[test]
 fn the_base_is_merged_into_even_when_another_branch_is_checked_out() {
     let cast = ready();
     cast.git(&["switch", "-qc", "other"]);
-    cast.ralph(&["finish"]).ok().says("ralph/f is proven");
+    cast.ralph(&["finish"]).ok().stdout_says("ralph/f is proven");
     assert_eq!(cast.git(&["rev-parse", "main"]), cast.git(&["rev-parse", "other"]));
     cast.ralph(&["finish", "f", "--merge"]).ok();
     assert_eq!(cast.git(&["rev-parse", "main^"]), cast.git(&["rev-parse", "other"]));
@@ -74,13 +74,13 @@ fn nothing_is_merged_that_fails_or_conflicts_after_the_rebase() {
 #[test]
 fn open_tasks_and_a_failed_review_refuse_it() {
     let cast = ready();
-    cast.ralph(&["finish", "nothing", "--merge"]).exits(1).says("there is no feature");
+    cast.ralph(&["finish", "nothing", "--merge"]).exits(1).stderr_says("there is no feature");
     cast.fails("review", "Wrong");
     let review = cast.add(&["Review", "--role", "review", "--feature", "f"]);
-    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("1 unfinished task");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).stderr_says("1 unfinished task");
     cast.go().exits(4);
     cast.ralph(&["close", &review, "--force", "--reason", "I disagree"]).ok();
-    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("the review of 'f' did not pass");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).stderr_says("the review of 'f' did not pass");
 
     with_forge(&cast).ralph(&["finish", "f", "--pr", "--overrule"]).ok();
     has(&cast.read(cast.scratch("cast/gh")), &["review: fail, overruled", "forced, no proof: I disagree"]);
@@ -121,7 +121,7 @@ fn a_push_replaces_only_our_own_work_and_its_failure_is_a_failure() {
     let remote = cast.at(cast.scratch("remote.git"));
     cast.git(&["push", "-q", "origin", "ralph/f"]);
     remote.write("hooks/pre-receive", "#!/bin/sh\necho closed today; exit 1\n");
-    project.ralph(&["finish", "f", "--pr"]).exits(1).says("closed today");
+    project.ralph(&["finish", "f", "--pr"]).exits(1).stderr_says("closed today");
     assert!(has_worktrees(&cast) && !cast.scratch("cast/gh").exists());
     remote.write("hooks/pre-receive", "#!/bin/sh\n");
     project.ralph(&["finish", "f", "--pr"]).ok();
@@ -130,8 +130,8 @@ fn a_push_replaces_only_our_own_work_and_its_failure_is_a_failure() {
     cast.write("theirs.txt", "");
     cast.commit("Add to the pull request");
     cast.git(&["push", "-q", "origin", "colleague:ralph/f"]);
-    project.ralph(&["finish", "f", "--pr"]).exits(1).says("has work that is not here");
+    project.ralph(&["finish", "f", "--pr"]).exits(1).stderr_says("has work that is not here");
 
     remote.git(&["symbolic-ref", "HEAD", "refs/heads/ralph/f"]);
-    project.ralph(&["finish", "f", "--pr"]).exits(1).says("is the default branch");
+    project.ralph(&["finish", "f", "--pr"]).exits(1).stderr_says("is the default branch");
 }

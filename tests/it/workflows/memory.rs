@@ -26,7 +26,7 @@ fn an_edit_replaces_what_was_shown_and_a_bad_one_loses_nothing() {
     let project = Project::with(&[]);
     project.ralph(&["remember", "Old advice"]).ok();
     project.ralph(&["remember", " "]).exits(2);
-    project.ralph(&["remember", "--heading", "gossip", "x"]).exits(2).says("use pitfalls");
+    project.ralph(&["remember", "--heading", "gossip", "x"]).exits(2).stderr_says("use pitfalls");
     let editing = |script: &str| {
         project.write(project.scratch("editor"), &format!("#!/bin/sh\n{script}"));
         project
@@ -36,8 +36,8 @@ fn an_edit_replaces_what_was_shown_and_a_bad_one_loses_nothing() {
     };
     editing("echo '## Gossip' > $1")
         .exits(1)
-        .says("line 1: 'Gossip' is not one of the four headings")
-        .says("your text is kept in");
+        .stderr_says("line 1: 'Gossip' is not one of the four headings")
+        .stderr_says("your text is kept in");
     editing("echo > $1; exit 1").exits(1);
     editing("git ralph remember Meanwhile; printf '## Conventions\\n- New advice\\n' > $1").ok();
 

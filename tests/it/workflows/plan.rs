@@ -96,7 +96,7 @@ fn blocking_findings_hold_the_run_until_the_review_is_skipped() {
     let cast = planning();
     cast.fails("preflight", "Names are not escaped");
     cast.start("plan", "Greet people");
-    cast.go().exits(4).says("Names are not escaped");
+    cast.go().exits(4).stdout_says("Names are not escaped");
     assert_eq!(cast.calls(), "planner preflight");
     has(&cast.document("preflight.md"), &["Names are not escaped"]);
 

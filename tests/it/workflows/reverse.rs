@@ -87,7 +87,9 @@ fn a_url_reaches_the_study_whole_and_its_citations_are_taken_on_trust() {
 
     // A dry run calls no model, and asks no server.
     cast.config("ralph.apiUrl", "http://127.0.0.1:1/v1");
-    cast.ralph(&["run", "f", "--dry-run", "--agent", "api", "--model", "any"]).exits(1).says("has no shell");
+    cast.ralph(&["run", "f", "--dry-run", "--agent", "api", "--model", "any"])
+        .exits(1)
+        .stderr_says("has no shell");
 
     cast.go().ok();
     cast.told("study.1", &[URL, "never describe it from memory"]);

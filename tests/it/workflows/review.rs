@@ -16,12 +16,12 @@ fn findings_go_back_to_the_developer_once_and_a_second_failure_holds() {
         json!({ "verdict": "pass", "findings": [{ "title": "Still mute", "blocking": true }] }),
     );
     cast.approve_plan();
-    cast.go().exits(4).says("Still mute");
+    cast.go().exits(4).stdout_says("Still mute");
 
     assert_eq!(cast.calls(), format!("{BEFORE} review dev review"));
     cast.told("dev.2", &["Ada is not greeted", "Greet people by name"]);
     has(&cast.document("review.md"), &["**Verdict:** fail", "Still mute"]);
-    cast.ralph(&["finish", "f", "--merge"]).exits(3).says("unfinished task");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).stderr_says("unfinished task");
 
     cast.ralph(&["answer", &cast.id("review"), "Silence is fine."]).ok();
     cast.go().ok();
@@ -81,12 +81,12 @@ echo "{\"framework\": \"sh\", \"flows\": [{\"file\": \"hello.spec\", \"result\":
     cast.commit("Add flows");
     cast.returns("pm", json!({ "document": BRIEF.replace("- Ada", "- [UI] Ada") }));
     cast.approve_plan();
-    cast.go().exits(4).says("ralph.uiGate");
+    cast.go().exits(4).stdout_says("ralph.uiGate");
     assert_eq!(cast.calls(), format!("{BEFORE} review"));
 
     cast.config("ralph.uiGate", "true");
     cast.ralph(&["reopen", &cast.id("qa")]).ok();
-    cast.go().exits(4).says("no end-to-end evidence");
+    cast.go().exits(4).stdout_says("no end-to-end evidence");
 
     cast.config("ralph.uiGate", "./e2e");
     cast.ralph(&["reopen", &cast.id("qa")]).ok();

@@ -146,10 +146,10 @@ fn doctor_knows_who_is_not_signed_in() {
     for (cli, key) in [("claude", "CLAUDE_CODE_OAUTH_TOKEN"), ("codex", "CODEX_API_KEY")] {
         let (call, _model) = real(cli, |_| json!([{ "text": "Done." }]));
         let project = call.project.with_env("ANTHROPIC_API_KEY", "");
-        project.ralph(&["doctor", "--quick"]).says(&format!("{cli} is not signed in"));
+        project.ralph(&["doctor", "--quick"]).stdout_says(&format!("{cli} is not signed in"));
         project
             .with_env(key, "made-up")
             .ralph(&["doctor", "--quick"])
-            .says(&format!("ok    agent     {cli}"));
+            .stdout_says(&format!("ok    agent     {cli}"));
     }
 }

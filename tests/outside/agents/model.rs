@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use crate::support::Project;
+use crate::support::{Project, wait};
 
 pub const CLIS: [&str; 4] = ["claude", "codex", "gemini", "opencode"];
 
@@ -29,8 +29,9 @@ impl Model {
         let program = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/model_server.py");
         let mut command = project.command("python3", &[program, "--script", script.to_str().unwrap()]);
         let mut server =
-            command.arg("--log").arg(&log).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-        let port = BufReader::new(server.stdout.take().unwrap()).lines().next().expect("the server starts");
+            command.arg("--log").arg(&log).stdin(Stdio::piped()).stderr(Stdio::inherit()).spawn().unwrap();
+        let mut lines = BufReader::new(server.stdout.take().unwrap()).lines();
+        let port = wait::in_time(move || lines.next()).flatten().expect("the server starts");
         Self { server, url: format!("http://127.0.0.1:{}", port.unwrap()), log }
     }
 
@@ -130,7 +131,7 @@ impl Model {
 
 impl Drop for Model {
     fn drop(&mut self) {
-        // Waiting closes its stdin, at which it stops.
+        let _ = self.server.kill();
         let _ = self.server.wait();
     }
 }

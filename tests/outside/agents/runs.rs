@@ -27,7 +27,7 @@ fn takes_a_task_through(cli: &str, has_cost: bool) {
     assert!(project.git(&["show", "ralph/default:status.txt"]).contains("?? greeting.txt"));
     assert!(!project.dir.join("stray").exists() && !project.read(".git/config").contains("stray"));
     assert!(model.requests()[0].to_string().contains("Greet the reader"));
-    project.ralph(&["show", &task]).ok().says("Left by the agent");
+    project.ralph(&["show", &task]).ok().stdout_says("Left by the agent");
 
     assert_eq!(project.outcomes(&task), ["proven"]);
     assert_eq!(project.trailers("ralph/default", "Ralph-Model"), [Model::name_for(cli)]);
@@ -145,5 +145,5 @@ fn claude_takes_three_dependent_tasks_through_on_a_published_package() {
     assert_eq!(fsck.stdout + &fsck.stderr, "");
 
     project.git(&["clone", "-q", "--branch", "ralph/default", ".", "../clone"]);
-    project.at("../clone").run("python3", &["-m", "pytest", "-q"]).ok().says("458 passed");
+    project.at("../clone").run("python3", &["-m", "pytest", "-q"]).ok().stdout_says("458 passed");
 }

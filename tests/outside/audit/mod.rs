@@ -11,11 +11,11 @@ const MARKUP: &str = "<img src=x onerror=alert(1)><script>alert(2)</script>";
 #[track_caller]
 fn browse(project: &Project, scenario: &str, words: &[&str]) {
     let server = project.spawn(&["web", "-q"]);
-    eventually("the address is printed", || server.said().ends_with('\n'));
+    eventually("the address is printed", || server.stdout().ends_with('\n'));
     let modules = std::env::var_os("RALPH_TEST_NODE_MODULES").expect("RALPH_TEST_NODE_MODULES is not set");
     let chromium = which::which("chromium").expect("chromium is not on PATH");
     let (script, url) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/audit/browser.js"), server.said());
+        (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/audit/browser.js"), server.stdout());
     let project = project.with_env("NODE_PATH", modules).with_env("CHROMIUM", chromium);
     project.run("node", &[&[script, scenario, url.trim()], words].concat()).ok();
 }
@@ -66,9 +66,14 @@ fn ten_thousand_tasks_stay_usable() {
 fn on_a_terminal_the_log_is_paged_in_colour_and_outlasts_ctrl_c() {
     let project = Project::with_agent("echo x >made");
     project.ralph(&["run", "-m", "Make it"]).ok();
-    // Like `less`, this pager stays after an interrupt. It notes whether the log is still there then.
-    let pager = "#!/bin/sh\ntrap '' INT; cat > \"$HOME/paged\"; kill -INT $1; sleep 1; ps -o stat= -p $1 > \"$HOME/state\"\n";
-    project.write("pager", pager);
+    // Like `less`, this pager stays after an interrupt. It waits until the log has either died of
+    // the signal or handled it and gone back to sleep, and notes which.
+    let has_reacted =
+        crate::support::wait::poll("! ps -o stat=,pending= -p $1 | grep -qvE '^(Z|S[^ ]* +0+$)'");
+    let pager = format!(
+        "#!/bin/sh\ntrap '' INT; cat > \"$HOME/paged\"; kill -INT $1\n{has_reacted}\nps -o stat= -p $1 > \"$HOME/state\"\n"
+    );
+    project.write("pager", &pager);
     project.config("core.pager", "./pager $PPID");
     project.with_env("TERM", "xterm").run("script", &["-qc", "git-ralph log", "/dev/null"]);
     assert!(project.marked("paged")[0].contains("\x1b[32mproven"), "{:?}", project.marked("paged"));

@@ -166,7 +166,7 @@ fn nothing_is_pushed_until_gh_is_signed_in() {
         .with_env("GH_TOKEN", "expired")
         .ralph(&["finish", "f", "--pr"])
         .exits(1)
-        .says("gh auth status");
+        .stderr_says("gh auth status");
     assert_eq!(forge.project.git(&["ls-remote", "origin", "ralph/f"]), "");
 }
 

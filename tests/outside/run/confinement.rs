@@ -79,7 +79,7 @@ fn config_that_no_mount_can_protect_is_watched() {
         ("rm ~/linked", "linked' changed"),
     ] {
         let project = with_included_config(agent);
-        project.ralph(&["run", "-m", "Do it"]).exits(1).says(said);
+        project.ralph(&["run", "-m", "Do it"]).exits(1).stderr_says(said);
         assert!(project.landed().is_empty(), "{agent}");
     }
 }

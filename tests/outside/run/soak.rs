@@ -50,7 +50,7 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
         let (mut run, lifetime) = (project.spawn(&args), random.usize(5..tasks / 5));
         for seen in 1..=lifetime {
             eventually("an attempt ends", || {
-                run.has_ended() || run.said().matches("\"task_end\"").count() >= seen
+                run.has_ended() || run.stdout().matches("\"task_end\"").count() >= seen
             });
         }
         if run.has_ended() {
@@ -58,6 +58,7 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
             break;
         }
         kills += 1;
+        assert!(kills < 2 * tasks, "the runs make no progress");
     }
 
     let landed = project.landed();

@@ -38,7 +38,7 @@ fn husky() -> Project {
 #[test]
 fn any_title_passes_commitlint_under_husky() {
     let project = husky();
-    project.run("git", &["commit", "--allow-empty", "-m", TITLES[0]]).exits(1).says("type-empty");
+    project.run("git", &["commit", "--allow-empty", "-m", TITLES[0]]).exits(1).stderr_says("type-empty");
     let summary = format!(
         r#"{{"summary": "BREAKING CHANGE: {} {}\nCloses #3\n# not a comment"}}"#,
         TITLES[7], TITLES[8]

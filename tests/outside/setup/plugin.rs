@@ -26,7 +26,7 @@ fn claude_accepts_the_plugin() {
     project.run("claude", &["-p", "/ralph:feature Add coupons"]).ok();
     let requests = model.requests();
     assert_eq!(requests.len(), 2);
-    project.ralph(&["list"]).ok().says("Write the brief");
+    project.ralph(&["list"]).ok().stdout_says("Write the brief");
     assert!(requests[0].to_string().contains("the `feature` workflow for this: Add coupons"));
 }
 

@@ -66,7 +66,7 @@ fn python_gates_test_the_worktree_and_not_the_editable_checkout() {
         .at("..")
         .run("python3", &["-c", "import calc; print(calc.__file__)"])
         .ok()
-        .says("project/src/calc");
+        .stdout_says("project/src/calc");
     catches_a_broken_package(&project.with_env("PYTHONPATH", project.dir.join("src")));
 }
 
@@ -104,7 +104,7 @@ fn each_package_manager_leaves_nothing_to_commit() {
         let version = Project::nothing().run(manager, &["--version"]).ok().out();
         let project =
             node(&NODE_PACKAGE.replacen('{', &format!(r#"{{"packageManager": "{manager}@{version}", "#), 1));
-        project.ralph(&["init", "--dry-run"]).ok().says(&format!("{manager} install"));
+        project.ralph(&["init", "--dry-run"]).ok().stdout_says(&format!("{manager} install"));
         project.agent(&format!("{manager} install && echo note > notes.txt"));
         project.ralph(&["run", "-m", "Add notes"]).ok();
         assert_eq!(landed_files(&project), "notes.txt", "with {manager}");

@@ -109,7 +109,7 @@ fn fish_completes() {
             project
                 .run("fish", &["-c", "complete -C $argv[1]", &format!("{program} {typed}")])
                 .ok()
-                .says(&shown);
+                .stdout_says(&shown);
         }
     }
     assert!(!project.dir.join("pwned").exists());
@@ -118,7 +118,7 @@ fn fish_completes() {
 #[test]
 fn git_finds_the_man_pages() {
     let (project, _) = installed();
-    project.run("git", &["ralph", "--help"]).ok().says("GIT-RALPH(1)").says("git-ralph-doctor");
-    let page = project.run("man", &["--warnings", "git-ralph-run"]).ok().says("EXAMPLES");
+    project.run("git", &["ralph", "--help"]).ok().stdout_says("GIT-RALPH(1)").stdout_says("git-ralph-doctor");
+    let page = project.run("man", &["--warnings", "git-ralph-run"]).ok().stdout_says("EXAMPLES");
     assert_eq!(page.stderr, "");
 }

@@ -49,7 +49,7 @@ fn takes_a_feature_through(project: &Project, model: &Model) {
     for expected in ["1: def known_names()", "+++ b/greeting.txt", "Name her."] {
         assert!(heard.contains(expected), "the model was never told {expected:?}");
     }
-    project.ralph(&["memory"]).ok().says("Name names");
+    project.ralph(&["memory"]).ok().stdout_says("Name names");
     project.ralph(&["finish", "f", "--merge"]).ok();
     assert_eq!(project.read("greeting.txt").trim(), "Hello, Ada");
 }
@@ -109,6 +109,6 @@ except OSError:
 print(seen.decode())
 sys.exit(os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 "#;
-    project.run("python3", &["-c", at_a_terminal]).ok().says("planner asks:");
+    project.run("python3", &["-c", at_a_terminal]).ok().stdout_says("planner asks:");
     project.git(&["cat-file", "-e", "ralph/f:greeting.txt"]);
 }
