@@ -12,11 +12,11 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{
-    Agent, End, Progress, Reply, Report, Request,
+    Agent, AgentResult, End, Progress, Reply, Request,
     exchange::ResultFile,
     fault, json,
     meter::Prices,
-    report,
+    result,
     step::{Throttle, headline},
 };
 use crate::{
@@ -86,7 +86,7 @@ impl Agent for Custom {
         let file = ResultFile::fresh(request.dir)?;
         let mut prompt = request.prompt.to_owned();
         if request.wants_report {
-            let (place, schema) = (file.0.display(), json::schema::<Report>().to_value());
+            let (place, schema) = (file.0.display(), json::schema::<AgentResult>().to_value());
             prompt += &format!(
                 "\n\nLast of all, write your result to {place}, as JSON of this schema:\n{schema}\n"
             );
@@ -110,7 +110,7 @@ impl Agent for Custom {
         // What it spent counts even if its report is no good.
         let (bill, report) = match file.read() {
             Ok(Some(value)) => match bill(&value) {
-                Ok(bill) => (bill, Some(Report::from_json(value))),
+                Ok(bill) => (bill, Some(AgentResult::from_json(value))),
                 Err(error) => (Bill::default(), Some(Err(error))),
             },
             Ok(None) => (Bill::default(), None),
@@ -120,9 +120,9 @@ impl Agent for Custom {
             (Ended::Exited(0) | Ended::TimedOut | Ended::Silent | Ended::Stopped, Some(Ok(_))) => {
                 End::Finished
             }
-            (Ended::Exited(0) | Ended::Stopped, Some(Err(error))) => report::invalid(error),
+            (Ended::Exited(0) | Ended::Stopped, Some(Err(error))) => result::invalid(error),
             (Ended::Exited(0), None) if request.wants_report => {
-                report::invalid(&anyhow!("it wrote nothing to ${}", ResultFile::VARIABLE))
+                result::invalid(&anyhow!("it wrote nothing to ${}", ResultFile::VARIABLE))
             }
             (Ended::Exited(0), None) => End::Finished,
             (Ended::Exited(TRY_LATER), _) => End::Outage(last),

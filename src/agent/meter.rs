@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{End, Reply, Report, Request};
+use super::{AgentResult, End, Reply, Request};
 use crate::{config::Price, store::record::Usage};
 
 /// The user's prices, by model. They win over what an agent says that a call cost.
@@ -30,7 +30,7 @@ impl Prices {
         &self,
         request: &Request,
         end: End,
-        report: Report,
+        report: AgentResult,
         served: Option<String>,
         usage: Usage,
     ) -> Reply {

@@ -10,7 +10,7 @@ mod fault;
 mod http;
 mod json;
 mod meter;
-mod report;
+mod result;
 mod step;
 
 use std::path::Path;
@@ -18,7 +18,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use choose::{NAMES, choose, readable};
-pub use report::Report;
+pub use result::AgentResult;
 
 use crate::{
     clock::Time,
@@ -56,7 +56,7 @@ pub struct Request<'a> {
     pub model: Option<&'a str>,
     pub effort: Option<&'a str>,
     pub access: &'a Access,
-    /// Whether the call fails without a valid [`Report`]. The adapter tells the agent how to give it.
+    /// Whether the call fails without a valid [`AgentResult`]. The adapter tells the agent how to give it.
     pub wants_report: bool,
     pub scope: &'a Scope,
     pub limits: Limits,
@@ -79,7 +79,7 @@ pub struct Progress {
 pub struct Reply {
     pub end: End,
     /// Empty if the agent gave none, but for a summary taken from its last words.
-    pub report: Report,
+    pub report: AgentResult,
     /// The model that served the call, where the agent says; else the one asked for.
     pub model: Option<String>,
     pub usage: Usage,

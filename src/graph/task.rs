@@ -41,7 +41,7 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub origin: Option<Origin>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub step: Option<Step>,
+    pub step: Option<WorkflowStep>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spawned: Option<Spawned>,
 
@@ -126,7 +126,7 @@ pub struct Origin {
 
 /// The step of a workflow that a task carries out.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Step {
+pub struct WorkflowStep {
     /// Shared by all the tasks of one use of `new`.
     pub run: TaskId,
     pub workflow: String,

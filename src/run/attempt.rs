@@ -12,7 +12,7 @@ use super::{
     watch::Tampered,
 };
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     error::Hint,
     files,
     files::remove_all,
@@ -39,7 +39,7 @@ pub(super) struct Attempt<'a> {
     pub role: &'a Role,
     pub course: Course,
     pub record: record::Attempt,
-    pub report: Report,
+    pub report: AgentResult,
     /// Holds the prompt, the transcript and the gates' output.
     pub dir: PathBuf,
     pub claim: Claim,
@@ -65,7 +65,7 @@ impl<'a> Attempt<'a> {
             role: lane.catalog.role(&course.role)?,
             dir: lane.task_dir(task.id).join(id.number.to_string()),
             claim: Claim { by_person: false, clone, worktree, start: course.start, since: now },
-            report: Report::default(),
+            report: AgentResult::default(),
             lease: None,
             lane,
             task,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::attempt::REPORT_FILE;
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     config::Settings,
     git::Repo,
     graph::{RoleName, Status, Task},
@@ -29,7 +29,7 @@ pub(super) struct Course {
     /// The attempt whose work this one goes on from.
     pub previous: Option<Attempt>,
     /// The previous attempt's result and prompt, if its agent finished and only the judging is left.
-    pub finished: Option<(Report, Option<String>)>,
+    pub finished: Option<(AgentResult, Option<String>)>,
     pub criterion: Option<String>,
     /// Whether more pairs follow this one.
     pub has_sequel: bool,
@@ -40,7 +40,7 @@ pub(super) struct Course {
 pub(super) struct Finished {
     pub brief: Digest,
     #[serde(flatten)]
-    pub report: Report,
+    pub report: AgentResult,
 }
 
 /// A digest of what a task asks for. Work that answers another brief does not close it.

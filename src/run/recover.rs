@@ -58,7 +58,7 @@ pub(super) fn recover(lane: &Lane, task: Task, claim: Claim, lease: Option<&Leas
             .get(REPORT_FILE)
             .and_then(|json| serde_json::from_str::<Finished>(json).ok())
             .map(|finished| finished.report)
-            .unwrap_or_else(|| crate::agent::Report {
+            .unwrap_or_else(|| crate::agent::AgentResult {
                 verdict: stored.verdict,
                 findings: stored.findings.clone(),
                 ..Default::default()

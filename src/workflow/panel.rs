@@ -2,7 +2,7 @@
 
 use super::{Facts, Role, document};
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     config::Settings,
     store::record::{Finding, Verdict},
 };
@@ -17,7 +17,7 @@ impl Role {
     }
 
     /// The result of an attempt, given its calls' reports in the order of [`Self::panel`].
-    pub fn tally(&self, mut reports: Vec<Report>, facts: &Facts) -> Report {
+    pub fn tally(&self, mut reports: Vec<AgentResult>, facts: &Facts) -> AgentResult {
         if !self.judges() {
             return reports.pop().unwrap_or_default();
         }
@@ -33,7 +33,7 @@ impl Role {
     }
 
     /// A verdict must agree with its findings, and be one that the role may give.
-    fn make_consistent(&self, report: &mut Report) {
+    fn make_consistent(&self, report: &mut AgentResult) {
         use Verdict::*;
         let blocks = report.findings.iter().any(|finding| finding.blocking);
         report.verdict = match report.verdict {
@@ -50,7 +50,7 @@ impl Role {
         }
     }
 
-    fn count(&self, votes: Vec<Report>) -> Report {
+    fn count(&self, votes: Vec<AgentResult>) -> AgentResult {
         use Verdict::*;
         let cast = |verdict| votes.iter().filter(|vote| vote.verdict == verdict).count();
         let (against, needed) = (cast(Some(Fail)), votes.len().div_ceil(2));
@@ -64,7 +64,7 @@ impl Role {
             [Blocked, BlockedEnv].into_iter().find(|&stuck| cast(Some(stuck)) > 0).or(Some(PassWithNotes))
         };
         let summary = format!("{against} of {} votes failed the work; it takes {needed}.", votes.len());
-        let mut all = Report { verdict, summary: Some(summary), ..Report::default() };
+        let mut all = AgentResult { verdict, summary: Some(summary), ..AgentResult::default() };
 
         let mut record = Vec::new();
         for (index, (vote, lens)) in votes.into_iter().zip(self.terms.lenses.iter().cycle()).enumerate() {
@@ -84,6 +84,6 @@ impl Role {
             all.tasks.extend(vote.tasks);
         }
         record.retain(|part| !part.trim().is_empty());
-        Report { document: Some(record.join("\n\n")), ..all }
+        AgentResult { document: Some(record.join("\n\n")), ..all }
     }
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Workflow, steps::StepTerms};
 use crate::{
-    graph::{FeatureName, Step, Task, TaskId},
+    graph::{FeatureName, Task, TaskId, WorkflowStep},
     hash::Digest,
     store::Txn,
 };
@@ -27,7 +27,7 @@ impl Workflow {
         Task {
             feature: feature.clone(),
             role: step.role.value.clone(),
-            step: Some(Step { run, workflow: self.name.clone(), name: step.name().into(), round: 0 }),
+            step: Some(WorkflowStep { run, workflow: self.name.clone(), name: step.name().into(), round: 0 }),
             ..task
         }
     }

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Account, Dialect, State};
 use crate::{
-    agent::{Report, Request, fault::Cause, json, meter, step::Step},
+    agent::{AgentResult, Request, fault::Cause, json, meter, step::Step},
     clock::Time,
     gate::Access,
     process::Cmd,
@@ -183,7 +183,7 @@ impl Dialect for Claude {
             .args(
                 request
                     .wants_report
-                    .then(|| format!("--json-schema={}", json::schema::<Report>().to_value())),
+                    .then(|| format!("--json-schema={}", json::schema::<AgentResult>().to_value())),
             );
         Ok(match request.access {
             // No shell at all, since the user's settings may allow any command in it.

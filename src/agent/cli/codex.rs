@@ -14,7 +14,7 @@ use time::{Date, macros::format_description};
 use super::{Account, Dialect, State, journal::Journal};
 use crate::{
     agent::{
-        Report, Request, exchange,
+        AgentResult, Request, exchange,
         fault::{Cause, Fault},
         json, meter,
         step::Step,
@@ -165,7 +165,7 @@ impl Dialect for Codex {
             cmd = cmd.args(["-c", "agents.enabled=false"]);
         }
         if request.wants_report {
-            let schema = json::strict(json::schema::<Report>()).to_value().to_string();
+            let schema = json::strict(json::schema::<AgentResult>()).to_value().to_string();
             cmd = cmd.arg("--output-schema").arg(exchange::put(request.dir, "schema.json", &schema)?);
         }
         if matches!(request.access, Access::ReadOnly) {

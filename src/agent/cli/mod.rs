@@ -17,9 +17,9 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
 use super::{
-    Agent, End, Progress, Reply, Report, Request, fault, json,
+    Agent, AgentResult, End, Progress, Reply, Request, fault, json,
     meter::{self, Prices},
-    report,
+    result,
     step::{Throttle, headline, prefix},
 };
 use crate::{
@@ -53,7 +53,7 @@ pub(super) trait Dialect: Default {
 
     /// What to add to the prompt when a report is wanted.
     fn ask_for_report() -> String {
-        let schema = json::schema::<Report>().to_value();
+        let schema = json::schema::<AgentResult>().to_value();
         format!("End your last message with your result, as one JSON object of this schema:\n{schema}")
     }
 
@@ -151,14 +151,14 @@ impl<D: Dialect> Agent for Cli<D> {
         let end = match (&account.state, capped) {
             _ if ended == Ended::Cancelled => End::Interrupted,
             (State::Done, _) => match (&report, account.denial()) {
-                (Err(error), _) => report::invalid(error),
+                (Err(error), _) => result::invalid(error),
                 (_, Some(denial)) if !request.wants_report => denial,
                 _ => End::Finished,
             },
             (_, Some(capped)) => capped,
             _ => unfinished::<D>(&account, ended, request, &complaint),
         };
-        if let Ok(Report { summary: summary @ None, .. }) = &mut report {
+        if let Ok(AgentResult { summary: summary @ None, .. }) = &mut report {
             let text = prefix(account.text.trim(), SUMMARY_BYTES);
             *summary = (!text.is_empty() && !request.wants_report).then(|| text.to_owned());
         }
@@ -177,11 +177,11 @@ fn hear<D: Dialect>(dialect: &mut D, line: &str, account: &mut Account) -> bool 
 }
 
 /// Only the model's own words count. A file could be written by any code that it runs.
-fn report_of(account: &mut Account, request: &Request) -> Result<Report> {
+fn report_of(account: &mut Account, request: &Request) -> Result<AgentResult> {
     match account.structured.take() {
-        Some(value) => Report::from_json(value),
-        None if request.wants_report => Report::from_message(&account.text),
-        None => Ok(Report::default()),
+        Some(value) => AgentResult::from_json(value),
+        None if request.wants_report => AgentResult::from_message(&account.text),
+        None => Ok(AgentResult::default()),
     }
 }
 

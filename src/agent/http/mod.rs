@@ -19,7 +19,7 @@ use self::{
     workspace::Workspace,
 };
 use super::{
-    Agent, End, Progress, Reply, Report, Request, fault,
+    Agent, AgentResult, End, Progress, Reply, Request, fault,
     meter::{self, Prices},
     step::{Step, headline},
 };
@@ -77,7 +77,7 @@ impl Agent for Http {
         let mut talk = Talk { agent: self, request, progress, log, served: None, usage: Usage::UNKNOWN };
         let (end, report) = match talk.until_submitted()? {
             Ok(report) => (End::Finished, report),
-            Err(end) => (end, Report::default()),
+            Err(end) => (end, AgentResult::default()),
         };
         Ok(self.prices.reply(request, end, report, talk.served, talk.usage))
     }
@@ -98,7 +98,7 @@ struct Talk<'a> {
 }
 
 impl Talk<'_> {
-    fn until_submitted(&mut self) -> Result<Result<Report, End>> {
+    fn until_submitted(&mut self) -> Result<Result<AgentResult, End>> {
         let request = self.request;
         let Some(model) = request.model else { return Ok(Err(End::Refused(no_model()))) };
         let mut chat = Chat {
@@ -172,7 +172,7 @@ impl Talk<'_> {
         calls: Vec<(String, Step, Call)>,
         workspace: &Workspace,
         messages: &mut Vec<Message>,
-    ) -> Result<Option<Report>> {
+    ) -> Result<Option<AgentResult>> {
         let (mut all_worked, mut submitted) = (true, None);
         for (id, step, call) in calls {
             self.note(&step)?;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{wire::Choice, workspace::Workspace};
 use crate::{
     agent::{
-        Report, json,
+        AgentResult, json,
         step::{Step, headline, prefix},
     },
     gate::Access,
@@ -33,7 +33,7 @@ const CUT_OFF: &[&str] = &[
 
 pub enum Call {
     File(Box<dyn Tool>),
-    Submit(Box<Report>),
+    Submit(Box<AgentResult>),
 }
 
 pub trait Tool {
@@ -79,7 +79,7 @@ struct Delete {
 }
 
 pub fn offered(access: &Access) -> Vec<Value> {
-    let mut submit = json::schema::<Report>();
+    let mut submit = json::schema::<AgentResult>();
     submit.insert("description".into(), "Finish, and give your result.".into());
     let mut tools = vec![("read", json::schema::<Read>()), ("search", json::schema::<Search>())];
     if !matches!(access, Access::ReadOnly) {
@@ -118,7 +118,7 @@ impl Call {
             "write" => json::typed::<Box<Write>>(arguments)?,
             "edit" => json::typed::<Box<Edit>>(arguments)?,
             "delete" => json::typed::<Box<Delete>>(arguments)?,
-            "submit" => return Ok(Self::Submit(Report::from_json(arguments)?.into())),
+            "submit" => return Ok(Self::Submit(AgentResult::from_json(arguments)?.into())),
             _ => bail!("there is no such tool"),
         }))
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::Mark;
 use crate::{
-    agent::{self, Agent, End, Report, Request},
+    agent::{self, Agent, AgentResult, End, Request},
     config::{Route, Settings},
     error::Problem,
     gate::Access,
@@ -78,7 +78,7 @@ impl<'a> Judge<'a> {
         }
     }
 
-    fn ask(&self, prompt: &str) -> Result<Report> {
+    fn ask(&self, prompt: &str) -> Result<AgentResult> {
         let (empty, exchange) = (tempfile::tempdir()?, tempfile::tempdir()?);
         let request = Request {
             prompt,

@@ -1,9 +1,9 @@
 //! Results and tasks as Markdown.
 
-use crate::{agent::Report, graph::Task, store::record::Finding, workflow::Role};
+use crate::{agent::AgentResult, graph::Task, store::record::Finding, workflow::Role};
 
 /// The file for a role's result. A judge's starts with its verdict, which the runner may have overruled.
-pub fn page(role: &Role, task: &Task, report: &Report, spawned: &[Task]) -> String {
+pub fn page(role: &Role, task: &Task, report: &AgentResult, spawned: &[Task]) -> String {
     let mut parts = match &report.document {
         Some(document) if !role.judges() => vec![document.clone()],
         _ => vec![format!("# {}", task.title), result(report), report.document.clone().unwrap_or_default()],
@@ -22,14 +22,14 @@ pub fn page(role: &Role, task: &Task, report: &Report, spawned: &[Task]) -> Stri
 }
 
 /// `log` with one more result at its end.
-pub fn entry(log: &str, role: &Role, task: &Task, report: &Report) -> String {
+pub fn entry(log: &str, role: &Role, task: &Task, report: &AgentResult) -> String {
     let mut parts = vec![log.into(), format!("## {}: {}", role.name, task.title), result(report)];
     // A document that has no file of its own would otherwise be lost.
     parts.extend(report.document.clone().filter(|_| role.terms.document.is_none()));
     paragraphs(parts) + "\n"
 }
 
-fn result(report: &Report) -> String {
+fn result(report: &AgentResult) -> String {
     let verdict = report.verdict.map(|verdict| format!("**Verdict:** {verdict}"));
     paragraphs([
         verdict.unwrap_or_default(),

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 
 use super::{Stage, spawn, verdicts};
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     graph::{Author, Hold, HoldKind, State, Status, Task, TaskId},
     hash::Digest,
     store::{
@@ -27,7 +27,7 @@ pub struct Advanced {
 
 /// Call this after marking the task done, in the same transaction. A judge that fails the work does
 /// not stay done, so nothing that waits for it can start. A person's work has no report.
-pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&Report>) -> Result<Advanced> {
+pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&AgentResult>) -> Result<Advanced> {
     let mut advanced = Advanced::default();
     if report.is_none_or(|report| report.verdict != Some(Verdict::Fail)) {
         verdicts::keep_true(txn, stage)?;
@@ -95,7 +95,7 @@ fn add_more_of_step(
 }
 
 /// Returns the hold, if the judge has no round left.
-fn send_back(txn: &mut Txn, stage: &Stage, report: &Report) -> Result<Option<Hold>> {
+fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Option<Hold>> {
     let task = stage.task;
     let round = task.step.as_ref().map_or(0, |step| step.round) + 1;
     let route = stage.catalog.step_of(task)?.zip(task.step.as_ref()).and_then(|((workflow, own), step)| {
@@ -158,7 +158,7 @@ pub(super) fn reopen(task: &mut Task, state: State, round: u32) {
 }
 
 /// The title and text of each task that a failing result calls for.
-fn complaints(judge: &Task, report: &Report, one_each: bool) -> Vec<(String, String)> {
+fn complaints(judge: &Task, report: &AgentResult, one_each: bool) -> Vec<(String, String)> {
     let any_blocks = report.findings.iter().any(|finding| finding.blocking);
     let due: Vec<&Finding> =
         report.findings.iter().filter(|finding| finding.blocking || !any_blocks).collect();

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{Stage, spawn};
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     gate::Objection,
     hash::Digest,
     store::{
@@ -24,7 +24,7 @@ pub struct Reviewed {
     pub approval: Option<Digest>,
 }
 
-pub fn review(stage: &Stage, report: &Report) -> Result<Result<Reviewed, Objection>> {
+pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Objection>> {
     let role = stage.role()?;
     if let Some(objection) = stopped(role, report) {
         return Ok(Err(objection));
@@ -93,7 +93,7 @@ fn tidy(text: &str) -> String {
 }
 
 /// The agent's own word that it did not do the job. Only a judge's `fail` is a job done.
-fn stopped(role: &Role, report: &Report) -> Option<Objection> {
+fn stopped(role: &Role, report: &AgentResult) -> Option<Objection> {
     let (outcome, said) = match report.verdict? {
         Verdict::Blocked => (Outcome::Blocked, "is blocked"),
         Verdict::BlockedEnv => (Outcome::BlockedEnv, "lacks something on this machine"),

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Stage;
 use crate::{
-    agent::Report,
+    agent::AgentResult,
     graph::{Author, Task, TaskId},
     hash::Digest,
     import,
@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// The tasks to add, in an order in which they could run; or what is wrong with them.
-pub fn tasks(stage: &Stage, report: &Report) -> Result<Result<Vec<Task>, String>> {
+pub fn tasks(stage: &Stage, report: &AgentResult) -> Result<Result<Vec<Task>, String>> {
     let (Some((workflow, own)), Some(step)) = (stage.catalog.step_of(stage.task)?, &stage.task.step) else {
         return Ok(Ok(Vec::new()));
     };
@@ -69,7 +69,7 @@ pub fn tasks(stage: &Stage, report: &Report) -> Result<Result<Vec<Task>, String>
 }
 
 /// The result's own tasks; failing those, what its document lists.
-fn proposals(spawn: &Spawn, report: &Report) -> Vec<Proposal> {
+fn proposals(spawn: &Spawn, report: &AgentResult) -> Vec<Proposal> {
     let document = report.document.as_deref().unwrap_or_default();
     match spawn.files_per_batch {
         _ if !report.tasks.is_empty() => report.tasks.clone(),

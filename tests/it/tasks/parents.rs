@@ -1,6 +1,6 @@
 //! Parents and their subtasks.
 
-use git_ralph::graph::{Kind, MAX_NESTING, Step};
+use git_ralph::graph::{Kind, MAX_NESTING, WorkflowStep};
 
 use super::*;
 
@@ -70,7 +70,8 @@ fn subtasks_are_dropped_reopened_and_held_with_their_parent() {
 #[test]
 fn subtasks_cannot_stand_in_for_a_review() {
     let project = project();
-    let step = Step { run: id_of("run"), workflow: "feature".into(), name: "review".into(), round: 1 };
+    let step =
+        WorkflowStep { run: id_of("run"), workflow: "feature".into(), name: "review".into(), round: 1 };
     let review = Task { step: Some(step), role: "review".parse().unwrap(), ..task("Review") };
     let id = store_of(&project).transact("Add", |txn| txn.add(review)).unwrap();
     close(&project, &project.add(&["Child", "--parent", id.as_str()]));

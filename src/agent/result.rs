@@ -14,7 +14,7 @@ use crate::store::{
 /// The result of your work.
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
-pub struct Report {
+pub struct AgentResult {
     /// What you did or found, in a few sentences.
     pub summary: Option<String>,
     pub verdict: Option<Verdict>,
@@ -29,7 +29,7 @@ pub struct Report {
     pub learnings: Vec<Lesson>,
 }
 
-impl Report {
+impl AgentResult {
     /// Where a list wants objects, a plain string stands for the one field that cannot be left out.
     pub(super) fn from_json(mut value: Value) -> Result<Self> {
         ensure!(value.is_object(), "it is not a JSON object");
