@@ -11,3 +11,35 @@ pub fn folder(path: &str) -> &str {
 pub fn extension(path: &str) -> &str {
     file_name(path).rsplit_once('.').map_or("", |(_, extension)| extension)
 }
+
+/// Whether a path is anywhere below a folder.
+pub fn is_inside(path: &str, folder: &str) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// Where `path` leads from `dir`, as a path from the top of the tree. `None` if it leaves the tree.
+pub fn resolve(dir: &str, path: &str) -> Option<String> {
+    let mut parts = Vec::new();
+    for part in dir.split('/').chain(path.split('/')) {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            part => parts.push(part),
+        }
+    }
+    (!path.starts_with(['/', '~', '$'])).then(|| parts.join("/"))
+}
+
+/// Whether a path from the top fits a pattern. A final `*` stands for any ending of the name, and a
+/// final `/` for everything in that folder.
+pub fn fits(path: &str, pattern: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(start) => path.strip_prefix(start).is_some_and(|rest| !rest.contains('/')),
+        None => path == pattern || pattern.ends_with('/') && path.starts_with(pattern),
+    }
+}
+
+/// Like [`fits`], but the pattern may start in any folder.
+pub fn fits_at_any_depth(path: &str, pattern: &str) -> bool {
+    fits(path, pattern) || path.match_indices('/').any(|(at, _)| fits(&path[at + 1..], pattern))
+}

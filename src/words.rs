@@ -1,9 +1,11 @@
-//! Lists of words, written as one would write them.
+//! Constant lists of words. One string with spaces in it is shorter to read than an array of strings.
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub struct Words(pub &'static str);
 
 impl Words {
+    pub const NONE: Self = Self("");
+
     pub fn iter(self) -> impl Iterator<Item = &'static str> {
         self.0.split_ascii_whitespace()
     }

@@ -5,13 +5,17 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 
 use super::{
-    Flags, Gate, GateKind, Key, SetupStep, Tooling, detect,
-    gate::starts_a_test_runner,
+    Flags, Key,
     key::Group,
     parse,
     stated::{Stated, Value},
 };
-use crate::{git::Repo, hash::Oid, sandbox::Backend};
+use crate::{
+    git::Repo,
+    hash::Oid,
+    sandbox::Backend,
+    stack::{Gate, GateKind, SetupStep, Tooling, detect, ignore_pattern, starts_a_test_runner},
+};
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -173,7 +177,7 @@ impl Settings {
         let (mut caches, mut generated) = (detected.caches, detected.generated);
         for cache in s.all().filter(|value| value.key == Key::Cache && !value.text.is_empty()) {
             let cache = cache.parse(parse::subdir)?;
-            generated.push(detect::pattern(&cache));
+            generated.push(ignore_pattern(&cache));
             caches.push(cache);
         }
 

@@ -1,8 +1,8 @@
-//! Recognising a line that stands where code should be.
+//! Recognising a line that was left in place of real code.
 
-use crate::{paths::extension, stack::is_script, words::Words};
+use crate::{stack::is_stub, words::Words};
 
-/// What a model writes in place of text that it did not care to repeat.
+/// What a model writes in place of text that it chose not to repeat.
 const LEFT_OUT: [&str; 14] = [
     "rest stays the same",
     "rest remains the same",
@@ -62,17 +62,8 @@ pub fn placeholder(path: &str, line: &str, is_prose: bool) -> Option<&'static st
     }
 }
 
-fn is_stub(path: &str, line: &str) -> bool {
-    let says_todo = || ["todo", "implement me"].iter().any(|word| line.to_lowercase().contains(word));
-    match extension(path) {
-        "rs" => line.split_once("todo!(").is_some_and(|(before, _)| !before.contains(['"', '/', '`', '_'])),
-        "py" => line.starts_with("raise NotImplementedError(") && says_todo(),
-        "go" => line.starts_with("panic(\"") && says_todo(),
-        _ => is_script(path) && line.starts_with("throw new Error(") && line.contains("TODO"),
-    }
-}
-
-/// The text of a line that is all comment. Documentation comments show examples, with gaps in them.
+/// The text of a line that is all comment. Documentation comments do not count, since their examples
+/// may rightly leave code out.
 pub fn comment(line: &str) -> Option<&str> {
     let is_documentation = line.starts_with("///") || line.starts_with("//!");
     let starts = ["//", "#", "/*", "{/*", "<!--", "--"];

@@ -3,7 +3,7 @@
 //! The words alone do not tell: "add comments to posts" and "trim white space in names" are
 //! features. So only a few plain forms are understood, and any other costs an approval at worst.
 
-use crate::{paths::file_name, words::Words};
+use crate::{paths::file_name, stack, words::Words};
 
 const VERBS: Words =
     Words("add write create ship fix correct update improve expand clarify reword remove delete strip");
@@ -13,13 +13,11 @@ const LINKS: Words =
     Words("to in into for of on from at by with without across throughout about over that which when so and");
 const LONGEST_OBJECT: usize = 3;
 
-const DOCUMENTATION: Words = Words("docs documentation docstring docstrings jsdoc rustdoc godoc typo typos");
-const KINDS_OF_COMMENT: Words = Words("doc code explanatory jsdoc rustdoc godoc");
+const DOCUMENTATION: Words = Words("docs documentation docstring docstrings typo typos");
+const KINDS_OF_COMMENT: Words = Words("doc code explanatory");
 const LEGAL: Words = Words("licence license copyright spdx");
 const LAYOUT: Words = Words("whitespace space indentation formatting endings newline");
-const FORMATTERS: Words = Words("formatter fmt rustfmt gofmt prettier black");
-/// Files that say something by being there.
-const MARKERS: Words = Words("__init__.py py.typed .gitkeep .keep .nojekyll");
+const FORMATTERS: Words = Words("formatter fmt");
 
 /// A title as a verb and what follows it, in lower case and with each path cut to its file's name.
 #[derive(Default)]
@@ -29,7 +27,7 @@ pub struct Title {
 }
 
 impl Title {
-    /// One that goes on to ask for something else is read as empty.
+    /// A title that goes on to ask for a second thing is read as empty, and so asks for nothing.
     pub fn of(title: &str) -> Self {
         let title = title.to_lowercase().replace([',', ';', '&', '+'], " and ").replace(". ", " and ");
         let mut words = title.trim_end_matches('.').split_whitespace().map(|word| file_name(word).to_owned());
@@ -42,15 +40,19 @@ impl Title {
 
     pub fn asks_for_comments(&self, path: &str) -> bool {
         let is_about_them = match self.object().as_slice() {
-            [.., kind, "comment" | "comments"] if KINDS_OF_COMMENT.has(kind) => true,
+            [.., kind, "comment" | "comments"]
+                if KINDS_OF_COMMENT.has(kind) || stack::names_doc_comments(kind) =>
+            {
+                true
+            }
             [.., "comment" | "comments"] => self.names(path),
             [.., kind, "header" | "headers" | "notice" | "notices" | "year"] => LEGAL.has(kind),
             [.., "help", "text"] => true,
-            [.., noun] => DOCUMENTATION.has(noun),
+            [.., noun] => DOCUMENTATION.has(noun) || stack::names_doc_comments(noun),
             [] => false,
         };
         match self.verb.as_str() {
-            // In "document upload fails" it is no verb.
+            // In "document upload fails" the first word is a noun.
             "document" => self.rest.first().is_some_and(|word| starts_a_noun(word)),
             verb if verb == "docs:" || verb.starts_with("docs(") => true,
             verb => VERBS.has(verb) && is_about_them,
@@ -62,7 +64,7 @@ impl Title {
             ("format" | "reformat" | "reindent", [what]) => {
                 matches!(*what, "code" | "codebase" | "everything") || is_name_of(what, path)
             }
-            ("run" | "apply", [.., tool]) => FORMATTERS.has(tool),
+            ("run" | "apply", [.., tool]) => FORMATTERS.has(tool) || stack::is_formatter(tool),
             (verb, [.., noun]) => VERBS.has(verb) && LAYOUT.has(noun) && self.names(path),
             (_, []) => false,
         }
@@ -70,13 +72,13 @@ impl Title {
 
     pub fn asks_for_empty_file(&self, path: &str) -> bool {
         let object = self.object();
-        let is_meant_empty = MARKERS.has(file_name(path))
+        let is_meant_empty = stack::is_marker_file(path)
             || object.contains(&"empty")
             || matches!(self.verb.as_str(), "remove" | "delete");
         VERBS.has(&self.verb) && is_meant_empty && object.iter().any(|word| is_name_of(word, path))
     }
 
-    /// Empty unless it is short and simple, as "a page listing the docs" is not.
+    /// What the verb acts on. It is empty if it is long or has a clause, like "a page listing the docs".
     fn object(&self) -> Vec<&str> {
         let words = self.rest.iter().map(String::as_str).skip_while(|word| DETERMINERS.has(word));
         let words: Vec<_> = words.take_while(|word| !LINKS.has(word)).collect();
@@ -94,7 +96,7 @@ fn is_name_of(word: &str, path: &str) -> bool {
     word.contains('.') && word.trim_matches(['`', '\'', '"']).eq_ignore_ascii_case(file_name(path))
 }
 
-/// A determiner, or a name from the code.
+/// Whether a word is a determiner, or a name from the code.
 fn starts_a_noun(word: &str) -> bool {
     DETERMINERS.has(word) || word == "public" || word.contains(['`', '.', '_', '(']) || word.contains("::")
 }
@@ -140,14 +142,14 @@ mod tests {
     }
 
     #[test]
-    fn so_is_layout() {
+    fn layout_is_asked_for_only_where_nothing_else_can_be_meant() {
         let yes = ["Reformat a.rs", "Format the code", "Run cargo fmt", "Fix the indentation in src/a.rs"];
         let no = ["Format dates", "Format dates in a.rs", "Strip whitespace from names", "Add a black theme"];
         check(Title::asks_for_layout, "src/a.rs", &yes, &no);
     }
 
     #[test]
-    fn so_is_an_empty_file() {
+    fn an_empty_file_is_asked_for_only_where_nothing_else_can_be_meant() {
         let asks = Title::asks_for_empty_file;
         let no = ["Add a.py", "Handle empty input in a.py", "Remove the retries from a.py"];
         check(asks, "a.py", &["Add an empty a.py", "Delete a.py"], &no);

@@ -1,5 +1,26 @@
 //! What we know of each language and its tools.
+//!
+//! A stack is one module that fills in a `Stack` table, defined in `model/table.rs`. The rest of the
+//! crate never names a stack: it calls the functions of `query/`, which consult all of them.
+//!
+//! To add a stack, write its module (`go.rs` is a short one), declare it here and list it in `all.rs`.
 
+mod all;
+mod model;
 mod query;
 
-pub use query::tests::*;
+mod go;
+mod make;
+mod node;
+mod other;
+mod python;
+mod rust;
+
+pub use model::{
+    FixtureFile, Gate, GateKind, GateReach, Grammar, GuardedManifest, InlineTests, Invocation, Language,
+    ManifestVersion, Recipe, SetupStep, TestMove, TestOutline, Tooling, TreeFile, Unit, UnitRole,
+    ignore_pattern, is_word, option_value,
+};
+// The readers of JavaScript runners' reports use this to tell a file's name from a test's title.
+pub use node::is_script;
+pub use query::{commands::*, harness::*, project::*, source::*, tests::*};

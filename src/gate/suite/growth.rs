@@ -1,7 +1,7 @@
 //! Whether a new version of a test file only adds to the old one.
 //!
-//! "No" is always safe: it costs a run of the old version. So whatever might change how an existing
-//! test behaves, such as a hook or a name that shadows another, is no mere addition.
+//! "No" is always a safe answer, which costs one run of the old version. So anything that might change
+//! how an existing test behaves, such as a hook or a name that shadows another, counts as an edit.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -10,18 +10,14 @@ use std::{
 
 use similar::{ChangeTag, TextDiff};
 
-use super::{
-    outline::{Outline, Role, Unit},
-    syntax::{Language, is_word},
-};
+use crate::stack::{self, FixtureFile, Language, TestOutline, Unit, UnitRole, is_word, test_outline};
 
 const LARGEST_COMPARED: usize = 4 << 20;
 
-/// Whether `new` keeps all of `old` but the units that `has_moved` takes, and adds only what cannot
-/// touch it.
-pub fn only_grows(old: &Outline, new: &Outline, has_moved: impl Fn(&Unit) -> bool) -> bool {
+/// Whether `new` keeps every unit of `old` that has not moved, and adds nothing that could affect them.
+pub fn only_grows(old: &TestOutline, new: &TestOutline, has_moved: impl Fn(&Unit) -> bool) -> bool {
     let (gone, mut added) = (without(old, new), without(new, old));
-    let used = words(&old.units);
+    let used = old.words();
     let mut gone = gone.into_iter().filter(|unit| !has_moved(unit));
     let is_kept = gone.all(|unit| {
         let wider = added.iter().position(|other| widens(unit, other, &used, old.language));
@@ -31,21 +27,22 @@ pub fn only_grows(old: &Outline, new: &Outline, has_moved: impl Fn(&Unit) -> boo
     let tests: HashSet<_> = old.tests().map(|(name, unit)| (&unit.scope, name)).collect();
     let is_harmless = |unit: &&Unit| match &unit.role {
         _ if !scopes.contains(unit.scope.as_str()) => true,
-        Role::Example => true,
-        Role::Test(name) => !tests.contains(&(&unit.scope, name)),
-        // A method can override any of the framework's.
-        _ if old.language == Language::Python && !unit.scope.is_empty() => false,
-        Role::Group(name) => old.language == Language::Script || !used.contains(name.as_str()),
-        Role::Import(names) | Role::Declaration(names) => {
-            names.iter().all(|name| !used.contains(name.as_str()) && !is_hook(name) && name != "*")
-                && !unit.tokens.iter().any(|token| token == "autouse" || token == "macro_use")
+        UnitRole::Example => true,
+        UnitRole::Test(name) => !tests.contains(&(&unit.scope, name)),
+        _ if old.language.members_can_override() && !unit.scope.is_empty() => false,
+        UnitRole::Group(name) => !old.language.group_names_can_shadow() || !used.contains(name.as_str()),
+        UnitRole::Import(names) | UnitRole::Declaration(names) => {
+            names
+                .iter()
+                .all(|name| !used.contains(name.as_str()) && !stack::is_test_hook(name) && name != "*")
+                && !unit.tokens.iter().any(|token| stack::applies_implicitly(token))
         }
-        Role::Statement => false,
+        UnitRole::Statement => false,
     };
-    is_kept && added.iter().all(is_harmless) && !reaches_out(new, &added)
+    is_kept && added.iter().all(is_harmless) && !affect_other_tests(new, &added)
 }
 
-/// `new` without the added lines that `is_case` takes; `None` if the two are too large to compare.
+/// `new` without the added lines for which `is_case` is true; `None` if the two are too large to compare.
 pub fn without_added_cases(old: &str, new: &str, is_case: impl Fn(&str) -> bool) -> Option<String> {
     if old.len().max(new.len()) > LARGEST_COMPARED {
         return None;
@@ -59,7 +56,7 @@ pub fn without_added_cases(old: &str, new: &str, is_case: impl Fn(&str) -> bool)
     Some(kept.map(|line| line.value()).collect())
 }
 
-/// A whole assertion, row of a table or case of a macro on one line, that cannot end its test.
+/// Whether a line is a whole assertion, row of a table or call of a macro, and cannot end its test early.
 pub fn is_assertion_or_row(line: &str) -> bool {
     let is_row = line.starts_with(['(', '[', '{']) && line.ends_with(',');
     let is_macro = line.split_once("!(").is_some_and(|(name, _)| is_word(name)) && line.ends_with(");");
@@ -70,42 +67,21 @@ pub fn is_assertion_or_row(line: &str) -> bool {
 }
 
 /// Whether a new file could change how other files' tests behave.
-pub fn meddles(new: &Outline) -> bool {
-    reaches_out(new, &new.units.iter().collect::<Vec<_>>())
+pub fn affects_other_files(new: &TestOutline) -> bool {
+    affect_other_tests(new, &new.units.iter().collect::<Vec<_>>())
 }
 
-/// Whether a `conftest.py` gains nothing but fixtures that a test must ask for by name.
-pub fn only_adds_fixtures(path: &str, old: &str, new: &str) -> bool {
-    let outlines = Outline::of_test_file(path, old).zip(Outline::of_test_file(path, new));
-    outlines.is_some_and(|(old, new)| {
-        let is_plain = |unit: &&Unit| {
-            let has = |word: &str| unit.tokens.iter().any(|token| token == word);
-            matches!(unit.role, Role::Import(_)) || has("fixture") && has("def")
-        };
+/// Whether a file of fixtures gains nothing but imports, and fixtures that a test must ask for by name.
+pub fn only_adds_fixtures(file: &FixtureFile, path: &str, old: &str, new: &str) -> bool {
+    test_outline(path, old).zip(test_outline(path, new)).is_some_and(|(old, new)| {
+        let is_plain =
+            |unit: &&Unit| matches!(unit.role, UnitRole::Import(_)) || (file.is_plain_fixture)(unit);
         only_grows(&old, &new, |_| false) && without(&new, &old).iter().all(is_plain)
     })
 }
 
-/// Whether tests that moved from `old` into `heir` still mean what they did. The compiler finds
-/// what they lack, so only a name that shadows theirs is a danger.
-pub fn is_fit_heir(old: &Outline, heir: &Outline) -> bool {
-    let used = words(&old.units);
-    let known: HashSet<_> = old.units.iter().map(|unit| &unit.tokens).collect();
-    heir.units.iter().filter(|unit| !known.contains(&unit.tokens)).all(|unit| match &unit.role {
-        Role::Test(_) | Role::Example => true,
-        Role::Group(_) => unit.tokens.iter().filter(|token| *token == "#").count() <= 1,
-        Role::Import(_) if unit.tokens.get(1).is_some_and(|root| root == "super") => {
-            !unit.tokens.contains(&"as".into())
-        }
-        Role::Import(names) | Role::Declaration(names) => {
-            names.iter().all(|name| !used.contains(name.as_str()))
-        }
-        Role::Statement => false,
-    })
-}
-
 /// The units of `these` that `those` does not have as often.
-pub fn without<'a>(these: &'a Outline, those: &Outline) -> Vec<&'a Unit> {
+pub fn without<'a>(these: &'a TestOutline, those: &TestOutline) -> Vec<&'a Unit> {
     let mut spare: HashMap<&Unit, usize> = HashMap::new();
     those.units.iter().for_each(|unit| *spare.entry(unit).or_default() += 1);
     let is_unmatched =
@@ -113,67 +89,27 @@ pub fn without<'a>(these: &'a Outline, those: &Outline) -> Vec<&'a Unit> {
     these.units.iter().filter(is_unmatched).collect()
 }
 
-fn words(units: &[Unit]) -> HashSet<&str> {
-    units.iter().flat_map(|unit| &unit.tokens).map(String::as_str).filter(|token| is_word(token)).collect()
-}
-
 /// Whether `new` is the import `old` with more names, none of which was in use.
-fn widens(old: &Unit, new: &Unit, used: &HashSet<&str>, language: Language) -> bool {
+fn widens(old: &Unit, new: &Unit, used: &HashSet<&str>, language: &dyn Language) -> bool {
     let is_extra = |token: &str| match token {
         "," | "{" | "}" | "(" | ")" => true,
         "as" => false,
-        _ => language == Language::Go || is_word(token) && !used.contains(token),
+        _ => !language.imports_can_shadow() || is_word(token) && !used.contains(token),
     };
     let mut wanted = old.tokens.iter().peekable();
-    matches!((&old.role, &new.role), (Role::Import(_), Role::Import(_)))
+    matches!((&old.role, &new.role), (UnitRole::Import(_), UnitRole::Import(_)))
         && old.scope == new.scope
         && new.tokens.iter().all(|token| wanted.next_if(|next| *next == token).is_some() || is_extra(token))
         && wanted.peek().is_none()
 }
 
-/// Whether a runner calls or reads this name by itself.
-fn is_hook(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["setup", "teardown", "pytest_", "__"].iter().any(|start| name.starts_with(start))
-        || matches!(
-            name.as_str(),
-            "pytestmark" | "load_tests" | "testmain" | "init" | "collect_ignore" | "collect_ignore_glob"
-        )
-}
-
-/// Whether any of these units patches something that other tests share: it assigns into an imported
-/// module or a global, or takes over a Go package's start.
-fn reaches_out(file: &Outline, units: &[&Unit]) -> bool {
+/// Whether any of these units of a file changes something that other tests share.
+fn affect_other_tests(file: &TestOutline, units: &[&Unit]) -> bool {
     let imported = file.units.iter().flat_map(|unit| match &unit.role {
-        Role::Import(names) => names.as_slice(),
+        UnitRole::Import(names) => names.as_slice(),
         _ => &[],
     });
-    let globals = ["global", "globalThis", "process", "require", "Object", "Math", "JSON", "Date"];
-    let shared: HashSet<&str> = imported.map(String::as_str).chain(globals).collect();
-    units.iter().any(|unit| {
-        let tokens: Vec<_> = unit.tokens.iter().map(String::as_str).collect();
-        let patches = |at: usize| match &tokens[at..] {
-            [_, "setattr", "(", ..] => tokens[at] != ".",
-            ["sys", ".", "modules" | "path", ..] => true,
-            [")", ".", "start", "(", ..] => tokens.contains(&"patch"),
-            [root, rest @ ..] => shared.contains(root) && assigns_into(rest),
-            [] => false,
-        };
-        match (file.language, &unit.role) {
-            (Language::Go, Role::Declaration(names)) => {
-                names.iter().any(|name| name == "init" || name == "TestMain")
-            }
-            (Language::Python | Language::Script, _) => (0..tokens.len()).any(patches),
-            _ => false,
-        }
-    })
-}
-
-/// Whether the tokens after a name are like `.member =` or `["key"].member =`.
-fn assigns_into(mut rest: &[&str]) -> bool {
-    let all = rest.len();
-    while let [".", _, after @ ..] | ["[" | "(", _, "]" | ")", after @ ..] = rest {
-        rest = after;
-    }
-    rest.len() < all && rest.first() == Some(&"=")
+    let mut shared: HashSet<&str> = stack::test_globals().collect();
+    shared.extend(imported.map(String::as_str));
+    units.iter().any(|unit| file.language.affects_other_tests(unit, &shared))
 }

@@ -1,17 +1,20 @@
-//! A project's tests, and what a change does to them.
+//! What a change does to a project's tests. How each language writes its tests is known to `stack/`.
 
 mod changes;
-mod doctest;
+mod file;
 mod growth;
-mod inline;
 mod moves;
-mod outline;
 mod permission;
 pub mod pins;
-mod syntax;
 
-pub use changes::{Effect, TestChange, TestChanges, test_names};
+pub use changes::TestChanges;
+pub use file::{Effect, TestChange};
 pub use growth::only_adds_fixtures;
-pub use inline::same_but_for_tests;
 pub use permission::{allows, names};
-pub use syntax::code_tokens;
+
+pub use crate::stack::{code_tokens, test_names};
+
+/// Whether two versions of a Rust file differ in nothing but their tests, comments and layout.
+pub fn same_but_for_tests(old: &str, new: &str) -> bool {
+    crate::stack::is_same_but_for_tests(".rs", old, new)
+}

@@ -3,61 +3,60 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    Effect, TestChange, TestChanges,
-    growth::{is_fit_heir, only_grows, without},
-    outline::{Outline, Role, Unit},
+    file::{Effect, TestChange},
+    growth::{only_grows, without},
 };
 use crate::{
     git::Change,
     hash::Oid,
-    paths::{file_name, folder},
-    stack::{is_code, is_test_path},
+    paths::{file_name, folder, is_inside},
+    stack::{self, TestMove, TestOutline, Unit, UnitRole, is_code, is_test_path},
 };
 
-impl TestChanges {
-    /// Find where tests have gone, and so what the effect on each file is.
-    pub(super) fn follow(&mut self, changes: &[Change]) {
-        let arrivals = Arrivals::of(&self.files);
-        let moved_code = moved_code(changes);
-        let mut findings = Vec::new();
-        for file in &self.files {
-            let (mut heirs, mut removed, mut moved) = (BTreeSet::new(), Vec::new(), HashSet::new());
-            let copy = file.old.filter(|_| file.new.is_none()).and_then(|old| arrivals.copy_of(file, old.id));
-            heirs.extend(copy.map(|heir| heir.path.clone()));
-            for (name, unit) in file.departures().filter(|_| copy.is_none()) {
-                let Some((heir, now)) = arrivals.find(&file.path, name, unit) else {
-                    removed.push(name.to_owned());
-                    continue;
-                };
-                heirs.extend((heir.path != file.path).then(|| heir.path.clone()));
-                self.renamed
-                    .extend(now.test_name().filter(|now| *now != name).map(|now| (name.into(), now.into())));
-                if heir.path != file.path && now.tokens == unit.tokens {
-                    moved.insert(unit);
-                }
-            }
-            let heir_files = heirs.iter().filter_map(|path| arrivals.by_path.get(path.as_str()).copied());
-            let effect = match copy {
-                Some(heir) if follows_its_code(file, heir, &moved_code) => Effect::Moves,
-                _ if file.inline && !moved.is_empty() && file.moved_intact(&moved, &arrivals, heir_files) => {
-                    Effect::Moves
-                }
-                _ if file.only_adds(|unit| arrivals.examples.contains(unit)) => Effect::Adds,
-                _ => Effect::Edits,
+/// Finds where tests have gone, and sets each file's effect, heirs and removed tests. Returns the new
+/// name of each test that was renamed.
+pub fn follow(files: &mut [TestChange], changes: &[Change]) -> HashMap<String, String> {
+    let arrivals = Arrivals::of(files);
+    let moved_code = moved_code(changes);
+    let (mut findings, mut renamed) = (Vec::new(), HashMap::new());
+    for file in &*files {
+        let (mut heirs, mut removed, mut moved) = (BTreeSet::new(), Vec::new(), HashSet::new());
+        let copy = file.old.filter(|_| file.new.is_none()).and_then(|old| arrivals.copy_of(file, old.id));
+        heirs.extend(copy.map(|heir| heir.path.clone()));
+        for (name, unit) in file.departures().filter(|_| copy.is_none()) {
+            let Some((heir, now)) = arrivals.find(&file.path, name, unit) else {
+                removed.push(name.to_owned());
+                continue;
             };
-            findings.push((effect, heirs, removed));
+            heirs.extend((heir.path != file.path).then(|| heir.path.clone()));
+            renamed.extend(now.test_name().filter(|now| *now != name).map(|now| (name.into(), now.into())));
+            if heir.path != file.path && now.tokens == unit.tokens {
+                moved.insert(unit);
+            }
         }
-        let moves = findings.iter().filter(|(effect, ..)| *effect == Effect::Moves);
-        let receivers: HashSet<_> = moves.flat_map(|(_, heirs, _)| heirs.clone()).collect();
-        for (file, (effect, heirs, removed)) in self.files.iter_mut().zip(findings) {
-            let receives = receivers.contains(&file.path) && (effect == Effect::Adds || file.old.is_none());
-            (file.effect, file.heirs, file.removed) =
-                (if receives { Effect::Moves } else { effect }, heirs, removed);
-        }
+        let heir_files = heirs.iter().filter_map(|path| arrivals.by_path.get(path.as_str()).copied());
+        let effect = match copy {
+            Some(heir) if follows_its_code(file, heir, &moved_code) => Effect::Moves,
+            _ if file.inline && !moved.is_empty() && file.moved_intact(&moved, &arrivals, heir_files) => {
+                Effect::Moves
+            }
+            _ if file.only_adds(|unit| arrivals.examples.contains(unit)) => Effect::Adds,
+            _ => Effect::Edits,
+        };
+        findings.push((effect, heirs, removed));
     }
+    let moves = findings.iter().filter(|(effect, ..)| *effect == Effect::Moves);
+    let receivers: HashSet<_> = moves.flat_map(|(_, heirs, _)| heirs.clone()).collect();
+    for (file, (effect, heirs, removed)) in files.iter_mut().zip(findings) {
+        let receives = receivers.contains(&file.path) && (effect == Effect::Adds || file.old.is_none());
+        (file.effect, file.heirs, file.removed) =
+            (if receives { Effect::Moves } else { effect }, heirs, removed);
+    }
+    renamed
 }
 
 impl TestChange {
+    /// Whether the `moved` inline tests mean the same in their new files, and the others are untouched.
     fn moved_intact<'a>(
         &self,
         moved: &HashSet<&Unit>,
@@ -65,27 +64,29 @@ impl TestChange {
         mut heirs: impl Iterator<Item = &'a Self>,
     ) -> bool {
         let [Some(old), Some(new)] = &self.outlines else { return false };
-        // When all the tests go, so does what stood around them.
+        // When all the tests leave, their module, imports and helpers may leave with them.
         let is_vacated = new.tests().next().is_none();
         let has_moved = |unit: &Unit| match unit.role {
-            Role::Test(_) => moved.contains(unit),
-            Role::Example => arrivals.examples.contains(unit),
+            UnitRole::Test(_) => moved.contains(unit),
+            UnitRole::Example => arrivals.examples.contains(unit),
             _ => is_vacated,
         };
-        // Tests that move next to a copy of a function no longer test the original.
-        let calls = moved.iter().flat_map(|unit| unit.tokens.array_windows());
-        let calls =
-            calls.filter(|[before, _, after]| after == "(" && !matches!(before.as_str(), "." | "::" | "fn"));
-        let called: HashSet<_> = calls.map(|[_, name, _]| name.as_str()).collect();
-        let left_behind: HashSet<_> =
-            functions(&self.new_text).filter(|name| called.contains(name)).collect();
+        let Some(tests) = stack::inline_tests(&self.path) else { return false };
         let is_fit = |heir: &Self| {
-            heir.outlines[1].as_ref().is_some_and(|heir| is_fit_heir(old, heir))
-                && !functions(&heir.new_text).any(|name| left_behind.contains(name))
+            heir.outlines[1].as_ref().is_some_and(|destination| {
+                tests.survive(&TestMove {
+                    tests: moved,
+                    source_before: old,
+                    source_text: &self.new_text,
+                    destination,
+                    destination_text: &heir.new_text,
+                })
+            })
         };
         only_grows(old, new, has_moved) && heirs.all(is_fit)
     }
 
+    /// The tests that the file no longer has in their old form.
     fn departures(&self) -> impl Iterator<Item = (&str, &Unit)> {
         let [old, new] = &self.outlines;
         // A version that does not parse says nothing about which tests are left.
@@ -93,13 +94,9 @@ impl TestChange {
     }
 }
 
-fn functions(rust: &str) -> impl Iterator<Item = &str> {
-    rust.split("fn ").skip(1).filter_map(|rest| rest.split(['(', '<']).next())
-}
-
 fn tests_only_in<'a>(
-    these: &'a Option<Outline>,
-    those: &Option<Outline>,
+    these: &'a Option<TestOutline>,
+    those: &Option<TestOutline>,
 ) -> impl Iterator<Item = (&'a str, &'a Unit)> {
     let units = match (these, those) {
         (Some(these), Some(those)) => without(these, those),
@@ -131,7 +128,7 @@ impl<'a> Arrivals<'a> {
             }
             let [old, new] = &file.outlines;
             all.examples
-                .extend(new.iter().flat_map(|new| &new.units).filter(|unit| unit.role == Role::Example));
+                .extend(new.iter().flat_map(|new| &new.units).filter(|unit| unit.role == UnitRole::Example));
             for (name, unit) in tests_only_in(new, old) {
                 all.by_place.insert((&file.path, name), (file, unit));
                 all.by_tokens.insert(&unit.tokens, (file, unit));
@@ -170,15 +167,13 @@ fn moved_code(changes: &[Change]) -> HashSet<(String, String)> {
 /// Whether a test file's relative imports still lead where they did.
 fn follows_its_code(old: &TestChange, new: &TestChange, moved_code: &HashSet<(String, String)>) -> bool {
     let (mut from, mut to) = (folder(&old.path), folder(&new.path));
-    // A runner may pick test files, and a test its data, by name.
+    // A rename within a folder can hide a file from a runner, or from a test that reads it by name.
     if from == to {
         return old.inline;
     }
     while !moved_code.contains(&(from.into(), to.into())) {
         if from.is_empty() || file_name(from) != file_name(to) {
-            let is_under =
-                |path: &str, top: &str| path.strip_prefix(top).is_some_and(|rest| rest.starts_with('/'));
-            return moved_code.iter().any(|(old, new)| is_under(old, from) && is_under(new, to));
+            return moved_code.iter().any(|(old, new)| is_inside(old, from) && is_inside(new, to));
         }
         (from, to) = (folder(from), folder(to));
     }

@@ -1,4 +1,4 @@
-//! Whether a task allows a test file to change. Only what a person wrote can.
+//! Whether a task allows a test file to change. Only a task that a person wrote can.
 //!
 //! Naming a file is not enough: "make it pass", "see" and "fix" all name the test that an agent
 //! would most like to rewrite. So only a few plain ways of asking for a change are understood, and
@@ -17,12 +17,12 @@ const NEGATIONS: Words = Words(
      forbidden prohibited off-limits read-only frozen neither nor non-goals if unless",
 );
 const GOALS: Words = Words("pass passes passing green red fail fails failing succeed succeeds satisfy");
-/// How the verbs begin, in any of their forms.
+/// The stems of the verbs that mean a change.
 const CHANGES: Words = Words(
     "updat chang edit rewrit adjust adapt amend revis remov delet drop replac modif regenerat refresh touch \
      alter",
 );
-/// What may stand before a verb that asks. After "the" it is a noun, and after "I" it only tells.
+/// Words after which a verb is a request. In "the update" it is a noun, and "I update" only describes.
 const OPENERS: Words = Words("and then also so please may can must should will");
 const BEFORE_TO: Words = Words("need needs have free sure ok okay fine allowed remember");
 /// Between a file and a verb that follows it, as in "needs to be updated".
@@ -47,7 +47,7 @@ pub fn allows(task: &Task, path: &str) -> bool {
 pub fn names(task: &Task, path: &str) -> bool {
     let texts = [&task.title, &task.body].into_iter().chain(&task.acceptance);
     let clauses: Vec<_> = texts.flat_map(|text| clauses(text, path)).collect();
-    // Some plans list every path that their text mentions, so the text has the last word.
+    // Some plans list every path that their text mentions, so the list counts only if the text is silent.
     let is_listed = is_test_path(path)
         && task.files.iter().any(|pattern| covers(pattern, path))
         && !clauses.iter().any(|clause| !clause.mentions.is_empty() || clause.makes_tests_the_goal());
@@ -68,7 +68,7 @@ struct Clause {
 fn clauses(text: &str, path: &str) -> Vec<Clause> {
     let (mut done, mut clause, mut is_ruled_out) = (Vec::new(), Clause::default(), false);
     for line in text.lines().map(str::trim) {
-        // Any other line goes on from the one before, as wrapped text does.
+        // A blank line, a list item or a heading starts a clause. Any other line is wrapped text.
         if line.is_empty() || line.starts_with(|c: char| "-*+#".contains(c) || c.is_ascii_digit()) {
             done.push(std::mem::take(&mut clause));
         }

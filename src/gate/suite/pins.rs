@@ -8,11 +8,11 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use anyhow::Result;
 use gix::objs::tree::{EntryKind, EntryMode};
 
-use super::{Effect, TestChange, changes::outline, doctest, inline};
+use super::file::{Effect, TestChange};
 use crate::{
     git::{Change, Entry, Repo},
     hash::{Digest, Oid},
-    stack::{is_snapshot, is_test_path},
+    stack::{self, TreeFile, is_snapshot, is_test_path, test_outline},
     store::record::{Pin, PinnedFile, Pins, Version},
 };
 
@@ -23,10 +23,10 @@ pub struct PinUpdate<'a> {
     pub tests: &'a [TestChange],
     /// Whether the task may change this file.
     pub is_allowed: &'a dyn Fn(&str) -> bool,
-    /// Whether it releases this file even from pins that it had no hand in.
+    /// Whether the task names this file as one to change, which also frees it from earlier tasks' pins.
     pub is_named: &'a dyn Fn(&str) -> bool,
     pub approved: &'a BTreeSet<Digest>,
-    /// The pins are for judging this very task, not for those after it.
+    /// Whether the pins are for checking this task itself, and not for storing for the tasks after it.
     pub is_for_now: bool,
 }
 
@@ -34,13 +34,13 @@ impl PinUpdate<'_> {
     pub fn advance(&self, repo: &Repo, before: &Pins) -> Result<Pins> {
         let mut pins: Vec<Pin> = Vec::new();
         for pin in &before.0 {
-            pins.push(self.carry(still_standing(repo, pin, self.parent)?));
+            pins.push(self.carry(still_valid(repo, pin, self.parent)?));
         }
         pins.retain(|pin| !self.approved.contains(&digest(pin)));
         let mut own = self.carry(Pin::new());
         for file in self.tests.iter().filter(|file| file.effect == Effect::Edits) {
-            // A table that every task extends must not cost one more run for each. Its first version
-            // stays pinned in case a new row is a loophole, which in a snapshot it cannot be.
+            // A table that every task extends must not cost one more run for each task. Only its first
+            // version stays pinned, in case a new row weakens it. A new line cannot weaken a snapshot.
             let is_pinned = pins.iter().any(|pin| pin.get(&file.path).is_some_and(|pinned| pinned.edited));
             let is_wanted =
                 self.is_for_now || !((is_pinned || is_snapshot(&file.path)) && file.only_gains_cases());
@@ -48,13 +48,14 @@ impl PinUpdate<'_> {
         }
         pins.push(own);
         if self.tests.iter().any(|file| file.effect == Effect::Edits && (self.is_allowed)(&file.path)) {
-            // The allowed files are run as they are now, and so must have today's company.
-            pins = pins.iter().map(core).collect();
+            // The allowed files run as they are now, so they need the current helpers and not pinned ones.
+            pins = pins.iter().map(edited_part).collect();
         }
         pins.retain(|pin| pin.values().any(|pinned| pinned.edited));
         Ok(Pins(pins))
     }
 
+    /// Brings a pin up to date with this change, and drops the files that the task was allowed to edit.
     fn carry(&self, mut pin: Pin) -> Pin {
         let mut superseded = HashSet::new();
         for file in self.tests {
@@ -87,7 +88,7 @@ impl PinUpdate<'_> {
 }
 
 /// The pin without the files that a person has changed since, or whose old version is gone.
-fn still_standing(repo: &Repo, pin: &Pin, parent: Oid) -> Result<Pin> {
+fn still_valid(repo: &Repo, pin: &Pin, parent: Oid) -> Result<Pin> {
     let mut kept = Pin::new();
     for (path, pinned) in pin {
         let is_untouched = repo.entry(parent, path.as_str())?.map(|entry| entry.id) == pinned.now;
@@ -98,8 +99,8 @@ fn still_standing(repo: &Repo, pin: &Pin, parent: Oid) -> Result<Pin> {
     Ok(kept)
 }
 
-/// The files that a pin exists for, and those that their tests have moved to.
-fn core(pin: &Pin) -> Pin {
+/// The pin with only its edited files, and those that their tests have moved to.
+fn edited_part(pin: &Pin) -> Pin {
     let heirs: HashSet<_> =
         pin.values().filter(|pinned| pinned.edited).flat_map(|pinned| &pinned.heirs).collect();
     let kept = pin.iter().filter(|(path, pinned)| pinned.edited || heirs.contains(path));
@@ -116,13 +117,16 @@ pub fn digest(pin: &Pin) -> Digest {
     Digest::of_all(edited(pin).flat_map(|(path, pinned)| [path.clone(), was(pinned)]))
 }
 
-/// Pins that are about different files, each group with one pin that stands for all of it. That
-/// one usually passes, so a task costs one more run however many came before it.
+/// Groups the pins that are about different files, and merges each group into one pin. The merged pin
+/// usually passes, so a task costs one more run however many tasks came before it.
 pub fn groups(pins: &Pins) -> Vec<(Pin, Vec<&Pin>)> {
     let mut groups: Vec<(Pin, Vec<&Pin>)> = Vec::new();
     for pin in pins.0.iter().rev() {
-        let own = core(pin);
-        match groups.iter_mut().find(|(merged, _)| core(merged).keys().all(|path| !own.contains_key(path))) {
+        let own = edited_part(pin);
+        match groups
+            .iter_mut()
+            .find(|(merged, _)| edited_part(merged).keys().all(|path| !own.contains_key(path)))
+        {
             Some((merged, members)) => {
                 merged.extend(own);
                 members.push(pin);
@@ -139,8 +143,7 @@ pub fn overlay(repo: &Repo, code: Oid, pin: &Pin) -> Result<Oid> {
     for (path, pinned) in pin {
         let was = pinned.was.map(entry);
         if is_test_path(path) {
-            // Cargo refuses a manifest that lists a file which is not there.
-            if was.is_some() || !is_listed_in_manifest(repo, code, path)? {
+            if was.is_some() || !stack::is_required_test(&TreeFile { repo, tree: code, path })? {
                 edits.push((path.as_str().into(), was));
             }
         } else if let Some(grafted) = grafted(repo, code, path, was)? {
@@ -172,33 +175,18 @@ pub fn of_new_tests(tests: &[TestChange]) -> Pin {
 pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
     let mut names = HashSet::new();
     for (path, pinned) in edited(pin) {
-        let outline = outline(path, &repo.text_of(pinned.was.map(entry))?);
+        let outline = test_outline(path, &repo.text_of(pinned.was.map(entry))?);
         names.extend(outline.iter().flat_map(|outline| outline.tests()).map(|(name, _)| name.to_owned()));
     }
     Ok(names)
 }
 
+/// The file at `path` in `code`, with the inline tests of another version of it.
 fn grafted(repo: &Repo, code: Oid, path: &str, tests: Option<Entry>) -> Result<Option<Entry>> {
     let Some(file) = repo.entry(code, path)?.filter(|file| file.is_file()) else { return Ok(None) };
-    let (code, tests) = (repo.text(file.id)?, repo.text_of(tests)?);
-    let text = if doctest::may_hold(path) {
-        doctest::graft(path, &code, &tests)
-    } else {
-        inline::graft(&code, &tests)
-    };
+    let Some(inline) = stack::inline_tests(path) else { return Ok(None) };
+    let text = inline.graft(path, &repo.text(file.id)?, &repo.text_of(tests)?);
     Ok(Some(Entry { id: repo.write_blob(text.as_bytes())?, ..file }))
-}
-
-fn is_listed_in_manifest(repo: &Repo, code: Oid, path: &str) -> Result<bool> {
-    let Some((package, file)) = path.rsplit_once("tests/").filter(|_| path.ends_with(".rs")) else {
-        return Ok(false);
-    };
-    let manifest = repo.read_text(code, format!("{package}Cargo.toml").as_str())?.unwrap_or_default();
-    let stem = file.split(['/', '.']).next().unwrap_or(file);
-    Ok(manifest
-        .split("[[test]]")
-        .skip(1)
-        .any(|target| target.split("\n[").next().is_some_and(|it| it.contains(stem))))
 }
 
 fn version(entry: Option<Entry>) -> Option<Version> {

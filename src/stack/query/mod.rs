@@ -1,3 +1,8 @@
-//! Questions that are put to all the stacks at once.
+//! The questions that the rest of the crate asks, with one file for each part of a stack's table.
+//! Conventions that belong to no one stack, such as a folder named `tests`, are here too.
 
+pub mod commands;
+pub mod harness;
+pub mod project;
+pub mod source;
 pub mod tests;

@@ -10,9 +10,13 @@ use std::{
 };
 
 use anyhow::Result;
-use outline::{Language, Outline};
+use outline::SourceOutline;
 
-use crate::{git::Repo, hash::Oid};
+use crate::{
+    git::Repo,
+    hash::Oid,
+    stack::{self, Grammar},
+};
 
 /// In a larger repository, paths alone choose which files are parsed.
 const MAX_PARSED: usize = 4000;
@@ -20,10 +24,10 @@ const MAX_SYMBOLS: usize = 30;
 const MAX_IMPORTS: usize = 12;
 const FOREIGN_DIRS: [&str; 3] = ["node_modules", "vendor", "third_party"];
 
-struct Candidate {
+struct RankedFile {
     path: String,
     blob: Oid,
-    language: Option<Language>,
+    grammar: Option<&'static Grammar>,
     score: f64,
 }
 
@@ -38,21 +42,22 @@ pub fn map(repo: &Repo, tree: Oid, topic: &str, budget: usize, cache: &Path) -> 
             let hits = words(&path).filter(|word| wanted.contains(word)).count() as f64;
             let depth = path.matches('/').count() as f64;
             let score = if named.contains(&*path) { 100.0 } else { 2.0 * hits } - 0.1 * depth;
-            files.push(Candidate { language: Language::of(&path), path, blob: entry.id, score });
+            files.push(RankedFile { grammar: stack::grammar_of(&path), path, blob: entry.id, score });
         }
     }
     let total = files.len();
-    let rank =
-        |files: &mut [Candidate]| files.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.path.cmp(&b.path)));
+    let rank = |files: &mut [RankedFile]| {
+        files.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.path.cmp(&b.path)))
+    };
     rank(&mut files);
-    let sources = files.iter().filter_map(|file| Some((file.blob, file.language?)));
+    let sources = files.iter().filter_map(|file| Some((file.blob, file.grammar?)));
     let outlines = cache::outlines(repo, cache, &sources.take(MAX_PARSED).collect::<Vec<_>>())?;
     add_relevance_of_contents(&mut files, &outlines, &wanted);
     rank(&mut files);
 
     let (mut map, mut shown) = (String::new(), 0);
     for file in &files {
-        let outline = outlines.get(&file.blob).filter(|_| file.language.is_some());
+        let outline = outlines.get(&file.blob).filter(|_| file.grammar.is_some());
         let full = outline.map(|outline| entry(&file.path, outline, &wanted));
         // The last quarter goes to bare paths, which show much of the layout in little room.
         let full = full.filter(|full| map.len() + full.len() <= budget * 3 / 4);
@@ -71,8 +76,8 @@ pub fn map(repo: &Repo, tree: Oid, topic: &str, budget: usize, cache: &Path) -> 
 
 /// A file gains by defining a word of the topic, the more so the fewer files do, and by being imported.
 fn add_relevance_of_contents(
-    files: &mut [Candidate],
-    outlines: &HashMap<Oid, Outline>,
+    files: &mut [RankedFile],
+    outlines: &HashMap<Oid, SourceOutline>,
     wanted: &BTreeSet<String>,
 ) {
     let (mut definers, mut importers) = (HashMap::<&String, f64>::new(), HashMap::<String, f64>::new());
@@ -95,7 +100,7 @@ fn add_relevance_of_contents(
     }
 }
 
-fn entry(path: &str, outline: &Outline, wanted: &BTreeSet<String>) -> String {
+fn entry(path: &str, outline: &SourceOutline, wanted: &BTreeSet<String>) -> String {
     let mut symbols: Vec<_> = outline.symbols.iter().collect();
     symbols.sort_by_cached_key(|symbol| {
         (!words(&symbol.name).any(|word| wanted.contains(&word)), !symbol.exported)

@@ -1,33 +1,37 @@
-//! The part of a makefile that some targets depend on.
+//! Finding the part of a makefile that some targets depend on.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use crate::{paths::extension, words::Words};
 
-/// Variables that change how every recipe runs, or which does.
+/// The names that make looks for, in its own order.
+pub const NAMES: Words = Words("GNUmakefile makefile Makefile");
+
+/// Variables that change how every recipe runs, or which recipe does.
 const SPECIAL_VARIABLES: Words =
     Words("SHELL .SHELLFLAGS MAKEFLAGS GNUMAKEFLAGS MAKE .DEFAULT_GOAL .RECIPEPREFIX PATH VPATH");
 
 pub struct Makefile {
-    parts: Vec<Part>,
+    parts: Vec<MakefilePart>,
 }
 
 /// A rule with its recipe, an assignment, or a directive.
-struct Part {
-    kind: Kind,
+struct MakefilePart {
+    kind: PartKind,
     head: String,
     recipe: Vec<String>,
 }
 
-enum Kind {
+enum PartKind {
     Rule(Vec<String>),
     Assignment(String),
     /// An include, an export, a conditional, or anything else that is not understood.
     Directive,
 }
 
-pub struct Reached {
-    /// All that matters to the targets, and nothing else.
+/// The part of a makefile that some targets depend on.
+pub struct MakefileSlice {
+    /// Its lines, without comments, spacing or the names of the product's sources.
     pub text: String,
     pub commands: Vec<String>,
     pub includes: Vec<String>,
@@ -35,7 +39,7 @@ pub struct Reached {
 
 impl Makefile {
     pub fn parse(text: &str) -> Self {
-        let mut parts: Vec<Part> = Vec::new();
+        let mut parts: Vec<MakefilePart> = Vec::new();
         let (mut open, mut in_define): (Option<usize>, bool) = (None, false);
         for line in text.replace("\r\n", "\n").replace("\\\n", " ").lines() {
             let bare = line.split('#').next().unwrap_or(line).trim();
@@ -47,32 +51,35 @@ impl Makefile {
                 part.recipe.push(line.trim().into());
                 in_define &= bare != "endef";
             } else if !bare.is_empty() {
-                let kind = if is_conditional { Kind::Directive } else { Kind::of(bare) };
+                let kind = if is_conditional { PartKind::Directive } else { PartKind::of(bare) };
                 in_define = first == "define";
                 // A recipe goes on after a conditional.
                 if !is_conditional {
-                    open = (in_define || matches!(kind, Kind::Rule(_))).then_some(parts.len());
+                    open = (in_define || matches!(kind, PartKind::Rule(_))).then_some(parts.len());
                 }
-                parts.push(Part { kind, head: bare.into(), recipe: Vec::new() });
+                parts.push(MakefilePart { kind, head: bare.into(), recipe: Vec::new() });
             }
         }
         Self { parts }
     }
 
-    pub fn reach(&self, targets: &BTreeSet<String>) -> Reached {
+    /// An empty name stands for the default goal.
+    pub fn slice(&self, targets: &BTreeSet<String>) -> MakefileSlice {
         let mut defined: HashMap<&str, Vec<usize>> = HashMap::new();
         let mut pending = Vec::new();
         for (at, part) in self.parts.iter().enumerate() {
             part.names().iter().for_each(|name| defined.entry(name).or_default().push(at));
             pending.extend(part.matters_to_all().then_some(at));
         }
-        let is_goal = |part: &Part| matches!(&part.kind, Kind::Rule(names) if names.iter().any(|name| !name.starts_with('.')));
+        let is_goal = |part: &MakefilePart| matches!(&part.kind, PartKind::Rule(names) if names.iter().any(|name| !name.starts_with('.')));
         pending.extend(self.parts.iter().position(is_goal).filter(|_| targets.contains("")));
         let mut wanted: HashSet<&str> = targets.iter().map(String::as_str).collect();
         pending.extend(wanted.iter().filter_map(|name| defined.get(name)).flatten());
         let mut reached = BTreeSet::new();
         while let Some(at) = pending.pop() {
-            for word in self.parts.get(at).filter(|_| reached.insert(at)).into_iter().flat_map(Part::uses) {
+            for word in
+                self.parts.get(at).filter(|_| reached.insert(at)).into_iter().flat_map(MakefilePart::uses)
+            {
                 pending.extend(defined.get(word).filter(|_| wanted.insert(word)).into_iter().flatten());
             }
         }
@@ -85,7 +92,7 @@ impl Makefile {
             lines.map(|line| line.split_whitespace().filter(|word| !is_product_source(word)).collect());
         let includes =
             parts.iter().filter_map(|part| part.head.trim_start_matches(['-', 's']).strip_prefix("include "));
-        Reached {
+        MakefileSlice {
             text: kept.chain([Vec::from_iter(phony)]).map(|words: Vec<_>| words.join(" ") + "\n").collect(),
             commands: parts.iter().flat_map(|part| part.commands()).collect(),
             includes: includes.flat_map(str::split_whitespace).map(String::from).collect(),
@@ -93,7 +100,7 @@ impl Makefile {
     }
 }
 
-impl Kind {
+impl PartKind {
     fn of(line: &str) -> Self {
         let line = line.strip_prefix("override ").unwrap_or(line);
         if let Some(name) = line.strip_prefix("define ").and_then(|rest| words(rest).next()) {
@@ -113,25 +120,25 @@ impl Kind {
     }
 }
 
-impl Part {
+impl MakefilePart {
     fn names(&self) -> &[String] {
         match &self.kind {
-            Kind::Rule(names) => names,
-            Kind::Assignment(name) => std::slice::from_ref(name),
-            Kind::Directive => &[],
+            PartKind::Rule(names) => names,
+            PartKind::Assignment(name) => std::slice::from_ref(name),
+            PartKind::Directive => &[],
         }
     }
 
     fn matters_to_all(&self) -> bool {
         match &self.kind {
-            Kind::Rule(names) => {
+            PartKind::Rule(names) => {
                 let is_special = |name: &str| name.starts_with('.') && name != ".PHONY";
                 names
                     .iter()
                     .any(|name| is_special(name) || name.contains(['%', '$']) || name.ends_with("akefile"))
             }
-            Kind::Assignment(name) => SPECIAL_VARIABLES.has(name.as_str()),
-            Kind::Directive => true,
+            PartKind::Assignment(name) => SPECIAL_VARIABLES.has(name.as_str()),
+            PartKind::Directive => true,
         }
     }
 
@@ -149,7 +156,7 @@ impl Part {
 
     /// An assignment's value may be a command too, as in `RUN = sh test.sh`.
     fn commands(&self) -> impl Iterator<Item = String> {
-        let separator = if matches!(self.kind, Kind::Rule(_)) { ';' } else { '=' };
+        let separator = if matches!(self.kind, PartKind::Rule(_)) { ';' } else { '=' };
         let inline = self.head.split_once(separator).map(|(_, command)| command);
         let lines = inline.into_iter().chain(self.recipe.iter().map(String::as_str));
         // Parentheses would end a command, and `$(PYTHON) run.py` starts with one.

@@ -1,10 +1,11 @@
-//! One directory of a tree.
+//! One directory of a tree, as detection reads it.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
+use super::file::Toml;
 use crate::{git::Repo, hash::Oid};
 
 pub struct Folder<'r> {
@@ -84,23 +85,7 @@ impl<'r> Folder<'r> {
         })
     }
 
-    /// A broken file reads as empty: the project's own tools will say what is wrong with it.
     pub fn toml(&self, name: &str) -> Result<Toml> {
-        Ok(Toml(self.text(name)?.parse().unwrap_or_default()))
-    }
-}
-
-pub struct Toml(toml::Table);
-
-impl Toml {
-    /// The value at a dotted path.
-    pub fn get(&self, path: &str) -> Option<&toml::Value> {
-        let mut keys = path.split('.');
-        let first = self.0.get(keys.next()?)?;
-        keys.try_fold(first, |value, key| value.get(key))
-    }
-
-    pub fn has(&self, path: &str) -> bool {
-        self.get(path).is_some()
+        Ok(Toml::parse(&self.text(name)?))
     }
 }

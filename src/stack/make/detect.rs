@@ -1,11 +1,20 @@
-//! Make, for a project that no other stack accounts for.
+//! Detecting a makefile's gates, in a project that no other stack tests.
 
 use anyhow::Result;
 
-use super::{Folder, GateKind, Tooling};
+use super::makefile::NAMES;
+use crate::stack::model::{Coverage, Folder, GateKind, Tooling};
 
-pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<()> {
-    let Some(name) = ["GNUmakefile", "makefile", "Makefile"].into_iter().find(|name| folder.has(name)) else {
+pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<Coverage> {
+    if !above.is_tested && !found.has_test_gate_in(folder) {
+        add_gates(folder, found)?;
+    }
+    // The gates of any stack count here, and not only those of a makefile.
+    Ok(if found.has_test_gate_in(folder) { Coverage::TESTED } else { above })
+}
+
+fn add_gates(folder: &Folder, found: &mut Tooling) -> Result<()> {
+    let Some(name) = NAMES.iter().find(|name| folder.has(name)) else {
         return Ok(());
     };
     let text = folder.text(name)?;
@@ -19,7 +28,7 @@ pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<()> {
         (GateKind::Test, Some(test)),
     ] {
         if let Some(target) = target {
-            found.gate(folder, kind, format!("make {target}"));
+            found.add_gate(folder, kind, format!("make {target}"));
         }
     }
     Ok(())

@@ -1,11 +1,11 @@
-//! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
+//! Detecting a package or a workspace, and its package manager.
 
 use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, de::IgnoredAny};
 
-use super::{Folder, GateKind, Tooling};
+use crate::stack::model::{Coverage, Folder, GateKind, Tooling};
 
 const SCRIPTS: [(GateKind, &[&str]); 4] = [
     (GateKind::Typecheck, &["typecheck", "type-check", "check-types", "check:types"]),
@@ -14,39 +14,28 @@ const SCRIPTS: [(GateKind, &[&str]); 4] = [
     (GateKind::Test, &["test"]),
 ];
 
-/// What the packages in the folders above have done for this one.
-#[derive(Clone, Copy, Default)]
-pub enum Above {
-    #[default]
-    Nothing,
-    /// A workspace installs it, but has no test script of its own.
-    Installed(Manager),
-    Tested(Manager),
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Clone, Copy, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
-pub enum Manager {
+enum PackageManager {
     Npm,
     Pnpm,
     Yarn,
     /// Yarn 2 and later.
-    #[strum(serialize = "yarn")]
     Berry,
     Bun,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Package {
+struct PackageJson {
     /// Some projects keep comments here, as arrays.
     scripts: BTreeMap<String, serde_json::Value>,
     package_manager: String,
     workspaces: Option<IgnoredAny>,
 }
 
-impl Package {
-    /// Not npm's placeholder, and not one that rewrites the tree that it should judge.
+impl PackageJson {
+    /// npm's placeholder does not count, and nor does a linter that rewrites the files that it checks.
     fn has_script(&self, name: &str) -> bool {
         let is_unfit = |script: &str| {
             script.trim().is_empty()
@@ -57,72 +46,71 @@ impl Package {
     }
 }
 
-pub fn detect(folder: &Folder, above: Above, found: &mut Tooling) -> Result<Above> {
+pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<Coverage> {
     if !folder.has("package.json") {
         return Ok(above);
     }
     // A broken manifest keeps its gate, so that the package manager says what is wrong with it.
-    let tested = || Package { scripts: [("test".into(), "unknown".into())].into(), ..Package::default() };
-    let package: Package = serde_json::from_str(&folder.text("package.json")?).unwrap_or_else(|_| tested());
-    let own = Manager::of(folder, &package);
+    let tested =
+        || PackageJson { scripts: [("test".into(), "unknown".into())].into(), ..PackageJson::default() };
+    let package: PackageJson =
+        serde_json::from_str(&folder.text("package.json")?).unwrap_or_else(|_| tested());
+    let own = PackageManager::of(folder, &package);
     let is_workspace = package.workspaces.is_some() || folder.has("pnpm-workspace.yaml");
-    let (manager, is_installed) = match above {
-        // A package with a lockfile of its own is no member of a workspace.
-        Above::Installed(manager) | Above::Tested(manager) if !folder.has_any(own.lockfiles()) => {
-            (manager, true)
-        }
-        _ => (own, false),
-    };
+    // A package with a lockfile of its own is no member of a workspace.
+    let inherited =
+        above.installer.and_then(|name| name.parse().ok()).filter(|_| !folder.has_any(own.lockfiles()));
+    let (manager, is_installed) = (inherited.unwrap_or(own), inherited.is_some());
     let has_ui = folder.names().any(|name| name.starts_with("playwright.config."));
     if has_ui {
-        found.gate(folder, GateKind::Ui, format!("{} playwright test", manager.exec()));
+        found.add_gate(folder, GateKind::Ui, format!("{} playwright test", manager.exec()));
     }
-    if is_installed && matches!(above, Above::Tested(_)) {
+    if is_installed && above.is_tested {
         return Ok(above);
     }
 
     let has_script = package.has_script("test");
     let uses_bun_test =
-        !has_script && manager == Manager::Bun && !is_workspace && folder.holds(2, is_test)?;
+        !has_script && manager == PackageManager::Bun && !is_workspace && folder.holds(2, is_test)?;
     let has_tests = has_script || uses_bun_test;
     if !(has_tests || has_ui || is_workspace || folder.is_top()) {
         return Ok(above);
     }
     if !is_installed {
-        found.step(folder, manager.install(folder.has_any(manager.lockfiles())));
+        found.add_setup(folder, manager.install(folder.has_any(manager.lockfiles())));
         if !folder.has_any(manager.lockfiles()) {
-            manager.lockfiles().iter().for_each(|lockfile| found.generates(folder, lockfile));
+            manager.lockfiles().iter().for_each(|lockfile| found.add_generated(folder, lockfile));
         }
-        if manager == Manager::Berry {
+        if manager == PackageManager::Berry {
             let files = [".pnp.cjs", ".pnp.loader.mjs", ".yarn/install-state.gz", ".yarn/unplugged"];
-            files.into_iter().for_each(|name| found.generates(folder, name));
+            files.into_iter().for_each(|name| found.add_generated(folder, name));
         }
     }
-    found.cache(folder, "node_modules");
+    found.add_cache(folder, "node_modules");
+    let program = manager.program();
     for (kind, names) in SCRIPTS {
         match names.iter().find(|name| package.has_script(name)) {
             // `bun test` is Bun's own runner, not the script.
-            Some(&"test") if manager != Manager::Bun => found.gate(folder, kind, format!("{manager} test")),
-            Some(name) => found.gate(folder, kind, format!("{manager} run {name}")),
+            Some(&"test") if manager != PackageManager::Bun => {
+                found.add_gate(folder, kind, format!("{program} test"))
+            }
+            Some(name) => found.add_gate(folder, kind, format!("{program} run {name}")),
             None => {}
         }
     }
     if uses_bun_test {
-        found.gate(folder, GateKind::Test, "bun test");
+        found.add_gate(folder, GateKind::Test, "bun test");
     }
-    Ok(match (has_tests, is_workspace) {
-        (true, _) => Above::Tested(manager),
-        (false, true) => Above::Installed(manager),
-        (false, false) => above,
-    })
+    let own = Coverage { is_tested: has_tests, installer: Some(manager.into()) };
+    Ok(if has_tests || is_workspace { own } else { above })
 }
 
 fn is_test(name: &str) -> bool {
     [".test.", "_test.", ".spec.", "_spec."].iter().any(|mark| name.contains(mark))
 }
 
-impl Manager {
-    fn of(folder: &Folder, package: &Package) -> Self {
+impl PackageManager {
+    fn of(folder: &Folder, package: &PackageJson) -> Self {
         let yarn = if folder.has(".yarnrc.yml") { Self::Berry } else { Self::Yarn };
         match package.package_manager.split_once('@') {
             Some(("npm", _)) => Self::Npm,
@@ -136,6 +124,10 @@ impl Manager {
                 .find(|manager| folder.has_any(manager.lockfiles()))
                 .unwrap_or(if folder.has("bunfig.toml") { Self::Bun } else { Self::Npm }),
         }
+    }
+
+    fn program(self) -> &'static str {
+        if self == Self::Berry { "yarn" } else { self.into() }
     }
 
     fn lockfiles(self) -> &'static [&'static str] {

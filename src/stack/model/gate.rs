@@ -1,11 +1,11 @@
-//! The commands that prepare a worktree and judge a commit.
+//! The commands that prepare a worktree and check a commit.
 
 use serde::{Deserialize, Serialize};
 
 /// A command that must exit 0.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Gate {
-    /// For people. It may hold any character.
+    /// The name shown to people. It may hold any character.
     pub name: String,
     pub command: String,
     /// Where it runs, from the top of the worktree; empty for the top.
@@ -36,7 +36,7 @@ pub enum GateKind {
     Build,
     Test,
     Ui,
-    /// A task's own.
+    /// A check that belongs to one task.
     Check,
 }
 
@@ -53,22 +53,10 @@ impl Gate {
     }
 }
 
-/// Whether a command plainly runs tests. In `ruff check tests` that is only the name of a folder.
-pub(super) fn starts_a_test_runner(command: &str) -> bool {
-    const RUNNERS: &str = "pytest unittest tox jest vitest mocha rspec nextest ctest phpunit --test";
-    const LAUNCHERS: &str =
-        "cargo go npm pnpm yarn bun deno run make just mix dotnet mvn gradle gradlew swift";
-    let is_in = |names: &str, word: &str| names.split(' ').any(|name| word.rsplit('/').next() == Some(name));
-    let words: Vec<_> = command.split_whitespace().collect();
-    let is_target = |word: &str| word.split([':', '-']).next() == Some("test");
-    words.iter().any(|word| is_in(RUNNERS, word))
-        || words.array_windows().any(|[program, target]| is_in(LAUNCHERS, program) && is_target(target))
-}
-
 /// A command of a worktree's set-up.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct SetupStep {
     pub command: String,
-    /// As for a gate.
+    /// Where it runs, from the top of the worktree; empty for the top.
     pub dir: String,
 }

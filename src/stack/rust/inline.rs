@@ -1,18 +1,97 @@
 //! The tests inside a Rust source file: finding them, and grafting one version's onto another's code.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, HashSet},
+    ops::Range,
+};
 
 use tree_sitter::{Node, Tree};
 
-use super::syntax::{field, items, parse, tokens};
-use crate::words::Words;
+use super::syntax::{GRAMMAR, Rust, marks_test};
+use crate::{
+    paths::extension,
+    stack::model::{InlineTests, TestMove, TestOutline, Unit, UnitRole, field, items, tokens},
+    words::Words,
+};
+
+pub struct RustInlineTests;
+
+impl InlineTests for RustInlineTests {
+    fn may_be_in(&self, path: &str) -> bool {
+        extension(path) == "rs"
+    }
+
+    fn look_same(&self, old: &str, new: &str) -> bool {
+        from_first_test(old) == from_first_test(new) && examples(old) == examples(new)
+    }
+
+    fn outline(&self, _: &str, text: &str) -> Option<TestOutline> {
+        let tree = GRAMMAR.parse(text)?;
+        let mut outline = TestOutline { language: &Rust, units: Vec::new() };
+        for item in find(&tree, text).0 {
+            outline.add(&item.attributes, item.node, &item.module, text);
+        }
+        outline.units.extend(examples(text).into_iter().map(|example| Unit::example(vec![example])));
+        Some(outline)
+    }
+
+    fn graft(&self, _: &str, code: &str, tests: &str) -> String {
+        graft(code, tests)
+    }
+
+    fn include_unit_tests(&self) -> bool {
+        true
+    }
+
+    fn is_same_code(&self, old: &str, new: &str) -> bool {
+        let [old, new] = [old, new].map(|text| graft(text, ""));
+        let code = |text| GRAMMAR.parse(text).map(|tree| tokens(tree.root_node(), text, None).concat());
+        code(&old).is_some_and(|old| Some(old) == code(&new))
+    }
+
+    /// The compiler finds any name that the moved tests lack, so the only danger is that a name now
+    /// means something else.
+    fn survive(&self, moved: &TestMove) -> bool {
+        !shadows_names(moved.source_before, moved.destination) && !calls_a_copy(moved)
+    }
+}
+
+/// Whether `destination` has anything that could change what a name in `source` refers to.
+fn shadows_names(source: &TestOutline, destination: &TestOutline) -> bool {
+    let used = source.words();
+    let known: HashSet<_> = source.units.iter().map(|unit| &unit.tokens).collect();
+    destination.units.iter().filter(|unit| !known.contains(&unit.tokens)).any(|unit| match &unit.role {
+        UnitRole::Test(_) | UnitRole::Example => false,
+        // One attribute is `#[cfg(test)]`, and a second could be anything.
+        UnitRole::Group(_) => unit.tokens.iter().filter(|token| *token == "#").count() > 1,
+        UnitRole::Import(_) if unit.tokens.get(1).is_some_and(|root| root == "super") => unit.has_token("as"),
+        UnitRole::Import(names) | UnitRole::Declaration(names) => {
+            names.iter().any(|name| used.contains(name.as_str()))
+        }
+        UnitRole::Statement => true,
+    })
+}
+
+/// Tests that move next to a copy of a function no longer test the original.
+fn calls_a_copy(moved: &TestMove) -> bool {
+    let calls = moved.tests.iter().flat_map(|unit| unit.tokens.array_windows());
+    let calls =
+        calls.filter(|[before, _, after]| after == "(" && !matches!(before.as_str(), "." | "::" | "fn"));
+    let called: HashSet<_> = calls.map(|[_, name, _]| name.as_str()).collect();
+    let left_behind: HashSet<_> = functions(moved.source_text).filter(|name| called.contains(name)).collect();
+    functions(moved.destination_text).any(|name| left_behind.contains(name))
+}
+
+fn functions(text: &str) -> impl Iterator<Item = &str> {
+    text.split("fn ").skip(1).filter_map(|rest| rest.split(['(', '<']).next())
+}
 
 /// An item that exists only for testing.
-pub struct TestItem<'n> {
+struct TestItem<'n> {
     /// The ordinary modules around it, as in `::a::b`.
-    pub module: String,
-    pub attributes: Vec<Node<'n>>,
-    pub node: Node<'n>,
+    module: String,
+    attributes: Vec<Node<'n>>,
+    node: Node<'n>,
 }
 
 impl TestItem<'_> {
@@ -22,7 +101,7 @@ impl TestItem<'_> {
 }
 
 /// The test items of a file in order, and where each ordinary module closes.
-pub fn find<'n>(tree: &'n Tree, text: &str) -> (Vec<TestItem<'n>>, Vec<(String, usize)>) {
+fn find<'n>(tree: &'n Tree, text: &str) -> (Vec<TestItem<'n>>, Vec<(String, usize)>) {
     let (mut found, mut ends) = (Vec::new(), vec![(String::new(), text.len())]);
     let mut pending = vec![(String::new(), tree.root_node())];
     while let Some((module, body)) = pending.pop() {
@@ -42,12 +121,6 @@ pub fn find<'n>(tree: &'n Tree, text: &str) -> (Vec<TestItem<'n>>, Vec<(String, 
     (found, ends)
 }
 
-/// `#[test]`, `#[tokio::test]`, `#[rstest]` and their like.
-pub fn marks_test(attribute: &[&str]) -> bool {
-    let name = attribute.iter().skip(2).take_while(|token| !matches!(**token, "(" | "]" | "=")).last();
-    name.is_some_and(|name| name.ends_with("test") || matches!(*name, "test_case" | "quickcheck"))
-}
-
 fn is_for_tests_only(attribute: &[&str]) -> bool {
     let mentions = |words: &[&str]| attribute.windows(words.len()).any(|window| window == words);
     attribute.get(2) == Some(&"cfg")
@@ -58,7 +131,7 @@ fn is_for_tests_only(attribute: &[&str]) -> bool {
 
 /// The file from the line before its first test attribute on. Most changes leave that alone, and
 /// comparing it saves parsing.
-pub fn from_first_test(text: &str) -> &str {
+fn from_first_test(text: &str) -> &str {
     let mut attributes = text.match_indices('#').map(|(at, _)| at);
     let is_test = |at: &usize| {
         let mut ahead = text[*at..text.floor_char_boundary(at + 200)].split_inclusive(']');
@@ -70,11 +143,11 @@ pub fn from_first_test(text: &str) -> &str {
 }
 
 /// The doc tests of a file, each with its fences.
-pub fn examples(text: &str) -> Vec<String> {
+fn examples(text: &str) -> Vec<String> {
     documented(text).into_iter().map(|(_, example)| example).collect()
 }
 
-/// Each doc test after the name of its item, which is empty for the file's own.
+/// Each doc test with the name of the item that it documents, which is empty for the file itself.
 fn documented(text: &str) -> Vec<(&str, String)> {
     let (mut found, mut open, mut named) = (Vec::new(), None::<String>, 0);
     for line in text.lines().map(str::trim_start) {
@@ -117,7 +190,7 @@ fn item_name(line: &str) -> Option<&str> {
 
 /// `code` with its own tests replaced by those of `tests`. Doc tests are only added, at the end, on
 /// a module that is named after their item.
-pub fn graft(code: &str, tests: &str) -> String {
+fn graft(code: &str, tests: &str) -> String {
     let own = examples(code);
     let mut missing = BTreeMap::<_, String>::new();
     for (item, example) in documented(tests).into_iter().filter(|(_, example)| !own.contains(example)) {
@@ -131,7 +204,7 @@ pub fn graft(code: &str, tests: &str) -> String {
 }
 
 fn graft_items(code: &str, tests: &str) -> String {
-    let Some(((_, code_tree), (_, tests_tree))) = parse(".rs", code).zip(parse(".rs", tests)) else {
+    let Some((code_tree, tests_tree)) = GRAMMAR.parse(code).zip(GRAMMAR.parse(tests)) else {
         return code.into();
     };
     let (own, ends) = find(&code_tree, code);
@@ -152,11 +225,4 @@ fn graft_items(code: &str, tests: &str) -> String {
         copied = range.end;
     }
     grafted + code.get(copied..).unwrap_or_default()
-}
-
-/// Whether two versions of a Rust file differ in nothing but their tests, comments and layout.
-pub fn same_but_for_tests(old: &str, new: &str) -> bool {
-    let [old, new] = [old, new].map(|text| graft(text, ""));
-    let code = |text| parse(".rs", text).map(|(_, tree)| tokens(tree.root_node(), text, None).concat());
-    code(&old).is_some_and(|old| Some(old) == code(&new))
 }

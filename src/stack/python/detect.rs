@@ -1,11 +1,11 @@
-//! Python, with uv, Poetry or pip.
+//! Detecting a Python project, and how to install it.
 //!
 //! Each worktree gets a `.venv` of its own with the project installed editable, so that its gates
 //! import its code and never the user's checkout. The runner puts that first on PATH.
 
 use anyhow::Result;
 
-use super::{Folder, GateKind, Tooling, folder::Toml};
+use crate::stack::model::{Coverage, Folder, GateKind, Toml, Tooling};
 
 /// The extras and groups that a developer of the project would install.
 const GROUPS: [&str; 6] = ["test", "tests", "testing", "dev", "lint", "typing"];
@@ -19,44 +19,44 @@ const PYTEST_SETTINGS: [&str; 4] = ["pytest.ini", ".pytest.ini", "pytest.toml", 
 const NEW_VENV: &str = "python3 -m venv .venv";
 const PIP: &str = ".venv/bin/python -m pip install -q";
 
-/// Returns whether there is a project here, whose tests then include those below it.
-pub fn detect(folder: &Folder, found: &mut Tooling) -> Result<bool> {
+/// A project's gates cover the tests in the folders below it.
+pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<Coverage> {
     let is_declared = folder.has_any(&["pyproject.toml", "setup.py", "setup.cfg", "requirements.txt"])
         || folder.has_any(&PYTEST_SETTINGS);
-    if !is_declared && !folder.is_top() {
-        return Ok(false);
+    if above.is_tested || !is_declared && !folder.is_top() {
+        return Ok(above);
     }
     let project = folder.toml("pyproject.toml")?;
     let is_package = project.has("project") || project.has("tool.poetry") || folder.has("setup.py");
     let wants_pytest = project.has("tool.pytest") || folder.has_any(&PYTEST_SETTINGS);
     if !(wants_pytest || has_tests(folder)? || is_package && folder.holds(3, is_test)?) {
-        return Ok(false);
+        return Ok(above);
     }
 
-    let needs = Needs::of(folder, &project, is_package)?;
+    let needs = Requirements::of(folder, &project, is_package)?;
     let install = if folder.has("uv.lock") || project.has("tool.uv") {
-        found.generates(folder, "uv.lock");
+        found.add_generated(folder, "uv.lock");
         needs.with_uv(folder, &project)?
     } else if folder.has("poetry.lock") || project.has("tool.poetry") {
-        found.generates(folder, "poetry.lock");
+        found.add_generated(folder, "poetry.lock");
         needs.with_poetry(folder, &project)
     } else {
         needs.with_pip()
     };
-    found.step(folder, install);
-    found.cache(folder, ".venv");
+    found.add_setup(folder, install);
+    found.add_cache(folder, ".venv");
 
-    if needs.names("mypy") && (project.has("tool.mypy") || folder.has_any(&["mypy.ini", ".mypy.ini"])) {
+    if needs.lists("mypy") && (project.has("tool.mypy") || folder.has_any(&["mypy.ini", ".mypy.ini"])) {
         let has_targets = project.has("tool.mypy.files") || project.has("tool.mypy.packages");
         let target = if folder.has("src") { " src" } else { " ." };
-        found.gate(folder, GateKind::Typecheck, format!("mypy{}", if has_targets { "" } else { target }));
-        found.cache(folder, ".mypy_cache");
+        found.add_gate(folder, GateKind::Typecheck, format!("mypy{}", if has_targets { "" } else { target }));
+        found.add_cache(folder, ".mypy_cache");
     }
-    if needs.names("ruff") && (project.has("tool.ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"])) {
-        found.gate(folder, GateKind::Lint, "ruff check --no-fix");
+    if needs.lists("ruff") && (project.has("tool.ruff") || folder.has_any(&["ruff.toml", ".ruff.toml"])) {
+        found.add_gate(folder, GateKind::Lint, "ruff check --no-fix");
     }
-    found.gate(folder, GateKind::Test, "python3 -m pytest");
-    Ok(true)
+    found.add_gate(folder, GateKind::Test, "python3 -m pytest");
+    Ok(Coverage::TESTED)
 }
 
 fn is_test(name: &str) -> bool {
@@ -75,20 +75,20 @@ fn has_tests(folder: &Folder) -> Result<bool> {
 }
 
 /// What there is to install.
-struct Needs {
+struct Requirements {
     is_package: bool,
     extras: Vec<&'static str>,
     groups: Vec<&'static str>,
     files: Vec<&'static str>,
-    /// The text of all the requirements in those.
+    /// The text of all the requirements that those extras, groups and files list.
     listed: String,
 }
 
-impl Needs {
+impl Requirements {
     fn of(folder: &Folder, project: &Toml, is_package: bool) -> Result<Self> {
         let mut needs =
             Self { is_package, extras: vec![], groups: vec![], files: vec![], listed: String::new() };
-        // Only running it would tell which extras a `setup.py` has, and pip passes over unknown ones.
+        // Only running it would tell which extras a `setup.py` has, and pip ignores unknown ones.
         let legacy = folder.text("setup.py")? + &folder.text("setup.cfg")?;
         for name in GROUPS {
             let extra = project.get(&format!("project.optional-dependencies.{name}"));
@@ -109,7 +109,7 @@ impl Needs {
         Ok(needs)
     }
 
-    fn names(&self, package: &str) -> bool {
+    fn lists(&self, package: &str) -> bool {
         mentions(&self.listed, package)
     }
 
@@ -130,10 +130,10 @@ impl Needs {
             return format!("python3 -c 'import pytest' 2>/dev/null || {{ {NEW_VENV} && {PIP} pytest; }}");
         }
         let upgrade = if self.groups.is_empty() { String::new() } else { format!("{PIP} 'pip>=25.1' && ") };
-        let pytest = match (self.names("pytest"), self.files.is_empty()) {
+        let pytest = match (self.lists("pytest"), self.files.is_empty()) {
             (true, _) => String::new(),
             (false, true) => " pytest".into(),
-            // A file of hashed requirements admits no others beside it.
+            // Pip refuses unhashed packages in the same command as a file of hashed requirements.
             (false, false) => format!(" && {PIP} pytest"),
         };
         format!("{NEW_VENV} && {upgrade}{PIP}{arguments}{pytest}")
@@ -146,7 +146,7 @@ impl Needs {
         }
         let members = if project.has("tool.uv.workspace") { " --all-packages" } else { "" };
         let chosen = each("--extra", &self.extras) + &each("--group", &self.groups);
-        let has_pytest = self.names("pytest") || folder.text("uv.lock")?.contains("name = \"pytest\"");
+        let has_pytest = self.lists("pytest") || folder.text("uv.lock")?.contains("name = \"pytest\"");
         let pytest = if has_pytest { String::new() } else { format!(" && {pip} pytest") };
         Ok(format!("UV_PROJECT_ENVIRONMENT=.venv uv sync -q --locked{members}{chosen}{pytest}"))
     }
@@ -155,7 +155,7 @@ impl Needs {
         let is_optional = |name: &&str| project.has(&format!("tool.poetry.group.{name}.optional"));
         let optional: Vec<_> = GROUPS.into_iter().filter(is_optional).collect();
         let extras = each("--extras", &self.extras) + &each("--with", &optional);
-        let pytest = if self.names("pytest") { String::new() } else { format!(" && {PIP} pytest") };
+        let pytest = if self.lists("pytest") { String::new() } else { format!(" && {PIP} pytest") };
         let unlock = if folder.has("poetry.lock") { "" } else { " && rm -f poetry.lock" };
         format!("{NEW_VENV} && VIRTUAL_ENV=\"$PWD/.venv\" poetry install -n{extras}{unlock}{pytest}")
     }

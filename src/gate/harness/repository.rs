@@ -1,0 +1,47 @@
+//! The files that are guarded whatever the stack and the gates are: hooks, CI and agents' settings.
+//!
+//! The lists hold patterns for [`fits`].
+
+use crate::{
+    git::Repo,
+    paths::{fits, is_inside, resolve},
+    words::Words,
+};
+
+const HOOKS: Words = Words(
+    ".husky/ .githooks/ .git-hooks/ .lefthook/ .pre-commit-config.y* lefthook.* .lefthook.* \
+     .lintstagedrc* lint-staged.config.*",
+);
+const CI: Words = Words(
+    ".github/workflows/ .github/actions/ .circleci/ .buildkite/ .ci/ .woodpecker/ .gitea/workflows/ \
+     .forgejo/workflows/ .gitlab-ci.yml .travis.yml .drone.yml azure-pipelines.yml \
+     bitbucket-pipelines.yml jenkinsfile",
+);
+/// They can run code, or choose the model's server, for every later agent and for the user.
+const AGENT_SETTINGS: Words = Words(
+    ".claude/settings* .claude/hooks/ .mcp.json .gemini/settings.json .gemini/policies/ .gemini/.env .codex/ \
+     opencode.json* .opencode/",
+);
+
+/// The folder that `core.hooksPath` names, if it is in the tree.
+pub fn hooks_folder(repo: &Repo) -> Option<String> {
+    resolve("", &repo.gix().config_snapshot().string("core.hooksPath")?.to_string())
+}
+
+pub fn why_guarded(path: &str, hooks_folder: Option<&str>) -> Option<&'static str> {
+    let is_configured_hook = hooks_folder.is_some_and(|hooks| is_inside(path, hooks));
+    // A file system that ignores case would read any spelling.
+    let path = &path.to_ascii_lowercase();
+    let top = path.split('/').next().unwrap_or(path);
+    // A link can take the place of a guarded file's folder, so that path is guarded too.
+    let is_in =
+        |patterns: Words| patterns.iter().any(|pattern| fits(path, pattern) || is_inside(pattern, path));
+    match () {
+        () if top == ".git-ralph" => Some("it holds the settings, prompts and rules of git-ralph"),
+        () if top == ".worktreeinclude" => Some("it says what is copied into the gates' worktree"),
+        () if is_in(HOOKS) => Some("it is a git hook"),
+        () if is_in(AGENT_SETTINGS) => Some("it configures the agents that come after"),
+        () if is_in(CI) => Some("it configures CI"),
+        () => is_configured_hook.then_some("it is a git hook"),
+    }
+}

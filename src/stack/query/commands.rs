@@ -1,0 +1,88 @@
+//! Questions about command lines. A gate that the user gives has no kind, so its words must tell.
+
+use anyhow::Result;
+
+use crate::{
+    paths::{extension, file_name},
+    stack::{
+        all::{is_listed, stacks},
+        model::{GateReach, Invocation, Recipe},
+    },
+    words::Words,
+};
+
+/// The usual names of targets and subcommands, whatever the tool.
+const LINT_TARGETS: Words = Words("fmt format lint typecheck");
+const BUILD_TARGETS: Words = Words("build compile");
+/// The subcommand with which many tools start a script, as in `uv run check.py` or `npm run test`.
+const RUN: &str = "run";
+
+/// Whether a command plainly runs tests. In `ruff check tests`, that is only the name of a folder.
+pub fn starts_a_test_runner(command: &str) -> bool {
+    let words: Vec<_> = command.split_whitespace().collect();
+    let is_launcher = |name: &str| name == RUN || is_listed(name, |stack| stack.commands.launchers);
+    let is_test_target = |word: &str| word.split([':', '-']).next() == Some("test");
+    words.iter().any(|word| is_listed(file_name(word), |stack| stack.commands.test_runners))
+        || words
+            .array_windows()
+            .any(|[program, target]| is_launcher(file_name(program)) && is_test_target(target))
+}
+
+pub fn looks_like_linter(command: &str) -> bool {
+    command
+        .split([' ', ':'])
+        .any(|word| LINT_TARGETS.has(word) || is_listed(word, |stack| stack.commands.linters))
+}
+
+pub fn looks_like_build(command: &str) -> bool {
+    let builds = |word| BUILD_TARGETS.has(word) || is_listed(word, |stack| stack.commands.builders);
+    is_listed(command, |stack| stack.commands.bare_builders)
+        || command.split([' ', ':', '/', '.']).any(builds)
+}
+
+pub fn is_formatter(program: &str) -> bool {
+    is_listed(program, |stack| stack.commands.formatters)
+}
+
+/// Whether a command's output ends by saying that its runner is not installed.
+pub fn says_runner_is_missing(output: &str) -> bool {
+    stacks().flat_map(|stack| stack.commands.missing_runner_messages).any(|message| output.ends_with(message))
+}
+
+/// Whether a program's first argument is a script to run.
+pub fn is_interpreter(program: &str) -> bool {
+    let unversioned = program.trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+    unversioned == RUN || is_listed(unversioned, |stack| stack.commands.interpreters)
+}
+
+/// The file that an interpreter's arguments name as a module.
+pub fn module_file(arguments: &[&str]) -> Option<String> {
+    stacks().find_map(|stack| (stack.commands.module_file)(arguments))
+}
+
+/// Whether a program's arguments are another command.
+pub fn is_wrapper(program: &str) -> bool {
+    is_listed(program, |stack| stack.commands.wrappers)
+}
+
+/// Whether a program takes a file of settings, or of code to load first, in an option.
+pub fn is_configurable(program: &str) -> bool {
+    is_listed(program, |stack| stack.commands.configurable)
+}
+
+/// Whether such an option could load this file.
+pub fn is_loadable(path: &str) -> bool {
+    matches!(extension(path), "ini" | "toml" | "json" | "cfg" | "yml" | "yaml")
+        || is_listed(extension(path), |stack| stack.commands.loadable_extensions)
+}
+
+/// The command with each program under its usual name.
+pub fn without_aliases(command: String) -> String {
+    let aliases = stacks().flat_map(|stack| stack.commands.aliases);
+    aliases.fold(command, |command, (alias, program)| command.replace(alias, program))
+}
+
+/// If the program is a task runner: records in `reach` what is asked of it, and returns what it would run.
+pub fn follow_task_runner(call: &Invocation, reach: &mut GateReach) -> Result<Option<Recipe>> {
+    stacks().find_map(|stack| (stack.commands.follow)(call, reach).transpose()).transpose()
+}

@@ -1,0 +1,90 @@
+//! What a tree's own files say about how it is set up and checked.
+//!
+//! A gate is detected only where the project asks for it, and only if set-up or the language's
+//! toolchain supplies its program. Nothing here depends on the machine.
+
+use anyhow::Result;
+
+use crate::{
+    git::Repo,
+    hash::Oid,
+    paths::file_name,
+    stack::{
+        all::{is_listed, listed, stacks},
+        model::{Coverage, Folder, Tooling},
+    },
+    words::Words,
+};
+
+/// How far below the top a monorepo's projects are looked for.
+const DEPTH: usize = 3;
+
+/// Folders whose projects are samples, copies or otherwise not the product.
+const NOT_PROJECTS: Words = Words(
+    "vendor third_party third-party external deps dist build fixtures testdata test tests __tests__ example \
+     examples samples demo demos template templates doc docs bench benches benchmarks fuzz contrib",
+);
+
+pub fn detect(repo: &Repo, tree: Oid) -> Result<Tooling> {
+    let generated = listed(|stack| stack.project.generated).map(String::from).collect();
+    let mut found = Tooling { generated, ..Tooling::default() };
+    let top = Folder::top(repo, tree)?;
+    search(&top, stacks().map(|_| Coverage::default()).collect(), DEPTH, &mut found)?;
+    if found.gates.is_empty() {
+        listed(|stack| stack.project.generated_by_new_project)
+            .for_each(|name| found.add_generated(&top, name));
+    }
+    found.gates.sort_by_key(|gate| gate.kind);
+    Ok(found)
+}
+
+/// Detects the projects in a folder and up to `depth` below it. `coverage` has an entry for each stack.
+fn search(folder: &Folder, mut coverage: Vec<Coverage>, depth: usize, found: &mut Tooling) -> Result<()> {
+    for (stack, covered) in stacks().zip(&mut coverage) {
+        *covered = (stack.project.detect)(folder, *covered, found)?;
+    }
+    // A project deep inside one that has tests of its own is likely to be a plug-in or a binding.
+    let is_workspace = listed(|stack| stack.project.workspace_files).any(|name| folder.has(name));
+    let depth = if found.has_test_gate_in(folder) && !is_workspace { depth.min(1) } else { depth };
+    for name in folder.folders().filter(|_| depth > 0) {
+        let is_skipped = name.starts_with('.')
+            || NOT_PROJECTS.has(name)
+            || is_listed(name, |stack| stack.project.skipped_folders);
+        if !is_skipped {
+            search(&folder.child(name)?, coverage.clone(), depth - 1, found)?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether a change to this file calls for set-up to run again.
+pub fn is_manifest(path: impl AsRef<[u8]>) -> bool {
+    let path = String::from_utf8_lossy(path.as_ref());
+    stacks().any(|stack| stack.project.manifests.has(file_name(&path)) || (stack.project.is_manifest)(&path))
+}
+
+/// Whether a cache is where set-up installs dependencies.
+pub fn holds_packages(cache: &str) -> bool {
+    is_listed(file_name(cache), |stack| stack.project.package_folders)
+}
+
+/// Whether an untracked folder, given with its final `/`, must not be kept for another commit.
+pub fn goes_stale(path: &str) -> bool {
+    let folder = path.strip_suffix('/').unwrap_or_default();
+    listed(|stack| stack.project.stale_folders).any(|name| folder.ends_with(name))
+}
+
+/// Where set-up installs programs, relative to a project's folder.
+pub fn bin_folders() -> impl Iterator<Item = &'static str> {
+    listed(|stack| stack.project.bin_folders)
+}
+
+/// The variables that would lead a gate to the user's checkout, or to another worktree's build.
+pub fn uninherited_variables() -> impl Iterator<Item = &'static str> {
+    listed(|stack| stack.project.uninherited_variables)
+}
+
+/// The variables that name the folder of an environment which the user has activated.
+pub fn activation_variables() -> impl Iterator<Item = &'static str> {
+    listed(|stack| stack.project.activation_variables)
+}
