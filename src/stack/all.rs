@@ -26,3 +26,38 @@ pub fn listed(list: fn(&Stack) -> Words) -> impl Iterator<Item = &'static str> {
 pub fn is_listed(word: &str, list: fn(&Stack) -> Words) -> bool {
     stacks().any(|stack| list(stack).has(word))
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::{listed, stacks};
+
+    #[test]
+    fn an_extension_belongs_to_one_stack() {
+        let mut seen = HashSet::new();
+        let repeated: Vec<_> =
+            listed(|stack| stack.source.extensions).filter(|it| !seen.insert(*it)).collect();
+        assert_eq!(repeated, [""; 0]);
+    }
+
+    /// A query with a mistake in it would only leave the repository map without symbols.
+    #[test]
+    fn every_grammars_queries_compile() {
+        for grammar in stacks().flat_map(|stack| stack.source.grammars) {
+            assert!(grammar.tags().is_some(), "{:?}", grammar.extensions);
+        }
+    }
+
+    #[test]
+    fn a_stack_that_reads_tests_has_a_grammar_for_each_of_its_extensions() {
+        for source in stacks().map(|stack| &stack.source).filter(|source| source.language.is_some()) {
+            for extension in source.extensions.iter() {
+                assert!(
+                    source.grammars.iter().any(|grammar| grammar.extensions.has(extension)),
+                    "{extension}"
+                );
+            }
+        }
+    }
+}

@@ -20,14 +20,11 @@ use crate::{
     hash::Oid,
     process::{Cancel, Patience, Scope},
     sandbox::{self, Backend, Policy},
+    stack::{activation_variables, bin_folders, uninherited_variables},
 };
 
 /// Each slot may listen on this many ports, from `RALPH_PORT` up.
 const PORTS_A_SLOT: usize = 100;
-
-/// These would lead a gate to the user's checkout, or to another worktree's build.
-const INHERITED: [&str; 5] =
-    ["VIRTUAL_ENV", "PYTHONPATH", "UV_PROJECT_ENVIRONMENT", "CARGO_TARGET_DIR", "NODE_PATH"];
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -108,7 +105,7 @@ impl WorkspaceRoot {
             ("RALPH_PORT", port.to_string().into()),
             ("RALPH_PORT_LAST", (port + PORTS_A_SLOT - 1).to_string().into()),
         ];
-        let removed = INHERITED.into_iter().map(|name| (name.into(), None));
+        let removed = uninherited_variables().map(|name| (name.into(), None));
         Ok(Scope {
             dir: top.into(),
             env: removed.chain(own.map(|(name, value)| (name.into(), Some(value)))).collect(),
@@ -137,12 +134,13 @@ impl WorkspaceRoot {
         dirs.dedup();
         // Relative entries follow each gate into its own directory.
         let tops = [PathBuf::new()].into_iter().chain(dirs.into_iter().map(|dir| top.join(dir)));
-        let own = tops.flat_map(|dir| [dir.join(".venv/bin"), dir.join("node_modules/.bin")]);
+        let own = tops.flat_map(|dir| bin_folders().map(move |bin| dir.join(bin)));
 
-        let virtualenv = env::var_os("VIRTUAL_ENV").filter(|_| !stack.setup.is_empty()).map(PathBuf::from);
+        let activated = activation_variables().filter(|_| !stack.setup.is_empty()).filter_map(env::var_os);
+        let activated: Vec<_> = activated.map(PathBuf::from).collect();
         let home = env::home_dir().unwrap_or_default();
         let foreign: Vec<_> =
-            self.checkouts.iter().filter(|top| !home.starts_with(top)).chain(&virtualenv).collect();
+            self.checkouts.iter().filter(|top| !home.starts_with(top)).chain(&activated).collect();
         let inherited = env::var_os("PATH").unwrap_or_default();
         let inherited =
             env::split_paths(&inherited).filter(|dir| !foreign.iter().any(|top| dir.starts_with(top)));

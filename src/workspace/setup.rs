@@ -14,6 +14,7 @@ use crate::{
     files::remove_all,
     hash::Oid,
     process::{Cancelled, Cmd, Ended, Flow, Limits, supervise},
+    stack::goes_stale,
 };
 
 const FILE: &str = "setup.json";
@@ -89,8 +90,7 @@ impl Workspace {
             return Ok(Err(failed));
         }
         let mut made = self.worktree.untracked()?;
-        // Python would take stale bytecode for a source of the same size and second.
-        made.retain(|path| !path.ends_with("__pycache__/"));
+        made.retain(|path| !goes_stale(path));
         let done = SetUp { steps, tree: root.repo().tree_of(commit)?, made };
         fs::write(self.side.join(FILE), serde_json::to_vec(&done)?)?;
         self.set_up = Some(done);
