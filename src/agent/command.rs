@@ -23,7 +23,7 @@ use crate::{
     config::{COMMAND_AGENT, Settings},
     error::Problem,
     gate::Access,
-    process::{Cmd, Ended, Flow, Scope, Stream, supervise},
+    process::{Cmd, Ended, Flow, Scope, Stopwatch, Stream, supervise},
     store::record::Usage,
 };
 
@@ -152,15 +152,16 @@ fn watch(
     on_line: &mut dyn FnMut(Stream, &str) -> Flow,
 ) -> Result<Ended> {
     let scope = &Scope { cancel: request.scope.cancel.child(), ..request.scope.clone() };
-    let is_old = |path: &Path| {
-        let changed = path.metadata().and_then(|about| about.modified());
-        changed.is_ok_and(|changed| changed.elapsed().is_ok_and(|age| age > LINGERING))
-    };
+    let modified = || [&file.0, request.transcript].map(|path: &Path| path.metadata().ok()?.modified().ok());
     let ended = thread::scope(|threads| {
         let (_running, over) = mpsc::channel::<()>();
         threads.spawn(move || {
+            let (mut seen, mut unchanged) = (modified(), Stopwatch::start());
             while over.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
-                if is_old(&file.0) && is_old(request.transcript) && matches!(file.read(), Ok(Some(_))) {
+                let now = modified();
+                if now != seen {
+                    (seen, unchanged) = (now, Stopwatch::start());
+                } else if unchanged.elapsed() > LINGERING && matches!(file.read(), Ok(Some(_))) {
                     scope.cancel.cancel();
                 }
             }

@@ -18,7 +18,7 @@ use crate::{
     error::{Exit, Problem},
     graph::FeatureName,
     store::View,
-    ui::{Ui, Verbosity},
+    ui::{Ui, Verbosity, process_log},
 };
 
 /// Hand a backlog to a coding agent, and come back to a branch on which every commit is proven
@@ -97,6 +97,7 @@ pub fn main() -> ExitCode {
         _ => Verbosity::Normal,
     };
     let ui = Ui { json: cli.json, verbosity };
+    let _shown = process_log::show(ui);
     cli.command.run(&ui).unwrap_or_else(|error| failed(&ui, &error)).code().into()
 }
 

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Repo, Shadow, Worktree};
+use super::{PrivateGitDir, Repo, Worktree};
 use crate::{
     error::Problem,
     files::remove_all,
@@ -72,13 +72,13 @@ impl Worktree {
         &self,
         message: &str,
         scope: &Scope,
-        shadow: Option<&Shadow>,
+        git_dir: Option<&PrivateGitDir>,
         limits: Limits,
         log: &Path,
     ) -> Result<Committed> {
         self.require_hooks()?;
         // Git writes this file only once the pre-commit hook has passed.
-        let drafted = shadow.map_or(self.admin.clone(), Shadow::admin).join("COMMIT_EDITMSG");
+        let drafted = git_dir.map_or(self.admin.clone(), PrivateGitDir::admin).join("COMMIT_EDITMSG");
         remove_all(&drafted)?;
         match supervise(&self.commit_command(message), scope, limits, log, &mut |_, _| Flow::Continue)? {
             Ended::Exited(0) => {}
@@ -86,8 +86,8 @@ impl Worktree {
             Ended::Exited(1) | Ended::TimedOut if !drafted.exists() => return Ok(Committed::ChangeRejected),
             _ => return Ok(Committed::Refused),
         }
-        let Some(shadow) = shadow else { return Ok(Committed::As(self.head()?)) };
-        shadow.keep_objects()?;
+        let Some(git_dir) = git_dir else { return Ok(Committed::As(self.head()?)) };
+        git_dir.keep_objects()?;
         let mut head = None;
         let ask = Cmd::new("git").args(["rev-parse", "HEAD"]);
         let ended = supervise(&ask, scope, limits, &log.with_extension("head"), &mut |stream, line| {

@@ -108,7 +108,7 @@ impl Repo {
     fn commit_through_git(&self, commit: Cmd, message: &[u8]) -> Result<Oid> {
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, message)?;
-        let made = commit.arg("-F").arg(file.path()).output_within(&self.signing_patience())?;
+        let made = commit.arg("-F").arg(file.path()).output_within(&self.signing_timeout())?;
         let made = made.context("the commit was not signed in time; the key may be locked")?;
         ensure!(made.succeeded(), "git refused the commit: {}", made.stderr);
         made.text().parse()

@@ -1,9 +1,6 @@
 //! Reading and moving refs, in either of git's ref formats.
 
-use std::{
-    fs, thread,
-    time::{Duration, Instant},
-};
+use std::{fs, thread, time::Duration};
 
 use anyhow::{Context, Result, bail};
 
@@ -11,7 +8,7 @@ use super::{
     Repo,
     loose::{ABANDONED_AFTER, REFLOG_MESSAGE, is_absent, is_ours, lock_of, outwait},
 };
-use crate::{error::Problem, hash::Oid};
+use crate::{error::Problem, hash::Oid, process::Stopwatch};
 
 impl Repo {
     /// What a full ref name points to.
@@ -75,7 +72,7 @@ impl Repo {
         let patience = ["reftable.lockTimeout=10000", "core.packedRefsTimeout=10000"];
         let config = patience.into_iter().chain(["core.fsync=reference"]).flat_map(|setting| ["-c", setting]);
         let update = self.git(config).args(["update-ref", "-m", REFLOG_MESSAGE, name, &hex(new), &hex(old)]);
-        let began = Instant::now();
+        let began = Stopwatch::start();
         loop {
             let output = update.output()?;
             if output.succeeded() || self.read_ref(name)? != old {

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     error::Problem,
     hash::{Digest, Oid},
-    process::{Cancel, Cmd, Patience},
+    process::{Cancel, Cmd, Timeout},
 };
 
 /// Enough for the trees and records that one attempt reads over and over.
@@ -36,7 +36,7 @@ struct Shared {
     checkout: Option<PathBuf>,
     reftable: bool,
     committer: OnceLock<Committer>,
-    signing: OnceLock<Patience>,
+    signing: OnceLock<Timeout>,
 }
 
 impl Repo {
@@ -112,12 +112,12 @@ impl Repo {
     }
 
     /// From here on nobody may be there to unlock a key, so a signature is not waited for without end.
-    pub fn limit_signing(&self, patience: Patience) {
-        self.0.signing.get_or_init(|| patience);
+    pub fn limit_signing(&self, timeout: Timeout) {
+        self.0.signing.get_or_init(|| timeout);
     }
 
-    pub(super) fn signing_patience(&self) -> Patience {
-        self.0.signing.get().cloned().unwrap_or(Patience { limit: Duration::MAX, hurry: Cancel::default() })
+    pub(super) fn signing_timeout(&self) -> Timeout {
+        self.0.signing.get().cloned().unwrap_or(Timeout { limit: Duration::MAX, cancel: Cancel::default() })
     }
 
     /// Where this clone's worktrees, live output and caches are. It may not exist yet.

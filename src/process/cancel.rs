@@ -13,10 +13,10 @@ use std::{
 use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::Cmd;
+use super::command::Cmd;
 
 /// How soon anything that waits notices that it was cancelled.
-pub(super) const REACTION: Duration = Duration::from_millis(20);
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 const LIVE: usize = 0;
 const ASKED: usize = usize::MAX;
@@ -67,7 +67,7 @@ impl Cancel {
         let started = Instant::now();
         while !self.is_cancelled() {
             match duration.checked_sub(started.elapsed()) {
-                Some(left) => thread::sleep(left.min(REACTION)),
+                Some(left) => thread::sleep(left.min(POLL_INTERVAL)),
                 None => return true,
             }
         }

@@ -12,6 +12,8 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
+use super::spawn::Spawned;
+
 /// What `git rev-parse --local-env-vars` lists, less the two that carry `git -c`. A hook inherits
 /// these, and a child that kept them would work on the hook's repository and index.
 const REPOSITORY_VARIABLES: [&str; 13] = [
@@ -126,15 +128,13 @@ impl Cmd {
     /// Run it and collect its output, however it ends.
     pub fn output(&self) -> Result<Output> {
         let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let mut command = self.command();
-        let child = command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let mut child = child.with_context(|| self.cannot_start())?;
+        let mut spawned = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
         let output = std::thread::scope(|scope| {
-            if let (Some(mut pipe), Some(input)) = (child.stdin.take(), &self.input) {
+            if let (Some(mut pipe), Some(input)) = (spawned.child.stdin.take(), &self.input) {
                 // A child that stops reading says why in its exit code.
                 scope.spawn(move || pipe.write_all(input));
             }
-            child.wait_with_output()
+            spawned.wait_with_output()
         })?;
         Ok(output.into())
     }
@@ -150,8 +150,12 @@ impl Cmd {
 
     /// Run it on the user's own terminal, as for an editor. Returns whether it succeeded.
     pub fn interact(&self) -> Result<bool> {
-        let status = self.command().status();
-        Ok(status.with_context(|| self.cannot_start())?.success())
+        Ok(self.spawn(Stdio::inherit(), Stdio::inherit(), Stdio::inherit())?.wait()?.success())
+    }
+
+    pub(super) fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Spawned> {
+        Spawned::start(self.command().stdin(stdin).stdout(stdout).stderr(stderr))
+            .with_context(|| self.cannot_start())
     }
 
     pub(super) fn cannot_start(&self) -> String {

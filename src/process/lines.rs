@@ -6,11 +6,11 @@ use std::io;
 const LONGEST_LINE: usize = 2 << 20;
 
 #[derive(Default)]
-pub(super) struct Lines {
+pub(super) struct LineBuffer {
     unfinished: Vec<u8>,
 }
 
-impl Lines {
+impl LineBuffer {
     /// Pass on the lines that `bytes` completes, in blocks that end with a newline.
     pub fn push(&mut self, bytes: &[u8], mut emit: impl FnMut(&[u8]) -> io::Result<()>) -> io::Result<()> {
         let (Some(first), Some(last)) = (memchr::memchr(b'\n', bytes), memchr::memrchr(b'\n', bytes)) else {

@@ -18,14 +18,14 @@ const TAIL: u64 = 2 << 20;
 /// Slack beyond the head and tail, so that moving the tail costs a fraction of writing.
 const LIMIT: u64 = 8 << 20;
 
-pub struct Log {
+pub struct BoundedLog {
     file: File,
     length: u64,
     /// The bytes that the file stands for, its dropped middle included.
     written: u64,
 }
 
-impl Log {
+impl BoundedLog {
     pub fn create(path: &Path) -> Result<Self> {
         let create = || {
             fs::create_dir_all(path.parent().unwrap_or(path))?;

@@ -4,7 +4,7 @@ use std::{
     env,
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, Write},
-    process::{Child, ChildStdout, Stdio},
+    process::{ChildStdout, Stdio},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -15,12 +15,12 @@ use std::{
 use anyhow::{Context, Result, bail};
 use signal_hook::consts::SIGINT;
 
-use super::Cmd;
+use super::{command::Cmd, spawn::Spawned};
 
 /// The stdout of a running command, which is killed if this is dropped before its end.
 pub struct Streamed {
     line: String,
-    child: Child,
+    spawned: Spawned,
     stdout: BufReader<ChildStdout>,
     stderr: File,
 }
@@ -29,14 +29,13 @@ impl Cmd {
     /// Start it, to read what it prints as it comes.
     pub fn stream(&self) -> Result<Streamed> {
         let stderr = tempfile::tempfile()?;
-        let mut command = self.command();
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr.try_clone()?).spawn();
-        let mut child = child.with_context(|| self.cannot_start())?;
-        if let (Some(mut pipe), Some(input)) = (child.stdin.take(), self.input.clone()) {
+        let mut spawned = self.spawn(Stdio::piped(), Stdio::piped(), stderr.try_clone()?.into())?;
+        if let (Some(mut pipe), Some(input)) = (spawned.child.stdin.take(), self.input.clone()) {
             thread::spawn(move || pipe.write_all(&input));
         }
-        let stdout = BufReader::with_capacity(1 << 16, child.stdout.take().context("no pipe to read")?);
-        Ok(Streamed { line: self.to_string(), child, stdout, stderr })
+        let stdout =
+            BufReader::with_capacity(1 << 16, spawned.child.stdout.take().context("no pipe to read")?);
+        Ok(Streamed { line: self.to_string(), spawned, stdout, stderr })
     }
 }
 
@@ -44,7 +43,7 @@ impl Streamed {
     /// Wait for its end, and fail with what it said unless it exits 0.
     pub fn finish(mut self) -> Result<()> {
         io::copy(&mut self.stdout, &mut io::sink())?;
-        if !self.child.wait()?.success() {
+        if !self.spawned.wait()?.success() {
             let mut said = Vec::new();
             self.stderr.rewind()?;
             self.stderr.read_to_end(&mut said)?;
@@ -72,13 +71,13 @@ impl BufRead for Streamed {
 
 impl Drop for Streamed {
     fn drop(&mut self) {
-        let _ = self.child.kill().and_then(|()| self.child.wait());
+        let _ = self.spawned.child.kill().and_then(|()| self.spawned.wait());
     }
 }
 
 /// The stdin of a pager. Dropping it waits until the person has quit.
 pub struct Pager {
-    child: Child,
+    spawned: Spawned,
     interrupted: Arc<AtomicBool>,
 }
 
@@ -86,16 +85,16 @@ pub struct Pager {
 pub fn pager(line: &str) -> Result<Pager> {
     let unset = [("LESS", "FRX"), ("LV", "-c")].into_iter().filter(|(name, _)| env::var_os(name).is_none());
     let cmd = unset.fold(Cmd::shell(line), |cmd, (name, value)| cmd.env(name, value));
-    let child = cmd.command().stdin(Stdio::piped()).spawn().with_context(|| cmd.cannot_start())?;
+    let spawned = cmd.spawn(Stdio::piped(), Stdio::inherit(), Stdio::inherit())?;
     // A pager outlives Ctrl-C, and would be left fighting the shell for the terminal if we did not.
     let interrupted = Arc::default();
     signal_hook::flag::register(SIGINT, Arc::clone(&interrupted))?;
-    Ok(Pager { child, interrupted })
+    Ok(Pager { spawned, interrupted })
 }
 
 impl Write for Pager {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(bytes)
+        self.spawned.child.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -105,7 +104,7 @@ impl Write for Pager {
 
 impl Drop for Pager {
     fn drop(&mut self) {
-        let _ = self.child.wait();
+        let _ = self.spawned.wait();
         if self.interrupted.load(Ordering::Relaxed) {
             let _ = signal_hook::low_level::emulate_default_handler(SIGINT);
         }

@@ -1,52 +1,36 @@
 //! Running a job that may hang, flood or leave processes behind.
 
 use std::{
-    ffi::OsString,
+    fmt,
     fs::File,
     io::{self, PipeReader, Read, Write},
     os::fd::{AsFd, OwnedFd},
-    path::{self, Path, PathBuf},
-    sync::Arc,
+    path::{self, Path},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::{Cancel, Cmd, Kennel, Launcher, Log, cancel::REACTION, job::Job, leash::Leash, lines::Lines};
+use super::{
+    cancel::POLL_INTERVAL,
+    command::Cmd,
+    launcher::Launcher,
+    lines::LineBuffer,
+    log::BoundedLog,
+    scope::Scope,
+    stopwatch::Stopwatch,
+    trace::Trace,
+    watchdog::{JobSpec, WatchdogClient},
+};
 
 /// How long a job may take to exit after its result.
 const WIND_DOWN: Duration = Duration::from_secs(5);
 /// How long a job may take to exit after an interrupt.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Where, and under what, a supervised process runs.
-#[derive(Clone, Debug, Default)]
-pub struct Scope {
-    pub dir: PathBuf,
-    /// Applied in order; `None` removes the variable.
-    pub env: Vec<(OsString, Option<OsString>)>,
-    pub launcher: Launcher,
-    /// Held until every descendant is dead, even if this process dies first.
-    pub locks: Vec<Arc<File>>,
-    pub cancel: Cancel,
-    /// The repository's common directory.
-    pub owner: PathBuf,
-    /// A writable directory outside the tree.
-    pub scratch: PathBuf,
-    /// Scopes that share one share a watchdog and its sandbox, one job after another.
-    pub kennel: Kennel,
-}
-
-impl Scope {
-    /// A variable as a process in this scope sees it.
-    pub fn variable(&self, name: &str) -> Option<OsString> {
-        let set = self.env.iter().rev().find(|(set, _)| set == name);
-        set.map_or_else(|| std::env::var_os(name), |(_, value)| value.clone())
-    }
-}
-
+/// Time during which this process was suspended counts towards neither limit.
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     pub wall: Duration,
@@ -82,6 +66,19 @@ pub enum Ended {
     Stopped,
 }
 
+impl fmt::Display for Ended {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Exited(code) => return write!(f, "exit {code}"),
+            Self::Signalled => "killed",
+            Self::TimedOut => "timed out",
+            Self::Silent => "silent for too long",
+            Self::Cancelled => "cancelled",
+            Self::Stopped => "stopped",
+        })
+    }
+}
+
 /// Run a job to its end, after which none of its descendants is alive.
 ///
 /// Both its streams replace the contents of `log`, and go to `on_line` without their line ends.
@@ -94,13 +91,28 @@ pub fn supervise(
     log: &Path,
     on_line: &mut dyn FnMut(Stream, &str) -> Flow,
 ) -> Result<Ended> {
-    let mut sink = Sink { log: Log::create(log)?, on_line, flow: Flow::Continue, since: Instant::now() };
+    let dir = cmd.dir.as_ref().unwrap_or(&scope.dir);
+    let trace = Trace::start(&cmd.program, cmd.args.iter().map(AsRef::as_ref), Some(dir));
+    let ended = run_to_end(cmd, scope, limits, log, on_line);
+    trace.end(ended.as_ref().map_or_else(|error| format!("{error:#}"), Ended::to_string));
+    ended
+}
+
+fn run_to_end(
+    cmd: &Cmd,
+    scope: &Scope,
+    limits: Limits,
+    log: &Path,
+    on_line: &mut dyn FnMut(Stream, &str) -> Flow,
+) -> Result<Ended> {
+    let mut sink =
+        Sink { log: BoundedLog::create(log)?, on_line, flow: Flow::Continue, since: Stopwatch::start() };
     if scope.cancel.is_cancelled() {
         return Ok(Ended::Cancelled);
     }
     // We keep the writing ends too, or a job that closed its streams would wake us for ever.
     let ((stdout, stdout_end), (stderr, stderr_end)) = (io::pipe()?, io::pipe()?);
-    let mut watchdog = scope.kennel.take(scope)?;
+    let mut watchdog = scope.watchdog.take(&scope.launcher, &scope.owner)?;
     let stdin = feed(cmd.input.as_deref())?;
     let streams = [stdin.as_fd(), stdout_end.as_fd(), stderr_end.as_fd()];
     let files: Vec<_> = streams.into_iter().chain(scope.locks.iter().map(AsFd::as_fd)).collect();
@@ -109,17 +121,17 @@ pub fn supervise(
     let mut pipes = [(Stream::Stdout, stdout), (Stream::Stderr, stderr)].map(|(stream, end)| Pipe {
         stream,
         end,
-        lines: Lines::default(),
+        lines: LineBuffer::default(),
     });
     let cannot_log = || format!("cannot write the log '{}'", log.display());
 
-    let started = Instant::now();
-    let mut heard = started;
-    let mut stopping: Option<(Ended, Instant)> = None;
-    while wait_for_news(&watchdog, &pipes)? {
+    let started = Stopwatch::start();
+    let mut last_output = started;
+    let mut stopping: Option<(Ended, Stopwatch)> = None;
+    while wait_for_output(&watchdog, &pipes)? {
         for pipe in &mut pipes {
             if pipe.pump(&mut sink).with_context(cannot_log)? {
-                heard = Instant::now();
+                last_output = Stopwatch::start();
             }
         }
         if let Some((_, since)) = stopping {
@@ -133,15 +145,15 @@ pub fn supervise(
             Flow::Stop => Ended::Stopped,
             Flow::WindDown if sink.since.elapsed() > WIND_DOWN => Ended::Stopped,
             _ if started.elapsed() > limits.wall => Ended::TimedOut,
-            _ if limits.silence.is_some_and(|most| heard.elapsed() > most) => Ended::Silent,
+            _ if limits.silence.is_some_and(|most| last_output.elapsed() > most) => Ended::Silent,
             _ => continue,
         };
         watchdog.interrupt();
-        stopping = Some((reason, Instant::now()));
+        stopping = Some((reason, Stopwatch::start()));
     }
 
     let code = watchdog.wait()?;
-    scope.kennel.put_back(watchdog);
+    scope.watchdog.put_back(watchdog);
     for pipe in &mut pipes {
         pipe.pump(&mut sink).and_then(|_| pipe.finish(&mut sink)).with_context(cannot_log)?;
     }
@@ -155,7 +167,7 @@ pub fn supervise(
 }
 
 /// The command as its watchdog starts it: in the scope's directory, environment and wrapper.
-fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
+fn job(cmd: &Cmd, scope: &Scope) -> Result<JobSpec> {
     let dir = path::absolute(cmd.dir.as_ref().unwrap_or(&scope.dir))?;
     let mut outer = match &scope.launcher {
         Launcher::Direct | Launcher::AroundWatchdog { .. } => Cmd::new(&cmd.program).located(),
@@ -167,7 +179,7 @@ fn job(cmd: &Cmd, scope: &Scope) -> Result<Job> {
     outer = outer.dir(&dir);
     outer.env.extend(cmd.env.iter().cloned());
     let env = outer.environment();
-    Ok(Job { program: outer.program, args: outer.args, dir: dir.into(), env })
+    Ok(JobSpec { program: outer.program, args: outer.args, dir: dir.into(), env })
 }
 
 /// A job's stdin. A job that stops reading says why in its exit code.
@@ -181,10 +193,10 @@ fn feed(input: Option<&[u8]>) -> io::Result<OwnedFd> {
 }
 
 /// Wait a little for output, and return whether the job still runs.
-fn wait_for_news(watchdog: &Leash, pipes: &[Pipe]) -> Result<bool> {
+fn wait_for_output(watchdog: &WatchdogClient, pipes: &[Pipe]) -> Result<bool> {
     let mut fds = vec![PollFd::new(watchdog.socket(), PollFlags::IN)];
     fds.extend(pipes.iter().map(|pipe| PollFd::new(&pipe.end, PollFlags::IN)));
-    let timeout = Timespec::try_from(REACTION)?;
+    let timeout = Timespec::try_from(POLL_INTERVAL)?;
     rustix::io::retry_on_intr(|| poll(&mut fds, Some(&timeout)))?;
     Ok(fds.first().is_some_and(|socket| socket.revents().is_empty()))
 }
@@ -192,7 +204,7 @@ fn wait_for_news(watchdog: &Leash, pipes: &[Pipe]) -> Result<bool> {
 struct Pipe {
     stream: Stream,
     end: PipeReader,
-    lines: Lines,
+    lines: LineBuffer,
 }
 
 impl Pipe {
@@ -211,11 +223,11 @@ impl Pipe {
 }
 
 struct Sink<'a> {
-    log: Log,
+    log: BoundedLog,
     on_line: &'a mut dyn FnMut(Stream, &str) -> Flow,
     flow: Flow,
     /// When the flow last changed.
-    since: Instant,
+    since: Stopwatch,
 }
 
 impl Sink<'_> {
@@ -224,7 +236,7 @@ impl Sink<'_> {
         for line in String::from_utf8_lossy(block).lines() {
             let flow = (self.on_line)(stream, line);
             if flow != self.flow && self.flow != Flow::Stop {
-                (self.flow, self.since) = (flow, Instant::now());
+                (self.flow, self.since) = (flow, Stopwatch::start());
             }
         }
         Ok(())

@@ -118,7 +118,8 @@ impl Presence {
         crashed.iter().try_for_each(|run| remove_all(&run.lock(repo)))?;
         let old = event_files(repo)?.into_iter().rev().skip(KEPT_RUNS);
         old.filter(|file| alive.iter().all(|run| run.events != *file))
-            .try_for_each(|file| remove_all(&recap_of(&file)).and(remove_all(&file)))?;
+            .flat_map(|file| [recap_of(&file), file.with_extension("log"), file])
+            .try_for_each(|file| remove_all(&file))?;
 
         fs::create_dir_all(events_dir(repo)?)?;
         let events = Mutex::new((File::create(&info.events)?, Recap::default()));

@@ -15,7 +15,7 @@ use crate::{
     config::Settings,
     error::Problem,
     hash::Oid,
-    process::{Cancel, Cancelled, Patience},
+    process::{Cancel, Cancelled, Stopwatch, Timeout},
     store::{self, Unanswered},
 };
 
@@ -57,7 +57,7 @@ impl Remote {
                 .into());
         }
         let mut line = store::Remote::choose(&runner.repo, Some(name), settings)?;
-        (line.patience.hurry, line.is_attended) = (hurry, false);
+        (line.timeout.cancel, line.is_attended) = (hurry, false);
         let (term, hook_timeout) = (settings.lease, settings.gate_timeout);
         Ok(Arc::new(Self { runner: runner.clone(), line, term, hook_timeout, fetched: Mutex::default() }))
     }
@@ -127,9 +127,9 @@ impl Remote {
     /// Put code before the pre-push hook. That is a dry run of its own, so that leases can be renewed
     /// for as long as the hook takes. Returns false if the branch was not as expected.
     pub fn run_hook(&self, branch: &Swap) -> Result<bool> {
-        let limit = self.line.patience.limit + self.hook_timeout;
-        let patience = Patience { limit, hurry: self.runner.cancel.clone() };
-        let line = store::Remote { patience, ..self.line.clone() };
+        let limit = self.line.timeout.limit + self.hook_timeout;
+        let timeout = Timeout { limit, cancel: self.runner.cancel.clone() };
+        let line = store::Remote { timeout, ..self.line.clone() };
         self.push(&line, "--dry-run", slice::from_ref(branch))
     }
 
@@ -139,7 +139,7 @@ impl Remote {
         let mut line = self.line.clone();
         if !has_code {
             // A renewal that hangs must be tried again while the lease lasts.
-            line.patience.limit = line.patience.limit.min((self.term / 4).max(Duration::from_secs(30)));
+            line.timeout.limit = line.timeout.limit.min((self.term / 4).max(Duration::from_secs(30)));
         }
         let is_swapped = self.push(&line, "--no-verify", swaps)?;
         if is_swapped && has_code {
@@ -182,7 +182,7 @@ impl Remote {
 
     /// Try until it works, for as long as the remote seems only to be away.
     fn persist<T>(&self, line: &store::Remote, action: impl Fn(&store::Remote) -> Result<T>) -> Result<T> {
-        let (mut line, began) = (line.clone(), Instant::now());
+        let (mut line, began) = (line.clone(), Stopwatch::start());
         let (mut wait, mut refusals) = (Duration::from_millis(100), 0);
         loop {
             let error = match action(&line) {
@@ -191,7 +191,7 @@ impl Remote {
             };
             let absence = if error.is::<Unanswered>() {
                 // The line may be slow rather than dead.
-                line.patience.limit = line.patience.limit.saturating_mul(2);
+                line.timeout.limit = line.timeout.limit.saturating_mul(2);
                 Some(format!("{error:#}"))
             } else {
                 self.line.list(&["HEAD".into()]).err().map(|error| format!("{error:#}"))
@@ -200,7 +200,7 @@ impl Remote {
             if refusals >= REFUSALS || began.elapsed() > LONGEST_OUTAGE {
                 return Err(error);
             }
-            let cancel = if absence.is_some() { &self.line.patience.hurry } else { &self.runner.cancel };
+            let cancel = if absence.is_some() { &self.line.timeout.cancel } else { &self.runner.cancel };
             if let Some(reason) = absence.as_deref().and_then(|said| said.lines().next()) {
                 self.runner.events.emit(Event::Wait { reason: reason.into(), until: Time::now() + wait });
             }

@@ -11,7 +11,7 @@ use crate::{
     git::Repo,
     graph::FeatureName,
     hash::{Digest, Oid},
-    process::{Cancel, Cmd, Output, Patience},
+    process::{Cancel, Cmd, Output, Timeout},
 };
 
 #[derive(Clone)]
@@ -22,7 +22,7 @@ pub struct Remote {
     /// What stands for `refs/ralph` there.
     pub prefix: String,
     /// For each call.
-    pub patience: Patience,
+    pub timeout: Timeout,
     /// Whether somebody is there to type a password.
     pub is_attended: bool,
 }
@@ -58,12 +58,12 @@ impl Remote {
                     .hint("name one, or add one with `git remote add origin URL`")
             })?,
         };
-        let patience = Patience { limit: settings.remote_timeout, hurry: Cancel::default() };
+        let timeout = Timeout { limit: settings.remote_timeout, cancel: Cancel::default() };
         Ok(Self {
             repo: repo.clone(),
             name,
             prefix: settings.remote_prefix.clone(),
-            patience,
+            timeout,
             is_attended: true,
         })
     }
@@ -98,7 +98,7 @@ impl Remote {
     fn call(&self, what: &str, git: Cmd, refspecs: &[String]) -> Result<Output> {
         let git = if self.is_attended { git } else { git.env("GIT_TERMINAL_PROMPT", "0") };
         let git = git.args(["--end-of-options", &self.name]).args(refspecs);
-        let Some(output) = git.output_within(&self.patience)? else {
+        let Some(output) = git.output_within(&self.timeout)? else {
             let late = Problem::new("git did not finish in time")
                 .hint("nothing is lost; on a slow line, allow longer: git config ralph.remoteTimeout 30m");
             return Err(anyhow::Error::new(late).context(Unanswered(format!("cannot {what} '{self}'"))));

@@ -9,7 +9,7 @@ use std::{
 use anyhow::Result;
 
 use super::{root::WorkspaceRoot, setup::SetupFailed, worktree::Workspace};
-use crate::{hash::Oid, process::Kennel, threads::Locked};
+use crate::{hash::Oid, process::WatchdogCache, threads::Locked};
 
 /// Numbered permits that all of a run's features share. The lowest free one goes first, so that as
 /// few worktrees as possible are made.
@@ -17,31 +17,31 @@ pub struct Slots {
     /// What `RALPH_SLOT` is for the first.
     first: usize,
     /// A watchdog goes with its slot. One for each worktree would run out of open files over many features.
-    free: Mutex<BTreeMap<usize, Kennel>>,
+    free: Mutex<BTreeMap<usize, WatchdogCache>>,
     freed: Condvar,
 }
 
 pub struct Slot {
     slots: Arc<Slots>,
     index: usize,
-    kennel: Kennel,
+    watchdog: WatchdogCache,
 }
 
 impl Slots {
     pub fn new(first: usize, count: usize) -> Arc<Self> {
-        let free = (0..count).map(|index| (index, Kennel::default())).collect();
+        let free = (0..count).map(|index| (index, WatchdogCache::default())).collect();
         Arc::new(Self { first, free: Mutex::new(free), freed: Condvar::new() })
     }
 
     pub fn try_take(self: &Arc<Self>) -> Option<Slot> {
-        self.free.locked().pop_first().map(|(index, kennel)| Slot { slots: self.clone(), index, kennel })
+        self.free.locked().pop_first().map(|(index, watchdog)| Slot { slots: self.clone(), index, watchdog })
     }
 
     pub fn take(self: &Arc<Self>) -> Slot {
         let mut free = self.free.locked();
         loop {
             match free.pop_first() {
-                Some((index, kennel)) => return Slot { slots: self.clone(), index, kennel },
+                Some((index, watchdog)) => return Slot { slots: self.clone(), index, watchdog },
                 None => free = self.freed.wait(free).unwrap_or_else(|poisoned| poisoned.into_inner()),
             }
         }
@@ -56,7 +56,7 @@ impl Slot {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.slots.free.locked().insert(self.index, self.kennel.clone());
+        self.slots.free.locked().insert(self.index, self.watchdog.clone());
         self.slots.freed.notify_one();
     }
 }
@@ -90,7 +90,7 @@ impl Pool {
         let idle = idle.and_then(|cleaning| cleaning.join().ok());
         let open = || Workspace::open(&self.root, &self.name(slot), slot.number(), commit);
         let mut workspace = idle.map_or_else(open, Ok)?;
-        workspace.kennel = slot.kennel.clone();
+        workspace.watchdog = slot.watchdog.clone();
         let result = job(&mut workspace);
         let clean = move || {
             // If this fails it is done again, and reported, before the next use.

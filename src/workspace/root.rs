@@ -18,7 +18,7 @@ use crate::{
     git::Repo,
     graph::FeatureName,
     hash::Oid,
-    process::{Cancel, Patience, Scope},
+    process::{Cancel, Scope, Timeout},
     sandbox::{self, Backend, Policy},
     stack::{activation_variables, bin_folders, uninherited_variables},
 };
@@ -66,7 +66,7 @@ impl WorkspaceRoot {
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
         let ours = dir.parent().unwrap_or(&dir);
-        repo.limit_signing(Patience { limit: settings.gate_timeout, hurry: cancel.clone() });
+        repo.limit_signing(Timeout { limit: settings.gate_timeout, cancel: cancel.clone() });
         let user_config = user_config(repo);
         let existing =
             user_config.iter().filter_map(|file| file.canonicalize().ok()).filter(|file| file.is_file());

@@ -16,9 +16,9 @@ use super::{
 use crate::{
     config::{self, Tooling},
     files::{empty, remove_all},
-    git::{Shadow, Worktree},
+    git::{PrivateGitDir, Worktree},
     hash::Oid,
-    process::{Kennel, Scope},
+    process::{Scope, WatchdogCache},
     sandbox::Backend,
 };
 
@@ -33,7 +33,7 @@ pub struct Workspace {
     /// The tree that the index and the files are known to hold.
     pub(super) holds: Option<Oid>,
     pub(super) condition: Condition,
-    pub kennel: Kennel,
+    pub watchdog: WatchdogCache,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -69,7 +69,7 @@ impl Workspace {
             stack: root.stack(commit)?,
             holds: None,
             condition: Condition::Used,
-            kennel: Kennel::default(),
+            watchdog: WatchdogCache::default(),
         }))
     }
 
@@ -156,11 +156,14 @@ impl Workspace {
     }
 
     /// Run something confined to this worktree. It must not be an agent, as model keys are hidden.
-    pub fn run<T>(&mut self, job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>) -> Result<T> {
+    pub fn run<T>(
+        &mut self,
+        job: impl FnOnce(&Worktree, Scope, Option<&PrivateGitDir>) -> Result<T>,
+    ) -> Result<T> {
         let root = self.root.clone();
-        let result = self.run_agent(|worktree, mut scope, shadow| {
+        let result = self.run_agent(|worktree, mut scope, git_dir| {
             scope.env.extend_from_slice(root.env_without_agent());
-            job(worktree, scope, shadow)
+            job(worktree, scope, git_dir)
         });
         self.condition = Condition::Used;
         result
@@ -168,19 +171,19 @@ impl Workspace {
 
     pub fn run_agent<T>(
         &mut self,
-        job: impl FnOnce(&Worktree, Scope, Option<&Shadow>) -> Result<T>,
+        job: impl FnOnce(&Worktree, Scope, Option<&PrivateGitDir>) -> Result<T>,
     ) -> Result<T> {
         (self.holds, self.condition) = (None, Condition::Unsaved);
         let mut scope = self.root.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
-        scope.kennel = self.kennel.clone();
-        let shadow = match self.root.sandbox {
-            Backend::Bubblewrap => Some(Shadow::cast(&self.worktree, &self.side)?),
+        scope.watchdog = self.watchdog.clone();
+        let git_dir = match self.root.sandbox {
+            Backend::Bubblewrap => Some(PrivateGitDir::create(&self.worktree, &self.side)?),
             Backend::None | Backend::Wrapper(_) => None,
         };
         let mut policy = self.root.policy()?.with_worktree(self.worktree.path(), &self.scratch());
-        policy.mounts.extend(shadow.iter().flat_map(Shadow::mounts));
+        policy.mounts.extend(git_dir.iter().flat_map(PrivateGitDir::mounts));
         scope.launcher = self.root.sandbox.launcher(&policy)?;
-        job(&self.worktree, scope, shadow.as_ref())
+        job(&self.worktree, scope, git_dir.as_ref())
     }
 
     /// Patterns for the untracked paths that survive cleaning.

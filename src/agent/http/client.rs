@@ -4,7 +4,7 @@ use std::{
     env, fmt, fs,
     sync::{Arc, mpsc},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::{Context, Result};
@@ -24,7 +24,7 @@ use crate::{
     clock::Time,
     config::Api,
     error::{Hint, Problem},
-    process::Ended,
+    process::{Ended, Stopwatch},
 };
 
 const RETRIES: u32 = 5;
@@ -97,7 +97,7 @@ impl Client {
         &self,
         chat: &Chat,
         request: &Request,
-        started: Instant,
+        started: Stopwatch,
         on_retry: &mut dyn FnMut(&Fault) -> Result<()>,
     ) -> Result<Result<Completion, Halt>> {
         let body: Arc<[u8]> = serde_json::to_vec(chat)?.into();
@@ -129,7 +129,7 @@ impl Client {
         left: Duration,
     ) -> Result<Result<Completion, Failure>, Halt> {
         let silence = request.limits.silence.filter(|&silence| silence < left);
-        let (patience, asked) = (silence.unwrap_or(left), Instant::now());
+        let (patience, asked) = (silence.unwrap_or(left), Stopwatch::start());
         let (sender, answer) = mpsc::channel();
         let mut unsent = Some((self.clone(), sender));
         while !request.scope.cancel.is_cancelled() {

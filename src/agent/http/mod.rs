@@ -7,8 +7,6 @@ mod tools;
 mod wire;
 mod workspace;
 
-use std::time::Instant;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -23,7 +21,13 @@ use super::{
     meter::{self, Prices},
     step::{Step, headline},
 };
-use crate::{config::Settings, error::Problem, gate::Access, process::Log, store::record::Usage};
+use crate::{
+    config::Settings,
+    error::Problem,
+    gate::Access,
+    process::{BoundedLog, Stopwatch},
+    store::record::Usage,
+};
 
 pub(super) const NAME: &str = "api";
 
@@ -73,7 +77,7 @@ impl Agent for Http {
     }
 
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
-        let log = Log::create(request.transcript)?;
+        let log = BoundedLog::create(request.transcript)?;
         let mut talk = Talk { agent: self, request, progress, log, served: None, usage: Usage::UNKNOWN };
         let (end, report) = match talk.until_submitted()? {
             Ok(report) => (End::Finished, report),
@@ -92,7 +96,7 @@ struct Talk<'a> {
     agent: &'a Http,
     request: &'a Request<'a>,
     progress: &'a mut dyn FnMut(Progress),
-    log: Log,
+    log: BoundedLog,
     served: Option<String>,
     usage: Usage,
 }
@@ -108,7 +112,7 @@ impl Talk<'_> {
             messages: vec![Message::system(INSTRUCTIONS), Message::user(request.prompt)],
         };
         let workspace = Workspace { top: &request.scope.dir, access: request.access };
-        let (started, mut bad_replies) = (Instant::now(), 0);
+        let (started, mut bad_replies) = (Stopwatch::start(), 0);
 
         for turn in 0..MOST_TURNS {
             let choice = match self.ask(&chat, started, turn == 0)? {
@@ -148,7 +152,7 @@ impl Talk<'_> {
         Ok(Err(End::Failed(format!("the model had not finished after {MOST_TURNS} replies"))))
     }
 
-    fn ask(&mut self, chat: &Chat, started: Instant, is_first: bool) -> Result<Result<Choice, End>> {
+    fn ask(&mut self, chat: &Chat, started: Stopwatch, is_first: bool) -> Result<Result<Choice, End>> {
         let (client, request) = (&self.agent.client, self.request);
         let mut on_retry = |fault: &fault::Fault| self.note(&Step::Notice(fault.message.clone()));
         let completion = client.complete(chat, request, started, &mut on_retry)?;

@@ -15,7 +15,7 @@ use crate::{
     process::Cancel,
     run::{self, Event, Events, Notifier, Options, Presence, Runner},
     store::Store,
-    ui::{Ui, run::Display},
+    ui::{Ui, process_log, run::Display},
 };
 
 /// Run, and run again for as long as questions are answered at the terminal.
@@ -44,6 +44,7 @@ fn run_once(
     first: Option<Event>,
 ) -> Result<Exit> {
     let presence = Arc::new(Presence::announce(repo)?);
+    let _logged = process_log::write_to(&presence.info.events.with_extension("log"))?;
     let log = run::events_dir(repo)?.join("notify.log");
     let notifier =
         settings.notify.clone().map(|command| Notifier::start(command, log.clone())).transpose()?;

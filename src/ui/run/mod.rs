@@ -10,6 +10,7 @@ use std::io::{self, IsTerminal, Write};
 
 pub use overview::overview;
 pub use rehearsal::rehearsal;
+pub use rows::above_rows;
 
 use super::{Ui, Verbosity};
 use crate::{
@@ -58,7 +59,7 @@ impl Display {
             summary::hints(&self.ui, summary);
         } else if let Some(text) = self.lines.of(&stamped.event) {
             let print = || io::stderr().write_all(format!("{text}\n").as_bytes());
-            self.rows.as_ref().map_or_else(print, |rows| rows.suspend(print))?;
+            above_rows(print)?;
         }
         Ok(())
     }

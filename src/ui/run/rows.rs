@@ -1,15 +1,21 @@
 //! The rows at the bottom of a terminal: one for each task under way.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::LazyLock, time::Duration};
 
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::lines::spent;
 use crate::{graph::TaskId, run::Event, ui::text};
 
+static ALL_ROWS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+/// Print to the terminal, from any thread, without drawing over the rows.
+pub fn above_rows<T>(print: impl FnOnce() -> T) -> T {
+    ALL_ROWS.suspend(print)
+}
+
 #[derive(Default)]
 pub(super) struct Rows {
-    all: MultiProgress,
     /// `None` is work for no task, such as set-up.
     rows: HashMap<Option<TaskId>, Row>,
 }
@@ -21,10 +27,6 @@ struct Row {
 }
 
 impl Rows {
-    pub fn suspend<T>(&self, print: impl FnOnce() -> T) -> T {
-        self.all.suspend(print)
-    }
-
     pub fn update(&mut self, event: &Event) {
         match event {
             Event::TaskStart { task, title, attempt, .. } => {
@@ -57,7 +59,7 @@ impl Rows {
         self.rows.entry(task).or_insert_with(|| {
             let style =
                 ProgressStyle::with_template("{spinner:.cyan} {elapsed:>3.dim} {prefix:.bold} {wide_msg}");
-            let bar = self.all.add(ProgressBar::new_spinner());
+            let bar = ALL_ROWS.add(ProgressBar::new_spinner());
             bar.set_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner()));
             bar.enable_steady_tick(Duration::from_millis(120));
             Row { bar, activity: String::new(), spent: None }
@@ -76,7 +78,7 @@ impl Rows {
     fn remove(&mut self, task: Option<TaskId>) {
         if let Some(row) = self.rows.remove(&task) {
             row.bar.finish_and_clear();
-            self.all.remove(&row.bar);
+            ALL_ROWS.remove(&row.bar);
         }
     }
 }

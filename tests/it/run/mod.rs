@@ -8,6 +8,7 @@ mod control;
 mod hooks;
 mod parallel;
 mod people;
+mod processes;
 mod remote;
 mod replay;
 mod resume;

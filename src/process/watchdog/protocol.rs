@@ -1,7 +1,7 @@
 //! What the runner and a watchdog say to each other, over the socket that is the watchdog's stdin.
 //!
-//! The runner sends [`Order`]s. The watchdog answers each job with one byte, its exit code, once none of
-//! the job's family is alive.
+//! The runner sends [`WatchdogRequest`]s. The watchdog answers each job with one byte, its exit code, once none of
+//! the job's processes is alive.
 
 use std::{
     ffi::OsString,
@@ -11,6 +11,7 @@ use std::{
         fd::{BorrowedFd, OwnedFd},
         unix::net::UnixStream,
     },
+    path::Path,
 };
 
 use anyhow::{Result, ensure};
@@ -23,27 +24,34 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
+pub(super) const WATCH: &str = "--watchdog-of=";
+
 const RUN: u8 = b'r';
 const INTERRUPT: u8 = b'i';
 const MOST_FILES: usize = 32;
 
+/// The argument by which a process is known as the watchdog of a repository.
+pub(super) fn owner_argument(owner: &Path) -> OsString {
+    [WATCH.as_ref(), owner.as_os_str()].into_iter().collect()
+}
+
 /// A program to start. It inherits nothing from the watchdog, which serves agents and gates alike.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Job {
+pub struct JobSpec {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub dir: OsString,
     pub env: Vec<(OsString, OsString)>,
 }
 
-pub(super) enum Order {
+pub(super) enum WatchdogRequest {
     /// The files are the job's three streams, and then the locks to hold for it.
-    Run(Job, Vec<OwnedFd>),
+    Run(JobSpec, Vec<OwnedFd>),
     Interrupt,
 }
 
-impl Job {
-    pub fn send(&self, mut socket: &UnixStream, files: &[BorrowedFd]) -> Result<()> {
+impl JobSpec {
+    pub(super) fn send(&self, mut socket: &UnixStream, files: &[BorrowedFd]) -> Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_FILES))];
         let mut rights = SendAncillaryBuffer::new(&mut space);
         ensure!(rights.push(SendAncillaryMessage::ScmRights(files)), "a watchdog cannot hold so many locks");
@@ -60,7 +68,7 @@ pub(super) fn send_interrupt(mut socket: &UnixStream) -> io::Result<()> {
     socket.write_all(&[INTERRUPT])
 }
 
-impl Order {
+impl WatchdogRequest {
     /// Wait for the next one. An error means that the runner has left.
     pub fn receive(mut socket: &UnixStream) -> io::Result<Self> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(MOST_FILES))];

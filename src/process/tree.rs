@@ -5,25 +5,25 @@
 use std::{
     collections::{HashMap, HashSet},
     env, fs,
-    process::{self, Command},
+    process::{self, Command, Stdio},
     thread,
     time::Duration,
 };
 
-use super::{Signal, signal};
+use super::{Signal, signals::signal, spawn::Spawned};
 
 /// Set to use on Linux what other systems use, so that it can be tested there.
 pub(super) const FORCE_PORTABLE: &str = "RALPH_PORTABLE_SUPERVISION";
 
-/// How long to let the killed die before looking again.
+/// How long to let killed processes exit before looking again.
 const PAUSE: Duration = Duration::from_millis(2);
 
 fn is_portable() -> bool {
     !cfg!(target_os = "linux") || env::var_os(FORCE_PORTABLE).is_some()
 }
 
-/// How the members of a job's family are known.
-pub(super) enum Family {
+/// A job and all that descends from it. The variants are the ways to tell which processes those are.
+pub(super) enum ProcessTree {
     /// The kernel makes orphans our children, so every member stays below us.
     #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux adopts orphans"))]
     Adopted,
@@ -32,17 +32,17 @@ pub(super) enum Family {
     Marked(String),
 }
 
-/// What a signal to the whole family met.
+/// How many processes a signal to the whole tree reached.
 #[derive(Default)]
-pub(super) struct Reached {
+pub(super) struct SignalCounts {
     pub living: usize,
     /// Processes that are not ours to signal, such as those started through `sudo`.
     pub refused: usize,
 }
 
-impl Family {
+impl ProcessTree {
     /// The best that this system offers. Call it before any job starts.
-    pub fn found(mark: String) -> Self {
+    pub fn best_available(mark: String) -> Self {
         // A job must not be able to read the last job's keys from us, or to forge the next one's exit code.
         #[cfg(target_os = "linux")]
         let _ = rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable);
@@ -53,17 +53,17 @@ impl Family {
         Self::Marked(mark)
     }
 
-    pub fn signal(&self, which: Signal) -> Reached {
-        let mut reached = Reached::default();
+    pub fn signal(&self, which: Signal) -> SignalCounts {
+        let mut counts = SignalCounts::default();
         for member in self.members() {
             // What looks dead is signalled too: it may be only the first thread that has ended.
             match signal(member.pid, which) {
                 _ if member.is_zombie => {}
-                true => reached.living += 1,
-                false => reached.refused += 1,
+                true => counts.living += 1,
+                false => counts.refused += 1,
             }
         }
-        reached
+        counts
     }
 
     /// Kill them all. `reap` collects our own children, and tells whether any is left.
@@ -71,7 +71,7 @@ impl Family {
         let is_adopted = matches!(self, Self::Adopted);
         // Usually no child is left, and the process table is never read.
         while reap() || !is_adopted {
-            let Reached { living, refused } = self.signal(Signal::KILL);
+            let SignalCounts { living, refused } = self.signal(Signal::KILL);
             if living == 0 && (refused > 0 || !is_adopted) {
                 return;
             }
@@ -79,7 +79,7 @@ impl Family {
         }
     }
 
-    fn members(&self) -> Vec<Process> {
+    fn members(&self) -> Vec<ProcessInfo> {
         let me = process::id();
         match self {
             Self::Adopted => below(proc_table(), |process| process.parent == me),
@@ -111,7 +111,7 @@ pub(super) fn ancestor_has(argument: &[u8]) -> bool {
     })
 }
 
-struct Process {
+struct ProcessInfo {
     pid: u32,
     parent: u32,
     is_zombie: bool,
@@ -120,7 +120,7 @@ struct Process {
 }
 
 /// The roots, and everything that descends from them.
-fn below(table: Vec<Process>, is_root: impl Fn(&Process) -> bool) -> Vec<Process> {
+fn below(table: Vec<ProcessInfo>, is_root: impl Fn(&ProcessInfo) -> bool) -> Vec<ProcessInfo> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for process in &table {
         children.entry(process.parent).or_default().push(process.pid);
@@ -134,31 +134,35 @@ fn below(table: Vec<Process>, is_root: impl Fn(&Process) -> bool) -> Vec<Process
     table.into_iter().filter(|process| found.contains(&process.pid)).collect()
 }
 
-fn proc_table() -> Vec<Process> {
+fn proc_table() -> Vec<ProcessInfo> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| proc_entry(entry.file_name().to_str()?.parse().ok()?)).collect()
 }
 
-fn proc_entry(pid: u32) -> Option<Process> {
+fn proc_entry(pid: u32) -> Option<ProcessInfo> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     // The name comes before these, in parentheses, and may itself hold anything.
     let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
     let is_zombie = fields.next()? == "Z";
-    Some(Process { pid, parent: fields.next()?.parse().ok()?, is_zombie, line: String::new() })
+    Some(ProcessInfo { pid, parent: fields.next()?.parse().ok()?, is_zombie, line: String::new() })
 }
 
-fn ps_table(with_environment: bool) -> Vec<Process> {
+fn ps_table(with_environment: bool) -> Vec<ProcessInfo> {
     let environment = if cfg!(target_os = "macos") { "-E" } else { "e" };
     let mut ps = Command::new("/bin/ps");
     ps.args(["-A", "-ww", "-o", "pid=", "-o", "ppid=", "-o", "state=", "-o", "command="]);
     // With our environment it would be taken for a member. Without a locale it escapes non-ASCII.
     ps.args(with_environment.then_some(environment)).env_clear().env("LC_ALL", "C.UTF-8");
-    let listing = ps.output().map(|output| output.stdout).unwrap_or_default();
+    ps.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let listing = Spawned::start(&mut ps)
+        .and_then(Spawned::wait_with_output)
+        .map(|output| output.stdout)
+        .unwrap_or_default();
     let parse = |line: &str| {
         let mut fields = line.split_whitespace();
         let (pid, parent) = (fields.next()?.parse().ok()?, fields.next()?.parse().ok()?);
-        Some(Process { pid, parent, is_zombie: fields.next()?.starts_with('Z'), line: line.to_owned() })
+        Some(ProcessInfo { pid, parent, is_zombie: fields.next()?.starts_with('Z'), line: line.to_owned() })
     };
     String::from_utf8_lossy(&listing).lines().filter_map(parse).collect()
 }

@@ -1,7 +1,7 @@
 //! What a confined process sees in place of the git directory.
 //!
 //! Agents commit, husky writes config and lint-staged stashes, so a git directory that refused every
-//! write would break honest work. The shadow takes those writes and is thrown away. All else in it
+//! write would break honest work. This one takes those writes and is thrown away. All else in it
 //! is a link into a read-only view of the real directory.
 
 use std::{
@@ -30,31 +30,31 @@ const PRIVATE: [&str; 7] = ["objects", "logs", "lfs", "stash", "COMMIT_EDITMSG",
 const TRIES: usize = 20;
 
 /// Sorted, so that a folder comes before what is in it.
-type Layout = BTreeMap<PathBuf, Part>;
+type Layout = BTreeMap<PathBuf, Member>;
 
-enum Part {
+enum Member {
     Folder,
     Link,
     Copy,
 }
 
-pub struct Shadow<'a> {
+pub struct PrivateGitDir<'a> {
     worktree: &'a Worktree,
     dir: PathBuf,
     /// Where the real git directory appears, inside the sandbox only.
     real: PathBuf,
 }
 
-impl<'a> Shadow<'a> {
-    /// Build a fresh shadow under `dir`.
-    pub fn cast(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
-        let shadow = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
-        let build = || despite_permissions(&shadow.dir, || shadow.build());
+impl<'a> PrivateGitDir<'a> {
+    /// Build a fresh one under `dir`.
+    pub fn create(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
+        let private = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
+        let build = || despite_permissions(&private.dir, || private.build());
         (0..TRIES)
             .find_map(|_| build().ok())
             .map_or_else(build, Ok)
             .with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
-        Ok(shadow)
+        Ok(private)
     }
 
     fn build(&self) -> Result<()> {
@@ -63,16 +63,16 @@ impl<'a> Shadow<'a> {
         self.mirror(Path::new(""), &["refs", "worktrees", "index"], &mut wanted)?;
         self.mirror(Path::new("refs"), &[], &mut wanted)?;
         self.mirror(&self.own(), &["refs"], &mut wanted)?;
-        wanted.extend(["worktrees", "objects", "objects/info"].map(|dir| (dir.into(), Part::Folder)));
+        wanted.extend(["worktrees", "objects", "objects/info"].map(|dir| (dir.into(), Member::Folder)));
 
         // Making files is most of the cost, so what is still right from the last time stays.
         self.sweep(Path::new(""), &mut wanted)?;
         for (path, part) in wanted {
             let (original, copy) = (self.worktree.repo.common_dir().join(&path), self.dir.join(&path));
             match part {
-                Part::Folder => fs::create_dir(copy)?,
-                Part::Link => symlink(self.real.join(path), copy)?,
-                Part::Copy => {
+                Member::Folder => fs::create_dir(copy)?,
+                Member::Link => symlink(self.real.join(path), copy)?,
+                Member::Copy => {
                     let modified = fs::metadata(&original)?.modified()?;
                     fs::copy(original, &copy)?;
                     // Git trusts an index entry only if its file is older than the index.
@@ -91,7 +91,7 @@ impl<'a> Shadow<'a> {
     }
 
     fn mirror(&self, folder: &Path, skip: &[&str], wanted: &mut Layout) -> Result<()> {
-        wanted.insert(folder.into(), Part::Folder);
+        wanted.insert(folder.into(), Member::Folder);
         for entry in fs::read_dir(self.worktree.repo.common_dir().join(folder))? {
             let name = entry?.file_name();
             let is_among = |names: &[&str]| names.iter().any(|known| name == *known);
@@ -101,22 +101,22 @@ impl<'a> Shadow<'a> {
             } else if name == "reftable" {
                 self.mirror(&path, &[], wanted)?;
             } else if path == self.own().join("modules") {
-                wanted.insert(path, Part::Folder);
+                wanted.insert(path, Member::Folder);
             } else if is_among(&COPIED) || folder.ends_with("reftable") {
-                wanted.insert(path, Part::Copy);
+                wanted.insert(path, Member::Copy);
             } else {
-                wanted.insert(path, Part::Link);
+                wanted.insert(path, Member::Link);
             }
         }
         Ok(())
     }
 
-    /// Delete what is not as wanted, and strike from the layout what is.
+    /// Delete what is not as wanted, and remove from the layout what is there already.
     fn sweep(&self, path: &Path, wanted: &mut Layout) -> Result<()> {
         let at: PathBuf = self.dir.join(path).components().collect();
         match wanted.get(path) {
-            Some(Part::Link) if fs::read_link(&at).is_ok_and(|target| target == self.real.join(path)) => {}
-            Some(Part::Folder) if fs::symlink_metadata(&at).is_ok_and(|found| found.is_dir()) => {
+            Some(Member::Link) if fs::read_link(&at).is_ok_and(|target| target == self.real.join(path)) => {}
+            Some(Member::Folder) if fs::symlink_metadata(&at).is_ok_and(|found| found.is_dir()) => {
                 fs::read_dir(at)?.try_for_each(|entry| self.sweep(&path.join(entry?.file_name()), wanted))?;
             }
             _ => return remove_all(&at),

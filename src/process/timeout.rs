@@ -7,41 +7,47 @@ use std::{
     process::Stdio,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use super::{Cancel, Cmd, Output, Signal, cancel::REACTION, family};
+use super::{
+    Signal,
+    cancel::{Cancel, POLL_INTERVAL},
+    command::{Cmd, Output},
+    stopwatch::Stopwatch,
+    tree,
+};
 
 /// Enough to tell a remote that we are leaving, if it answers at all.
-const IN_A_HURRY: Duration = Duration::from_secs(10);
+const AFTER_CANCEL: Duration = Duration::from_secs(10);
 
+/// How long to wait for a program.
 #[derive(Clone, Debug)]
-pub struct Patience {
+pub struct Timeout {
     pub limit: Duration,
     /// Once this is cancelled, the limit is a few seconds.
-    pub hurry: Cancel,
+    pub cancel: Cancel,
 }
 
 impl Cmd {
     /// Run it with no input, and collect its output. `None` if it had to be stopped.
-    pub fn output_within(&self, patience: &Patience) -> Result<Option<Output>> {
-        let child = self.command().stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-        let child = child.with_context(|| self.cannot_start())?;
-        let (pid, started, (sender, ended)) = (child.id(), Instant::now(), mpsc::channel());
-        thread::Builder::new().spawn(move || sender.send(child.wait_with_output()))?;
-        while started.elapsed() < patience.limit
-            && (started.elapsed() < IN_A_HURRY || !patience.hurry.is_cancelled())
+    pub fn output_within(&self, timeout: &Timeout) -> Result<Option<Output>> {
+        let spawned = self.spawn(Stdio::null(), Stdio::piped(), Stdio::piped())?;
+        let (pid, started, (sender, ended)) = (spawned.child.id(), Stopwatch::start(), mpsc::channel());
+        thread::Builder::new().spawn(move || sender.send(spawned.wait_with_output()))?;
+        while started.elapsed() < timeout.limit
+            && (started.elapsed() < AFTER_CANCEL || !timeout.cancel.is_cancelled())
         {
-            match ended.recv_timeout(REACTION) {
+            match ended.recv_timeout(POLL_INTERVAL) {
                 Err(RecvTimeoutError::Timeout) => {}
                 output => return Ok(Some(output??.into())),
             }
         }
         // Git removes its lock files if it is asked first.
         for signal in [Signal::TERM, Signal::KILL] {
-            family::signal_from(pid, signal);
+            tree::signal_from(pid, signal);
             if ended.recv_timeout(Duration::from_secs(3)).is_ok() {
                 break;
             }

@@ -1,7 +1,7 @@
-//! The process between the runner and its jobs, which outlives both to kill whatever a job started.
+//! The watchdog process itself.
 //!
 //! It runs one job at a time. When the job ends, or the runner's socket closes, on purpose or because the
-//! runner was killed, it kills the job's family. Only then does it let go of the job's locks.
+//! runner was killed, it kills the job's processes. Only then does it let go of the job's locks.
 
 use std::{
     ffi::OsString,
@@ -23,11 +23,8 @@ use rustix::{
 };
 use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
-use super::{
-    Signal,
-    family::Family,
-    job::{Job, Order},
-};
+use super::protocol::{JobSpec, WatchdogRequest};
+use crate::process::{Signal, tree::ProcessTree};
 
 /// What a shell says of a command that it cannot find.
 const CANNOT_START: u8 = 127;
@@ -36,8 +33,8 @@ const KILLED: u8 = 128 + 9;
 struct Watchdog {
     runner: UnixStream,
     /// Becomes readable when a child has ended.
-    deaths: UnixStream,
-    family: Family,
+    child_exits: UnixStream,
+    processes: ProcessTree,
 }
 
 /// Be the watchdog. The argument is the mark of its jobs.
@@ -46,16 +43,18 @@ pub(super) fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
-    let (deaths, bell) = UnixStream::pair()?;
-    signal_hook::low_level::pipe::register(SIGCHLD, bell)?;
+    let (child_exits, notifier) = UnixStream::pair()?;
+    signal_hook::low_level::pipe::register(SIGCHLD, notifier)?;
     let mut watchdog = Watchdog {
         runner: io::stdin().as_fd().try_clone_to_owned()?.into(),
-        family: Family::found(args.next().unwrap_or_default().to_string_lossy().into_owned()),
-        deaths,
+        processes: ProcessTree::best_available(
+            args.next().unwrap_or_default().to_string_lossy().into_owned(),
+        ),
+        child_exits,
     };
-    while let Ok(order) = Order::receive(&watchdog.runner) {
+    while let Ok(request) = WatchdogRequest::receive(&watchdog.runner) {
         // An interrupt can cross with the end of the job that it was meant for.
-        if let Order::Run(job, files) = order {
+        if let WatchdogRequest::Run(job, files) = request {
             let code = watchdog.run(job, &files)?;
             drop(files);
             let _ = watchdog.runner.write_all(&[code]);
@@ -65,7 +64,7 @@ pub(super) fn serve(mut args: impl Iterator<Item = OsString>) -> Result<()> {
 }
 
 impl Watchdog {
-    fn run(&mut self, job: Job, files: &[OwnedFd]) -> Result<u8> {
+    fn run(&mut self, job: JobSpec, files: &[OwnedFd]) -> Result<u8> {
         let [stdin, stdout, stderr, ..] = files else { bail!("a job came without its streams") };
         let mut command = Command::new(&job.program);
         command.args(&job.args).current_dir(&job.dir).env_clear().envs(job.env).process_group(0);
@@ -81,22 +80,23 @@ impl Watchdog {
         };
         let code = self.follow(pid);
         let _ = kill_process_group(pid, Signal::KILL);
-        self.family.kill(|| reap(pid).has_children);
+        self.processes.kill(|| reap(pid).has_children);
         code
     }
 
     /// Wait until the job ends, or the runner leaves.
     fn follow(&mut self, job: Pid) -> Result<u8> {
         loop {
-            let mut sockets = [&self.deaths, &self.runner].map(|socket| PollFd::new(socket, PollFlags::IN));
+            let mut sockets =
+                [&self.child_exits, &self.runner].map(|socket| PollFd::new(socket, PollFlags::IN));
             retry_on_intr(|| poll(&mut sockets, None))?;
-            if sockets.first().is_some_and(|deaths| !deaths.revents().is_empty()) {
-                _ = self.deaths.read(&mut [0; 256])?;
+            if sockets.first().is_some_and(|child_exits| !child_exits.revents().is_empty()) {
+                _ = self.child_exits.read(&mut [0; 256])?;
                 if let Some(code) = reap(job).code {
                     return Ok(code);
                 }
-            } else if let Ok(Order::Interrupt) = Order::receive(&self.runner) {
-                self.family.signal(Signal::INT);
+            } else if let Ok(WatchdogRequest::Interrupt) = WatchdogRequest::receive(&self.runner) {
+                self.processes.signal(Signal::INT);
             } else {
                 return Ok(KILLED);
             }

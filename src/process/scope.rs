@@ -1,0 +1,31 @@
+//! The surroundings of a supervised job.
+
+use std::{ffi::OsString, fs::File, path::PathBuf, sync::Arc};
+
+use super::{cancel::Cancel, launcher::Launcher, watchdog::WatchdogCache};
+
+/// Where, and under what, a supervised process runs.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub dir: PathBuf,
+    /// Applied in order; `None` removes the variable.
+    pub env: Vec<(OsString, Option<OsString>)>,
+    pub launcher: Launcher,
+    /// Held until every descendant is dead, even if this process dies first.
+    pub locks: Vec<Arc<File>>,
+    pub cancel: Cancel,
+    /// The repository's common directory.
+    pub owner: PathBuf,
+    /// A writable directory outside the tree.
+    pub scratch: PathBuf,
+    /// Scopes that share this reuse one watchdog and its sandbox, for one job after another.
+    pub watchdog: WatchdogCache,
+}
+
+impl Scope {
+    /// A variable as a process in this scope sees it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        let set = self.env.iter().rev().find(|(set, _)| set == name);
+        set.map_or_else(|| std::env::var_os(name), |(_, value)| value.clone())
+    }
+}
