@@ -55,3 +55,8 @@ pub fn despite_permissions<T, E>(dir: &Path, delete: impl Fn() -> Result<T, E>) 
         delete()
     })
 }
+
+/// What is in a directory; nothing if it cannot be read.
+pub fn entries(dir: &Path) -> Vec<std::path::PathBuf> {
+    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}

@@ -1,12 +1,14 @@
 //! What an attempt changed, and how two attempts differ.
 
-use std::ffi::OsString;
-
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{attempt::Work, history::git_here};
-use crate::{error::Problem, git::Repo, store::record::Attempt};
+use super::attempt::Work;
+use crate::{
+    error::Problem,
+    git::{DiffOptions, Repo},
+    store::record::Attempt,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Diff {
@@ -18,21 +20,15 @@ pub struct Diff {
     pub remark: Option<String>,
 }
 
-#[derive(Default)]
-pub struct Options {
-    pub stat: bool,
-    pub paths: Vec<OsString>,
-}
-
 impl Diff {
-    pub fn of_attempt(repo: &Repo, attempt: &Attempt, options: &Options) -> Result<Self> {
+    pub fn of_attempt(repo: &Repo, attempt: &Attempt, options: &DiffOptions) -> Result<Self> {
         let work = work(repo, attempt)?;
-        let diff = patch(repo, work, options)?;
+        let diff = repo.diff(work.from, work.to, options)?;
         Ok(Self { from: work.from.short(), to: attempt.id.to_string(), diff, remark: None })
     }
 
     /// What landed between the two is left out, by moving the first onto the start of the second.
-    pub fn between(repo: &Repo, old: &Attempt, new: &Attempt, options: &Options) -> Result<Self> {
+    pub fn between(repo: &Repo, old: &Attempt, new: &Attempt, options: &DiffOptions) -> Result<Self> {
         let (first, second) = (work(repo, old)?, work(repo, new)?);
         let is_sequel =
             repo.is_ancestor(first.to, second.from)? || repo.is_ancestor(second.to, first.from)?;
@@ -45,7 +41,7 @@ impl Diff {
             ),
             None => (first.to, None),
         };
-        let diff = patch(repo, Work { from, to: second.to }, options)?;
+        let diff = repo.diff(from, second.to, options)?;
         Ok(Self { from: old.id.to_string(), to: new.id.to_string(), diff, remark })
     }
 }
@@ -56,13 +52,4 @@ fn work(repo: &Repo, attempt: &Attempt) -> Result<Work> {
             .hint("`git ralph sync --logs`, where it ran and then here, brings it unless it was collected")
     };
     Ok(Work::of(repo, attempt)?.ok_or_else(away)?)
-}
-
-/// Plumbing, so that no diff driver or setting can hide part of a change.
-fn patch(repo: &Repo, Work { from, to }: Work, options: &Options) -> Result<String> {
-    let form = if options.stat { "--stat" } else { "-p" };
-    let diff = git_here(repo, ["-c", "core.quotePath=false", "diff-tree", "-r", "-M", form])?;
-    let diff = diff.args([from.to_string(), to.to_string()]).arg("--");
-    let diff = if options.paths.is_empty() { diff.arg(":/") } else { diff.args(&options.paths) };
-    Ok(String::from_utf8_lossy(&diff.run()?.stdout).into_owned())
 }

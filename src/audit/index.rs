@@ -3,6 +3,9 @@
 //! The index is a cache in the git directory, brought up to date from the difference between two
 //! states. Its rows are only hints on where to look: every answer is read from the state and checked
 //! there, so a row that has gone stale does no harm and none is ever removed.
+//!
+//! Without the cache every `log` and `why` would read all attempts, which at 20,000 takes 0.2 s: many times
+//! as long as the rest of the command.
 
 use std::{
     fs::File,
@@ -14,17 +17,17 @@ use anyhow::{Context, Result, ensure};
 use super::{History, Selection};
 use crate::{
     clock::Time,
-    git::Repo,
+    git::{Repo, Trailers},
     graph::TaskId,
     hash::{Digest, Oid},
     store::{
         Record, View,
-        record::{Attempt, Outcome, Proof},
+        record::{Attempt, LandedChange, Outcome, Proof},
     },
 };
 
 /// The number changes with the layout.
-const FILE: &str = "trail-1";
+const FILE: &str = "trail-2";
 
 /// The first eight bytes of a hash, a task id, or a big-endian time.
 pub type Word = [u8; 8];
@@ -53,6 +56,7 @@ pub struct Index {
     task_by_commit: Table,
     task_by_proof: Table,
     proof_by_tree: Table,
+    change_by_task: Table,
 }
 
 impl Index {
@@ -61,22 +65,26 @@ impl Index {
         let (index, state) = Self::load(repo).ok().filter(|(_, state)| repo.has(*state)).unzip();
         let mut index = index.unwrap_or_default();
         let mut attempts = index.take_arrived(view)?;
-        let proofs: Vec<Proof> = match state {
+        let (proofs, changes): (Vec<Proof>, Vec<LandedChange>) = match state {
             Some(state) if state == tip && attempts.is_empty() => return Ok(index),
             Some(state) => {
                 let paths = repo.changes(state, tip)?.into_iter().map(|change| change.path.to_string());
                 let paths: Vec<_> = paths.collect();
                 attempts.extend(records_at(view, &paths)?);
-                records_at(view, &paths)?
+                (records_at(view, &paths)?, records_at(view, &paths)?)
             }
             None => {
                 attempts = view.records("")?;
-                view.records("")?
+                (view.records("")?, view.records("")?)
             }
         };
         attempts.iter().try_for_each(|attempt| index.add(repo, attempt))?;
         let trees = proofs.iter().map(|proof| [word(proof.tree.0.as_bytes()), proof_word(proof.key())]);
         index.proof_by_tree.0.extend(trees);
+        for change in changes {
+            let row = |it: Trailers| [word(it.task.as_str().as_bytes()), word(change.commit.0.as_bytes())];
+            index.change_by_task.0.extend(Trailers::find_all(&change.trailers).into_iter().map(row));
+        }
         for Table(rows) in index.tables() {
             rows.sort();
             rows.dedup();
@@ -96,6 +104,15 @@ impl Index {
     /// The tasks with an attempt that made this commit, or was closed on it.
     pub fn tasks_at(&self, commit: Oid) -> impl Iterator<Item = TaskId> {
         self.task_by_commit.tasks(word(commit.0.as_bytes()))
+    }
+
+    /// The landed commits whose trailers name a task, rewritten ones included.
+    pub fn commits_of(&self, view: &View, task: TaskId) -> Result<Vec<Oid>> {
+        let mut commits = Vec::new();
+        for start in self.change_by_task.get(word(task.as_str().as_bytes())) {
+            commits.extend(view.records::<LandedChange>(&hex::encode(start))?.iter().map(|it| it.commit));
+        }
+        Ok(commits)
     }
 
     pub fn tasks_proven_by(&self, proof: Digest) -> impl Iterator<Item = TaskId> {
@@ -132,8 +149,14 @@ impl Index {
         Ok(arrived)
     }
 
-    fn tables(&mut self) -> [&mut Table; 4] {
-        [&mut self.task_by_time, &mut self.task_by_commit, &mut self.task_by_proof, &mut self.proof_by_tree]
+    fn tables(&mut self) -> [&mut Table; 5] {
+        [
+            &mut self.task_by_time,
+            &mut self.task_by_commit,
+            &mut self.task_by_proof,
+            &mut self.proof_by_tree,
+            &mut self.change_by_task,
+        ]
     }
 
     /// Also returns the state that it is an index of.

@@ -7,8 +7,6 @@ pub mod attempt;
 pub mod dates;
 pub mod diff;
 pub mod eval;
-mod footprint;
-mod history;
 mod index;
 pub mod log;
 mod memo;
@@ -16,9 +14,11 @@ pub mod notes;
 pub mod prompts;
 pub mod report;
 mod squash;
+mod trace;
 mod trail;
 pub mod verify;
 pub mod why;
 
-pub use history::{Commit, History, Selection};
 pub use trail::{Link, Provenance, Standing, Tie, Trail};
+
+pub use crate::git::{Commit, History, Selection};

@@ -1,22 +1,27 @@
 //! Finding the attempts in a commit that was squashed or picked and then given a new message.
 //!
-//! If the base had not moved, the commit has the tree of the last attempt. Otherwise it has the patch
-//! of the series, and only recent work is worth comparing it with.
+//! If the base had not moved, the commit has the tree of the last attempt. Otherwise it has the fingerprint
+//! of a series of landed commits, and only recent work is worth comparing it with. Both work from the
+//! records alone, in a clone that never had the original commits.
 
 use std::{collections::BTreeSet, rc::Rc};
 
 use anyhow::Result;
 
 use super::{Commit, History, Link, Selection, Tie, Trail};
-use crate::{git::Repo, hash::Oid, store::record::Proof};
+use crate::{
+    git::{Change, Trailers},
+    hash::Oid,
+    store::record::{LandedChange, Proof},
+};
 
 /// How hard to look for a commit's patch.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
     Nowhere,
-    /// In the last few attempts before the commit.
+    /// In the last few attempts before the commit, and at the tip of every feature.
     Near,
-    /// In many more, and at the tip of every feature.
+    /// In many more attempts.
     Far,
 }
 
@@ -33,7 +38,7 @@ impl Trail<'_> {
             for task in self.index.tasks_proven_by(key) {
                 let attempts = self.attempts(task)?;
                 for last in attempts.iter().filter(|it| it.proof == Some(key)).filter_map(|it| it.commit) {
-                    let ties = self.series(parent, last, Link::Tree)?;
+                    let ties = self.attempts_up_to(parent, last)?;
                     if !ties.is_empty() {
                         return Ok(ties);
                     }
@@ -45,27 +50,57 @@ impl Trail<'_> {
             return Ok(Vec::new());
         }
         let changes = repo.changes(parent, commit.tree)?;
+        let mut sharing = Vec::new();
         for last in candidates {
-            if !self.footprints.could_hold(repo, &changes, last)? || repo.is_ancestor(last, parent)? {
+            sharing
+                .extend(self.change(last)?.is_some_and(|it| may_share_a_file(&it, &changes)).then_some(last));
+        }
+        // Reading the files is the costly part, and most commits have nothing to do with any attempt.
+        let fingerprint = if sharing.is_empty() { None } else { repo.fingerprint(&changes)? };
+        let Some(fingerprint) = fingerprint else { return Ok(Vec::new()) };
+        for last in sharing {
+            let series = self.series.get(last, || self.view.series(last).map(Rc::new))?;
+            let Some(squashed @ [.., first]) = series.squashed_as(fingerprint) else { continue };
+            // Where the commits are here, their content has the last word.
+            if repo.has(last)
+                && repo.has(first.parent)
+                && (repo.is_ancestor(last, parent)?
+                    || !(repo.is_merged(last, commit.id)?
+                        || repo.has_change(first.parent, last, commit.id)?))
+            {
                 continue;
             }
-            let fork = repo.merge_base(last, parent)?;
-            for first in fork.into_iter().chain(repo.parent_of(last)?) {
-                if repo.changes(first, last)?.iter().map(|it| &it.path).eq(changes.iter().map(|it| &it.path))
-                    && patch_id(repo, first, last)? == patch_id(repo, parent, commit.id)?
-                {
-                    return self.series(first, last, Link::Patch);
-                }
+            let mut ties = Vec::new();
+            for change in squashed {
+                ties.extend(authors(
+                    self.ties_of(change.commit, Trailers::find_all(&change.trailers))?,
+                    Link::Patch,
+                ));
+            }
+            if !ties.is_empty() {
+                return Ok(ties);
             }
         }
         Ok(Vec::new())
     }
 
-    /// The attempts whose commits `last` has and `base` lacks. Where the commits are gone, each
-    /// attempt's record still says what it started from.
-    fn series(&self, base: Oid, mut last: Oid, link: Link) -> Result<Vec<Tie>> {
+    fn change(&self, commit: Oid) -> Result<Option<Rc<LandedChange>>> {
+        self.changes.get(commit, || Ok(self.view.landed_change(commit)?.map(Rc::new)))
+    }
+
+    /// The attempts whose commits `last` has and `base` lacks. Where the commits are gone, the records
+    /// still say what each was made on.
+    fn attempts_up_to(&self, base: Oid, mut last: Oid) -> Result<Vec<Tie>> {
         let (repo, mut ties, mut seen) = (self.repo(), Vec::new(), BTreeSet::new());
         while !repo.has(last) {
+            if !seen.insert(last) {
+                return Ok(ties);
+            }
+            if let Some(change) = self.change(last)? {
+                ties.extend(authors(self.ties_of(last, Trailers::find_all(&change.trailers))?, Link::Tree));
+                last = change.parent;
+                continue;
+            }
             let mut made = Vec::new();
             for task in self.index.tasks_at(last) {
                 let attempts = self.attempts(task)?;
@@ -73,22 +108,17 @@ impl Trail<'_> {
                     attempts.iter().filter(|it| it.commit == Some(last) && it.start != last).cloned(),
                 );
             }
-            let first = made.into_iter().min_by_key(|attempt| attempt.ended);
-            let Some(attempt) = first.filter(|_| seen.insert(last)) else { return Ok(ties) };
+            let Some(attempt) = made.into_iter().min_by_key(|attempt| attempt.ended) else { return Ok(ties) };
             last = attempt.start;
-            ties.push(Tie::Recorded(attempt, link));
+            ties.push(Tie::Recorded(attempt, Link::Tree));
         }
         for commit in History::of(repo, &Selection::between(base, last))? {
-            ties.extend(self.direct_ties(&commit?)?.into_iter().filter(Tie::is_author).map(
-                |tie| match tie {
-                    Tie::Recorded(attempt, _) => Tie::Recorded(attempt, link),
-                    claimed => claimed,
-                },
-            ));
+            ties.extend(authors(self.direct_ties(&commit?)?, Link::Tree));
         }
         Ok(ties)
     }
 
+    /// The commits that a squash may have ended with.
     fn landed_before(&self, commit: &Commit, reach: Reach) -> Result<Vec<Oid>> {
         let attempts = match reach {
             Reach::Nowhere => return Ok(Vec::new()),
@@ -97,19 +127,34 @@ impl Trail<'_> {
         };
         let end_of_its_second =
             u64::try_from(commit.time).unwrap_or(0).saturating_mul(1000).saturating_add(999);
-        let recent = self.timeline(end_of_its_second).take(attempts);
-        let mut landed: Vec<_> =
-            recent.filter_map(|it| it.map(|it| it.commit).transpose()).collect::<Result<_>>()?;
-        if reach == Reach::Far && self.index.timeline(end_of_its_second).next().is_some() {
-            landed.extend(self.footprints.tips(self.view)?);
+        let mut landed = Vec::new();
+        for attempt in self.timeline(end_of_its_second).take(attempts) {
+            let attempt = attempt?;
+            let task = attempt.id.task;
+            landed.extend(attempt.commit);
+            landed.extend(self.copies.get(task, || self.index.commits_of(self.view, task))?);
         }
-        landed.retain(|&landed| landed != commit.id);
+        if self.index.timeline(end_of_its_second).next().is_some() {
+            let tips =
+                || Ok(self.view.features()?.into_iter().filter_map(|feature| feature.landed).collect());
+            landed.extend(self.tips.get((), tips)?);
+        }
+        let mut seen = BTreeSet::from([commit.id]);
+        landed.retain(|&landed| seen.insert(landed));
         Ok(landed)
     }
 }
 
-/// Without context, so that changes nearby do not matter, and verbatim, since indentation does.
-fn patch_id(repo: &Repo, old: Oid, new: Oid) -> Result<String> {
-    let diff = repo.git(["diff-tree", "-p", "-U0", "--full-index", &old.to_string(), &new.to_string()]);
-    Ok(repo.git(["patch-id", "--verbatim"]).input(diff.run()?.stdout).run()?.text())
+fn may_share_a_file(landed: &LandedChange, changes: &[Change]) -> bool {
+    let is_changed =
+        |file: &String| changes.binary_search_by(|it| it.path.as_slice().cmp(file.as_bytes())).is_ok();
+    landed.files.as_ref().is_none_or(|files| files.iter().any(is_changed))
+}
+
+/// The ties to attempts that wrote something, as found by way of `link`.
+fn authors(ties: Vec<Tie>, link: Link) -> impl Iterator<Item = Tie> {
+    ties.into_iter().filter(Tie::is_author).map(move |tie| match tie {
+        Tie::Recorded(attempt, _) => Tie::Recorded(attempt, link),
+        claimed => claimed,
+    })
 }

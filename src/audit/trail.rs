@@ -3,25 +3,23 @@
 //! The two are kept apart. Trailers and patches say whose work a commit is, and anyone can copy them.
 //! Only a proof in the state, on the commit's very tree, says that it is proven.
 
-use std::{cmp::Reverse, rc::Rc};
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::{
     Commit,
-    footprint::Footprints,
     index::{self, Index, Word},
     memo::Memo,
-    squash,
 };
 use crate::{
     git::{Repo, Trailers},
     graph::TaskId,
     hash::Oid,
     store::{
-        Record, View,
-        record::{Attempt, Outcome, Proof},
+        Record, Series, View,
+        record::{Attempt, LandedChange, Outcome, Proof},
     },
 };
 
@@ -118,7 +116,13 @@ impl Record for Titled {
 pub struct Trail<'a> {
     pub view: &'a View,
     pub(super) index: Index,
-    pub(super) footprints: Footprints,
+    /// What is known of each landed commit, and of the line of commits that ends with it.
+    pub(super) changes: Memo<Oid, Option<Rc<LandedChange>>>,
+    pub(super) series: Memo<Oid, Rc<Series>>,
+    /// The last commit of every feature.
+    pub(super) tips: Memo<(), Vec<Oid>>,
+    /// Each task's landed commits, rewritten ones included.
+    pub(super) copies: Memo<TaskId, Vec<Oid>>,
     attempts: Memo<TaskId, Rc<[Rc<Attempt>]>>,
     titles: Memo<TaskId, String>,
     proofs: Memo<Word, Option<Rc<Proof>>>,
@@ -126,63 +130,37 @@ pub struct Trail<'a> {
 
 impl<'a> Trail<'a> {
     pub fn open(view: &'a View) -> Result<Self> {
-        let (footprints, attempts, titles, proofs) = Default::default();
-        Ok(Self { view, index: Index::of(view)?, footprints, attempts, titles, proofs })
+        let (changes, series, tips, copies, attempts, titles, proofs) = Default::default();
+        Ok(Self { view, index: Index::of(view)?, changes, series, tips, copies, attempts, titles, proofs })
     }
 
     pub fn repo(&self) -> &'a Repo {
         self.view.store().repo()
     }
 
-    pub fn provenance(&self, commit: Oid) -> Result<Provenance> {
-        self.trace(Commit::read(self.repo(), commit)?, squash::Reach::Far)
-    }
-
-    pub(super) fn trace(&self, commit: Commit, reach: squash::Reach) -> Result<Provenance> {
-        let mut proofs = Vec::new();
-        for key in self.index.proofs_on(commit.tree) {
-            proofs.extend(self.proof_at(key)?.filter(|proof| proof.tree == commit.tree));
-        }
-        let mut ties = self.direct_ties(&commit)?;
-        if !ties.iter().any(Tie::is_author) {
-            ties.extend(self.squashed_in(&commit, &proofs, reach)?);
-        }
-        ties.sort_by_key(|tie| Reverse(tie.attempt().map(|attempt| attempt.ended)));
-
-        let is_forced = |tie: &Tie| tie.attempt().is_some_and(|attempt| attempt.outcome == Outcome::Forced);
-        let standing = if proofs.iter().any(|proof| !proof.expected_red) {
-            Standing::Proven
-        } else if !proofs.is_empty() {
-            Standing::Red
-        } else if ties.iter().any(Tie::is_author) {
-            Standing::Attributed
-        } else if ties.iter().any(is_forced) {
-            Standing::Forced
-        } else {
-            Standing::None
-        };
-        Ok(Provenance { commit, standing, ties, proofs })
-    }
-
     /// The attempts that the commit names, and those that name it.
     pub(super) fn direct_ties(&self, commit: &Commit) -> Result<Vec<Tie>> {
+        self.ties_of(commit.id, commit.trailers())
+    }
+
+    pub(super) fn ties_of(&self, commit: Oid, trailers: Vec<Trailers>) -> Result<Vec<Tie>> {
         let mut ties: Vec<Tie> = Vec::new();
-        for trailers in commit.trailers() {
+        for trailers in trailers {
             if ties.iter().all(|tie| tie.name() != (trailers.task, trailers.attempt)) {
-                ties.push(self.named_by(trailers, commit.id)?);
+                ties.push(self.named_by(trailers, commit)?);
             }
         }
         let has_trailers = !ties.is_empty();
-        for task in self.index.tasks_at(commit.id) {
+        for task in self.index.tasks_at(commit) {
             for attempt in self.attempts(task)?.iter() {
                 let link = if ties.iter().any(|tie| tie.attempt().is_some_and(|it| it.id == attempt.id)) {
                     continue;
-                } else if attempt.commit == Some(commit.id) {
-                    if has_trailers || attempt.start == commit.id { Link::Closing } else { Link::Record }
-                } else if attempt.outcome == Outcome::Forced && attempt.start == commit.id {
+                } else if attempt.commit == Some(commit) {
+                    if has_trailers || attempt.start == commit { Link::Closing } else { Link::Record }
+                } else if attempt.outcome == Outcome::Forced && attempt.start == commit {
                     Link::Closing
                 } else if !has_trailers
-                    && index::own_commits(self.repo(), attempt)?.is_some_and(|own| own.contains(&commit.id))
+                    && index::own_commits(self.repo(), attempt)?.is_some_and(|own| own.contains(&commit))
                 {
                     Link::Record
                 } else {
@@ -238,7 +216,7 @@ impl<'a> Trail<'a> {
         attempt.proof.map_or(Ok(None), |key| self.proof_at(index::proof_word(key)))
     }
 
-    fn proof_at(&self, key: Word) -> Result<Option<Rc<Proof>>> {
+    pub(super) fn proof_at(&self, key: Word) -> Result<Option<Rc<Proof>>> {
         self.proofs.get(key, || Ok(self.view.records(&hex::encode(key))?.pop().map(Rc::new)))
     }
 }

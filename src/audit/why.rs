@@ -1,17 +1,21 @@
 //! From a line to the attempt that wrote it.
 
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt, time::Duration};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use gix::bstr::{BString, ByteSlice};
 use serde::Serialize;
 use similar::{DiffOp, TextDiff};
 
-use super::{Provenance, Standing, Tie, Trail, history::git_here, log::Logged};
-use crate::{error::Problem, git::Repo, hash::Oid, process::Cmd};
+use super::{Link, Provenance, Standing, Tie, Trail, log::Logged};
+use crate::{
+    error::Problem,
+    git::{Blame, Repo},
+    hash::Oid,
+};
 
 /// How many features' branches are tried for a line that the checkout lacks.
-const BRANCHES: &str = "--count=20";
+const BRANCHES: usize = 20;
 
 /// A line, and the commit that last changed it.
 #[derive(Debug, Serialize)]
@@ -33,8 +37,10 @@ impl Line {
     /// Work lands on branches and not in the checkout, so those are tried for a line that it lacks.
     pub fn blame(repo: &Repo, file: &str, line: usize, revision: Option<&str>) -> Result<Self> {
         let at = |revision: Option<&str>| {
-            let found = Self::ask(git_here(repo, [])?, file.as_ref(), line, revision)?;
-            anyhow::Ok(found.map(|found| Self { revision: revision.map(Into::into), ..found }))
+            anyhow::Ok(repo.blame(file, line, revision)?.map(|Blame { commit, path, line: number, text }| {
+                let revision = revision.map(Into::into);
+                Self { file: file.into(), line, text, revision, commit, was: (path, number) }
+            }))
         };
         if let Some(name) = revision
             && (name.starts_with('-') || repo.resolve(name)?.is_none())
@@ -46,11 +52,8 @@ impl Line {
             Err(refusal) => refusal,
         };
         if revision.is_none() {
-            let list =
-                repo.git(["for-each-ref", "--sort=-committerdate", "--format=%(refname:short)", BRANCHES]);
-            let branches = list.args(["refs/ralph/waiting/", "refs/heads/ralph/", "refs/remotes/*/ralph/*"]);
-            for branch in branches.run()?.text().lines() {
-                if let Ok(found) = at(Some(branch))? {
+            for branch in repo.newest_feature_branches(BRANCHES)? {
+                if let Ok(found) = at(Some(&branch))? {
                     return Ok(found);
                 }
             }
@@ -58,25 +61,6 @@ impl Line {
         let cannot =
             Problem::new(format!("cannot find '{file}:{line}': {}", refusal.trim_start_matches("fatal: ")));
         bail!(cannot.hint("give a file that git tracks, and a revision if it is not checked out: git ralph why FILE:LINE BRANCH"))
-    }
-
-    /// The inner error is git's reason for having no answer.
-    fn ask(git: Cmd, file: &OsStr, line: usize, revision: Option<&str>) -> Result<Result<Self, String>> {
-        let blame =
-            git.args(["blame", "--porcelain", "--no-textconv", &format!("-L{line},{line}")]).args(revision);
-        let output = blame.arg("--").arg(file).output()?;
-        if !output.succeeded() {
-            return Ok(Err(output.stderr));
-        }
-        let field = |name: &str| output.stdout.lines().find_map(|line| line.strip_prefix(name.as_bytes()));
-        let parse = || {
-            let mut header = field("")?.to_str().ok()?.split(' ');
-            let commit = Some(header.next()?.parse::<Oid>().ok()?).filter(|commit| !commit.0.is_null());
-            let path = gix::quote::ansi_c::undo(field("filename ")?.as_bstr()).ok()?.0.into_owned();
-            let (file, text) = (file.to_string_lossy().into(), field("\t")?.to_str_lossy().into());
-            Some(Self { file, line, text, revision: None, commit, was: (path, header.next()?.parse().ok()?) })
-        };
-        parse().context("cannot read the answer of `git blame`").map(Ok)
     }
 }
 
@@ -164,8 +148,7 @@ fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &Line) -> Result<Vec<&'a
         let text = repo.read_text(tip, path.as_bstr())?.unwrap_or_default();
         let Some(number) = same_line(&squashed, *number, &text) else { continue };
         may_be_theirs = true;
-        let found = Line::ask(repo.git([]), OsStr::from_bytes(path), number, Some(&tip.to_string()))?;
-        let Some(commit) = found.ok().and_then(|found| found.commit) else { continue };
+        let Some(commit) = repo.blame_in(tip, path, number)?.and_then(|found| found.commit) else { continue };
         let named = trail.direct_ties(&super::Commit::read(repo, commit)?)?;
         let wrote = |tie: &&&Tie| {
             named.iter().any(|other| other.is_author() && other.name() == tie.name())
@@ -175,7 +158,20 @@ fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &Line) -> Result<Vec<&'a
             return Ok(vec![author]);
         }
     }
-    Ok(if may_be_theirs { ties } else { Vec::new() })
+    if may_be_theirs { writers_of(trail, ties, &path.to_string()) } else { Ok(Vec::new()) }
+}
+
+/// The attempts that wrote to a file, where their records can tell. Otherwise all of them.
+fn writers_of<'a>(trail: &Trail, ties: Vec<&'a Tie>, path: &str) -> Result<Vec<&'a Tie>> {
+    let mut writers = Vec::new();
+    for &tie in &ties {
+        // Trailers do not show that the squash has nothing but the attempts' work.
+        let commit = tie.attempt().filter(|_| tie.link() != Link::Trailer).and_then(|attempt| attempt.commit);
+        let change = commit.map(|commit| trail.view.landed_change(commit)).transpose()?.flatten();
+        let Some(files) = change.and_then(|change| change.files) else { return Ok(ties) };
+        writers.extend(files.iter().any(|file| file == path).then_some(tie));
+    }
+    Ok(if writers.is_empty() { ties } else { writers })
 }
 
 /// A commit other than `squash` that has an attempt's work on top.
@@ -184,9 +180,7 @@ fn original(repo: &Repo, tie: &Tie, squash: Oid) -> Result<Option<Oid>> {
     if let Some(commit) = recorded.flatten().find(|&commit| repo.has(commit)) {
         return Ok(Some(commit));
     }
-    let search = repo.git(["rev-list", "-1", "--branches", "--remotes", "--tags", &format!("^{squash}")]);
-    let found = search.arg(format!("--grep=^Ralph-Task: {}", tie.name().0)).run()?.text();
-    Ok(found.parse().ok())
+    repo.last_made_for(tie.name().0, squash)
 }
 
 /// The number that a line of `one` has in `other`, counting from 1.

@@ -14,6 +14,20 @@ impl Repo {
         Ok(self.git(list).run()?.text().lines().map(Into::into).collect())
     }
 
+    /// The short names of the features' branches, here or fetched, starting with the last to change.
+    pub fn newest_feature_branches(&self, count: usize) -> Result<Vec<String>> {
+        let list = self.git(["for-each-ref", "--sort=-committerdate", "--format=%(refname:short)"]);
+        let patterns = ["refs/ralph/waiting/", "refs/heads/ralph/", "refs/remotes/*/ralph/*"];
+        Ok(list
+            .arg(format!("--count={count}"))
+            .args(patterns)
+            .run()?
+            .text()
+            .lines()
+            .map(Into::into)
+            .collect())
+    }
+
     /// Git's own `--glob` would read every ref to find these, and there is one for each attempt's log.
     pub fn feature_tips(&self) -> Result<Vec<Oid>> {
         let mut found = Vec::new();

@@ -1,14 +1,19 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
 mod batch;
+mod blame;
 mod branches;
 mod checkouts;
 mod commit;
 mod committer;
 mod config;
 mod durable;
+mod fingerprint;
+mod history;
 mod index;
+mod keep;
 mod loose;
+mod merged;
 mod notes;
 mod objects;
 mod pack;
@@ -16,21 +21,28 @@ mod patch;
 mod private_dir;
 mod refs;
 mod remotes;
+mod repack;
 mod replay;
 mod repo;
 mod revisions;
 mod submodules;
 mod trailers;
+mod transport;
 mod tree;
 mod working_copy;
 mod worktree;
 
 pub use batch::Batch;
+pub use blame::Blame;
 pub use checkouts::TAKEN;
 pub use commit::Committed;
+pub use fingerprint::Fingerprint;
+pub use history::{Commit, History, Selection};
 pub use notes::NOTES_REF;
+pub use patch::DiffOptions;
 pub use private_dir::PrivateGitDir;
 pub use repo::Repo;
 pub use trailers::Trailers;
+pub use transport::{FetchScope, PushMode, PushOptions, Transfer};
 pub use tree::{Change, Entry};
 pub use worktree::Worktree;

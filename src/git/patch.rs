@@ -1,11 +1,30 @@
 //! Changes as text.
 
+use std::ffi::OsString;
+
 use anyhow::Result;
 
 use super::Repo;
 use crate::hash::Oid;
 
+#[derive(Default)]
+pub struct DiffOptions {
+    /// Count the changed lines of each file instead of showing them.
+    pub stat: bool,
+    /// From the current directory. With none, the whole tree.
+    pub paths: Vec<OsString>,
+}
+
 impl Repo {
+    /// A diff for a person to read. It comes from plumbing, so that no diff driver can hide part of it.
+    pub fn diff(&self, old: Oid, new: Oid, options: &DiffOptions) -> Result<String> {
+        let form = if options.stat { "--stat" } else { "-p" };
+        let diff = self.git_in_current_dir(["-c", "core.quotePath=false", "diff-tree", "-r", "-M", form])?;
+        let diff = diff.args([old.to_string(), new.to_string()]).arg("--");
+        let diff = if options.paths.is_empty() { diff.arg(":/") } else { diff.args(&options.paths) };
+        Ok(String::from_utf8_lossy(&diff.run()?.stdout).into_owned())
+    }
+
     /// The patch between two commits or trees. It comes from plumbing and has every file as text, so that no
     /// setting or attribute can hide part of the change.
     pub fn full_patch(&self, old: Oid, new: Oid) -> Result<String> {

@@ -67,6 +67,12 @@ impl Repo {
         swap().with_context(|| format!("cannot update '{name}'"))
     }
 
+    /// Delete these refs, provided that each is still at the commit given.
+    pub fn delete_refs(&self, refs: &[(String, Oid)]) -> Result<()> {
+        let commands: String = refs.iter().map(|(name, old)| format!("delete {name} {old}\n")).collect();
+        self.git(["update-ref", "--stdin"]).input(commands).run().map(drop)
+    }
+
     fn swap_through_git(&self, name: &str, old: Option<Oid>, new: Option<Oid>) -> Result<bool> {
         let hex = |id: Option<Oid>| id.map_or(self.gix().object_hash().null(), |id| id.0).to_string();
         let patience = ["reftable.lockTimeout=10000", "core.packedRefsTimeout=10000"];

@@ -1,14 +1,12 @@
 //! Moving changes onto another commit, without a worktree.
-
-use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+//!
+//! Changes that need no merge are applied in this process, since a rebase would otherwise start
+//! `git merge-tree` for every commit and take several times as long.
 
 use anyhow::{Context, Result, bail};
 
 use super::{Change, Repo};
-use crate::hash::Oid;
-
-/// Each costs a merge.
-const MERGE_CANDIDATES: usize = 50;
+use crate::{hash::Oid, process::Cmd};
 
 /// With more changed files than this, git is quicker than looking each one up.
 const WORTH_A_MERGE: usize = 100;
@@ -31,18 +29,8 @@ impl Repo {
             return Ok(Merged { tree, conflicts: Vec::new() });
         }
         // Git 2.39 cannot be told the merge base, so give both sides that one parent.
-        let side = |tip| anyhow::Ok(self.write_commit(self.tree_of(tip)?, &[from], "side\n")?.to_string());
-        let merge = ["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"];
-        let output = self.git(merge).args([side(onto)?, side(to)?]).output()?;
-        let mut records = output.records().into_iter();
-        let (Some(0 | 1), Some(tree)) = (output.code, records.next()) else {
-            bail!("cannot merge {} into {}: {}", to.short(), onto.short(), output.stderr);
-        };
-        let mut conflicts: Vec<_> = records.collect();
-        if conflicts.is_empty() && !output.succeeded() {
-            conflicts.push("a renamed directory".into());
-        }
-        Ok(Merged { tree: tree.parse()?, conflicts })
+        let side = |tip| self.write_commit(self.tree_of(tip)?, &[from], "side\n");
+        merge_trees(self.git([]), side(onto)?, side(to)?)
     }
 
     /// Whether these changes to `from` need no merge on `onto`: it has their files as they were, and neither
@@ -84,26 +72,18 @@ impl Repo {
         )
         .map(Ok)
     }
+}
 
-    /// Whether all that `tip` changed has reached `into`, by a merge, a rebase or a squash.
-    pub fn is_merged(&self, tip: Oid, into: Oid) -> Result<bool> {
-        if self.is_ancestor(tip, into)? {
-            return Ok(true);
-        }
-        let Some(fork) = self.merge_base(tip, into)?.filter(|&fork| fork != into) else { return Ok(false) };
-        let Some(changed) = self.changes(fork, tip)?.into_iter().next() else { return Ok(false) };
-        // Later commits may have changed the same lines, so ask of each that could be the merge.
-        let range = format!("{fork}..{into}");
-        let list = self.git(["--literal-pathspecs", "rev-list", "--first-parent", "--reverse", &range, "--"]);
-        let candidates = list.arg(OsStr::from_bytes(&changed.path)).run()?.text();
-        for commit in [into.to_string().as_str()].into_iter().chain(candidates.lines().take(MERGE_CANDIDATES))
-        {
-            let commit = commit.parse()?;
-            let merged = self.apply(fork, tip, commit)?;
-            if merged.conflicts.is_empty() && merged.tree == self.tree_of(commit)? {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+pub(super) fn merge_trees(git: Cmd, ours: Oid, theirs: Oid) -> Result<Merged> {
+    let merge = git.args(["merge-tree", "--write-tree", "-z", "--name-only", "--no-messages"]);
+    let output = merge.args([ours.to_string(), theirs.to_string()]).output()?;
+    let mut records = output.records().into_iter();
+    let (Some(0 | 1), Some(tree)) = (output.code, records.next()) else {
+        bail!("cannot merge {} into {}: {}", theirs.short(), ours.short(), output.stderr);
+    };
+    let mut conflicts: Vec<_> = records.collect();
+    if conflicts.is_empty() && !output.succeeded() {
+        conflicts.push("a renamed directory".into());
     }
+    Ok(Merged { tree: tree.parse()?, conflicts })
 }

@@ -85,8 +85,20 @@ impl Repo {
     }
 
     /// `git` with these arguments, at the top of the user's checkout.
-    pub fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
+    pub(super) fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
         git_in(self.checkout().unwrap_or(&self.0.git_dir)).env("GIT_DIR", &self.0.git_dir).args(args)
+    }
+
+    /// `git` in the current directory, for paths that a person typed.
+    pub(super) fn git_in_current_dir<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Result<Cmd> {
+        Ok(match self.checkout() {
+            Some(top) => self.git(args).env("GIT_WORK_TREE", top).dir(env::current_dir()?),
+            None => self.git(args),
+        })
+    }
+
+    pub(super) fn objects_dir(&self) -> &Path {
+        self.gix().objects.store_ref().path()
     }
 
     /// The directory that all worktrees share.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use anyhow::Result;
 
-use super::Repo;
+use super::{Repo, revisions::commits};
 use crate::{
     graph::{RoleName, TaskId},
     hash::{Digest, Oid},
@@ -56,10 +56,20 @@ impl fmt::Display for Trailers {
 }
 
 impl Repo {
+    /// The oldest commit of `tip` that names any task.
+    pub fn first_naming_a_task(&self, tip: Oid) -> Result<Option<Oid>> {
+        Ok(commits(self.rev_list(&[], tip).arg("--grep=Ralph-Task: "))?.pop())
+    }
+
+    /// The newest commit of any branch or tag that was made for a task, leaving out the history of `other`.
+    pub fn last_made_for(&self, task: TaskId, other: Oid) -> Result<Option<Oid>> {
+        let search = self.git(["rev-list", "-1", "--branches", "--remotes", "--tags", &format!("^{other}")]);
+        Ok(commits(search.arg(format!("--grep=^Ralph-Task: {task}")))?.pop())
+    }
+
     /// The newest commit of these revisions that names a task whose id starts so, be it a squash.
     pub fn last_naming(&self, task: &str, revisions: &[&str]) -> Result<Option<Oid>> {
         let trailer = format!("--grep=^[[:space:]]*Ralph-Task: {task}");
-        let found = self.git(["rev-list", "-1", "--basic-regexp", &trailer]).args(revisions).run()?.text();
-        (!found.is_empty()).then(|| found.parse()).transpose()
+        Ok(commits(self.git(["rev-list", "-1", "--basic-regexp", &trailer]).args(revisions))?.pop())
     }
 }

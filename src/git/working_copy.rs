@@ -1,6 +1,6 @@
 //! The user's own checkout: what is uncommitted, ignored or stashed there, and moving it forward.
 
-use std::{collections::BTreeSet, fs};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -23,12 +23,11 @@ impl Repo {
 
     /// The stash's entries, which all worktrees share.
     pub fn stash(&self) -> Result<BTreeSet<Oid>> {
-        let log = match fs::read(self.common_dir().join("logs/refs/stash")) {
-            Ok(log) => String::from_utf8_lossy(&log).into_owned(),
-            Err(_) if self.read_ref("refs/stash")?.is_none() => String::new(),
-            Err(_) => self.git(["stash", "list", "--format=- %H"]).output()?.text(),
-        };
-        Ok(log.lines().filter_map(|line| line.split(' ').nth(1)?.parse().ok()).collect())
+        if self.read_ref("refs/stash")?.is_none() {
+            return Ok(BTreeSet::new());
+        }
+        let listed = self.git(["rev-list", "--walk-reflogs", "refs/stash", "--"]).output()?.text();
+        listed.lines().map(str::parse).collect()
     }
 
     /// Move the checked-out branch and its files to a descendant, or fail if that would overwrite anything.

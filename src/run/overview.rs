@@ -68,7 +68,7 @@ pub fn overview(view: &View, only: Option<&FeatureName>) -> Result<Overview> {
     let status = |standing: Standing| {
         Ok(FeatureStatus {
             ready: ready.remove(&standing.feature).unwrap_or(0),
-            merged: standing.is_complete() && is_merged(view, &standing.feature)?,
+            merged: standing.is_complete() && view.is_feature_merged(&standing.feature)?,
             spent: spent.remove(&standing.feature).unwrap_or_default(),
             standing,
         })
@@ -95,11 +95,4 @@ pub fn runs(repo: &Repo) -> Vec<RunStatus> {
         }
     };
     RunInfo::all(repo).into_iter().map(status).collect()
-}
-
-/// Whether the base has all that the feature landed. A squash is not looked for, as that takes a merge.
-fn is_merged(view: &View, name: &FeatureName) -> Result<bool> {
-    let (repo, feature) = (view.store().repo(), view.feature(name)?);
-    let base = feature.base.and_then(|base| repo.read_ref(&format!("refs/heads/{}", base.branch?)).ok()?);
-    feature.landed.zip(base).map_or(Ok(false), |(landed, base)| repo.is_ancestor(landed, base))
 }

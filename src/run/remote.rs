@@ -14,6 +14,7 @@ use crate::{
     clock::Time,
     config::Settings,
     error::Problem,
+    git::{FetchScope, PushMode, PushOptions},
     hash::Oid,
     process::{Cancel, Cancelled, Stopwatch, Timeout},
     store::{self, Unanswered},
@@ -130,7 +131,7 @@ impl Remote {
         let limit = self.line.timeout.limit + self.hook_timeout;
         let timeout = Timeout { limit, cancel: self.runner.cancel.clone() };
         let line = store::Remote { timeout, ..self.line.clone() };
-        self.push(&line, "--dry-run", slice::from_ref(branch))
+        self.push(&line, PushMode::OnlyHook, slice::from_ref(branch))
     }
 
     /// Make all the swaps or none, past the hook. Returns false if a ref was not as expected.
@@ -141,18 +142,17 @@ impl Remote {
             // A renewal that hangs must be tried again while the lease lasts.
             line.timeout.limit = line.timeout.limit.min((self.term / 4).max(Duration::from_secs(30)));
         }
-        let is_swapped = self.push(&line, "--no-verify", swaps)?;
+        let is_swapped = self.push(&line, PushMode::SkipHook, swaps)?;
         if is_swapped && has_code {
             self.fetch()?;
         }
         Ok(is_swapped)
     }
 
-    fn push(&self, line: &store::Remote, how: &str, swaps: &[Swap]) -> Result<bool> {
+    fn push(&self, line: &store::Remote, mode: PushMode, swaps: &[Swap]) -> Result<bool> {
         let hex = |id: Option<Oid>| id.map(|id| id.to_string()).unwrap_or_default();
-        let mut options = vec!["--atomic".to_owned(), how.into()];
-        options
-            .extend(swaps.iter().map(|swap| format!("--force-with-lease={}:{}", swap.name, hex(swap.old))));
+        let leases = swaps.iter().map(|swap| (swap.name.clone(), swap.old)).collect();
+        let options = PushOptions { mode, is_atomic: true, leases };
         let (names, refspecs): (Vec<_>, Vec<_>) =
             swaps.iter().map(|swap| (swap.name.clone(), format!("{}:{}", hex(swap.new), swap.name))).unzip();
         let is_pushed = self.persist(line, |line| {
@@ -176,7 +176,7 @@ impl Remote {
         let refspecs = [claims, format!("+refs/heads/ralph/*:refs/remotes/{}/ralph/*", self.line.name)];
         self.persist(&self.line, |line| {
             let mut fetched = self.fetched.locked();
-            line.fetch(&[], &refspecs).map(|()| *fetched = Some(Instant::now()))
+            line.fetch(FetchScope::AsConfigured, &refspecs).map(|()| *fetched = Some(Instant::now()))
         })
     }
 

@@ -9,7 +9,7 @@ use super::{
     document::Document,
     files::damaged,
     index,
-    record::{Attempt, Feature, Note, Proof, Record, Remembered},
+    record::{Attempt, Feature, LandedChange, Note, Proof, Record, Remembered},
     view::{FEATURES, TASKS, decode, decode_task, task_at, task_path},
 };
 use crate::{
@@ -111,6 +111,7 @@ fn examine(path: &str, bytes: &[u8]) -> Result<Vec<TaskId>> {
         FEATURES => drop(decode::<Feature>(path, bytes)?),
         Attempt::DIR => drop(decode::<Attempt>(path, bytes)?),
         Proof::DIR => decode::<Proof>(path, bytes).map(drop)?,
+        LandedChange::DIR => drop(decode::<LandedChange>(path, bytes)?),
         Note::DIR => drop(decode::<Note>(path, bytes)?),
         Remembered::DIR => drop(decode::<Remembered>(path, bytes)?),
         _ if path.ends_with(".json") => decode::<serde::de::IgnoredAny>(path, bytes).map(drop)?,

@@ -6,13 +6,14 @@
 mod check;
 mod delivery;
 mod document;
-mod elsewhere;
 mod files;
 pub mod inbox;
 mod index;
+mod landed;
 mod local;
 mod logs;
 mod merge;
+mod merged;
 mod proposal;
 pub mod record;
 mod remote;
@@ -28,6 +29,7 @@ mod view;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result};
+pub use landed::Series;
 pub use logs::PROMPT_FILE;
 pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
@@ -45,7 +47,7 @@ pub const STATE_REF: &str = "refs/ralph/state";
 #[derive(Clone)]
 pub struct Store {
     repo: Repo,
-    merged: Arc<elsewhere::Memo>,
+    merged: Arc<merged::MergedCache>,
     /// Finding out takes a look at every ancestor of this process.
     is_in_attempt: Arc<OnceLock<bool>>,
 }
@@ -81,6 +83,7 @@ impl Store {
         let value = change(&mut txn)?;
         let old = txn.tip();
         txn.validate()?;
+        txn.remember_landed()?;
         if let Some(new) = txn.write(message).context("cannot write the state, which is unchanged")? {
             self.move_tip(old, new)?;
         }

@@ -1,6 +1,6 @@
 //! Talking to a remote through `git`, touching only the refs that are named and never waiting for ever.
 
-use std::{collections::BTreeMap, ffi::OsStr, fmt};
+use std::{collections::BTreeMap, fmt};
 
 use anyhow::Result;
 
@@ -8,10 +8,10 @@ use super::redact;
 use crate::{
     config::Settings,
     error::Problem,
-    git::Repo,
+    git::{FetchScope, PushOptions, Repo, Transfer},
     graph::FeatureName,
     hash::{Digest, Oid},
-    process::{Cancel, Cmd, Output, Timeout},
+    process::{Cancel, Output, Timeout},
 };
 
 #[derive(Clone)]
@@ -75,30 +75,24 @@ impl Remote {
         format!("refs/ralph-remotes/{name}/{what}")
     }
 
-    pub fn fetch(&self, options: &[&str], refspecs: &[String]) -> Result<()> {
-        let synced = ["-c", "core.fsync=loose-object", "-c", "core.fsyncMethod=batch"];
-        let only =
-            ["--no-tags", "--no-prune-tags", "--refmap=", "--no-write-fetch-head", "--no-recurse-submodules"];
-        let fetch = self.repo.git(synced).args(["fetch", "--quiet", "--no-auto-gc", "--prune"]).args(only);
-        self.call("fetch from", fetch.args(options), refspecs).map(drop)
+    pub fn fetch(&self, scope: FetchScope, refspecs: &[String]) -> Result<()> {
+        self.call("fetch from", &Transfer::Fetch(scope), refspecs).map(drop)
     }
 
-    pub fn push(&self, options: &[impl AsRef<OsStr>], refspecs: &[String]) -> Result<()> {
-        let push = self.repo.git(["push", "--quiet", "--no-follow-tags", "--no-recurse-submodules"]);
-        self.call("push to", push.args(options), refspecs).map(drop)
+    pub fn push(&self, options: &PushOptions, refspecs: &[String]) -> Result<()> {
+        self.call("push to", &Transfer::Push(options), refspecs).map(drop)
     }
 
     /// The refs there that match any of these patterns.
     pub fn list(&self, patterns: &[String]) -> Result<BTreeMap<String, Oid>> {
-        let listed = self.call("reach", self.repo.git(["ls-remote", "--refs"]), patterns)?.text();
+        let listed = self.call("reach", &Transfer::List, patterns)?.text();
         let pairs = listed.lines().filter_map(|line| line.split_once('\t'));
         pairs.map(|(id, name)| Ok((name.to_owned(), id.parse()?))).collect()
     }
 
-    fn call(&self, what: &str, git: Cmd, refspecs: &[String]) -> Result<Output> {
-        let git = if self.is_attended { git } else { git.env("GIT_TERMINAL_PROMPT", "0") };
-        let git = git.args(["--end-of-options", &self.name]).args(refspecs);
-        let Some(output) = git.output_within(&self.timeout)? else {
+    fn call(&self, what: &str, transfer: &Transfer, refspecs: &[String]) -> Result<Output> {
+        let ended = self.repo.transfer(&self.name, transfer, refspecs, self.is_attended, &self.timeout)?;
+        let Some(output) = ended else {
             let late = Problem::new("git did not finish in time")
                 .hint("nothing is lost; on a slow line, allow longer: git config ralph.remoteTimeout 30m");
             return Err(anyhow::Error::new(late).context(Unanswered(format!("cannot {what} '{self}'"))));

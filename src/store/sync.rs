@@ -13,16 +13,17 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Remote, Store, logs::LOGS};
-use crate::{graph::TaskId, hash::Oid};
+use crate::{
+    git::{FetchScope, PushMode, PushOptions},
+    graph::TaskId,
+    hash::Oid,
+};
 
 /// Each lost race means that another clone got through, so this is only reached in a crowd.
 const MAX_RACES: u64 = 50;
 
 /// As many as fit on any system's command line.
 const REFSPECS_AT_ONCE: usize = 500;
-
-/// A partial clone must have all of the state and of a log.
-const WHOLE: &[&str] = &["--no-filter"];
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Synced {
@@ -51,7 +52,7 @@ impl Store {
         let _one_fetch = self.repo.lock("fetch")?;
         let tracking = remote.tracking("state");
         // With a glob, a remote that has no state is not an error, and pruning tells us so.
-        remote.fetch(WHOLE, &[format!("+{}/state*:{tracking}*", remote.prefix)])?;
+        remote.fetch(FetchScope::Whole, &[format!("+{}/state*:{tracking}*", remote.prefix)])?;
         let theirs = self.repo.read_ref(&tracking)?;
         let received = theirs.map(|theirs| self.merge(theirs)).transpose()?.flatten();
         Ok(Synced {
@@ -67,7 +68,7 @@ impl Store {
         let (mut synced, mut races) = (self.fetch(remote)?, 0);
         while let Some(tip) = self.tip()?.filter(|&tip| Some(tip) != synced.theirs) {
             // A pre-push hook is there to test code, and the state has none.
-            let pushed = remote.push(&["--no-verify"], &[format!("{tip}:{}/state", remote.prefix)]);
+            let pushed = remote.push(&PushOptions::default(), &[format!("{tip}:{}/state", remote.prefix)]);
             let Err(failure) = pushed else { return Ok(Synced { pushed: true, ..synced }) };
             races += 1;
             thread::sleep(Duration::from_millis(fastrand::u64(..20 * races)));
@@ -95,7 +96,9 @@ impl Store {
 
         let missing = theirs.iter().filter(|&key| !ours.contains_key(key));
         let refspecs: Vec<_> = missing.map(|key| format!("{there}{key}:{LOGS}{key}")).collect();
-        refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.fetch(WHOLE, refspecs))?;
+        refspecs
+            .chunks(REFSPECS_AT_ONCE)
+            .try_for_each(|refspecs| remote.fetch(FetchScope::Whole, refspecs))?;
 
         let (received, mut refspecs, mut kept_back) = (refspecs.len(), Vec::new(), Vec::new());
         for (key, log) in ours.into_iter().filter(|(key, _)| push && !theirs.contains(key)) {
@@ -105,7 +108,8 @@ impl Store {
                 refspecs.push(format!("{LOGS}{key}:{there}{key}"));
             }
         }
-        refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.push(&["--verify"], refspecs))?;
+        let options = PushOptions { mode: PushMode::RunHook, ..PushOptions::default() };
+        refspecs.chunks(REFSPECS_AT_ONCE).try_for_each(|refspecs| remote.push(&options, refspecs))?;
         Ok(SyncedLogs { received, pushed: refspecs.len(), kept_back })
     }
 }

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     error::Problem,
     git::Batch,
-    graph::{State, Task, TaskId},
+    graph::{FeatureName, State, Task, TaskId},
     hash::{Digest, Oid},
 };
 
@@ -33,6 +33,8 @@ pub struct Txn {
     pub(super) rewired: BTreeSet<TaskId>,
     /// The tip of another clone's state that was merged in.
     pub(super) merged: Option<Oid>,
+    /// The commits that the changed records say have landed.
+    pub(super) landed: Vec<(FeatureName, Oid)>,
 }
 
 impl Deref for Txn {
@@ -45,7 +47,7 @@ impl Deref for Txn {
 
 impl Txn {
     pub(super) fn new(view: View) -> Self {
-        Self { view, unsettled: BTreeSet::new(), rewired: BTreeSet::new(), merged: None }
+        Self { view, unsettled: BTreeSet::new(), rewired: BTreeSet::new(), merged: None, landed: Vec::new() }
     }
 
     /// Add a task. What it refers to may be added later in the same transaction.
@@ -132,6 +134,8 @@ impl Txn {
             None => Document::of(&before)?,
         };
         document.edit(&Document::of(&before)?, &Document::of(feature)?)?;
+        let landed = feature.landed.filter(|_| feature.landed != before.landed);
+        self.landed.extend(landed.map(|commit| (feature.name.clone(), commit)));
         self.view.files.put(path, document.to_bytes()?);
         Ok(())
     }
@@ -139,6 +143,7 @@ impl Txn {
     /// Store a record. It replaces any with the same key, here and in clones that sync.
     pub fn put<R: Record>(&mut self, record: &R) -> Result<()> {
         let (path, mut document) = (record_path::<R>(&record.key()), Document::of(record)?);
+        self.landed.extend(record.landed());
         if self.document(&path)?.is_none_or(|older| document.supersede(&older)) {
             self.view.files.put(path, document.to_bytes()?);
         }

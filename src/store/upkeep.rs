@@ -3,7 +3,6 @@
 use std::{
     borrow::Cow,
     collections::BTreeSet,
-    fs,
     io::Read,
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
@@ -15,7 +14,7 @@ use anyhow::Result;
 use super::{Store, View, logs::LOGS};
 use crate::{
     clock::Time,
-    git::Batch,
+    files::entries,
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
 };
@@ -28,14 +27,6 @@ const KEPT: &str = "refs/ralph/kept/";
 
 /// About 2,000 loose objects, well short of the 6,700 at which git would stop the user to pack them.
 const WRITES_PER_PACK: i64 = 256;
-
-/// A read may search the index of each.
-const MAX_PACKS: usize = 4;
-
-/// Long chains of deltas would slow every read of the index.
-const DELTA_DEPTH: &str = "--depth=8";
-
-const STRAY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
 
 impl Store {
     /// Whether it is time to pack. Of those who ask at once, only one is told so.
@@ -65,20 +56,7 @@ impl Store {
 
     pub fn pack(&self) -> Result<()> {
         let _one_packer = self.repo.lock("pack")?;
-        let objects = self.repo.gix().objects.store_ref().path();
-        let repack =
-            self.repo.git(["repack", "-d", "-l", "-q", "-n", "--no-write-bitmap-index", DELTA_DEPTH]);
-        repack.run()?;
-        let packs = entries(&objects.join("pack"));
-        let count =
-            |kind: &str| packs.iter().filter(|path| path.extension().is_some_and(|ext| ext == kind)).count();
-        // Merges the small packs and leaves the large alone. Git cannot do that in a partial clone.
-        if count("pack") > MAX_PACKS && count("promisor") == 0 {
-            repack.arg("--geometric=2").run()?;
-        }
-        self.repo.git(["pack-refs", "--all"]).run()?;
-        sweep(objects);
-        Ok(())
+        self.repo.repack()
     }
 
     /// Drop the old logs of ended tasks, but keep their snapshots. Returns how many.
@@ -94,34 +72,14 @@ impl Store {
             let saved = Time::from_unix(commit.author()?.time()?.seconds).unwrap_or_else(Time::now);
             if task.is_some_and(|task| ended.contains(&task)) && Time::now().since(saved) >= older_than {
                 snapshots.extend(commit.parent_ids().map(Oid::from));
-                old.push(format!("delete {name} {log}\n"));
+                old.push((name, log));
             }
         }
         if !dry_run && !old.is_empty() {
-            self.keep(&Vec::from_iter(snapshots))?;
-            self.repo.git(["update-ref", "--stdin"]).input(old.concat()).run()?;
+            self.repo.keep(SNAPSHOTS_REF, &Vec::from_iter(snapshots))?;
+            self.repo.delete_refs(&old)?;
         }
         Ok(old.len())
-    }
-
-    fn keep(&self, snapshots: &[Oid]) -> Result<()> {
-        let old = self.repo.read_ref(SNAPSHOTS_REF)?;
-        let (mut batch, mut tip) = (Batch::new(&self.repo), old);
-        let tree = batch.object(&gix::objs::Tree::empty())?;
-        for some in snapshots.chunks(16) {
-            tip = Some(batch.commit(
-                tree,
-                &[tip.as_slice(), some].concat(),
-                0,
-                "Keep the work of old attempts\n",
-            )?);
-        }
-        batch.save()?;
-        anyhow::ensure!(
-            tip == old || self.repo.swap_ref(SNAPSHOTS_REF, old, tip)?,
-            "'{SNAPSHOTS_REF}' moved meanwhile"
-        );
-        Ok(())
     }
 
     /// Put a commit that has lost its place out of reach of `git gc`.
@@ -179,20 +137,4 @@ fn idle_in(view: &View, feature: &FeatureName, dir: &Path) -> Result<Vec<PathBuf
 
 fn name_of(path: &Path) -> Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
-}
-
-fn entries(dir: &Path) -> Vec<PathBuf> {
-    fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
-}
-
-/// Remove the half-written objects that killed writers left. Whatever cannot go now may go next time.
-fn sweep(objects: &Path) {
-    let is_stray = |path: &PathBuf| {
-        let name = name_of(path);
-        let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-        [".tmp", "tmp_obj_", "tmp_pack_"].iter().any(|start| name.starts_with(start))
-            && age() > Some(STRAY_AFTER)
-    };
-    let files = entries(objects).into_iter().flat_map(|path| entries(&path).into_iter().chain([path]));
-    files.filter(is_stray).for_each(|path| drop(fs::remove_file(path)));
 }

@@ -79,9 +79,7 @@ impl Span {
                 return Self::between(repo, revision, Some(trunk), tip);
             }
         }
-        let landed =
-            repo.git(["rev-list", "--topo-order", "--grep=Ralph-Task: ", &tip.to_string()]).run()?.text();
-        let first = landed.lines().next_back().map_or(Ok(tip), str::parse)?;
+        let first = repo.first_naming_a_task(tip)?.unwrap_or(tip);
         Self::between(repo, revision, repo.parent_of(first)?, tip)
     }
 

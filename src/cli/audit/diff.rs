@@ -5,11 +5,8 @@ use std::ffi::OsString;
 use anyhow::Result;
 
 use crate::{
-    audit::{
-        attempt::named_or_last,
-        diff::{Diff, Options},
-        prompts,
-    },
+    audit::{attempt::named_or_last, diff::Diff, prompts},
+    git::DiffOptions,
     ui::{self, Ui},
 };
 
@@ -39,7 +36,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
-    let (repo, options) = (view.store().repo(), Options { stat: args.stat, paths: args.paths });
+    let (repo, options) = (view.store().repo(), DiffOptions { stat: args.stat, paths: args.paths });
     let attempt = |name| named_or_last(&view, name);
     let diff = match args.attempts.as_slice() {
         [one] if !args.prompt => Diff::of_attempt(repo, &attempt(one)?, &options)?,

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use crate::{
     config::parse_duration,
+    store::Txn,
     ui::{Ui, text},
 };
 
@@ -45,6 +46,9 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let (store, mut report) = (super::store()?, Report::default());
     store.refuse_in_attempt()?;
     if !args.pack_only {
+        if !args.dry_run {
+            store.transact("Remember landed commits", Txn::remember_all_landed)?;
+        }
         report.transcripts = store.drop_old_logs(args.older_than, args.dry_run)?;
         report.displaced = store.drop_old_displaced(args.older_than, args.dry_run)?;
         report.worktrees = store.drop_idle_worktrees(args.dry_run)?;

@@ -1,6 +1,7 @@
 //! What the store keeps beside tasks.
 
 mod attempt;
+mod change;
 mod feature;
 mod memory;
 mod note;
@@ -8,12 +9,15 @@ mod proof;
 mod usage;
 
 pub use attempt::*;
+pub use change::*;
 pub use feature::*;
 pub use memory::*;
 pub use note::*;
 pub use proof::*;
 use serde::{Serialize, de::DeserializeOwned};
 pub use usage::*;
+
+use crate::{graph::FeatureName, hash::Oid};
 
 /// A JSON object that is written, replaced and merged whole. Implementing this is all it takes to keep
 /// a new kind in the store: see `Txn::put`, `View::record` and `View::records`.
@@ -24,6 +28,11 @@ pub trait Record: Serialize + DeserializeOwned + Send {
     /// A name that is safe in a path and starts with two letters or digits, which choose its shard.
     /// Records that are read together should share a prefix.
     fn key(&self) -> String;
+
+    /// A commit that the record says has landed on a feature. The store keeps it from `git gc`.
+    fn landed(&self) -> Option<(FeatureName, Oid)> {
+        None
+    }
 }
 
 impl Record for Attempt {
@@ -31,6 +40,18 @@ impl Record for Attempt {
 
     fn key(&self) -> String {
         self.id.key()
+    }
+
+    fn landed(&self) -> Option<(FeatureName, Oid)> {
+        Some((self.feature.clone(), self.commit?))
+    }
+}
+
+impl Record for LandedChange {
+    const DIR: &'static str = "changes";
+
+    fn key(&self) -> String {
+        self.commit.to_string()
     }
 }
 

@@ -110,3 +110,121 @@ fn notes_are_rebuilt_as_they_were_and_for_rewritten_commits() {
     project.ralph(&["log", "--rebuild-notes", "main"]).ok().stdout_says("wrote 1 note");
     assert!(notes("main").starts_with(&format!("Attributed to {hard}@2, proven on another tree")));
 }
+
+/// Delete the feature's branch, and have both collectors take all that they can.
+fn forget_the_branch(project: &Project) {
+    project.git(&["branch", "-qD", "ralph/default"]);
+    project.ralph(&["gc", "--older-than", "0"]).ok();
+    prune(project);
+}
+
+fn prune(project: &Project) {
+    project.git(&["reflog", "expire", "--expire=now", "--all"]);
+    project.git(&["gc", "-q", "--prune=now"]);
+}
+
+fn synced_clone(project: &Project) -> Project {
+    let clone = clone(project, &["--single-branch"]);
+    clone.ralph(&["sync", "--no-push"]).ok();
+    clone
+}
+
+#[test]
+fn a_squash_is_traced_without_its_branch_after_gc_and_in_a_fresh_clone() {
+    let (project, hard, easy) = night();
+    let was = project.git(&["rev-parse", "ralph/default"]);
+    move_main(&project);
+    squash(&project, Some("All of it"));
+    forget_the_branch(&project);
+    let expected = [format!("{easy} attributed patch"), format!("{hard} attributed patch")];
+    assert_eq!(landed(&project, &["main"]), expected);
+    assert_eq!(project.json(&["why", "shared.txt:5"])["task"], hard);
+    assert_eq!(project.json(&["why", "shared.txt:6"])["task"], easy);
+
+    let clone = synced_clone(&project);
+    clone.run("git", &["cat-file", "-e", &was]).exits(1);
+    assert_eq!(landed(&clone, &["main"]), expected);
+    assert_eq!(clone.json(&["why", &format!("{hard}.txt:1")])["task"], hard);
+    assert_eq!(
+        fields(&clone.json(&["why", "shared.txt:5"])["candidates"], &["task"]),
+        [easy.as_str(), &hard]
+    );
+}
+
+#[test]
+fn a_rebase_with_new_messages_is_traced_without_its_branch() {
+    let (project, hard, easy) = night();
+    move_main(&project);
+    for commit in ["ralph/default~", "ralph/default"] {
+        project.git(&["cherry-pick", "-n", commit]);
+        project.commit("Reworded");
+    }
+    forget_the_branch(&project);
+    for place in [&project, &synced_clone(&project)] {
+        assert_eq!(place.json(&["why", "shared.txt:5"])["task"], hard);
+        assert_eq!(place.json(&["why", "shared.txt:6"])["task"], easy);
+    }
+}
+
+#[test]
+fn a_squash_of_commits_that_the_runner_rewrote_is_traced() {
+    let (project, hard, easy) = night();
+    move_main(&project);
+    project.write("mine", "between the tasks\n");
+    project.commit("Move on again");
+    project.ralph(&["run", "--update"]).ok();
+    let rewritten = project.git(&["rev-parse", "ralph/default"]);
+    project.write("other", "text\n");
+    project.commit("And again");
+    squash(&project, Some("All of it"));
+    project.git(&["branch", "-qD", "ralph/default"]);
+    prune(&project);
+    project.git(&["cat-file", "-e", &rewritten]);
+    let expected = [format!("{easy} attributed patch"), format!("{hard} attributed patch")];
+    assert_eq!(landed(&project, &["main"]), expected);
+    assert_eq!(landed(&synced_clone(&project), &["main"]), expected);
+}
+
+#[test]
+fn a_squash_of_a_branch_that_merged_its_base_is_traced() {
+    let (project, hard, easy) = night();
+    move_main(&project);
+    project.git(&["switch", "-q", "ralph/default"]);
+    project.git(&["merge", "-q", "--no-edit", "main"]);
+    project.git(&["switch", "-q", "main"]);
+    let last = project.add(&["After the merge"]);
+    project.ralph(&["run"]).ok();
+    project.write("other", "text\n");
+    project.commit("Move on again");
+    squash(&project, Some("All of it"));
+    forget_the_branch(&project);
+    let expected = [last, easy, hard].map(|task| format!("{task} attributed patch"));
+    assert_eq!(landed(&project, &["main"]), expected);
+    assert_eq!(landed(&synced_clone(&project), &["main"]), expected);
+}
+
+#[test]
+fn status_knows_a_squash_for_a_merge_and_writes_nothing_to_find_out() {
+    let (project, ..) = night();
+    move_main(&project);
+    let is_merged = || project.json(&["status"])["features"][0]["merged"].as_bool().unwrap();
+    assert!(!is_merged());
+    squash(&project, Some("All of it"));
+    project.write("shared.txt", "all rewritten\n");
+    project.commit("Later");
+    let objects = project.git(&["count-objects"]);
+    assert!(is_merged());
+    assert_eq!(project.git(&["count-objects"]), objects);
+}
+
+#[test]
+fn a_dependency_is_met_by_a_squash_in_a_clone_that_never_had_its_commit() {
+    let (project, hard, _) = night();
+    project.add(&["Use", "--feature", "b", "--after", &hard]);
+    move_main(&project);
+    let clone = synced_clone(&project);
+    assert!(fields(&clone.json(&["ready"]), &["title"]).is_empty());
+    squash(&project, Some("All of it"));
+    clone.git(&["pull", "-q"]);
+    assert_eq!(fields(&clone.json(&["ready"]), &["title"]), ["Use"]);
+}

@@ -58,11 +58,27 @@ fn each_folder_uses_only_those_below_it() {
 fn processes_and_git_each_start_in_one_folder() {
     for (folder, start) in [
         ("process/", r"process::Command\b|\bCommand::new\([^)]*\)\s*\.(args?|spawn|output|status)\("),
-        ("git/", r#"Cmd::new\("git"\)"#),
+        ("git/", GIT_COMMAND),
     ] {
         let start = Regex::new(start).unwrap();
         let mut starters = sources();
         starters.retain(|(path, code)| start.is_match(code) && !path.starts_with(folder));
         assert_eq!(starters.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>(), [""; 0]);
     }
+}
+
+/// The ways to get a git command line: by the program's name, or from one of `git/`'s builders.
+const GIT_COMMAND: &str = r#"Cmd::(new\(\s*"git"|shell\(\s*(&format!\(\s*)?"git )|[.:]git(_in\w*)?\("#;
+
+#[test]
+fn git_lends_no_command_line_to_other_folders() {
+    let command = Regex::new(GIT_COMMAND).unwrap();
+    for code in [r#"Cmd::new("git")"#, r#"Cmd::shell("git gc")"#, r#"repo.git(["gc"])"#] {
+        assert!(command.is_match(code), "{code}");
+    }
+    let lender = Regex::new(r"pub(\(crate\))? fn [^{]*-> [^{]*\bCmd\b").unwrap();
+    assert!(lender.is_match("pub fn git(&self) -> Result<Cmd> {"));
+    let mut lenders = sources();
+    lenders.retain(|(path, code)| path.starts_with("git/") && lender.is_match(code));
+    assert_eq!(lenders.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>(), [""; 0]);
 }

@@ -11,10 +11,11 @@ use crate::{
     audit::{
         Trail,
         attempt::{self, Dossier},
-        diff::{Diff, Options},
+        diff::Diff,
         report::{By, Group, Need, compare},
     },
     clock::Time,
+    git::DiffOptions,
     graph::{ClosedBy, FeatureName, RoleName, State, Status, Task, TaskId},
     hash::Oid,
     run::{self, Event, Feed, RunStatus, Stamped},
@@ -198,7 +199,7 @@ struct Examined {
 impl Examined {
     fn of(view: &View, name: &str) -> Result<Self> {
         let attempt = attempt::named_or_last(view, name)?;
-        let diff = Diff::of_attempt(view.store().repo(), &attempt, &Options::default());
+        let diff = Diff::of_attempt(view.store().repo(), &attempt, &DiffOptions::default());
         Ok(Self { dossier: Dossier::of(&Trail::open(view)?, &attempt)?, diff: diff.ok().map(|it| it.diff) })
     }
 }

@@ -1,14 +1,11 @@
 //! Commits as git lists them. Git does the walk, so ranges and pathspecs mean what they do in `git log`.
 
-use std::{env, ffi::OsString, io::BufRead};
+use std::{ffi::OsString, io::BufRead};
 
 use anyhow::{Context, Result};
 
-use crate::{
-    git::{Repo, Trailers},
-    hash::Oid,
-    process::{Cmd, Streamed},
-};
+use super::{Repo, Trailers};
+use crate::{hash::Oid, process::Streamed};
 
 #[derive(Clone, Debug)]
 pub struct Commit {
@@ -22,7 +19,7 @@ pub struct Commit {
 
 impl Commit {
     pub fn read(repo: &Repo, id: Oid) -> Result<Self> {
-        let commit = repo.gix().find_commit(id)?;
+        let commit = repo.object(id)?.try_into_commit()?;
         Ok(Self {
             id,
             tree: commit.tree_id()?.into(),
@@ -83,7 +80,8 @@ pub struct History {
 
 impl History {
     pub fn of(repo: &Repo, selection: &Selection) -> Result<Self> {
-        let list = git_here(repo, ["rev-list", "--no-commit-header", "--encoding=UTF-8", Commit::FORMAT])?;
+        let list =
+            repo.git_in_current_dir(["rev-list", "--no-commit-header", "--encoding=UTF-8", Commit::FORMAT])?;
         let list = match selection.revisions.as_slice() {
             [] => {
                 list.args(["--ignore-missing", "HEAD"]).args(repo.feature_tips()?.iter().map(Oid::to_string))
@@ -111,12 +109,4 @@ impl Iterator for History {
     fn next(&mut self) -> Option<Self::Item> {
         self.read().transpose()
     }
-}
-
-/// `git` in the current directory, for paths that a person typed.
-pub(super) fn git_here<'a>(repo: &Repo, args: impl IntoIterator<Item = &'a str>) -> Result<Cmd> {
-    Ok(match repo.checkout() {
-        Some(top) => repo.git(args).env("GIT_WORK_TREE", top).dir(env::current_dir()?),
-        None => repo.git(args),
-    })
 }

@@ -1,4 +1,4 @@
-//! Dependencies in other features, which count only once their work is in this feature's history.
+//! Whether a task's or a feature's work is in a branch. A dependency in another feature counts only then.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet, btree_map::Entry},
@@ -9,15 +9,19 @@ use anyhow::Result;
 
 use super::View;
 use crate::{
+    git::{History, Selection},
     graph::{Closed, FeatureName, Graph, State, Task, TaskId},
     hash::Oid,
 };
 
 /// Whether a task's commit is in a tip's history, which never changes but may take processes to tell.
-pub type Memo = Mutex<HashMap<(TaskId, Oid, Oid), bool>>;
+pub type MergedCache = Mutex<HashMap<(TaskId, Oid, Oid), bool>>;
 
 /// A long run asks about each new tip, and never again about the old ones.
 const MEMO_SIZE: usize = 10_000;
+
+/// How many of a branch's newest commits are compared with work whose own commits are not in this clone.
+const COMPARED: usize = 200;
 
 impl View {
     pub(super) fn mark_unmerged(&self, graph: Graph) -> Result<Graph> {
@@ -58,7 +62,7 @@ impl View {
             let Some(tip) = tip else { return Ok(false) };
             let memo = || self.store.merged.lock().unwrap_or_else(PoisonError::into_inner);
             let known = memo().get(&(task.id, commit, tip)).copied();
-            let is_merged = known.map_or_else(|| self.is_merged(task, commit, tip), Ok)?;
+            let is_merged = known.map_or_else(|| self.has_task_commit(task, commit, tip), Ok)?;
             let mut memo = memo();
             if memo.len() >= MEMO_SIZE {
                 memo.clear();
@@ -71,45 +75,57 @@ impl View {
         Ok(true)
     }
 
-    fn is_merged(&self, task: &Task, commit: Oid, tip: Oid) -> Result<bool> {
+    /// Whether a feature's base branch has all that the feature landed.
+    pub fn is_feature_merged(&self, name: &FeatureName) -> Result<bool> {
+        let feature = self.feature(name)?;
+        let branch = feature.base.and_then(|base| base.branch);
+        let tip = branch.and_then(|branch| self.store.repo.read_ref(&format!("refs/heads/{branch}")).ok()?);
+        feature.landed.zip(tip).map_or(Ok(false), |(landed, tip)| self.store.repo.is_merged(landed, tip))
+    }
+
+    /// A dependency asks for less than a merge. It is also met by its commit alone, picked without those
+    /// before it, and by a commit that names the task although a reviewer has changed the work.
+    fn has_task_commit(&self, task: &Task, commit: Oid, tip: Oid) -> Result<bool> {
         let repo = &self.store.repo;
-        if repo.is_ancestor(commit, tip)? {
+        if repo.is_merged(commit, tip)? {
             return Ok(true);
         }
-        let (is_here, tip_hex, hex) = (repo.has(commit), tip.to_string(), commit.to_string());
-        let range = if is_here { format!("{hex}..{tip}") } else { tip_hex.clone() };
+        let is_here = repo.has(commit);
+        let range = if is_here { format!("{commit}..{tip}") } else { tip.to_string() };
         if repo.last_naming(task.id.as_str(), &[&range])?.is_some() {
             return Ok(true);
         }
-        let parent = if is_here { repo.parent_of(commit)? } else { None };
-        let Some(parent) = parent.filter(|&parent| repo.has(parent)) else { return Ok(false) };
-        if repo.git(["cherry", &tip_hex, &hex, &parent.to_string()]).run()?.text().starts_with('-') {
+        let parent = if is_here { repo.parent_of(commit)?.filter(|&parent| repo.has(parent)) } else { None };
+        if parent.map_or(Ok(false), |parent| repo.has_change(parent, commit, tip))? {
             return Ok(true);
         }
-        self.was_squashed(task, commit, parent, tip)
+        // Later tasks may have changed its lines, and then only the whole feature can be recognised.
+        let landed = self.feature(&task.feature)?.landed.unwrap_or(commit);
+        if is_here && repo.has(landed) {
+            return Ok(landed != commit
+                && repo.is_ancestor(commit, landed)?
+                && repo.is_merged(landed, tip)?);
+        }
+        Ok(self.has_copy(commit, commit, tip)? || landed != commit && self.has_copy(commit, landed, tip)?)
     }
 
-    /// Whether a commit of the tip has the patch-id of the task's whole feature, as one that was squashed
-    /// and given a new message does. `Repo::is_merged` would write objects, and this serves reading commands.
-    fn was_squashed(&self, task: &Task, commit: Oid, parent: Oid, tip: Oid) -> Result<bool> {
-        let repo = &self.store.repo;
-        let landed = self.feature(&task.feature)?.landed.filter(|&landed| repo.has(landed));
-        let Some(landed) = landed else { return Ok(false) };
-        let Some(fork) = repo.merge_base(parent, tip)? else { return Ok(false) };
-        if !repo.is_ancestor(commit, landed)? {
+    /// For a clone that has only the records: whether one of the newest commits of `tip` makes the same
+    /// change as the commits up to `last`, and `wanted` is among those.
+    fn has_copy(&self, wanted: Oid, last: Oid, tip: Oid) -> Result<bool> {
+        let (repo, series) = (&self.store.repo, self.series(last)?);
+        if series.is_empty() {
             return Ok(false);
         }
-        let patch_ids = |command: &str, what: &[&str]| {
-            let options =
-                [command, "-p", "-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames"];
-            let patches = repo.git(options).args(what).run()?.stdout;
-            anyhow::Ok(repo.git(["patch-id", "--stable"]).input(patches).run()?.text())
-        };
-        let whole = patch_ids("diff", &[&fork.to_string(), &landed.to_string()])?;
-        let since = patch_ids("log", &["--format=commit %H", "-1000", &format!("{fork}..{tip}")])?;
-        Ok(whole
-            .split(' ')
-            .next()
-            .is_some_and(|id| !id.is_empty() && since.lines().any(|line| line.starts_with(id))))
+        let selection = Selection { revisions: vec![tip.to_string()], paths: Vec::new() };
+        for commit in History::of(repo, &selection)?.take(COMPARED) {
+            let commit = commit?;
+            let Some(&parent) = commit.parents.first().filter(|&&parent| repo.has(parent)) else { continue };
+            let fingerprint = repo.fingerprint(&repo.changes(parent, commit.id)?)?;
+            let squashed = fingerprint.and_then(|it| series.squashed_as(it)).unwrap_or_default();
+            if squashed.iter().any(|change| change.commit == wanted) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 }
