@@ -8,6 +8,7 @@ use std::{
 };
 
 use anyhow::Result;
+use rayon::{ThreadPoolBuilder, prelude::*};
 
 /// How many threads are worth starting for this many items that each take some microseconds.
 pub fn for_computing(items: usize) -> usize {
@@ -18,27 +19,21 @@ pub fn for_computing(items: usize) -> usize {
     thread::available_parallelism().map_or(1, NonZero::get).min(items / WORTH_A_THREAD)
 }
 
-/// Give each thread a share of the items, this one included, and join the results in order.
+/// Give each thread a share of the items, and join the results in order. One share starts no pool.
 pub fn share<T: Sync, R: Send>(
     items: &[T],
     threads: usize,
     work: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
 ) -> Result<Vec<R>> {
-    let mut shares = items.chunks(items.len().div_ceil(threads).max(1));
-    let own = shares.next().unwrap_or_default();
-    thread::scope(|scope| {
-        let others: Vec<_> =
-            shares.map(|share| (share, thread::Builder::new().spawn_scoped(scope, || work(share)))).collect();
-        let mut results = work(own)?;
-        for (share, other) in others {
-            results.extend(match other {
-                Ok(other) => other.join().unwrap_or_else(|panic| panic::resume_unwind(panic))?,
-                // The system has no thread to spare.
-                Err(_) => work(share)?,
-            });
-        }
-        Ok(results)
-    })
+    let shares = items.par_chunks(items.len().div_ceil(threads).max(1));
+    // Rayon's global pool would panic if the system had no thread to spare. Then we work alone.
+    let pool = (shares.len() > 1).then(|| ThreadPoolBuilder::new().num_threads(shares.len()).build());
+    let Some(Ok(pool)) = pool else { return work(items) };
+    let mut results = Vec::with_capacity(items.len());
+    for share in pool.install(|| shares.map(&work).collect::<Vec<_>>()) {
+        results.extend(share?);
+    }
+    Ok(results)
 }
 
 pub fn map<T: Sync, R: Send>(

@@ -1,6 +1,6 @@
 //! Tasks, their dependencies and their readiness. No I/O.
 
-mod edges;
+pub mod edges;
 mod id;
 mod name;
 mod node;

@@ -1,8 +1,4 @@
 //! What may start, in which order, and what holds the rest back.
-//!
-//! Each task is two vertices, its start and its end, and an edge means "waits for". A start waits for
-//! the ends of its dependencies and the start of its parent; an end waits for its own start and the
-//! ends of its subtasks. Order and cycles both follow from that one relation.
 
 use std::{
     cmp::Reverse,
@@ -13,7 +9,10 @@ use std::{
 
 use serde::Serialize;
 
-use super::{IdMap, Node, Status, TaskId, edges::Edges};
+use super::{
+    IdMap, Node, Status, TaskId,
+    edges::{Edges, end, is_dependency, start},
+};
 
 /// How many parents a task may have above it.
 pub const MAX_NESTING: usize = 100;
@@ -27,8 +26,6 @@ pub struct Graph {
     /// A task and a done dependency whose work is not in the history of the task's feature.
     unmerged: HashSet<(TaskId, TaskId)>,
     edges: OnceLock<Edges>,
-    /// `None` if there is no cycle, which is usual and quicker to tell.
-    components: OnceLock<Option<Vec<usize>>>,
 }
 
 /// Why a task cannot start.
@@ -77,14 +74,6 @@ impl fmt::Display for Blocker {
     }
 }
 
-const fn start(place: usize) -> usize {
-    2 * place
-}
-
-const fn end(place: usize) -> usize {
-    2 * place + 1
-}
-
 impl Graph {
     pub fn new(mut nodes: Vec<Node>) -> Self {
         nodes.retain(|node| node.status != Status::Done);
@@ -96,8 +85,8 @@ impl Graph {
                 open_subtasks[parent as usize] += 1;
             }
         }
-        let (unmerged, edges, components) = Default::default();
-        Self { nodes, places, parents, open_subtasks, unmerged, edges, components }
+        let (unmerged, edges) = Default::default();
+        Self { nodes, places, parents, open_subtasks, unmerged, edges }
     }
 
     /// Block each of these tasks on a dependency that is done, but in another history.
@@ -133,8 +122,7 @@ impl Graph {
     /// subtasks. Those that wait for a person, however indirectly, are left out.
     pub fn schedule(&self) -> Vec<&Node> {
         let (edges, remaining) = (self.edges(), self.remaining());
-        let waiters = edges.reversed();
-        let mut waits: Vec<_> = (0..edges.vertices()).map(|vertex| edges.from(vertex).len()).collect();
+        let mut waits: Vec<_> = (0..edges.vertices()).map(|vertex| edges.from(vertex).count()).collect();
         let mut free: Vec<_> = (0..waits.len()).filter(|&vertex| waits[vertex] == 0).collect();
         let (mut ready, mut order) = (BinaryHeap::new(), Vec::new());
         loop {
@@ -153,7 +141,7 @@ impl Graph {
                     end(place)
                 }
             };
-            for waiter in waiters.from(passed) {
+            for waiter in edges.to(passed) {
                 waits[waiter] -= 1;
                 free.extend((waits[waiter] == 0).then_some(waiter));
             }
@@ -169,8 +157,7 @@ impl Graph {
     /// The tasks from this one back to itself, each waiting for the next.
     pub fn cycle_through(&self, id: TaskId) -> Option<Blocker> {
         let place = self.place(id)?;
-        let components = self.components()?;
-        let through = |vertex| self.edges().cycle_through(vertex, components);
+        let through = |vertex| self.edges().cycle_through(vertex);
         let vertices = through(start(place)).or_else(|| through(end(place)))?;
         let mut path: Vec<_> = vertices.into_iter().map(|vertex| self.nodes[vertex / 2].id).collect();
         path.dedup();
@@ -178,21 +165,16 @@ impl Graph {
         Some(Blocker::Cycle { path })
     }
 
-    /// One cycle from each knot of tasks that wait for each other.
+    /// One cycle from each set of tasks that wait for each other.
     pub fn cycles(&self) -> Vec<Blocker> {
-        let components = self.components().unwrap_or_default();
-        let knots = (0..components.len()).filter(|&vertex| components[vertex] != vertex);
-        let knots: BTreeSet<_> = knots.map(|vertex| self.nodes[components[vertex] / 2].id).collect();
-        knots.into_iter().filter_map(|id| self.cycle_through(id)).collect()
+        let origins = self.edges().cycle_origins().into_iter();
+        let tasks: BTreeSet<_> = origins.map(|vertex| self.nodes[vertex / 2].id).collect();
+        tasks.into_iter().filter_map(|id| self.cycle_through(id)).collect()
     }
 
     /// Whether a task has more than [`MAX_NESTING`] parents above it.
     pub fn is_too_deep(&self, id: TaskId) -> bool {
         self.place(id).is_some_and(|place| self.lineage(place).count() > MAX_NESTING + 1)
-    }
-
-    fn components(&self) -> Option<&[usize]> {
-        self.components.get_or_init(|| self.edges().has_cycle().then(|| self.edges().components())).as_deref()
     }
 
     fn place(&self, id: TaskId) -> Option<usize> {
@@ -248,7 +230,7 @@ impl Graph {
     fn edges(&self) -> &Edges {
         self.edges.get_or_init(|| {
             let mut edges = Vec::with_capacity(4 * self.nodes.len());
-            let mut waits = |from: usize, to: usize| edges.push((from as u32, to as u32));
+            let mut waits = |from: usize, to: usize| edges.push((from, to));
             for place in (0..self.nodes.len()).filter(|&place| !self.nodes[place].status.has_ended()) {
                 waits(end(place), start(place));
                 self.dependencies(place).for_each(|other| waits(start(place), end(other)));
@@ -259,7 +241,7 @@ impl Graph {
                     }
                 }
             }
-            Edges::new(2 * self.nodes.len(), &edges)
+            Edges::new(self.nodes.len(), edges)
         })
     }
 
@@ -269,8 +251,7 @@ impl Graph {
         let mut remaining = vec![0; edges.vertices()];
         for from in edges.sorted() {
             for to in edges.from(from) {
-                let is_dependency = from == start(from / 2) && to == end(to / 2);
-                remaining[to] = remaining[to].max(remaining[from] + u32::from(is_dependency));
+                remaining[to] = remaining[to].max(remaining[from] + u32::from(is_dependency(from, to)));
             }
         }
         remaining

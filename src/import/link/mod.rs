@@ -23,7 +23,7 @@ pub fn link(format: Format, draft: Draft) -> Result<Plan> {
     let mut graph = Graph { entries: Vec::with_capacity(items.len()), ..Graph::default() };
     graph.add_siblings(items, None)?;
     graph.resolve(format, &mut warnings)?;
-    cycles::cut(&mut graph, &mut warnings)?;
+    cycles::cut(&mut graph.entries, &mut graph.implied, &mut warnings)?;
     for (entry, implied) in graph.entries.iter_mut().zip(graph.implied) {
         entry.after.extend(implied);
     }
