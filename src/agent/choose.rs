@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     Agent,
-    cli::{self, Claude, Cli, Codex, Dialect, Gemini, OpenCode},
+    cli::{self, Claude, CliAgent, Codex, Dialect, Gemini, OpenCode},
     command::Custom,
     http::{self, Http},
 };
@@ -32,10 +32,10 @@ pub fn choose(settings: &Settings, name: Option<&str>) -> Result<Box<dyn Agent>>
                 .hint("or an API with `git config ralph.apiUrl URL`")
         })?;
     Ok(match name.to_lowercase().as_str() {
-        Claude::NAME => Box::new(Cli::<Claude>::new(settings)?),
-        Codex::NAME => Box::new(Cli::<Codex>::new(settings)?),
-        Gemini::NAME => Box::new(Cli::<Gemini>::new(settings)?),
-        OpenCode::NAME => Box::new(Cli::<OpenCode>::new(settings)?),
+        Claude::NAME => Box::new(CliAgent::<Claude>::new(settings)?),
+        Codex::NAME => Box::new(CliAgent::<Codex>::new(settings)?),
+        Gemini::NAME => Box::new(CliAgent::<Gemini>::new(settings)?),
+        OpenCode::NAME => Box::new(CliAgent::<OpenCode>::new(settings)?),
         http::NAME => Box::new(Http::new(settings)?),
         COMMAND_AGENT => Box::new(Custom::new(settings)?),
         _ => Err(Problem::usage(format!("there is no agent '{name}'")).hint(format!(

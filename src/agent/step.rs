@@ -10,7 +10,7 @@ use serde_json::Value;
 const ACTIVITY_BYTES: usize = 300;
 const OUTPUT_LINES: usize = 20;
 
-pub enum Step {
+pub enum Activity {
     Said(String),
     Used {
         tool: String,
@@ -22,7 +22,7 @@ pub enum Step {
     Notice(String),
 }
 
-impl Step {
+impl Activity {
     /// A tool call, described by the most telling of its arguments.
     pub fn used(tool: &str, arguments: &Value) -> Self {
         let names =
@@ -40,7 +40,7 @@ impl Step {
     }
 }
 
-impl fmt::Display for Step {
+impl fmt::Display for Activity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Said(text) => writeln!(f, "{}", text.trim()),

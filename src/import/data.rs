@@ -19,11 +19,11 @@ use crate::error::Problem;
 #[derive(Debug)]
 pub struct Data {
     pub line: usize,
-    pub value: Value<Data>,
+    pub value: DataValue<Data>,
 }
 
 #[derive(Debug)]
-pub enum Value<T> {
+pub enum DataValue<T> {
     Null,
     Text(String),
     Number,
@@ -34,7 +34,7 @@ pub enum Value<T> {
 impl Data {
     pub fn from_json(text: &str) -> Result<Self> {
         let top: &RawValue = serde_json::from_str(text).map_err(|error| malformed("JSON", error))?;
-        Json { lines: Lines::new(text), values: 0 }.convert(top, 0)
+        Json { lines: LineFinder::new(text), values: 0 }.convert(top, 0)
     }
 
     /// The parser's own budget refuses deep nesting and alias bombs.
@@ -51,17 +51,17 @@ impl Data {
 
     pub fn text(&self) -> Option<&str> {
         match &self.value {
-            Value::Text(text) => Some(text.trim()).filter(|text| !text.is_empty()),
+            DataValue::Text(text) => Some(text.trim()).filter(|text| !text.is_empty()),
             _ => None,
         }
     }
 
     pub fn entries(&self) -> &[(String, Self)] {
-        if let Value::Map(entries) = &self.value { entries } else { &[] }
+        if let DataValue::Map(entries) = &self.value { entries } else { &[] }
     }
 
     pub fn list(&self) -> &[Self] {
-        if let Value::List(list) = &self.value { list } else { &[] }
+        if let DataValue::List(list) = &self.value { list } else { &[] }
     }
 
     /// The value of a key, whatever its case and whether it is `dependsOn` or `depends_on`.
@@ -71,7 +71,7 @@ impl Data {
 
     /// Remove the first of these keys that is there and whose value suits.
     pub fn take_if(&mut self, names: &[&str], suits: impl Fn(&Self) -> bool) -> Option<Self> {
-        let Value::Map(entries) = &mut self.value else { return None };
+        let DataValue::Map(entries) = &mut self.value else { return None };
         let find = |name: &&str| entries.iter().position(|(key, value)| is_key(key, name) && suits(value));
         names.iter().find_map(find).map(|at| entries.remove(at).1)
     }
@@ -92,8 +92,8 @@ impl Data {
     /// A lone value is a list of one.
     pub fn into_list(self) -> Vec<Self> {
         match self.value {
-            Value::List(list) => list,
-            Value::Null => Vec::new(),
+            DataValue::List(list) => list,
+            DataValue::Null => Vec::new(),
             _ => vec![self],
         }
     }
@@ -101,13 +101,13 @@ impl Data {
     /// Any value as text for a person or an agent, without its empty parts.
     pub fn prose(&self) -> String {
         let parts: Vec<_> = match &self.value {
-            Value::List(list) => list
+            DataValue::List(list) => list
                 .iter()
                 .map(Self::prose)
                 .filter(|text| !text.is_empty())
                 .map(|text| format!("- {}", text.replace('\n', "\n  ")))
                 .collect(),
-            Value::Map(entries) => entries
+            DataValue::Map(entries) => entries
                 .iter()
                 .filter_map(|(key, value)| match value.prose() {
                     text if text.is_empty() => None,
@@ -131,13 +131,13 @@ fn malformed(language: &str, error: impl fmt::Display) -> Problem {
 }
 
 /// The lines on which parts of a text start, for parts that are asked for in order.
-pub struct Lines<'a> {
+pub struct LineFinder<'a> {
     text: &'a str,
     at: usize,
     line: usize,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> LineFinder<'a> {
     pub fn new(text: &'a str) -> Self {
         Self { text, at: 0, line: 1 }
     }
@@ -151,7 +151,7 @@ impl<'a> Lines<'a> {
 }
 
 struct Json<'a> {
-    lines: Lines<'a>,
+    lines: LineFinder<'a>,
     values: usize,
 }
 
@@ -161,7 +161,7 @@ impl Json<'_> {
         limits::VALUES.check(self.values)?;
         limits::NESTING.check(depth)?;
         let line = self.lines.of(raw.get());
-        let value = serde_json::from_str::<Value<&RawValue>>(raw.get())
+        let value = serde_json::from_str::<DataValue<&RawValue>>(raw.get())
             .map_err(|error| malformed(&format!("JSON value on line {line}"), error))?;
         Ok(Data {
             line,
@@ -172,12 +172,12 @@ impl Json<'_> {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Yaml(Spanned<Value<Yaml>>);
+struct Yaml(Spanned<DataValue<Yaml>>);
 
 impl Yaml {
     fn convert(self, text: &str, bytes: &mut usize) -> Result<Data> {
         let Spanned { value, referenced, defined } = self.0;
-        if let Value::Text(text) = &value {
+        if let DataValue::Text(text) = &value {
             *bytes += text.len();
             limits::COPIED_BYTES.check(*bytes)?;
         }
@@ -188,21 +188,21 @@ impl Yaml {
     }
 }
 
-impl<T> Value<T> {
-    fn map(self, written: &str, mut convert: impl FnMut(T) -> Result<Data>) -> Result<Value<Data>> {
+impl<T> DataValue<T> {
+    fn map(self, written: &str, mut convert: impl FnMut(T) -> Result<Data>) -> Result<DataValue<Data>> {
         Ok(match self {
-            Self::Null => Value::Null,
-            Self::Text(text) => Value::Text(text),
-            Self::Number => Value::Text(written.into()),
-            Self::List(list) => Value::List(list.into_iter().map(convert).collect::<Result<_>>()?),
-            Self::Map(entries) => Value::Map(
+            Self::Null => DataValue::Null,
+            Self::Text(text) => DataValue::Text(text),
+            Self::Number => DataValue::Text(written.into()),
+            Self::List(list) => DataValue::List(list.into_iter().map(convert).collect::<Result<_>>()?),
+            Self::Map(entries) => DataValue::Map(
                 entries.into_iter().map(|(key, value)| Ok((key, convert(value)?))).collect::<Result<_>>()?,
             ),
         })
     }
 }
 
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Value<T> {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for DataValue<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(AnyValue(PhantomData))
     }
@@ -211,41 +211,41 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Value<T> {
 struct AnyValue<T>(PhantomData<T>);
 
 impl<'de, T: Deserialize<'de>> Visitor<'de> for AnyValue<T> {
-    type Value = Value<T>;
+    type Value = DataValue<T>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a scalar, a list or a map")
     }
 
-    fn visit_unit<E: de::Error>(self) -> Result<Value<T>, E> {
-        Ok(Value::Null)
+    fn visit_unit<E: de::Error>(self) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Null)
     }
 
-    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Value<T>, E> {
-        Ok(Value::Text(value.to_string()))
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Text(value.to_string()))
     }
 
-    fn visit_i64<E: de::Error>(self, _: i64) -> Result<Value<T>, E> {
-        Ok(Value::Number)
+    fn visit_i64<E: de::Error>(self, _: i64) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Number)
     }
 
-    fn visit_u64<E: de::Error>(self, _: u64) -> Result<Value<T>, E> {
-        Ok(Value::Number)
+    fn visit_u64<E: de::Error>(self, _: u64) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Number)
     }
 
-    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Value<T>, E> {
-        Ok(Value::Number)
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Number)
     }
 
-    fn visit_str<E: de::Error>(self, text: &str) -> Result<Value<T>, E> {
-        Ok(Value::Text(text.into()))
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<DataValue<T>, E> {
+        Ok(DataValue::Text(text.into()))
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Value<T>, A::Error> {
-        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(Value::List)
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<DataValue<T>, A::Error> {
+        std::iter::from_fn(|| list.next_element().transpose()).collect::<Result<_, _>>().map(DataValue::List)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Value<T>, A::Error> {
-        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Value::Map)
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<DataValue<T>, A::Error> {
+        std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(DataValue::Map)
     }
 }

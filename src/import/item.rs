@@ -19,7 +19,7 @@ pub struct Item {
     pub acceptance: Vec<String>,
     /// `None` is a plain task.
     pub kind: Option<Kind>,
-    pub mark: Mark,
+    pub mark: ItemStatus,
     pub priority: Option<u32>,
     pub labels: BTreeSet<String>,
     pub files: BTreeSet<String>,
@@ -35,7 +35,7 @@ pub struct Item {
     pub(super) references: Vec<Reference>,
     /// It says what it depends on, if only that this is nothing.
     pub(super) declares_dependencies: bool,
-    pub(super) order: Order,
+    pub(super) order: Sequencing,
     pub(super) children: Vec<Item>,
 }
 
@@ -60,7 +60,7 @@ pub(super) enum Reference {
 
 /// What an item's place among its siblings implies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Order {
+pub(super) enum Sequencing {
     /// It waits for those before it.
     #[default]
     Next,
@@ -73,7 +73,7 @@ pub(super) enum Order {
 /// Where the file says that an item stands.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::IntoStaticStr, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub enum Mark {
+pub enum ItemStatus {
     #[default]
     Open,
     Done,
@@ -84,7 +84,7 @@ pub enum Mark {
     InReview,
 }
 
-impl Mark {
+impl ItemStatus {
     /// The meaning of a status, in any tracker's words.
     pub(super) fn of(status: &str) -> Option<Self> {
         // A date or a remark may follow a status, but "implemented partly" is not "implemented".
@@ -193,7 +193,7 @@ pub(super) fn top_tasks(items: &mut [Item]) -> Vec<&mut Item> {
 /// Let only declared dependencies order the top tasks. Subtasks stay in sequence.
 pub(super) fn unchain(items: &mut [Item]) {
     for item in items {
-        item.order = Order::Free;
+        item.order = Sequencing::Free;
         if item.is_group() {
             unchain(&mut item.children);
         }

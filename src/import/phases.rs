@@ -3,7 +3,7 @@
 use std::{collections::HashSet, num::NonZeroUsize};
 
 use super::{
-    Format, Item, Mark,
+    Format, Item, ItemStatus,
     item::{append, top_tasks},
 };
 
@@ -32,7 +32,7 @@ pub fn group(items: &mut [Item], format: Format, size: Option<NonZeroUsize>) {
             let mut phase = Item {
                 line: steps.first().map_or(task.line, |step| step.line),
                 title: format!("{} ({span})", &task.title[..task.title.floor_char_boundary(200)]),
-                mark: Mark::of_all(steps).unwrap_or_default(),
+                mark: ItemStatus::of_all(steps).unwrap_or_default(),
                 ..Item::default()
             };
             absorb(&mut phase, steps);
@@ -53,8 +53,8 @@ fn absorb(task: &mut Item, steps: &[Item]) {
 fn list_steps(task: &mut Item, steps: &[Item], indent: &str, list: &mut String) {
     for step in steps {
         let line = match step.mark {
-            Mark::Done => format!("- [x] {}", step.title),
-            Mark::Dropped => format!("- [ ] ~~{}~~", step.title),
+            ItemStatus::Done => format!("- [x] {}", step.title),
+            ItemStatus::Dropped => format!("- [ ] ~~{}~~", step.title),
             _ => format!("- [ ] {}", step.title),
         };
         list.push_str(&format!("{indent}{line}\n"));

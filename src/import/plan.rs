@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, fmt};
 
 use serde::Serialize;
 
-use super::{Item, Mark};
+use super::{Item, ItemStatus};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
@@ -39,14 +39,14 @@ pub struct Plan {
     /// What the file itself calls the feature, such as its `branchName`.
     pub name: Option<String>,
     /// In the file's order.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<PlanEntry>,
     pub gates: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 /// An item and its edges, which are positions in [`Plan::entries`].
 #[derive(Clone, Debug, PartialEq)]
-pub struct Entry {
+pub struct PlanEntry {
     pub item: Item,
     pub parent: Option<usize>,
     pub after: BTreeSet<usize>,
@@ -106,10 +106,10 @@ impl Warnings {
     }
 
     /// The meaning of a status. An unknown one is open, since done must never be a guess.
-    pub fn mark(&mut self, line: usize, status: &str) -> Mark {
-        Mark::of(status).unwrap_or_else(|| {
+    pub fn mark(&mut self, line: usize, status: &str) -> ItemStatus {
+        ItemStatus::of(status).unwrap_or_else(|| {
             self.at(line, format!("unknown status '{}', taken as open", brief(status)));
-            Mark::Open
+            ItemStatus::Open
         })
     }
 }

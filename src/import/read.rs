@@ -1,9 +1,7 @@
 //! From a file to a plan: its format, and the steps that every format shares.
 
 use std::{
-    fs::File,
     io::{BufRead, BufReader, Read},
-    num::NonZeroUsize,
     path::Path,
 };
 
@@ -11,12 +9,12 @@ use anyhow::{Result, bail};
 use regex::regex;
 
 use super::{
-    Format, Item, Mark, Plan,
+    Format, Item, ItemStatus, Plan, ReadOptions,
     data::Data,
     formats::{self, beads},
     item::{append, each},
     limits, link,
-    markdown::Outline,
+    markdown::MarkdownOutline,
     phases,
     plan::Draft,
     text::{decode, text_of, unix_lines},
@@ -30,35 +28,8 @@ const HEAD: usize = 1 << 20;
 const SHORT_CONTEXT: usize = 400;
 pub const ABOUT_THE_PLAN: &str = "About the whole plan:";
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options<'a> {
-    /// Where the text came from, for the files that belong with it.
-    pub path: Option<&'a Path>,
-    /// By default, recognised from the content.
-    pub format: Option<Format>,
-    /// How many subtasks make one attempt. By default, what suits the format.
-    pub phase_size: Option<NonZeroUsize>,
-    /// Which of a Task Master file's lists to read.
-    pub tag: Option<&'a str>,
-}
-
-impl Options<'_> {
-    /// The text of a file in the plan's own folder, if there is one.
-    pub(super) fn beside(&self, name: impl AsRef<Path>) -> Result<Option<String>> {
-        match self.path.map(|path| path.with_file_name(name.as_ref())).filter(|path| path.is_file()) {
-            Some(path) => decode(File::open(path)?).map(Some),
-            None => Ok(None),
-        }
-    }
-
-    fn has_extension(&self, extensions: &[&str]) -> bool {
-        let extension = self.path.and_then(Path::extension).unwrap_or_default();
-        extensions.iter().any(|known| extension.eq_ignore_ascii_case(known))
-    }
-}
-
 /// As [`read`], but a long Beads file is never in memory whole.
-pub fn read_from(mut input: impl Read, options: &Options) -> Result<Plan> {
+pub fn read_from(mut input: impl Read, options: &ReadOptions) -> Result<Plan> {
     let mut head = Vec::new();
     let is_long = input.by_ref().take(HEAD as u64).read_to_end(&mut head)? == HEAD;
     let is_streamed =
@@ -79,7 +50,7 @@ pub fn read_from(mut input: impl Read, options: &Options) -> Result<Plan> {
 }
 
 /// Read a plan in any format. One with no tasks is an error.
-pub fn read(text: &str, options: &Options) -> Result<Plan> {
+pub fn read(text: &str, options: &ReadOptions) -> Result<Plan> {
     let text = text.trim_start_matches('\u{feff}');
     match is_beads(text, options) {
         true => finish(Some((Format::Beads, beads::read(text)?)), options),
@@ -87,14 +58,14 @@ pub fn read(text: &str, options: &Options) -> Result<Plan> {
     }
 }
 
-fn is_beads(text: &str, options: &Options) -> bool {
+fn is_beads(text: &str, options: &ReadOptions) -> bool {
     match options.format {
         Some(format) => format == Format::Beads,
         None => options.has_extension(&["jsonl"]) || beads::recognises(text),
     }
 }
 
-fn finish(found: Option<(Format, Draft)>, options: &Options) -> Result<Plan> {
+fn finish(found: Option<(Format, Draft)>, options: &ReadOptions) -> Result<Plan> {
     let Some((format, mut draft)) = found.filter(|(_, draft)| !draft.items.is_empty()) else {
         let file = options.path.map_or("FILE".into(), Path::to_string_lossy);
         let file = shlex::try_quote(&file).unwrap_or_default();
@@ -116,13 +87,13 @@ fn warn_of_overruled_subtasks(draft: &mut Draft) {
     let mut lines = Vec::new();
     each(&mut draft.items, &mut |item| {
         lines.extend(
-            (item.mark == Mark::Done && item.children.iter().any(is_unfinished)).then_some(item.line),
+            (item.mark == ItemStatus::Done && item.children.iter().any(is_unfinished)).then_some(item.line),
         );
     });
     draft.warnings.at_each(&lines, "this is marked done, which counts for its unticked subtasks too");
 }
 
-fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {
+fn document(text: &str, options: &ReadOptions) -> Result<Option<(Format, Draft)>> {
     limits::DOCUMENT_BYTES.check(text.len())?;
     let text = unix_lines(text);
     limits::DOCUMENT_LINES.check(text.lines().count())?;
@@ -135,7 +106,7 @@ fn document(text: &str, options: &Options) -> Result<Option<(Format, Draft)>> {
     if options.has_extension(&["yaml", "yml"]) {
         return formats::from_data(Data::from_yaml(&text)?, options);
     }
-    let markdown = || formats::from_outline(&Outline::parse(&text)?, options);
+    let markdown = || formats::from_outline(&MarkdownOutline::parse(&text)?, options);
     if !regex!(r#"(?im)^["']?(tasks|development_status|user_?stories)["']? *:"#).is_match(&text) {
         return markdown();
     }

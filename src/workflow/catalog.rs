@@ -11,10 +11,7 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    Role, Workflow,
-    library::Library,
-    prompt::{Standard, Templates},
-    steps::StepTerms,
+    Role, Workflow, library::Library, standards::Standard, steps::StepDefinition, templates::Templates,
 };
 use crate::{
     error::Problem,
@@ -71,7 +68,8 @@ impl Catalog {
         let name = name.to_lowercase();
         let parsed =
             self.workflows.get(&name).ok_or_else(|| self.library.missing("workflow", &name, "yaml"))?;
-        let read = || Workflow::read(&name, self.library.find("workflow", &name, "yaml")?, self);
+        let read =
+            || Workflow::read(&name, self.library.find("workflow", &name, "yaml")?, &|role| self.role(role));
         Ok(parsed.get_or_init(read).as_ref().map_err(Problem::clone)?)
     }
 
@@ -84,7 +82,7 @@ impl Catalog {
     }
 
     /// The workflow and step that a task was made from, if any.
-    pub(super) fn step_of(&self, task: &Task) -> Result<Option<(&Workflow, &StepTerms)>> {
+    pub(super) fn step_of(&self, task: &Task) -> Result<Option<(&Workflow, &StepDefinition)>> {
         let Some(step) = &task.step else { return Ok(None) };
         let workflow = self.workflow(&step.workflow)?;
         let terms = workflow.step(&step.name).ok_or_else(|| {

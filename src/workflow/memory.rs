@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use strum::IntoEnumIterator;
 
-use super::{Role, Stage, prompt::clip};
+use super::{Role, Stage, clip};
 use crate::{
     clock::Time,
     error::Problem,

@@ -4,9 +4,11 @@
 //! approval, sending back, and spawning tasks. The files in `builtin/` combine them, and a project
 //! can do the same under `.git-ralph/`.
 
+mod budget;
 mod builtin;
 mod catalog;
 pub mod document;
+mod file_name;
 mod library;
 mod map;
 pub mod memory;
@@ -16,14 +18,19 @@ mod prompt;
 mod role;
 pub mod stage;
 mod stamp;
+mod standards;
 mod steps;
+mod task_context;
+mod templates;
 
+pub use budget::clip;
 pub use catalog::Catalog;
-pub use document::{Document, documents};
+pub use document::{RoleDocument, documents};
 pub use library::{Library, PROJECT_DIR};
 pub use map::map;
-pub use prompt::{Briefing, Prompt, clip};
+pub use prompt::Briefing;
 pub use role::Role;
-pub use stage::{Facts, Stage};
 pub use stamp::MAX_REQUEST_BYTES;
 pub use steps::Workflow;
+pub use task_context::{Facts, Stage};
+pub use templates::Prompt;

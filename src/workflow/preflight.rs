@@ -47,7 +47,7 @@ pub fn require(
         } else if !tasks.iter().any(is_ours)
             && tasks.iter().any(|task| task.step.is_none() && !task.status().has_ended())
         {
-            workflow.stamp(txn, run, feature, &super::prompt::clip(spec, stamp::MAX_REQUEST_BYTES))?;
+            workflow.stamp(txn, run, feature, &super::clip(spec, stamp::MAX_REQUEST_BYTES))?;
         }
         Ok(())
     })

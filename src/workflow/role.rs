@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{document::FileName, library::File};
+use super::{file_name::FileName, library::File};
 use crate::{error::Problem, gate::Access, graph::RoleName, store::record::Verdict};
 
 #[derive(Clone, Debug)]
@@ -13,13 +13,13 @@ pub struct Role {
     pub wants_report: bool,
     /// Whether the project's gates judge its commits. They always do where it can write.
     pub gated: bool,
-    pub(super) terms: Terms,
+    pub(super) terms: RoleDefinition,
 }
 
 /// The contents of `roles/NAME.yaml`.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Terms {
+pub(super) struct RoleDefinition {
     pub description: String,
     writes: Writes,
     /// A role that writes nothing gets no shell, and so no web, unless it asks.
@@ -30,7 +30,7 @@ pub(super) struct Terms {
     /// A role that has any is a judge, and must return one.
     pub verdicts: Vec<Verdict>,
     pub lenses: Vec<String>,
-    pub document: Option<DocumentTerms>,
+    pub document: Option<DocumentRules>,
     /// How often an invalid result is tried again before a person is called.
     pub retries: Option<u32>,
     pub interviews: bool,
@@ -71,7 +71,7 @@ pub(super) enum Sight {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct DocumentTerms {
+pub(super) struct DocumentRules {
     pub file: FileName,
     #[serde(default)]
     pub optional: bool,
@@ -104,7 +104,8 @@ pub(super) struct Recurring {
 impl Role {
     /// A role with a prompt but no file of terms works as a developer does.
     pub(super) fn read(name: RoleName, file: Option<&File>) -> Result<Self, Problem> {
-        let terms = file.map_or(Ok(Terms { writes: Writes::All, ..Terms::default() }), File::yaml)?;
+        let terms =
+            file.map_or(Ok(RoleDefinition { writes: Writes::All, ..RoleDefinition::default() }), File::yaml)?;
         let access = match &terms.writes {
             Writes::Nothing if terms.shell => Access::Paths(Vec::new()),
             Writes::Nothing => Access::ReadOnly,

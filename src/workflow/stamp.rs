@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Workflow, steps::StepTerms};
+use super::{Workflow, steps::StepDefinition};
 use crate::{
     graph::{FeatureName, Task, TaskId, WorkflowStep},
     hash::Digest,
@@ -23,7 +23,13 @@ pub(super) fn is_stamped(task: &Task) -> bool {
 
 impl Workflow {
     /// `task` as work of this step.
-    pub(super) fn assign(&self, step: &StepTerms, run: TaskId, feature: &FeatureName, task: Task) -> Task {
+    pub(super) fn assign(
+        &self,
+        step: &StepDefinition,
+        run: TaskId,
+        feature: &FeatureName,
+        task: Task,
+    ) -> Task {
         Task {
             feature: feature.clone(),
             role: step.role.value.clone(),
@@ -70,7 +76,7 @@ impl Workflow {
     }
 }
 
-impl StepTerms {
+impl StepDefinition {
     pub(super) fn body_for(&self, request: &str) -> String {
         let body = self.body.as_deref().unwrap_or(request).trim();
         self.focus.as_ref().map_or(body.into(), |focus| format!("{}\n\n{body}", focus.trim()))

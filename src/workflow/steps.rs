@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{Catalog, document::FileName, library::File};
+use super::{Role, file_name::FileName, library::File};
 use crate::{error::Problem, graph::RoleName};
 
 const MAX_STEPS: usize = 100;
@@ -23,12 +23,12 @@ pub struct Workflow {
     /// Whether the tasks that the feature already has wait for this workflow.
     #[serde(default)]
     pub(super) blocks_open_tasks: bool,
-    pub(super) steps: Vec<StepTerms>,
+    pub(super) steps: Vec<StepDefinition>,
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct StepTerms {
+pub(super) struct StepDefinition {
     name: Option<String>,
     pub role: Spanned<RoleName>,
     pub title: String,
@@ -89,48 +89,51 @@ pub(super) struct SendBack {
     pub again: Vec<Spanned<String>>,
 }
 
-impl StepTerms {
+impl StepDefinition {
     pub fn name(&self) -> &str {
         self.name.as_deref().unwrap_or(self.role.value.as_str())
     }
 }
 
+/// Finds a role by its name.
+type Roles<'a> = &'a dyn Fn(&RoleName) -> anyhow::Result<&'a Role>;
+
 impl Workflow {
-    pub(super) fn read(name: &str, file: &File, catalog: &Catalog) -> Result<Self, Problem> {
+    pub(super) fn read(name: &str, file: &File, roles: Roles) -> Result<Self, Problem> {
         let workflow = Self { name: name.into(), ..file.yaml()? };
         if !(1..=MAX_STEPS).contains(&workflow.steps.len()) {
             return Err(file.fault(1, format!("a workflow has from 1 to {MAX_STEPS} steps")));
         }
         for step in &workflow.steps {
-            workflow.check(step, catalog).map_err(|(line, message)| file.fault(line, message))?;
+            workflow.check(step, roles).map_err(|(line, message)| file.fault(line, message))?;
         }
         Ok(workflow)
     }
 
-    pub(super) fn step(&self, name: &str) -> Option<&StepTerms> {
+    pub(super) fn step(&self, name: &str) -> Option<&StepDefinition> {
         self.steps.iter().find(|step| step.name() == name)
     }
 
     /// The steps that become tasks at the start: all but those that follow each phase.
-    pub(super) fn stamped(&self) -> impl Iterator<Item = &StepTerms> {
+    pub(super) fn stamped(&self) -> impl Iterator<Item = &StepDefinition> {
         let phased = self.steps.iter().filter_map(|step| step.tasks.as_ref()?.after_each_phase.as_ref());
         let phased: Vec<_> = phased.map(|name| name.value.as_str()).collect();
         self.steps.iter().filter(move |step| !phased.contains(&step.name()))
     }
 
-    fn earlier<'a>(&'a self, step: &'a StepTerms) -> impl Iterator<Item = &'a str> {
-        self.stamped().map(StepTerms::name).take_while(|name| *name != step.name())
+    fn earlier<'a>(&'a self, step: &'a StepDefinition) -> impl Iterator<Item = &'a str> {
+        self.stamped().map(StepDefinition::name).take_while(|name| *name != step.name())
     }
 
     /// The steps that this one waits for: those it names, or else the one above it.
-    pub(super) fn needs<'a>(&'a self, step: &'a StepTerms) -> Vec<&'a str> {
+    pub(super) fn needs<'a>(&'a self, step: &'a StepDefinition) -> Vec<&'a str> {
         match &step.after {
             Some(names) => names.iter().map(|name| name.value.as_str()).collect(),
             None => self.earlier(step).last().into_iter().collect(),
         }
     }
 
-    fn waits_for(&self, step: &StepTerms, other: &str) -> bool {
+    fn waits_for(&self, step: &StepDefinition, other: &str) -> bool {
         let mut needed: BTreeSet<_> = self.needs(step).into_iter().collect();
         for step in self.steps.iter().rev() {
             if needed.contains(step.name()) {
@@ -141,7 +144,7 @@ impl Workflow {
     }
 
     /// Whatever would stall or loop a run is refused here, with its line.
-    fn check(&self, step: &StepTerms, catalog: &Catalog) -> Result<(), (u64, String)> {
+    fn check(&self, step: &StepDefinition, roles: Roles) -> Result<(), (u64, String)> {
         let require = |holds: bool, at: &serde_saphyr::Location, message: String| {
             if holds { Ok(()) } else { Err((at.line(), message)) }
         };
@@ -150,7 +153,7 @@ impl Workflow {
             self.step(&name.value).ok_or_else(missing)
         };
         let (name, here) = (step.name(), &step.role.referenced);
-        let role = catalog.role(&step.role.value).map_err(|error| (here.line(), error.to_string()))?;
+        let role = roles(&step.role.value).map_err(|error| (here.line(), error.to_string()))?;
         let is_first = self.step(name).is_some_and(|first| std::ptr::eq(first, step));
         require(is_first, here, format!("two steps are called '{name}'; give one another 'name'"))?;
         require(!step.title.trim().is_empty(), here, format!("'{name}' has an empty title"))?;

@@ -6,13 +6,13 @@ use crate::{
     agent::{
         End,
         fault::{Cause, Fault},
-        step::{Step, headline},
+        step::{Activity, headline},
     },
     store::record::Usage,
 };
 
 #[derive(Default)]
-pub enum State {
+pub enum CallState {
     /// There has been no event.
     #[default]
     Unheard,
@@ -28,10 +28,10 @@ pub enum State {
 }
 
 pub struct Account {
-    pub state: State,
+    pub state: CallState,
     has_worked: bool,
     /// Those that have not been passed on yet.
-    pub steps: Vec<Step>,
+    pub steps: Vec<Activity>,
     pub usage: Usage,
     pub model: Option<String>,
     /// The model's last message.
@@ -44,7 +44,7 @@ pub struct Account {
 
 impl Default for Account {
     fn default() -> Self {
-        let (state, usage) = (State::Unheard, Usage::UNKNOWN);
+        let (state, usage) = (CallState::Unheard, Usage::UNKNOWN);
         Self {
             state,
             has_worked: false,
@@ -61,7 +61,7 @@ impl Default for Account {
 impl Account {
     /// Only a sign of more to come makes a cap stop it: its last words are already paid for.
     pub fn wants_more(&self) -> bool {
-        matches!(self.state, State::Working) && self.text.is_empty()
+        matches!(self.state, CallState::Working) && self.text.is_empty()
     }
 
     pub fn has_answered(&self) -> bool {
@@ -69,20 +69,20 @@ impl Account {
     }
 
     pub fn said(&mut self, text: String) {
-        self.enter(State::Working);
+        self.enter(CallState::Working);
         self.text.clone_from(&text);
-        self.steps.push(Step::Said(text));
+        self.steps.push(Activity::Said(text));
     }
 
-    pub fn used(&mut self, step: Step) {
-        self.enter(State::Working);
+    pub fn used(&mut self, step: Activity) {
+        self.enter(CallState::Working);
         self.text.clear();
         self.steps.push(step);
     }
 
     pub fn got(&mut self, output: String, worked: bool) {
         self.denied.take_if(|_| worked);
-        self.steps.push(Step::Got(output));
+        self.steps.push(Activity::Got(output));
     }
 
     pub fn deny(&mut self, tool: &str, why: &str) {
@@ -93,20 +93,20 @@ impl Account {
         self.denied.as_ref().map(|tool| End::Failed(format!("the agent was denied {tool}")))
     }
 
-    pub fn enter(&mut self, state: State) {
+    pub fn enter(&mut self, state: CallState) {
         match (&self.state, &state) {
-            (State::Hopeless(_), _) => return,
+            (CallState::Hopeless(_), _) => return,
             // An interrupt makes it fail, which must not hide what it was stuck on.
-            (State::Retrying(stuck), State::Failed(Fault { cause: Cause::Other, .. }))
+            (CallState::Retrying(stuck), CallState::Failed(Fault { cause: Cause::Other, .. }))
                 if stuck.cause != Cause::Other =>
             {
-                self.state = State::Failed(stuck.clone());
+                self.state = CallState::Failed(stuck.clone());
                 return;
             }
-            (_, State::Retrying(fault) | State::Hopeless(fault) | State::Failed(fault)) => {
-                self.steps.push(Step::Notice(fault.message.clone()));
+            (_, CallState::Retrying(fault) | CallState::Hopeless(fault) | CallState::Failed(fault)) => {
+                self.steps.push(Activity::Notice(fault.message.clone()));
             }
-            (_, State::Working) => self.has_worked = true,
+            (_, CallState::Working) => self.has_worked = true,
             _ => {}
         }
         self.state = state;

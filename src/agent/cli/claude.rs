@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, Dialect, State};
+use super::{Account, CallState, Dialect};
 use crate::{
-    agent::{AgentResult, Request, fault::Cause, json, meter, step::Step},
+    agent::{AgentResult, Request, fault::Cause, json, meter, step::Activity},
     clock::Time,
     gate::Access,
     process::Cmd,
@@ -30,22 +30,22 @@ pub struct Claude {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Event {
+pub enum ClaudeEvent {
     System(System),
     Assistant {
-        message: Message,
+        message: ClaudeMessage,
         error: Option<ApiError>,
         /// Set in a subagent's messages.
         parent_tool_use_id: Option<String>,
     },
     User {
-        message: Message,
+        message: ClaudeMessage,
     },
     #[serde(rename = "rate_limit_event")]
     RateLimit {
         rate_limit_info: RateLimit,
     },
-    Result(Outcome),
+    Result(ClaudeResult),
     #[serde(other)]
     Other,
 }
@@ -87,7 +87,7 @@ pub enum ApiError {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Message {
+pub struct ClaudeMessage {
     id: String,
     model: Option<String>,
     content: Vec<Block>,
@@ -142,7 +142,7 @@ pub struct UsageLimit {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Outcome {
+pub struct ClaudeResult {
     /// This is "success" even after an API error.
     subtype: String,
     is_error: bool,
@@ -168,7 +168,7 @@ impl Dialect for Claude {
     const REPORTS_COST: bool = true;
     const BUDGET_OPTION: Option<&str> = Some("--max-budget-usd");
 
-    type Event = Event;
+    type Event = ClaudeEvent;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let cmd = cmd
@@ -203,25 +203,29 @@ impl Dialect for Claude {
         "Last of all, give your result with the StructuredOutput tool.".into()
     }
 
-    fn hear(&mut self, event: Event, account: &mut Account) {
+    fn hear(&mut self, event: ClaudeEvent, account: &mut Account) {
         match event {
-            Event::System(System::ApiRetry { usage_limit: Some(limit), .. }) => {
+            ClaudeEvent::System(System::ApiRetry { usage_limit: Some(limit), .. }) => {
                 let cause = Cause::Limit(Time::from_unix(limit.resets_at));
-                account.enter(State::Hopeless(cause.saying("a usage limit is reached")));
+                account.enter(CallState::Hopeless(cause.saying("a usage limit is reached")));
             }
-            Event::System(System::ApiRetry { attempt, error_status, error, .. }) => {
+            ClaudeEvent::System(System::ApiRetry { attempt, error_status, error, .. }) => {
                 let cause = error.and_then(ApiError::cause).or(error_status.map(Cause::of_status));
                 let cause = cause.unwrap_or(Cause::Outage);
                 let what = error_status.map_or("no answer".into(), |status| format!("status {status}"));
                 let fault = cause.saying(format!("{what} from the API on try {attempt}"));
                 let is_hopeless = cause == Cause::BadKey && attempt >= TRIES_WITH_A_BAD_KEY;
-                account.enter(if is_hopeless { State::Hopeless(fault) } else { State::Retrying(fault) });
+                account.enter(if is_hopeless {
+                    CallState::Hopeless(fault)
+                } else {
+                    CallState::Retrying(fault)
+                });
             }
-            Event::System(System::PermissionDenied { tool_name, message }) => {
+            ClaudeEvent::System(System::PermissionDenied { tool_name, message }) => {
                 account.deny(&tool_name, &message.unwrap_or_default());
             }
-            Event::Assistant { error: Some(error), .. } => self.error = error.cause(),
-            Event::Assistant { message, parent_tool_use_id, .. } => {
+            ClaudeEvent::Assistant { error: Some(error), .. } => self.error = error.cause(),
+            ClaudeEvent::Assistant { message, parent_tool_use_id, .. } => {
                 self.error = None;
                 self.count(&message, account);
                 if let (None, Some(model)) = (parent_tool_use_id, message.model) {
@@ -230,24 +234,24 @@ impl Dialect for Claude {
                 }
                 message.content.into_iter().for_each(|block| block.tell(account));
             }
-            Event::User { message } => {
+            ClaudeEvent::User { message } => {
                 let results =
                     message.content.into_iter().filter(|block| matches!(block, Block::ToolResult { .. }));
                 results.for_each(|block| block.tell(account));
             }
-            Event::RateLimit { rate_limit_info: limit } => {
+            ClaudeEvent::RateLimit { rate_limit_info: limit } => {
                 self.resets =
                     limit.resets_at.filter(|_| limit.status == "rejected").and_then(Time::from_unix);
             }
-            Event::Result(outcome) => self.finish(outcome, account),
-            Event::System(System::Other) | Event::Other => {}
+            ClaudeEvent::Result(outcome) => self.finish(outcome, account),
+            ClaudeEvent::System(System::Other) | ClaudeEvent::Other => {}
         }
     }
 }
 
 impl Claude {
     /// A running total, low in output, to stand until the result has the true one.
-    fn count(&mut self, message: &Message, account: &mut Account) {
+    fn count(&mut self, message: &ClaudeMessage, account: &mut Account) {
         if !self.counted.contains(&message.id) {
             self.counted.push_front(message.id.clone());
             self.counted.truncate(16);
@@ -255,7 +259,7 @@ impl Claude {
         }
     }
 
-    fn finish(&self, outcome: Outcome, account: &mut Account) {
+    fn finish(&self, outcome: ClaudeResult, account: &mut Account) {
         let by_model = outcome.by_model.values().map(Tokens::usage).reduce(|a, b| a + b);
         // It makes up a price for a model that it does not know.
         let is_priced = outcome.by_model.values().all(|tokens| tokens.cost_basis != "unknown");
@@ -270,7 +274,7 @@ impl Claude {
         let is_whole = matches!(reason, "" | "completed" | "stop_hook_prevented");
         if is_whole && !outcome.is_error && !outcome.subtype.starts_with("error") {
             (account.text, account.structured) = (message, outcome.structured_output);
-            return account.enter(State::Done);
+            return account.enter(CallState::Done);
         }
         let message = if message.is_empty() { format!("it ended with '{reason}'") } else { message };
         let cause = match (reason, self.error.or(outcome.api_error_status.map(Cause::of_status))) {
@@ -280,7 +284,7 @@ impl Claude {
             ("five_hour_line_reached", _) | (_, Some(Cause::Limit(_))) => Cause::Limit(self.resets),
             (_, cause) => cause.unwrap_or(Cause::Other),
         };
-        account.enter(State::Failed(cause.saying(message)));
+        account.enter(CallState::Failed(cause.saying(message)));
     }
 }
 
@@ -305,7 +309,7 @@ impl Block {
     fn tell(self, account: &mut Account) {
         match self {
             Self::Text { text } => account.said(text),
-            Self::ToolUse { name, input } => account.used(Step::used(&name, &input)),
+            Self::ToolUse { name, input } => account.used(Activity::used(&name, &input)),
             Self::ToolResult { content, is_error } => {
                 let content = content.unwrap_or_default();
                 let text = content.pointer("/0/text").unwrap_or(&content).as_str().unwrap_or_default();

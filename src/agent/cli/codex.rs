@@ -11,13 +11,13 @@ use serde::Deserialize;
 use serde_json::Value;
 use time::{Date, macros::format_description};
 
-use super::{Account, Dialect, State, journal::Journal};
+use super::{Account, CallState, Dialect, journal::Journal};
 use crate::{
     agent::{
         AgentResult, Request, exchange,
         fault::{Cause, Fault},
         json, meter,
-        step::Step,
+        step::Activity,
     },
     clock::Time,
     config::Cap,
@@ -65,26 +65,26 @@ pub struct Codex {
 
 #[derive(Deserialize)]
 #[serde(tag = "type")]
-pub enum Event {
+pub enum CodexEvent {
     #[serde(rename = "thread.started")]
     Started { thread_id: String },
     #[serde(rename = "item.started")]
-    Began { item: Item },
+    Began { item: CodexItem },
     #[serde(rename = "item.completed")]
-    Did { item: Item },
+    Did { item: CodexItem },
     #[serde(rename = "error")]
     Error { message: String },
     #[serde(rename = "turn.failed")]
-    Failed { error: Failure },
+    Failed { error: CodexError },
     #[serde(rename = "turn.completed")]
-    Completed { usage: Option<Tokens> },
+    Completed { usage: Option<CodexTokens> },
     #[serde(other)]
     Other,
 }
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Item {
+pub enum CodexItem {
     AgentMessage {
         text: String,
     },
@@ -94,7 +94,7 @@ pub enum Item {
         status: String,
     },
     FileChange {
-        changes: Vec<Change>,
+        changes: Vec<CodexChange>,
         status: String,
     },
     Error {
@@ -105,19 +105,19 @@ pub enum Item {
 }
 
 #[derive(Deserialize)]
-pub struct Change {
+pub struct CodexChange {
     path: String,
 }
 
 #[derive(Deserialize)]
-pub struct Failure {
+pub struct CodexError {
     message: String,
     codex_error_info: Option<Value>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Tokens {
+pub struct CodexTokens {
     input_tokens: u64,
     cached_input_tokens: u64,
     output_tokens: u64,
@@ -128,12 +128,12 @@ pub struct Tokens {
 #[serde(tag = "type", content = "payload", rename_all = "snake_case")]
 enum Entry {
     TurnContext { model: String },
-    EventMsg { info: Option<Totals>, error: Option<Failure> },
+    EventMsg { info: Option<Totals>, error: Option<CodexError> },
 }
 
 #[derive(Deserialize)]
 struct Totals {
-    total_token_usage: Tokens,
+    total_token_usage: CodexTokens,
 }
 
 impl Dialect for Codex {
@@ -144,7 +144,7 @@ impl Dialect for Codex {
     const KEYS: &[&str] = &["CODEX_API_KEY"];
     const REPORTS_COST: bool = false;
 
-    type Event = Event;
+    type Event = CodexEvent;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let scope = request.scope;
@@ -182,27 +182,27 @@ impl Dialect for Codex {
         "Your last message is your result, as one JSON object.".into()
     }
 
-    fn hear(&mut self, event: Event, account: &mut Account) {
+    fn hear(&mut self, event: CodexEvent, account: &mut Account) {
         self.catch_up(account);
         match event {
-            Event::Started { thread_id } => self.journal.named(&thread_id),
-            Event::Began { item: Item::CommandExecution { command, .. } } => {
-                account.used(Step::Used { tool: "shell".into(), on: command });
+            CodexEvent::Started { thread_id } => self.journal.named(&thread_id),
+            CodexEvent::Began { item: CodexItem::CommandExecution { command, .. } } => {
+                account.used(Activity::Used { tool: "shell".into(), on: command });
             }
-            Event::Did { item } => item.tell(account),
-            Event::Error { message } => account.enter(State::Retrying(fault(message, None))),
-            Event::Failed { error } => account.enter(State::Failed(fault(error.message, None))),
-            Event::Completed { usage } => {
+            CodexEvent::Did { item } => item.tell(account),
+            CodexEvent::Error { message } => account.enter(CallState::Retrying(fault(message, None))),
+            CodexEvent::Failed { error } => account.enter(CallState::Failed(fault(error.message, None))),
+            CodexEvent::Completed { usage } => {
                 usage.inspect(|tokens| tokens.tell(account));
-                account.enter(State::Done);
+                account.enter(CallState::Done);
             }
-            Event::Began { .. } | Event::Other => {}
+            CodexEvent::Began { .. } | CodexEvent::Other => {}
         }
     }
 
     fn conclude(&mut self, _: Ended, account: &mut Account) {
         self.catch_up(account);
-        if let State::Failed(failure) = &mut account.state
+        if let CallState::Failed(failure) = &mut account.state
             && failure.cause == Cause::Other
         {
             *failure = fault(failure.message.clone(), self.error_code.as_ref());
@@ -223,7 +223,7 @@ impl Codex {
     }
 }
 
-impl Item {
+impl CodexItem {
     fn tell(self, account: &mut Account) {
         match self {
             Self::AgentMessage { text } => account.said(text),
@@ -235,7 +235,7 @@ impl Item {
             }
             Self::FileChange { changes, status } => {
                 let paths = changes.into_iter().map(|change| change.path).collect::<Vec<_>>().join(" ");
-                account.used(Step::Used { tool: "patch".into(), on: paths.clone() });
+                account.used(Activity::Used { tool: "patch".into(), on: paths.clone() });
                 match &*status {
                     "completed" => account.got(String::new(), true),
                     _ => account.deny("apply_patch", &format!("it could not change {paths}")),
@@ -245,14 +245,14 @@ impl Item {
                 let rerouted =
                     message.strip_prefix("model rerouted: ").and_then(|rest| rest.split(' ').nth(2));
                 account.model = rerouted.map(Into::into).or(account.model.take());
-                account.steps.push(Step::Notice(message));
+                account.steps.push(Activity::Notice(message));
             }
             Self::Other => {}
         }
     }
 }
 
-impl Tokens {
+impl CodexTokens {
     /// They are totals, and the session file may lag behind the stream.
     fn tell(&self, account: &mut Account) {
         let usage = meter::tokens(self.input_tokens, self.cached_input_tokens, self.output_tokens);

@@ -6,13 +6,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, Dialect, State, journal::Journal};
+use super::{Account, CallState, Dialect, journal::Journal};
 use crate::{
     agent::{
         Request, exchange,
         fault::{Cause, Fault},
         meter,
-        step::{Step, prefix},
+        step::{Activity, prefix},
     },
     clock::Time,
     gate::Access,
@@ -43,7 +43,7 @@ pub struct Gemini {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Event {
+pub enum GeminiEvent {
     Init {
         session_id: String,
     },
@@ -57,14 +57,14 @@ pub enum Event {
     },
     ToolResult {
         output: Option<String>,
-        error: Option<Failure>,
+        error: Option<GeminiError>,
     },
     Error {
         message: String,
     },
     Result {
         status: String,
-        error: Option<Failure>,
+        error: Option<GeminiError>,
         stats: Option<Stats>,
     },
     #[serde(other)]
@@ -73,7 +73,7 @@ pub enum Event {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Failure {
+pub struct GeminiError {
     #[serde(rename = "type")]
     kind: String,
     message: String,
@@ -112,7 +112,7 @@ impl Dialect for Gemini {
     const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
     const REPORTS_COST: bool = false;
 
-    type Event = Event;
+    type Event = GeminiEvent;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let home = request.scope.variable("GEMINI_CLI_HOME").or_else(|| request.scope.variable("HOME"));
@@ -140,25 +140,27 @@ impl Dialect for Gemini {
         }
     }
 
-    fn hear(&mut self, event: Event, account: &mut Account) {
-        if matches!(event, Event::ToolUse { .. } | Event::Result { .. }) && !self.message.is_empty() {
+    fn hear(&mut self, event: GeminiEvent, account: &mut Account) {
+        if matches!(event, GeminiEvent::ToolUse { .. } | GeminiEvent::Result { .. })
+            && !self.message.is_empty()
+        {
             account.said(std::mem::take(&mut self.message));
         }
         match event {
-            Event::Init { session_id } => self.journal.named(prefix(&session_id, 8)),
-            Event::Message { role, content } if role == "assistant" => {
+            GeminiEvent::Init { session_id } => self.journal.named(prefix(&session_id, 8)),
+            GeminiEvent::Message { role, content } if role == "assistant" => {
                 self.message += prefix(&content, LONGEST_MESSAGE - self.message.len());
-                account.enter(State::Working);
+                account.enter(CallState::Working);
                 self.stopped = None;
                 // Until a tool call follows, these may be its last words.
                 account.text = content;
             }
-            Event::ToolUse { tool_name, parameters } => {
-                account.used(Step::used(&tool_name, &parameters.unwrap_or_default()));
+            GeminiEvent::ToolUse { tool_name, parameters } => {
+                account.used(Activity::used(&tool_name, &parameters.unwrap_or_default()));
                 self.tool = tool_name;
             }
-            Event::ToolResult { output, error } => {
-                if let Some(Failure { kind, message }) = &error
+            GeminiEvent::ToolResult { output, error } => {
+                if let Some(GeminiError { kind, message }) = &error
                     && matches!(&**kind, "policy_violation" | "tool_not_registered")
                 {
                     account.deny(&self.tool, message);
@@ -166,28 +168,28 @@ impl Dialect for Gemini {
                 account.got(output.unwrap_or_default(), error.is_none());
                 self.catch_up(account);
             }
-            Event::Error { message } => {
+            GeminiEvent::Error { message } => {
                 self.stopped = Some(message.clone());
-                account.steps.push(Step::Notice(message));
+                account.steps.push(Activity::Notice(message));
             }
-            Event::Result { status, error, stats } => {
+            GeminiEvent::Result { status, error, stats } => {
                 stats.into_iter().for_each(|stats| self.total(stats, account));
                 // It reports success too when it has broken off a loop, or dropped a prompt that is too long.
                 account.enter(match (error, self.stopped.take()) {
-                    (Some(error), _) => State::Failed(fault(&error.message, None)),
-                    (None, None) if status == "success" && !account.text.is_empty() => State::Done,
-                    (None, why) => State::Failed(
+                    (Some(error), _) => CallState::Failed(fault(&error.message, None)),
+                    (None, None) if status == "success" && !account.text.is_empty() => CallState::Done,
+                    (None, why) => CallState::Failed(
                         Cause::Declined.saying(why.as_deref().unwrap_or("the model gave no answer")),
                     ),
                 });
             }
-            Event::Message { .. } | Event::Other => {}
+            GeminiEvent::Message { .. } | GeminiEvent::Other => {}
         }
     }
 
     fn conclude(&mut self, ended: Ended, account: &mut Account) {
         self.catch_up(account);
-        if let (State::Failed(failure), Ended::Exited(code @ 128..)) = (&mut account.state, ended) {
+        if let (CallState::Failed(failure), Ended::Exited(code @ 128..)) = (&mut account.state, ended) {
             // It exits with the HTTP status, of which only the low byte arrives.
             let status = u16::try_from(code + 256).ok().filter(|status| (400..512).contains(status));
             *failure = fault(&failure.message, status);

@@ -28,7 +28,7 @@ use crate::{
     gate::Access,
     process::{Cmd, Ended, Flow, Stream, supervise},
 };
-use account::{Account, State};
+use account::{Account, CallState};
 
 const SUMMARY_BYTES: usize = 4000;
 
@@ -68,14 +68,14 @@ pub(super) trait Dialect: Default {
     fn conclude(&mut self, _ended: Ended, _account: &mut Account) {}
 }
 
-pub(super) struct Cli<D> {
+pub(super) struct CliAgent<D> {
     prices: Prices,
     /// A wrapper may be a container that has the program, and its sign-in, where we do not.
     is_wrapped: bool,
     dialect: PhantomData<fn() -> D>,
 }
 
-impl<D: Dialect> Cli<D> {
+impl<D: Dialect> CliAgent<D> {
     pub fn new(settings: &Settings) -> Result<Self> {
         let is_wrapped = matches!(settings.sandbox, Sandbox::Wrapper(_));
         if !is_wrapped && which::which(D::NAME).is_err() {
@@ -86,7 +86,7 @@ impl<D: Dialect> Cli<D> {
     }
 }
 
-impl<D: Dialect> Agent for Cli<D> {
+impl<D: Dialect> Agent for CliAgent<D> {
     fn name(&self) -> &str {
         D::NAME
     }
@@ -140,8 +140,8 @@ impl<D: Dialect> Agent for Cli<D> {
                 }
                 match account.state {
                     _ if capped.is_some() => Flow::Stop,
-                    State::Hopeless(_) => Flow::Stop,
-                    State::Done | State::Failed(_) => Flow::WindDown,
+                    CallState::Hopeless(_) => Flow::Stop,
+                    CallState::Done | CallState::Failed(_) => Flow::WindDown,
                     _ => Flow::Continue,
                 }
             })?;
@@ -150,7 +150,7 @@ impl<D: Dialect> Agent for Cli<D> {
         let mut report = report_of(&mut account, request);
         let end = match (&account.state, capped) {
             _ if ended == Ended::Cancelled => End::Interrupted,
-            (State::Done, _) => match (&report, account.denial()) {
+            (CallState::Done, _) => match (&report, account.denial()) {
                 (Err(error), _) => result::invalid(error),
                 (_, Some(denial)) if !request.wants_report => denial,
                 _ => End::Finished,
@@ -169,8 +169,8 @@ impl<D: Dialect> Agent for Cli<D> {
 /// Returns whether the line was an event.
 fn hear<D: Dialect>(dialect: &mut D, line: &str, account: &mut Account) -> bool {
     let Some(Ok(event)) = line.starts_with('{').then(|| json::parse(line)) else { return false };
-    if matches!(account.state, State::Unheard) {
-        account.state = State::Waiting;
+    if matches!(account.state, CallState::Unheard) {
+        account.state = CallState::Waiting;
     }
     dialect.hear(event, account);
     true
@@ -188,14 +188,16 @@ fn report_of(account: &mut Account, request: &Request) -> Result<AgentResult> {
 fn unfinished<D: Dialect>(account: &Account, ended: Ended, request: &Request, complaint: &str) -> End {
     let end = |fault: &fault::Fault| fault.end(D::NAME, D::SIGN_IN, account.has_answered());
     match (&account.state, ended) {
-        (State::Hopeless(fault), _)
-        | (State::Retrying(fault), Ended::Exited(_) | Ended::TimedOut | Ended::Silent)
-        | (State::Failed(fault), Ended::Exited(_) | Ended::Stopped) => end(fault),
+        (CallState::Hopeless(fault), _)
+        | (CallState::Retrying(fault), Ended::Exited(_) | Ended::TimedOut | Ended::Silent)
+        | (CallState::Failed(fault), Ended::Exited(_) | Ended::Stopped) => end(fault),
         // Otherwise it has only failed because we interrupted it.
-        (State::Failed(fault), _) if fault.cause != fault::Cause::Other => end(fault),
-        (State::Working, Ended::Exited(0)) if let Some(denial) = account.denial() => denial,
-        (State::Unheard | State::Waiting, Ended::Silent) => End::Outage("the model never answered".into()),
-        (State::Unheard, Ended::Exited(1..128)) => fault::cannot_start(D::NAME, complaint),
+        (CallState::Failed(fault), _) if fault.cause != fault::Cause::Other => end(fault),
+        (CallState::Working, Ended::Exited(0)) if let Some(denial) = account.denial() => denial,
+        (CallState::Unheard | CallState::Waiting, Ended::Silent) => {
+            End::Outage("the model never answered".into())
+        }
+        (CallState::Unheard, Ended::Exited(1..128)) => fault::cannot_start(D::NAME, complaint),
         _ => fault::cut_short(ended, request.limits, complaint),
     }
 }

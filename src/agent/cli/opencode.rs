@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, Dialect, State};
+use super::{Account, CallState, Dialect};
 use crate::{
     agent::{
         Request,
         fault::{Cause, Fault},
         meter,
-        step::Step,
+        step::Activity,
     },
     gate::Access,
     process::{Cmd, Ended},
@@ -39,19 +39,19 @@ pub struct OpenCode {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Event {
+pub enum OpenCodeEvent {
     StepStart,
     Text {
         part: Text,
     },
     ToolUse {
-        part: Tool,
+        part: OpenCodeTool,
     },
     StepFinish {
         part: Finish,
     },
     Error {
-        error: Failure,
+        error: OpenCodeError,
     },
     #[serde(other)]
     Other,
@@ -66,7 +66,7 @@ pub struct Text {
 }
 
 #[derive(Deserialize)]
-pub struct Tool {
+pub struct OpenCodeTool {
     tool: String,
     state: Call,
 }
@@ -105,7 +105,7 @@ struct Cache {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Failure {
+pub struct OpenCodeError {
     name: String,
     data: Response,
 }
@@ -126,7 +126,7 @@ impl Dialect for OpenCode {
     const KEYS: &[&str] = crate::sandbox::MODEL_KEYS;
     const REPORTS_COST: bool = true;
 
-    type Event = Event;
+    type Event = OpenCodeEvent;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         // Without a title it asks the model for one.
@@ -142,24 +142,26 @@ impl Dialect for OpenCode {
         })
     }
 
-    fn hear(&mut self, event: Event, account: &mut Account) {
-        self.has_stopped &= matches!(event, Event::Other);
+    fn hear(&mut self, event: OpenCodeEvent, account: &mut Account) {
+        self.has_stopped &= matches!(event, OpenCodeEvent::Other);
         match event {
-            Event::StepStart => {
+            OpenCodeEvent::StepStart => {
                 self.step_used_a_tool = false;
-                account.enter(State::Working);
+                account.enter(CallState::Working);
             }
-            Event::Text { part } if part.synthetic => {
+            OpenCodeEvent::Text { part } if part.synthetic => {
                 self.compactions_since_a_tool += 1;
                 account.enter(match self.compactions_since_a_tool {
-                    ..MOST_FRUITLESS_COMPACTIONS => State::Working,
-                    _ => State::Hopeless(Cause::Overflow.saying("compacting the conversation does not help")),
+                    ..MOST_FRUITLESS_COMPACTIONS => CallState::Working,
+                    _ => CallState::Hopeless(
+                        Cause::Overflow.saying("compacting the conversation does not help"),
+                    ),
                 });
             }
-            Event::Text { part } => account.said(part.text),
-            Event::ToolUse { part: Tool { tool, state: Call { input, output, error } } } => {
+            OpenCodeEvent::Text { part } => account.said(part.text),
+            OpenCodeEvent::ToolUse { part: OpenCodeTool { tool, state: Call { input, output, error } } } => {
                 (self.compactions_since_a_tool, self.step_used_a_tool) = (0, true);
-                account.used(Step::used(&tool, &input));
+                account.used(Activity::used(&tool, &input));
                 // Both its refusals begin so: one for a rule, and one for a question nobody answered.
                 error
                     .iter()
@@ -168,24 +170,24 @@ impl Dialect for OpenCode {
                 let worked = error.is_none();
                 account.got(error.unwrap_or(output), worked);
             }
-            Event::StepFinish { part } => {
+            OpenCodeEvent::StepFinish { part } => {
                 meter::count(&mut account.usage, part.usage());
                 // Some providers say "stop" of a step that calls tools.
                 self.has_stopped = part.reason == "stop" && !self.step_used_a_tool;
             }
-            Event::Error { error } => account.enter(match error.fault() {
-                fault if fault.cause == Cause::Overflow => State::Retrying(fault),
-                fault => State::Failed(fault),
+            OpenCodeEvent::Error { error } => account.enter(match error.fault() {
+                fault if fault.cause == Cause::Overflow => CallState::Retrying(fault),
+                fault => CallState::Failed(fault),
             }),
-            Event::Other => {}
+            OpenCodeEvent::Other => {}
         }
     }
 
     fn conclude(&mut self, ended: Ended, account: &mut Account) {
         if self.has_stopped
-            && matches!((&account.state, ended), (State::Working, Ended::Exited(0) | Ended::Silent))
+            && matches!((&account.state, ended), (CallState::Working, Ended::Exited(0) | Ended::Silent))
         {
-            account.enter(State::Done);
+            account.enter(CallState::Done);
         }
     }
 }
@@ -208,7 +210,7 @@ impl Finish {
     }
 }
 
-impl Failure {
+impl OpenCodeError {
     fn fault(self) -> Fault {
         let Response { message, status_code, response_body, response_headers } = self.data;
         let retry_after = response_headers.get("retry-after").map(String::as_str);

@@ -12,14 +12,14 @@ use serde_json::json;
 
 use self::{
     client::{Client, Halt},
-    tools::Call,
-    wire::{Chat, Choice, Message},
-    workspace::Workspace,
+    tools::ToolUse,
+    wire::{Chat, ChatMessage, Choice},
+    workspace::AllowedFiles,
 };
 use super::{
     Agent, AgentResult, End, Progress, Reply, Request, fault,
     meter::{self, Prices},
-    step::{Step, headline},
+    step::{Activity, headline},
 };
 use crate::{
     config::Settings,
@@ -109,9 +109,9 @@ impl Talk<'_> {
             model,
             reasoning_effort: request.effort,
             tools: tools::offered(request.access),
-            messages: vec![Message::system(INSTRUCTIONS), Message::user(request.prompt)],
+            messages: vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(request.prompt)],
         };
-        let workspace = Workspace { top: &request.scope.dir, access: request.access };
+        let workspace = AllowedFiles { top: &request.scope.dir, access: request.access };
         let (started, mut bad_replies) = (Stopwatch::start(), 0);
 
         for turn in 0..MOST_TURNS {
@@ -121,7 +121,7 @@ impl Talk<'_> {
             };
             let text = choice.message.text();
             if !text.trim().is_empty() {
-                self.note(&Step::Said(text.clone()))?;
+                self.note(&Activity::Said(text.clone()))?;
             }
             match tools::calls_in(&choice) {
                 Ok(calls) => {
@@ -132,7 +132,7 @@ impl Talk<'_> {
                     }
                 }
                 Err(flaw) => {
-                    self.note(&Step::Notice(format!("{flaw:#}")))?;
+                    self.note(&Activity::Notice(format!("{flaw:#}")))?;
                     bad_replies += 1;
                     if bad_replies == MOST_BAD_REPLIES_IN_A_ROW {
                         let reason =
@@ -142,7 +142,7 @@ impl Talk<'_> {
                     // Its broken calls stay out of the history, which some servers would then refuse.
                     let again =
                         format!("Nothing in that reply was carried out, because {flaw:#}. Try again.");
-                    chat.messages.extend([Message::assistant(&text), Message::user(&again)]);
+                    chat.messages.extend([ChatMessage::assistant(&text), ChatMessage::user(&again)]);
                 }
             }
             if let Some(end) = self.spent_all() {
@@ -154,7 +154,7 @@ impl Talk<'_> {
 
     fn ask(&mut self, chat: &Chat, started: Stopwatch, is_first: bool) -> Result<Result<Choice, End>> {
         let (client, request) = (&self.agent.client, self.request);
-        let mut on_retry = |fault: &fault::Fault| self.note(&Step::Notice(fault.message.clone()));
+        let mut on_retry = |fault: &fault::Fault| self.note(&Activity::Notice(fault.message.clone()));
         let completion = client.complete(chat, request, started, &mut on_retry)?;
         Ok(match completion {
             Ok(completion) => {
@@ -164,7 +164,7 @@ impl Talk<'_> {
             }
             Err(Halt::Ended(ended)) => Err(fault::cut_short(ended, request.limits, "")),
             Err(Halt::Fault(fault)) => {
-                self.note(&Step::Notice(fault.message.clone()))?;
+                self.note(&Activity::Notice(fault.message.clone()))?;
                 Err(fault.end(&client.to_string(), &client.sign_in(), !is_first))
             }
         })
@@ -173,25 +173,25 @@ impl Talk<'_> {
     /// Carry out a reply's calls in order. A `submit` counts only if those before it worked.
     fn perform(
         &mut self,
-        calls: Vec<(String, Step, Call)>,
-        workspace: &Workspace,
-        messages: &mut Vec<Message>,
+        calls: Vec<(String, Activity, ToolUse)>,
+        workspace: &AllowedFiles,
+        messages: &mut Vec<ChatMessage>,
     ) -> Result<Option<AgentResult>> {
         let (mut all_worked, mut submitted) = (true, None);
         for (id, step, call) in calls {
             self.note(&step)?;
             let result = match call {
-                Call::Submit(report) => {
+                ToolUse::Submit(report) => {
                     submitted = Some(*report);
                     Ok("Not submitted, because another call in the same reply failed.".into())
                 }
-                Call::File(tool) => tool.run(workspace).inspect_err(|_| all_worked = false),
+                ToolUse::File(tool) => tool.run(workspace).inspect_err(|_| all_worked = false),
             };
             let output = result.unwrap_or_else(|error| format!("Error: {error:#}"));
             if submitted.is_none() {
-                self.note(&Step::Got(output.clone()))?;
+                self.note(&Activity::Got(output.clone()))?;
             }
-            messages.push(Message::tool(id, &output));
+            messages.push(ChatMessage::tool(id, &output));
         }
         let submitted = submitted.filter(|_| all_worked);
         if let Some(report) = &submitted {
@@ -217,7 +217,7 @@ impl Talk<'_> {
         self.agent.prices.apply(self.usage, self.served.as_deref(), self.request)
     }
 
-    fn note(&mut self, step: &Step) -> Result<()> {
+    fn note(&mut self, step: &Activity) -> Result<()> {
         let usage = self.priced();
         (self.progress)(Progress { activity: step.activity(), usage });
         Ok(self.log.append(step.to_string().as_bytes())?)

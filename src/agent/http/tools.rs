@@ -7,11 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{wire::Choice, workspace::Workspace};
+use super::{wire::Choice, workspace::AllowedFiles};
 use crate::{
     agent::{
         AgentResult, json,
-        step::{Step, headline, prefix},
+        step::{Activity, headline, prefix},
     },
     gate::Access,
 };
@@ -31,13 +31,13 @@ const CUT_OFF: &[&str] = &[
     "sensitive",
 ];
 
-pub enum Call {
+pub enum ToolUse {
     File(Box<dyn Tool>),
     Submit(Box<AgentResult>),
 }
 
 pub trait Tool {
-    fn run(&self, workspace: &Workspace) -> Result<String>;
+    fn run(&self, workspace: &AllowedFiles) -> Result<String>;
 }
 
 /// Read a text file. A long one comes in parts.
@@ -95,7 +95,7 @@ pub fn offered(access: &Access) -> Vec<Value> {
 }
 
 /// A reply's calls with their ids, if the reply is whole and all of them are valid.
-pub fn calls_in(choice: &Choice) -> Result<Vec<(String, Step, Call)>> {
+pub fn calls_in(choice: &Choice) -> Result<Vec<(String, Activity, ToolUse)>> {
     let reason = &*choice.finish_reason;
     ensure!(!CUT_OFF.contains(&reason), "it was cut off, for the reason '{reason}'");
     ensure!(!choice.message.tool_calls.is_empty(), "it called no tool, not even `submit`");
@@ -103,14 +103,14 @@ pub fn calls_in(choice: &Choice) -> Result<Vec<(String, Step, Call)>> {
         let name = &call.function.name;
         let parse = || {
             let arguments = call.function.arguments()?;
-            anyhow::Ok((call.id.clone(), Step::used(name, &arguments), Call::parse(name, arguments)?))
+            anyhow::Ok((call.id.clone(), Activity::used(name, &arguments), ToolUse::parse(name, arguments)?))
         };
         parse().with_context(|| format!("its call to `{name}` is not valid"))
     });
     calls.collect()
 }
 
-impl Call {
+impl ToolUse {
     fn parse(name: &str, arguments: Value) -> Result<Self> {
         Ok(Self::File(match name {
             "read" => json::typed::<Box<Read>>(arguments)?,
@@ -125,7 +125,7 @@ impl Call {
 }
 
 impl Tool for Read {
-    fn run(&self, workspace: &Workspace) -> Result<String> {
+    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
         let (text, mut part) = (workspace.read(&self.path)?, String::new());
         for (number, line) in
             (1..).zip(text.split_inclusive('\n')).skip(self.line.unwrap_or(1).saturating_sub(1))
@@ -143,7 +143,7 @@ impl Tool for Read {
 }
 
 impl Tool for Search {
-    fn run(&self, workspace: &Workspace) -> Result<String> {
+    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
         let pattern = self
             .pattern
             .as_deref()
@@ -175,13 +175,13 @@ impl Tool for Search {
 }
 
 impl Tool for Write {
-    fn run(&self, workspace: &Workspace) -> Result<String> {
+    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
         workspace.write(&self.path, &self.content).map(|()| "Written.".into())
     }
 }
 
 impl Tool for Edit {
-    fn run(&self, workspace: &Workspace) -> Result<String> {
+    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
         ensure!(!self.old.is_empty(), "`old` is empty");
         let text = workspace.read(&self.path)?;
         // Models write LF, whatever the file has.
@@ -196,7 +196,7 @@ impl Tool for Edit {
 }
 
 impl Tool for Delete {
-    fn run(&self, workspace: &Workspace) -> Result<String> {
+    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
         workspace.delete(&self.path).map(|()| "Deleted.".into())
     }
 }

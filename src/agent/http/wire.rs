@@ -8,7 +8,7 @@ use crate::{agent::meter, store::record::Usage};
 #[derive(Serialize)]
 pub struct Chat<'a> {
     pub model: &'a str,
-    pub messages: Vec<Message>,
+    pub messages: Vec<ChatMessage>,
     pub tools: Vec<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reasoning_effort: Option<&'a str>,
@@ -16,7 +16,7 @@ pub struct Chat<'a> {
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Message {
+pub struct ChatMessage {
     role: Role,
     /// A string, or a list of parts.
     content: Value,
@@ -60,19 +60,19 @@ pub struct Function {
 pub struct Completion {
     pub model: Option<String>,
     pub choices: Vec<Choice>,
-    pub usage: Option<Tokens>,
+    pub usage: Option<ChatUsage>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Choice {
-    pub message: Message,
+    pub message: ChatMessage,
     pub finish_reason: String,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Tokens {
+pub struct ChatUsage {
     prompt_tokens: u64,
     prompt_tokens_details: Details,
     completion_tokens: u64,
@@ -96,7 +96,7 @@ struct Details {
     cached_tokens: u64,
 }
 
-impl Message {
+impl ChatMessage {
     fn new(role: Role, text: &str) -> Self {
         Self { role, content: text.into(), ..Self::default() }
     }
@@ -137,7 +137,7 @@ impl Function {
     }
 }
 
-impl Tokens {
+impl ChatUsage {
     pub fn usage(&self) -> Usage {
         // Some providers count reasoning in the total only.
         let output = self.completion_tokens.max(self.total_tokens.saturating_sub(self.prompt_tokens));

@@ -13,12 +13,12 @@ use crate::gate::Access;
 
 const LARGEST_FILE: u64 = 8 << 20;
 
-pub struct Workspace<'a> {
+pub struct AllowedFiles<'a> {
     pub top: &'a Path,
     pub access: &'a Access,
 }
 
-impl Workspace<'_> {
+impl AllowedFiles<'_> {
     pub fn read(&self, path: &str) -> Result<String> {
         let file = self.top.join(self.contained(path)?);
         let about = file.metadata().with_context(|| format!("cannot read '{path}'"))?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::ui::{Ui, audit::web::Site};
+use crate::ui::{Ui, audit::web::WebServer};
 
 /// Serve a read-only page of the task graph, live runs, attempts, plans and spend
 ///
@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
-    let site = Site::bind(super::view()?.store().clone(), args.port.unwrap_or(0))?;
+    let site = WebServer::bind(super::view()?.store().clone(), args.port.unwrap_or(0))?;
     let url = site.url();
     ui.result(&serde_json::json!({ "url": url }), |out| Ok(writeln!(out, "{url}")?))?;
     ui.say("open that address in a browser; Ctrl-C stops serving it");

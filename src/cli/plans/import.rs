@@ -12,7 +12,7 @@ use super::source::Source;
 use crate::{
     config::Settings,
     graph::{FeatureName, Graph, TaskId},
-    import::{self, Counts, Format, Imported, Options},
+    import::{self, Format, ImportCounts, Imported, ReadOptions},
     store::{Store, Txn, View},
     ui::{
         Ui, Verbosity,
@@ -61,7 +61,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
     let Args { file, feature, dry_run, phase_size, format, tag } = args;
     let store = Store::open(&crate::cli::repo()?);
     let path = file.as_deref().filter(|path| *path != Path::new("-"));
-    let options = Options { path, format, phase_size, tag: tag.as_deref() };
+    let options = ReadOptions { path, format, phase_size, tag: tag.as_deref() };
     import(&store, &options, feature, dry_run, |view, imported| {
         warn(ui, imported);
         let graph = if ui.json || dry_run { view.graph()? } else { Graph::new(Vec::new()) };
@@ -90,7 +90,7 @@ pub fn import_file<T>(
     dry_run: bool,
     then: impl FnOnce(&View, FeatureName) -> Result<T>,
 ) -> Result<T> {
-    let options = Options { path: Some(path), ..Options::default() };
+    let options = ReadOptions { path: Some(path), ..ReadOptions::default() };
     import(store, &options, None, dry_run, |view, imported| {
         warn(ui, imported);
         ui.say(summary(imported, dry_run));
@@ -101,7 +101,7 @@ pub fn import_file<T>(
 /// Apply a plan in one transaction, and let `report` see the state that results.
 fn import<T>(
     store: &Store,
-    options: &Options,
+    options: &ReadOptions,
     feature: Option<FeatureName>,
     dry_run: bool,
     report: impl FnOnce(&View, &Imported) -> Result<T>,
@@ -139,7 +139,7 @@ fn summary(Imported { format, feature, counts, gates, .. }: &Imported, dry_run: 
     parts.extend([format!("{} {edges}", counts.edges), format!("{} done", counts.done)]);
     parts.extend((counts.held > 0).then(|| format!("{} held", counts.held)));
     let verb = if dry_run { "would import" } else { "imported" };
-    let (parts, Counts { added, updated, removed, .. }) = (parts.join(", "), counts);
+    let (parts, ImportCounts { added, updated, removed, .. }) = (parts.join(", "), counts);
     let mut lines = vec![match added + updated + removed {
         0 => format!("'{feature}' is up to date with its plan: {parts}"),
         _ => format!("{verb} the plan into '{feature}' (read as {format}): {parts}"),

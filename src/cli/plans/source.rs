@@ -13,7 +13,7 @@ use crate::{
     error::{Hint, Problem},
     git::Repo,
     graph::FeatureName,
-    import::{self, Options, Plan, Target},
+    import::{self, Plan, ReadOptions, Target},
     store::View,
 };
 
@@ -46,7 +46,7 @@ pub struct Source {
 
 impl Source {
     /// Read the file that the options name, or standard input.
-    pub fn read(repo: &Repo, options: &Options) -> Result<Self> {
+    pub fn read(repo: &Repo, options: &ReadOptions) -> Result<Self> {
         let name = options.path.map_or("standard input".into(), |path| format!("'{}'", path.display()));
         let read = || match options.path {
             Some(path) if path.is_dir() => bail!(Problem::new("it is a folder").hint("name the plan's file")),

@@ -8,7 +8,6 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    cli::workflows,
     config::Settings,
     error::Exit,
     git::Repo,
@@ -83,7 +82,7 @@ fn interview(ui: &Ui, repo: &Repo, options: &Options, cancel: &Cancel) -> Result
             over.signal().map(|signal| std::process::exit(Exit::Signal(signal).code().into()))
         }
     });
-    let answered = workflows::interview(ui, repo, options.feature.as_slice());
+    let answered = super::interview::interview(ui, repo, options.feature.as_slice());
     over.cancel();
     answered
 }

@@ -4,6 +4,7 @@ mod attend;
 mod cancel;
 mod close;
 mod detach;
+mod interview;
 mod run;
 mod status;
 mod tail;

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{edit::Changes, fields::Fields};
+use super::{changes::Changes, fields::Fields};
 use crate::{
     cli::input::edit_text,
     error::Problem,

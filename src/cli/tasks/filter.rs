@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Debug, clap::Args)]
-pub struct Filter {
+pub struct TaskFilter {
     /// Only tasks whose title, body, criteria or source id have all these words, in any case
     #[arg(value_name = "TEXT")]
     words: Vec<String>,
@@ -34,7 +34,7 @@ pub struct Filter {
     limit: usize,
 }
 
-impl Filter {
+impl TaskFilter {
     /// The part of the filter that the index can answer.
     pub fn on_nodes(&self, view: &View) -> Result<impl Fn(&&Node) -> bool> {
         self.feature.iter().try_for_each(|feature| require_feature(view, feature))?;

@@ -4,7 +4,7 @@ use std::{cmp::Reverse, collections::BinaryHeap};
 
 use anyhow::Result;
 
-use super::filter::{Filter, explain_nothing, leave_to_exit};
+use super::filter::{TaskFilter, explain_nothing, leave_to_exit};
 use crate::{
     graph::{Graph, Node, Status},
     ui::Ui,
@@ -27,7 +27,7 @@ pub struct Args {
     status: Vec<Wanted>,
 
     #[command(flatten)]
-    filter: Filter,
+    filter: TaskFilter,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]

@@ -4,6 +4,7 @@ mod add;
 mod answer;
 mod approve;
 mod ask;
+mod changes;
 mod draft;
 mod drop;
 mod edit;

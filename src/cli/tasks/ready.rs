@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::filter::{Filter, explain_nothing, leave_to_exit};
+use super::filter::{TaskFilter, explain_nothing, leave_to_exit};
 use crate::ui::Ui;
 
 /// List the tasks that could start now, in the order that a run takes them
@@ -12,7 +12,7 @@ use crate::ui::Ui;
 #[command(after_help = "Example:\n  git ralph ready --feature search --limit 1 --json")]
 pub struct Args {
     #[command(flatten)]
-    filter: Filter,
+    filter: TaskFilter,
 }
 
 pub fn run(Args { filter }: Args, ui: &Ui) -> Result<()> {

@@ -3,19 +3,16 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{forge::Destination, pull_request};
+use super::{forge::Destination, judgement::Judgement, pull_request};
 use crate::{
     cli::running,
     config::Flags,
     error::{Exit, Hint, Problem},
     git::Repo,
-    graph::{FeatureName, State, Status, Task},
+    graph::{FeatureName, State, Status},
     hash::Oid,
     run,
-    store::{
-        Store, View,
-        record::{Base, Verdict},
-    },
+    store::{Store, View, record::Base},
     ui::{Ui, text},
     workflow::{Catalog, preflight},
 };
@@ -58,20 +55,6 @@ struct Finished<'a> {
     commit: Oid,
     merged_into: Option<&'a str>,
     pull_request: Option<String>,
-}
-
-/// A task whose role gives verdicts, and its last.
-pub struct Judgement {
-    pub task: Task,
-    pub verdict: Option<Verdict>,
-    pub summary: Option<String>,
-}
-
-impl Judgement {
-    pub fn stands(&self) -> bool {
-        self.task.status() == Status::Done
-            && matches!(self.verdict, Some(Verdict::Pass | Verdict::PassWithNotes))
-    }
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<Exit> {

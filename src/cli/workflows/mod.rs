@@ -3,7 +3,7 @@
 mod eval;
 mod finish;
 mod forge;
-mod interview;
+mod judgement;
 mod library;
 mod memory;
 mod new;
@@ -12,7 +12,6 @@ mod remember;
 
 use anyhow::Result;
 
-pub(super) use self::interview::interview;
 use crate::{error::Exit, ui::Ui};
 
 #[derive(Debug, clap::Subcommand)]

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::finish::Judgement;
+use super::judgement::Judgement;
 use crate::{
     audit::report::Report,
     graph::FeatureName,

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
-use super::{Target, said::Place};
+use super::{Target, said::ItemPlace};
 use crate::{
     graph::{Kind, Status, Task, TaskId},
     hash::Digest,
@@ -21,7 +21,7 @@ const MOST_REWORDED: usize = 200;
 #[derive(Clone, Copy)]
 pub struct Identity {
     pub id: TaskId,
-    pub place: Place,
+    pub place: ItemPlace,
     pub is_new: bool,
 }
 
@@ -29,7 +29,7 @@ pub struct Identity {
 struct Earlier {
     id: TaskId,
     source_id: Option<String>,
-    place: Place,
+    place: ItemPlace,
     is_same_file: bool,
 }
 
@@ -42,7 +42,7 @@ pub fn identify(view: &View, plan: &Plan, target: &Target) -> Result<(Vec<Identi
         let place = |&at: &usize| {
             let heading = plan.entries[at].parent.map_or("", |parent| &plan.entries[parent].item.title);
             let owner = owner(plan, at).and_then(|owner| identities.get(&owner)).map(|owner| owner.id);
-            (at, Place::new(&plan.entries[at].item.title, heading, owner))
+            (at, ItemPlace::new(&plan.entries[at].item.title, heading, owner))
         };
         let level: Vec<_> = level.iter().map(place).collect();
         matcher.match_level(&level)?;
@@ -80,14 +80,14 @@ fn earlier(view: &View, plan: &Plan, target: &Target) -> Result<Vec<Option<Earli
     for node in nodes {
         if let Task { id, source_id, origin: Some(origin), .. } = view.task(node.id)? {
             let is_same_file = origin.file.is_some() && origin.file == target.file;
-            let earlier = Earlier { id, source_id, place: Place::of(&origin.said), is_same_file };
+            let earlier = Earlier { id, source_id, place: ItemPlace::of(&origin.said), is_same_file };
             files.entry(origin.file).or_default().push(earlier);
         }
     }
     if let Some(tasks) = target.file.as_ref().and_then(|_| files.remove(&target.file)) {
         return Ok(tasks.into_iter().map(Some).collect());
     }
-    let title = |item: &Item| Place::new(&item.title, "", None).title;
+    let title = |item: &Item| ItemPlace::new(&item.title, "", None).title;
     let titles: HashSet<_> =
         files.keys().take(1).flat_map(|_| &plan.entries).map(|it| title(&it.item)).collect();
     files.retain(|file, tasks| {
@@ -119,18 +119,18 @@ enum Likeness {
 }
 
 impl Likeness {
-    fn key(self, place: Place, id: Option<&str>) -> Option<(Place, Option<&str>)> {
+    fn key(self, place: ItemPlace, id: Option<&str>) -> Option<(ItemPlace, Option<&str>)> {
         match self {
             Self::Everything => Some((place, id)),
             Self::Place => Some((place, None)),
-            Self::Title => Some((Place { heading: 0, ..place }, None)),
-            Self::Id => id.map(|id| (Place { owner: place.owner, ..Place::default() }, Some(id))),
+            Self::Title => Some((ItemPlace { heading: 0, ..place }, None)),
+            Self::Id => id.map(|id| (ItemPlace { owner: place.owner, ..ItemPlace::default() }, Some(id))),
         }
     }
 }
 
 impl Matcher<'_> {
-    fn match_level(&mut self, level: &[(usize, Place)]) -> Result<()> {
+    fn match_level(&mut self, level: &[(usize, ItemPlace)]) -> Result<()> {
         if self.earlier.is_empty() {
             return Ok(());
         }
@@ -144,7 +144,7 @@ impl Matcher<'_> {
         self.match_reworded(level)
     }
 
-    fn match_by(&mut self, likeness: Likeness, level: &[(usize, Place)]) -> Result<()> {
+    fn match_by(&mut self, likeness: Likeness, level: &[(usize, ItemPlace)]) -> Result<()> {
         let mut waiting = HashMap::<_, VecDeque<_>>::new();
         for (slot, task) in
             self.earlier.iter().enumerate().filter_map(|(slot, it)| Some((slot, it.as_ref()?)))
@@ -170,7 +170,7 @@ impl Matcher<'_> {
     }
 
     /// Pair what has no id by the words of its title, the most alike first.
-    fn match_reworded(&mut self, level: &[(usize, Place)]) -> Result<()> {
+    fn match_reworded(&mut self, level: &[(usize, ItemPlace)]) -> Result<()> {
         let entries: Vec<_> = level.iter().filter(|(at, _)| !self.found.contains_key(at)).collect();
         let owners: HashSet<_> = entries.iter().map(|(_, place)| place.owner).collect();
         let tasks = self.earlier.iter().enumerate().filter_map(|(slot, task)| Some((slot, task.as_ref()?)));
@@ -242,7 +242,7 @@ struct Fresh {
 }
 
 impl Fresh {
-    fn id(&mut self, view: &View, target: &Target, place: Place, name: &str) -> Result<TaskId> {
+    fn id(&mut self, view: &View, target: &Target, place: ItemPlace, name: &str) -> Result<TaskId> {
         let mut repeat = 0u32;
         loop {
             let file = target.file.as_deref().unwrap_or_default();

@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use self::identity::{Identity, own_text};
 use super::{
-    Entry, Format, Mark, Plan, Warning,
+    Format, ItemStatus, Plan, PlanEntry, Warning,
     plan::{Warnings, brief},
 };
 use crate::{
@@ -38,14 +38,14 @@ pub struct Imported {
     /// One for each entry of the plan.
     #[serde(skip)]
     pub tasks: Vec<TaskId>,
-    pub counts: Counts,
+    pub counts: ImportCounts,
     /// The plan's gates. Whoever shows them to the user may then trust them.
     pub gates: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 #[derive(Debug, Default, Serialize)]
-pub struct Counts {
+pub struct ImportCounts {
     /// Subtasks too, but not groups; and so for `done` and `held`.
     pub tasks: usize,
     pub subtasks: usize,
@@ -69,7 +69,7 @@ pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported>
         identities,
         target,
         now: Time::now(),
-        counts: Counts { subtasks, ..Counts::default() },
+        counts: ImportCounts { subtasks, ..ImportCounts::default() },
         warnings: Warnings(plan.warnings),
     };
     set_gates(txn, target, &plan.gates)?;
@@ -130,18 +130,18 @@ struct Import<'a> {
     /// Only a plan's first import marks tasks done. After that, a tick may be an agent's.
     is_first: bool,
     now: Time,
-    counts: Counts,
+    counts: ImportCounts,
     warnings: Warnings,
 }
 
 impl Import<'_> {
-    fn entry(&mut self, txn: &mut Txn, at: usize, mut entry: Entry) -> Result<()> {
+    fn entry(&mut self, txn: &mut Txn, at: usize, mut entry: PlanEntry) -> Result<()> {
         let (line, mark, is_group) = (entry.item.line, entry.item.mark, entry.item.is_group());
         let comments = std::mem::take(&mut entry.item.comments);
         self.counts.edges += entry.after.len();
         let written = self.as_written(at, entry);
         let (id, created) = (written.id, written.created);
-        let name = (mark == Mark::Done && !is_group && !self.is_first)
+        let name = (mark == ItemStatus::Done && !is_group && !self.is_first)
             .then(|| brief(written.source_id.as_ref().unwrap_or(&written.title)));
         let status = if self.identities[at].is_new {
             self.add(txn, written)?
@@ -170,7 +170,7 @@ impl Import<'_> {
     }
 
     /// The task just as the file describes it.
-    fn as_written(&self, at: usize, Entry { item, parent, after, links }: Entry) -> Task {
+    fn as_written(&self, at: usize, PlanEntry { item, parent, after, links }: PlanEntry) -> Task {
         let id = |at: usize| self.identities[at].id;
         let mut task = Task {
             body: item.body,
@@ -221,7 +221,7 @@ impl Import<'_> {
         };
         let after = txn.update(written.id, |task| {
             said::revise(task, &written, was_said);
-            if is_marked != was_marked && is_marked != Mark::Done && is_as_imported {
+            if is_marked != was_marked && is_marked != ItemStatus::Done && is_as_imported {
                 task.state = written.state.clone();
             }
             task.origin.clone_from(&written.origin);
@@ -232,7 +232,7 @@ impl Import<'_> {
             && (&before.title, &before.acceptance) == (&after.title, &after.acceptance);
         if after.status() == Status::Done
             && after.kind != Kind::Group
-            && is_marked != Mark::Done
+            && is_marked != ItemStatus::Done
             && !asks_the_same
         {
             let (name, id) = (brief(&after.title), after.id);
@@ -263,7 +263,9 @@ impl Import<'_> {
         for id in spawned.chain([id]).filter(|_| !is_kept) {
             txn.update(id, |task| {
                 task.state = State::Dropped { reason: Some("it left the imported file".into()) };
-                task.origin.iter_mut().for_each(|origin| said::set_mark(&mut origin.said, Mark::Dropped));
+                task.origin
+                    .iter_mut()
+                    .for_each(|origin| said::set_mark(&mut origin.said, ItemStatus::Dropped));
             })?;
         }
         Ok(())
@@ -274,19 +276,19 @@ pub(super) fn said_of(task: &Task) -> &[u32] {
     task.origin.as_ref().map_or(&[], |origin| &origin.said)
 }
 
-fn state(mark: Mark, closed: Time) -> State {
+fn state(mark: ItemStatus, closed: Time) -> State {
     let reason = || format!("the imported file marks it {}", <&str>::from(mark));
     match mark {
-        Mark::Open => State::Open,
-        Mark::Done => State::Done(Closed {
+        ItemStatus::Open => State::Open,
+        ItemStatus::Done => State::Done(Closed {
             closed_by: ClosedBy::Import,
             closed,
             commit: None,
             evidence: None,
             reason: None,
         }),
-        Mark::Dropped => State::Dropped { reason: Some(reason()) },
-        Mark::Blocked | Mark::Deferred | Mark::InReview => held(reason()),
+        ItemStatus::Dropped => State::Dropped { reason: Some(reason()) },
+        ItemStatus::Blocked | ItemStatus::Deferred | ItemStatus::InReview => held(reason()),
     }
 }
 

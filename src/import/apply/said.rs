@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use crate::{
     graph::{Link, Task, TaskId},
-    import::{Mark, plan::brief},
+    import::{ItemStatus, plan::brief},
 };
 
 pub fn fingerprint(what: &str, value: &str) -> u32 {
@@ -20,7 +20,7 @@ pub fn fingerprint(what: &str, value: &str) -> u32 {
 
 /// Where an item is in its file, by which it is found again. These come first among the fingerprints.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct ItemPlace {
     pub title: u32,
     /// The title of its parent.
     pub heading: u32,
@@ -28,7 +28,7 @@ pub struct Place {
     pub owner: u32,
 }
 
-impl Place {
+impl ItemPlace {
     pub fn new(title: &str, heading: &str, owner: Option<TaskId>) -> Self {
         Self {
             title: fingerprint("named", &title.to_lowercase()),
@@ -47,7 +47,7 @@ impl Place {
 }
 
 /// Everything that a file says in describing this task.
-pub fn statements(task: &Task, place: Place, mark: Mark) -> Vec<u32> {
+pub fn statements(task: &Task, place: ItemPlace, mark: ItemStatus) -> Vec<u32> {
     let mut said = vec![place.title, place.heading, place.owner, of_mark(mark)];
     said.extend(FIELDS.iter().map(|(statement, _)| statement(task)));
     said.extend(task.depends_on.iter().map(of_dependency));
@@ -60,7 +60,7 @@ pub fn statements(task: &Task, place: Place, mark: Mark) -> Vec<u32> {
 /// Whether a task has been changed since its file described it, other than in its status.
 pub fn is_edited(task: &Task) -> bool {
     let said = super::said_of(task);
-    let now = statements(task, Place::of(said), mark(said));
+    let now = statements(task, ItemPlace::of(said), mark(said));
     BTreeSet::from_iter(&now) != BTreeSet::from_iter(said)
 }
 
@@ -86,11 +86,11 @@ fn revise_set<T: Ord + Clone>(
     set.extend(written.iter().filter(|element| !before.contains(&of(element))).cloned());
 }
 
-pub fn mark(said: &[u32]) -> Mark {
-    Mark::VARIANTS.iter().copied().find(|&mark| said.contains(&of_mark(mark))).unwrap_or_default()
+pub fn mark(said: &[u32]) -> ItemStatus {
+    ItemStatus::VARIANTS.iter().copied().find(|&mark| said.contains(&of_mark(mark))).unwrap_or_default()
 }
 
-pub fn set_mark(said: &mut Vec<u32>, new: Mark) {
+pub fn set_mark(said: &mut Vec<u32>, new: ItemStatus) {
     let old = of_mark(mark(said));
     said.retain(|&statement| statement != old);
     said.push(of_mark(new));
@@ -116,7 +116,7 @@ const FIELDS: &[Field] = &[
     (|it| of_parent(it.parent.as_ref()), |to, from| to.parent = from.parent),
 ];
 
-fn of_mark(mark: Mark) -> u32 {
+fn of_mark(mark: ItemStatus) -> u32 {
     fingerprint("mark", mark.into())
 }
 

@@ -15,9 +15,9 @@ use crate::{
     error::Problem,
     graph::Kind,
     import::{
-        Comment, Item, Mark,
-        data::Lines,
-        item::{Order, Reference},
+        Comment, Item, ItemStatus,
+        data::LineFinder,
+        item::{Reference, Sequencing},
         limits,
         plan::{Draft, Warnings, brief},
     },
@@ -95,7 +95,7 @@ pub fn read(text: &str) -> Result<Draft> {
     }
     let issues: Vec<&RawValue> =
         serde_json::from_str(text).map_err(|error| malformed(error.line(), &error))?;
-    let mut lines = Lines::new(text);
+    let mut lines = LineFinder::new(text);
     read_records(issues.into_iter().map(|issue| Ok((lines.of(issue.get()), issue.get()))))
 }
 
@@ -170,16 +170,20 @@ impl Issue<'_> {
             closed: self.closed_at.as_deref().and_then(time),
             comments: self.comments.into_iter().flatten().map(comment).collect(),
             rest: Some(rest),
-            order: Order::Free,
+            order: Sequencing::Free,
             ..Item::default()
         };
-        if item.mark == Mark::Done && self.close_reason.is_some_and(|reason| reason.starts_with(DROPPED)) {
-            item.mark = Mark::Dropped;
+        if item.mark == ItemStatus::Done
+            && self.close_reason.is_some_and(|reason| reason.starts_with(DROPPED))
+        {
+            item.mark = ItemStatus::Dropped;
         }
         // `bd ready` leaves these out whatever their status, so nobody expects an agent to start on one.
         let is_later = self.defer_until.as_deref().and_then(time).is_some_and(|until| until > Time::now());
-        if item.mark == Mark::Open && (is_later || [self.pinned, self.is_template].contains(&Some(true))) {
-            item.mark = Mark::Deferred;
+        if item.mark == ItemStatus::Open
+            && (is_later || [self.pinned, self.is_template].contains(&Some(true)))
+        {
+            item.mark = ItemStatus::Deferred;
         }
         let mut has_parent = false;
         for Dependency { depends_on_id: to, kind } in self.dependencies.into_iter().flatten() {

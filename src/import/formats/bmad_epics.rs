@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::Form;
 use crate::import::{
-    Options,
+    ReadOptions,
     item::{each, top_tasks, unchain},
-    markdown::{Boxes, Family, Node, Outline, Reader, Shape, walk},
+    markdown::{Boxes, IdStyle, MarkdownNode, MarkdownOutline, Shape, TaskReader, walk},
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
-    let is_dotted = |node: &Node| node.headline.id.as_ref().is_some_and(|id| id.contains(['.', '-']));
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
+    let is_dotted = |node: &MarkdownNode| node.headline.id.as_ref().is_some_and(|id| id.contains(['.', '-']));
     let has_epic =
         walk(nodes).any(|node| node.is_heading() && node.label.split(' ').any(|word| word == "epic"));
     walk(nodes).filter(|node| is_story(node)).any(|story| {
@@ -22,24 +22,25 @@ pub fn recognises(nodes: &[Node]) -> bool {
     })
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
     let nodes = &outline.nodes;
-    let is_defined = |node: &Node| is_story(node) && (node.starts_bold || Form::of(node) != Form::Line);
+    let is_defined =
+        |node: &MarkdownNode| is_story(node) && (node.starts_bold || Form::of(node) != Form::Line);
     let form = Form::highest(nodes, is_defined);
     // A list of stories at the top may come before their full text, and a summary after it.
-    let mut fullest = std::collections::HashMap::<_, &Node>::new();
+    let mut fullest = std::collections::HashMap::<_, &MarkdownNode>::new();
     for story in walk(nodes).filter(|node| is_story(node) && form.is_none_or(|form| form == Form::of(node))) {
         let best = fullest.entry(&story.headline.id).or_insert(story);
         if story.lines().len() > best.lines().len() {
             *best = story;
         }
     }
-    let is_task = |node: &Node| match form {
+    let is_task = |node: &MarkdownNode| match form {
         Some(Form::Heading) => is_story(node) && node.is_heading(),
         _ => fullest.get(&node.headline.id).is_some_and(|best| std::ptr::eq(*best, node)),
     };
 
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let gates = reader.gates(&is_task);
     let mut items = reader.gather(nodes, &Shape { is_task: &is_task, boxes: Boxes::Criteria });
     let stories = top_tasks(&mut items);
@@ -58,6 +59,6 @@ pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
     Ok(reader.finish(items, gates))
 }
 
-fn is_story(node: &Node) -> bool {
-    node.headline.family == Some(Family::Story)
+fn is_story(node: &MarkdownNode) -> bool {
+    node.headline.family == Some(IdStyle::Story)
 }

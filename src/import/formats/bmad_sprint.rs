@@ -6,13 +6,15 @@ use anyhow::{Context, Result};
 use regex::regex;
 
 use super::bmad_story;
-use crate::import::{Item, Options, data::Data, item::each, limits, markdown::Outline, plan::Draft};
+use crate::import::{
+    Item, ReadOptions, data::Data, item::each, limits, markdown::MarkdownOutline, plan::Draft,
+};
 
 pub fn recognises(data: &Data) -> bool {
     data.get("development_status").is_some()
 }
 
-pub fn read(data: Data, options: &Options) -> Result<Draft> {
+pub fn read(data: Data, options: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::default();
     let (mut epics, mut retrospectives, mut bytes) = (Vec::new(), Vec::new(), 0);
     let mut places = HashMap::new();
@@ -47,7 +49,7 @@ pub fn read(data: Data, options: &Options) -> Result<Draft> {
 }
 
 /// Give a story the text and tasks of its own file, and return that file's size.
-fn add_text(story: &mut Item, options: &Options, draft: &mut Draft) -> Result<usize> {
+fn add_text(story: &mut Item, options: &ReadOptions, draft: &mut Draft) -> Result<usize> {
     let name = format!("{}.md", story.name());
     if name.contains('/') {
         return Ok(0);
@@ -58,7 +60,7 @@ fn add_text(story: &mut Item, options: &Options, draft: &mut Draft) -> Result<us
     else {
         return Ok(0);
     };
-    let (written, found) = bmad_story::story(&Outline::parse(&text)?)?;
+    let (written, found) = bmad_story::story(&MarkdownOutline::parse(&text)?)?;
     for warning in found.warnings.0 {
         draft.warnings.at(story.line, format!("in '{name}', {warning}"));
     }

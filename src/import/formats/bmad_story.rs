@@ -6,38 +6,39 @@ use anyhow::Result;
 use regex::regex;
 
 use crate::import::{
-    Item, Mark, Options,
+    Item, ItemStatus, ReadOptions,
     item::{append, each, top_tasks},
     limits,
     markdown::{
-        Block, Boxes, Criterion, Family, Field, Node, Outline, Reader, Shape, announces_criteria, walk,
+        Block, Boxes, Criterion, Field, IdStyle, MarkdownNode, MarkdownOutline, Shape, TaskReader,
+        announces_criteria, walk,
     },
     plan::{Draft, Warnings, brief},
 };
 
 const TASKS: &str = "tasks subtasks";
 
-pub fn recognises(nodes: &[Node]) -> bool {
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
     let stories = walk(nodes).filter(|node| is_story(node) && section(&node.children).is_some()).count();
     let is_titled = walk(nodes).find(|node| node.is_heading()).is_some_and(is_story);
     stories < 2 && section(nodes).is_some_and(|section| is_titled || section.label == TASKS)
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
     let (story, mut draft) = story(outline)?;
     draft.items.extend((!story.children.is_empty()).then_some(story));
     Ok(draft)
 }
 
 /// The story as the group of its tasks, and the file's gates and warnings.
-pub fn story(outline: &Outline) -> Result<(Item, Draft)> {
+pub fn story(outline: &MarkdownOutline) -> Result<(Item, Draft)> {
     let nodes = &outline.nodes;
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let heading = walk(nodes).find(|node| is_story(node));
-    let status = Field::find(nodes, &["status"]).and_then(|field| Mark::of(field.values().next()?));
-    let field = Field::all(nodes, &announces_criteria, &Node::is_box).into_iter().next();
+    let status = Field::find(nodes, &["status"]).and_then(|field| ItemStatus::of(field.values().next()?));
+    let field = Field::all(nodes, &announces_criteria, &MarkdownNode::is_box).into_iter().next();
     let criteria = field.map(|field| reader.take_criteria(field)).unwrap_or_default();
-    let gates = reader.gates(&Node::is_box);
+    let gates = reader.gates(&MarkdownNode::is_box);
 
     let tasks = section(nodes).map(|section| take_tasks(&mut reader, section, status));
     let mut tasks = tasks.unwrap_or_default();
@@ -63,12 +64,12 @@ pub fn story(outline: &Outline) -> Result<(Item, Draft)> {
     Ok((story, draft))
 }
 
-fn is_story(node: &Node) -> bool {
-    node.is_heading() && node.headline.family == Some(Family::Story)
+fn is_story(node: &MarkdownNode) -> bool {
+    node.is_heading() && node.headline.family == Some(IdStyle::Story)
 }
 
 /// Where the tasks are. The record of the work, further down, often repeats them.
-fn section(nodes: &[Node]) -> Option<&Node> {
+fn section(nodes: &[MarkdownNode]) -> Option<&MarkdownNode> {
     let label = regex!(
         r"^(?:(?:implementation|technical|dev|development) )?(?:tasks?(?: (?:and )?sub ?tasks| breakdown| checklist| list)?|tâches.*|tareas.*|tarefas.*|aufgaben.*|任务.*)$"
     );
@@ -76,22 +77,24 @@ fn section(nodes: &[Node]) -> Option<&Node> {
     sections.min_by_key(|section| section.label != TASKS)
 }
 
-fn take_tasks(reader: &mut Reader, section: &Node, status: Option<Mark>) -> Vec<Item> {
-    let has_boxes = walk(&section.children).any(Node::is_box);
-    let is_task = |node: &Node| match (node.block, node.headline.family) {
+fn take_tasks(reader: &mut TaskReader, section: &MarkdownNode, status: Option<ItemStatus>) -> Vec<Item> {
+    let has_boxes = walk(&section.children).any(MarkdownNode::is_box);
+    let is_task = |node: &MarkdownNode| match (node.block, node.headline.family) {
         _ if node.is_box() => true,
-        (Block::Heading(_), Some(Family::Task | Family::Number)) => true,
+        (Block::Heading(_), Some(IdStyle::Task | IdStyle::Number)) => true,
         (Block::Item, _) if !has_boxes => true,
-        (Block::Item | Block::Text, Some(Family::Task)) => node.starts_bold || node.block == Block::Item,
+        (Block::Item | Block::Text, Some(IdStyle::Task)) => node.starts_bold || node.block == Block::Item,
         _ => false,
     };
     reader.take(section.head.clone());
     let mut tasks = reader.gather(&section.children, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
     // With nothing to tick, the story's status is all that is known of its tasks.
-    if status == Some(Mark::Done) && !has_boxes {
-        each(&mut tasks, &mut |task| task.mark = Mark::Done);
+    if status == Some(ItemStatus::Done) && !has_boxes {
+        each(&mut tasks, &mut |task| task.mark = ItemStatus::Done);
     }
-    if status == Some(Mark::Done) && top_tasks(&mut tasks).iter().any(|task| task.mark == Mark::Open) {
+    if status == Some(ItemStatus::Done)
+        && top_tasks(&mut tasks).iter().any(|task| task.mark == ItemStatus::Open)
+    {
         reader
             .warnings
             .at(section.line(), "the story is marked done, but its unticked tasks are taken as open");

@@ -6,26 +6,27 @@ use anyhow::Result;
 
 use super::spec_kit::mark_parallel;
 use crate::import::{
-    Item, Options,
+    Item, ReadOptions,
     item::each,
-    markdown::{Boxes, Node, Outline, Reader, Shape, announces_criteria, walk},
+    markdown::{Boxes, MarkdownNode, MarkdownOutline, Shape, TaskReader, announces_criteria, walk},
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
-    walk(nodes).any(Node::is_box)
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
+    walk(nodes).any(MarkdownNode::is_box)
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
-    let is_about_the_end = |node: &&Node| {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
+    let is_about_the_end = |node: &&MarkdownNode| {
         node.is_heading()
             && (announces_criteria(node)
                 || matches!(node.label.as_str(), "definition of done" | "quality gates"))
     };
-    let criteria: HashSet<_> = walk(&outline.nodes).filter(is_about_the_end).flat_map(Node::lines).collect();
-    let is_task = |node: &Node| node.is_box() && !criteria.contains(&node.head.start);
+    let criteria: HashSet<_> =
+        walk(&outline.nodes).filter(is_about_the_end).flat_map(MarkdownNode::lines).collect();
+    let is_task = |node: &MarkdownNode| node.is_box() && !criteria.contains(&node.head.start);
 
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let gates = reader.gates(&is_task);
     let mut items = reader.gather(&outline.nodes, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
     reader.warn_of_strays();

@@ -7,9 +7,9 @@ use super::record;
 use crate::{
     clock::Time,
     import::{
-        Comment, Item, Mark, Options,
+        Comment, Item, ItemStatus, ReadOptions,
         data::Data,
-        item::{Order, Reference, append},
+        item::{Reference, Sequencing, append},
         plan::{Draft, Warnings},
     },
 };
@@ -20,7 +20,7 @@ pub fn recognises(data: &Data) -> bool {
     is_issue(data.list().first().unwrap_or(data))
 }
 
-pub fn read(data: Data, _: &Options) -> Result<Draft> {
+pub fn read(data: Data, _: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::default();
     let mut issues = data.into_list();
     // The list comes newest first.
@@ -35,7 +35,7 @@ fn issue(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
     let blockers = connection(data.take(&["blockedBy"]));
     let parent = data.take(&["parent"]);
     let comments = connection(data.take(&["comments"]));
-    let reason = data.take_text(&["stateReason"]).and_then(|reason| Mark::of(&reason));
+    let reason = data.take_text(&["stateReason"]).and_then(|reason| ItemStatus::of(&reason));
     let [created, closed] = ["createdAt", "closedAt"].map(|key| time(data.take(&[key]).as_ref()));
     let milestone = data.take(&["milestone"]).and_then(|mut milestone| milestone.take_text(&["title"]));
     data.take_all(&[
@@ -49,9 +49,10 @@ fn issue(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
         "closed",
     ]);
 
-    let mut item = Item { source_id, created, closed, order: Order::Free, ..record::item(data, warnings)? };
-    if item.mark == Mark::Done && reason == Some(Mark::Dropped) {
-        item.mark = Mark::Dropped;
+    let mut item =
+        Item { source_id, created, closed, order: Sequencing::Free, ..record::item(data, warnings)? };
+    if item.mark == ItemStatus::Done && reason == Some(ItemStatus::Dropped) {
+        item.mark = ItemStatus::Dropped;
     }
     append(&mut item.body, &milestone.map(|title| format!("milestone: {title}")).unwrap_or_default());
     let phrases = regex!(r"(?i)(?:depends on|blocked by)[*:\s-]*((?:#[0-9]+(?:[,\s*-]|and)*)+)")

@@ -8,24 +8,24 @@ use serde::Deserialize;
 
 use super::checklist;
 use crate::import::{
-    Item, Options,
-    item::{Order, each},
+    Item, ReadOptions,
+    item::{Sequencing, each},
     limits,
-    markdown::{Block, Family, Field, Node, Outline, Reader, announces_criteria, walk},
+    markdown::{Block, Field, IdStyle, MarkdownNode, MarkdownOutline, TaskReader, announces_criteria, walk},
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
     let first = walk(nodes).find(|node| node.is_box()).map(|node| &node.headline);
     first.is_some_and(|first| {
-        first.family == Some(Family::Number) && first.id.as_ref().is_some_and(|id| !id.contains('.'))
+        first.family == Some(IdStyle::Number) && first.id.as_ref().is_some_and(|id| !id.contains('.'))
     })
 }
 
-pub fn read(outline: &Outline, options: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, options: &ReadOptions) -> Result<Draft> {
     let mut draft = checklist::read(outline, options)?;
     if let Some(text) = options.beside("requirements.md")? {
-        let requirements = requirements(&Outline::parse(&text)?);
+        let requirements = requirements(&MarkdownOutline::parse(&text)?);
         let mut copied = 0;
         each(&mut draft.items, &mut |item| {
             let line = regex!(r"(?im)^[-*+] [_*]*(?:requirements?|需求)[_*]*[:：](.*)").captures(&item.body);
@@ -45,8 +45,8 @@ pub fn read(outline: &Outline, options: &Options) -> Result<Draft> {
 }
 
 /// Each criterion by its number, such as `2.3` for the third of "Requirement 2".
-fn requirements(outline: &Outline) -> HashMap<String, String> {
-    let mut reader = Reader::new(outline);
+fn requirements(outline: &MarkdownOutline) -> HashMap<String, String> {
+    let mut reader = TaskReader::new(outline);
     let mut texts = HashMap::new();
     for heading in walk(&outline.nodes).filter(|node| node.is_heading()) {
         let Some(found) = regex!(r"(?i)^(?:requirement|需求) *([0-9]+)").captures(&heading.text) else {
@@ -63,7 +63,7 @@ fn requirements(outline: &Outline) -> HashMap<String, String> {
 }
 
 /// The wave of each task, where the file has a "Task Dependency Graph".
-fn waves(outline: &Outline) -> Option<HashMap<String, usize>> {
+fn waves(outline: &MarkdownOutline) -> Option<HashMap<String, usize>> {
     #[derive(Deserialize)]
     struct Graph {
         waves: Vec<Wave>,
@@ -86,7 +86,7 @@ fn follow_waves(siblings: &mut [Item], waves: &HashMap<String, usize>) {
     for item in siblings {
         let wave = wave_of(item, waves);
         if wave.is_some() && wave == before {
-            item.order = Order::Beside;
+            item.order = Sequencing::Beside;
         }
         before = wave;
     }

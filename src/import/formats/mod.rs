@@ -18,16 +18,16 @@ mod task_master;
 use anyhow::{Result, bail};
 
 use super::{
-    Format, Options,
+    Format, ReadOptions,
     data::Data,
-    markdown::{Block, Node, Outline, walk},
+    markdown::{Block, MarkdownNode, MarkdownOutline, walk},
     plan::Draft,
 };
 use crate::error::Problem;
 
 /// A format, whether a document is in it, and its reader. The more particular come first.
-type Markdown = (Format, fn(&[Node]) -> bool, fn(&Outline, &Options) -> Result<Draft>);
-type Structured = (Format, fn(&Data) -> bool, fn(Data, &Options) -> Result<Draft>);
+type Markdown = (Format, fn(&[MarkdownNode]) -> bool, fn(&MarkdownOutline, &ReadOptions) -> Result<Draft>);
+type Structured = (Format, fn(&Data) -> bool, fn(Data, &ReadOptions) -> Result<Draft>);
 
 const MARKDOWN: &[Markdown] = &[
     (Format::RbpSpec, rbp::recognises, rbp::read),
@@ -47,19 +47,19 @@ const STRUCTURED: &[Structured] = &[
     (Format::PrdJson, prd_json::recognises, prd_json::read),
 ];
 
-pub fn from_outline(outline: &Outline, options: &Options) -> Result<Option<(Format, Draft)>> {
+pub fn from_outline(outline: &MarkdownOutline, options: &ReadOptions) -> Result<Option<(Format, Draft)>> {
     let found = choose(MARKDOWN, options, |recognises| recognises(&outline.nodes))?;
     found.map(|(format, _, read)| Ok((*format, read(outline, options)?))).transpose()
 }
 
-pub fn from_data(data: Data, options: &Options) -> Result<Option<(Format, Draft)>> {
+pub fn from_data(data: Data, options: &ReadOptions) -> Result<Option<(Format, Draft)>> {
     let found = choose(STRUCTURED, options, |recognises| recognises(&data))?;
     found.map(|(format, _, read)| Ok((*format, read(data, options)?))).transpose()
 }
 
 fn choose<'a, Test, Read>(
     formats: &'a [(Format, Test, Read)],
-    options: &Options,
+    options: &ReadOptions,
     passes: impl Fn(&Test) -> bool,
 ) -> Result<Option<&'a (Format, Test, Read)>> {
     let Some(wanted) = options.format else { return Ok(formats.iter().find(|(_, test, _)| passes(test))) };
@@ -80,7 +80,7 @@ enum Form {
 }
 
 impl Form {
-    fn of(node: &Node) -> Self {
+    fn of(node: &MarkdownNode) -> Self {
         match node.block {
             Block::Heading(_) => Self::Heading,
             Block::Item => Self::Item,
@@ -89,7 +89,7 @@ impl Form {
     }
 
     /// A document that defines its tasks as headings only mentions them in its lines and lists.
-    fn highest(nodes: &[Node], has_id: impl Fn(&Node) -> bool) -> Option<Self> {
+    fn highest(nodes: &[MarkdownNode], has_id: impl Fn(&MarkdownNode) -> bool) -> Option<Self> {
         walk(nodes).filter(|node| has_id(node)).map(Self::of).min()
     }
 }

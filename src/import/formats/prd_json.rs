@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::record;
 use crate::import::{
-    Options,
+    ReadOptions,
     data::Data,
     item::{append, unchain},
     plan::Draft,
@@ -19,7 +19,7 @@ pub fn recognises(data: &Data) -> bool {
         || data.list().iter().any(|story| story.get("passes").or(story.get("title")).is_some())
 }
 
-pub fn read(mut data: Data, _: &Options) -> Result<Draft> {
+pub fn read(mut data: Data, _: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::default();
     let stories = match data.take_if(LISTS, |list| !list.list().is_empty()) {
         Some(stories) => {

@@ -4,18 +4,20 @@ use anyhow::Result;
 
 use super::Form;
 use crate::import::{
-    Options,
+    ReadOptions,
     item::{top_tasks, unchain},
-    markdown::{Block, Boxes, Family, Node, Outline, Reader, Shape, announces_criteria, walk},
+    markdown::{
+        Block, Boxes, IdStyle, MarkdownNode, MarkdownOutline, Shape, TaskReader, announces_criteria, walk,
+    },
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
     let Some((family, _)) = stories(nodes) else { return false };
     // Stories without boxes may only explain a list of tasks that comes after them.
-    let boxes = |nodes: &[Node]| walk(nodes).filter(|node| node.is_box()).count();
+    let boxes = |nodes: &[MarkdownNode]| walk(nodes).filter(|node| node.is_box()).count();
     let all = boxes(nodes);
-    let is_the_list = |section: &Node| {
+    let is_the_list = |section: &MarkdownNode| {
         section.block == Block::Heading(2)
             && section.label.ends_with("tasks")
             && boxes(&section.children) == all
@@ -24,12 +26,12 @@ pub fn recognises(nodes: &[Node]) -> bool {
     all == 0 || !walk(nodes).any(is_the_list)
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
     let kind = stories(&outline.nodes);
-    let is_task = |node: &Node| {
+    let is_task = |node: &MarkdownNode| {
         is_prominent(node) && node.headline.family.zip(Some(Form::of(node))) == kind && kind.is_some()
     };
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let gates = reader.gates(&is_task);
     let mut items = reader.gather(&outline.nodes, &Shape { is_task: &is_task, boxes: Boxes::Criteria });
     reader.warn_of_strays();
@@ -39,21 +41,21 @@ pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
     Ok(reader.finish(items, gates))
 }
 
-fn is_prominent(node: &Node) -> bool {
+fn is_prominent(node: &MarkdownNode) -> bool {
     node.is_heading() || (node.starts_bold && !node.is_box())
 }
 
 /// How this document writes its stories. Only `US-001` is one without criteria of its own.
-fn stories(nodes: &[Node]) -> Option<(Family, Form)> {
-    let has_boxes = walk(nodes).any(Node::is_box);
-    [Family::UserStory, Family::Story, Family::Code, Family::Task].into_iter().find_map(|family| {
-        let is_story = |node: &Node| {
+fn stories(nodes: &[MarkdownNode]) -> Option<(IdStyle, Form)> {
+    let has_boxes = walk(nodes).any(MarkdownNode::is_box);
+    [IdStyle::UserStory, IdStyle::Story, IdStyle::Code, IdStyle::Task].into_iter().find_map(|family| {
+        let is_story = |node: &MarkdownNode| {
             let has_criteria = || walk(&node.children).any(announces_criteria);
             node.headline.family == Some(family)
                 && is_prominent(node)
                 && match (family, Form::of(node)) {
-                    (Family::UserStory, Form::Heading | Form::Line) => true,
-                    (Family::UserStory, _) | (Family::Story, Form::Heading) => has_criteria() || !has_boxes,
+                    (IdStyle::UserStory, Form::Heading | Form::Line) => true,
+                    (IdStyle::UserStory, _) | (IdStyle::Story, Form::Heading) => has_criteria() || !has_boxes,
                     _ => has_criteria(),
                 }
         };

@@ -4,9 +4,9 @@ use anyhow::Result;
 
 use super::record;
 use crate::import::{
-    Options,
+    ReadOptions,
     data::Data,
-    item::{Order, unchain},
+    item::{Sequencing, unchain},
     plan::Draft,
 };
 
@@ -15,7 +15,7 @@ pub fn recognises(data: &Data) -> bool {
     !tasks.is_empty() && tasks.iter().all(|task| task.get("passes").is_none())
 }
 
-pub fn read(mut data: Data, _: &Options) -> Result<Draft> {
+pub fn read(mut data: Data, _: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::default();
     let mut tasks = Vec::new();
     // A task outside every group keeps its place, after the group that it follows.
@@ -30,7 +30,7 @@ pub fn read(mut data: Data, _: &Options) -> Result<Draft> {
     let mut before = None;
     for (_, group, mut item) in tasks {
         if group.is_some() && group == before {
-            item.order = Order::Beside;
+            item.order = Sequencing::Beside;
         }
         before = group;
         draft.items.push(item);

@@ -3,35 +3,35 @@
 use anyhow::Result;
 
 use crate::import::{
-    Options,
+    ReadOptions,
     item::{top_tasks, unchain},
-    markdown::{Block, Boxes, Family, Field, Node, Outline, Reader, Shape, walk},
+    markdown::{Block, Boxes, Field, IdStyle, MarkdownNode, MarkdownOutline, Shape, TaskReader, walk},
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
     if marker(nodes, "rbp-tasks-start").is_some() {
         return true;
     }
     // Without the markers, boxes under the headings are the tasks, unless the headings have fields.
     let has_fields =
-        |task: &Node| Field::find(&task.children, &["id", "dependencies", "acceptance"]).is_some();
+        |task: &MarkdownNode| Field::find(&task.children, &["id", "dependencies", "acceptance"]).is_some();
     let tasks: Vec<_> = walk(section(nodes)).filter(|node| is_task_heading(node)).collect();
     let is_story = walk(nodes).any(|node| node.label == "tasks subtasks");
     !tasks.is_empty()
         && !is_story
-        && (tasks.iter().any(|task| has_fields(task)) || !walk(nodes).any(Node::is_box))
+        && (tasks.iter().any(|task| has_fields(task)) || !walk(nodes).any(MarkdownNode::is_box))
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
     let nodes = &outline.nodes;
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let section = section(nodes);
     let lines = match marker(nodes, "rbp-tasks-start") {
         Some(start) => start..marker(nodes, "rbp-tasks-end").unwrap_or(usize::MAX),
         None => section.first().map_or(0, |node| node.head.start)..section.last().map_or(0, |node| node.end),
     };
-    let is_task = |node: &Node| is_task_heading(node) && lines.contains(&node.head.start);
+    let is_task = |node: &MarkdownNode| is_task_heading(node) && lines.contains(&node.head.start);
     for stray in walk(nodes).filter(|node| is_task_heading(node) && !is_task(node)) {
         reader.warnings.at(stray.line(), "this task is outside the list of tasks, and is kept only as text");
     }
@@ -43,17 +43,19 @@ pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
     Ok(reader.finish(items, gates))
 }
 
-fn is_task_heading(node: &Node) -> bool {
-    node.is_heading() && node.headline.family == Some(Family::Task)
+fn is_task_heading(node: &MarkdownNode) -> bool {
+    node.is_heading() && node.headline.family == Some(IdStyle::Task)
 }
 
-fn marker(nodes: &[Node], name: &str) -> Option<usize> {
-    let is_marker = |node: &&Node| node.block == Block::Comment && node.text.to_lowercase().contains(name);
+fn marker(nodes: &[MarkdownNode], name: &str) -> Option<usize> {
+    let is_marker =
+        |node: &&MarkdownNode| node.block == Block::Comment && node.text.to_lowercase().contains(name);
     walk(nodes).find(is_marker).map(|node| node.head.start)
 }
 
-fn section(nodes: &[Node]) -> &[Node] {
-    let has_tasks =
-        |node: &&Node| node.label == "implementation tasks" && walk(&node.children).any(is_task_heading);
+fn section(nodes: &[MarkdownNode]) -> &[MarkdownNode] {
+    let has_tasks = |node: &&MarkdownNode| {
+        node.label == "implementation tasks" && walk(&node.children).any(is_task_heading)
+    };
     walk(nodes).find(has_tasks).map_or(nodes, |section| &section.children)
 }

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use crate::{
     error::Problem,
     import::{
-        Item, Mark,
+        Item, ItemStatus,
         data::Data,
         item::append,
         markdown::{Headline, looks_like_command},
@@ -45,9 +45,9 @@ pub fn item(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
     }
     let mut mark = |keys| data.take_text(keys).map(|status| warnings.mark(line, &status));
     item.mark = match (mark(&["passes", "completed", "done"]), mark(&["status", "state"])) {
-        (Some(Mark::Done), _) => Mark::Done,
+        (Some(ItemStatus::Done), _) => ItemStatus::Done,
         // Where the two disagree, the work is not known to be done.
-        (Some(flag), None | Some(Mark::Done)) => flag,
+        (Some(flag), None | Some(ItemStatus::Done)) => flag,
         (_, status) => status.unwrap_or_default(),
     };
     item.children = items(data.take_all(&["subtasks"]), warnings)?;

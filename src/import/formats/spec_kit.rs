@@ -7,15 +7,16 @@ use regex::regex;
 
 use super::Form;
 use crate::import::{
-    Item, Options,
-    item::{Order, each},
-    markdown::{Boxes, Family, Node, Outline, Reader, Shape, paths, walk},
+    Item, ReadOptions,
+    item::{Sequencing, each},
+    markdown::{Boxes, IdStyle, MarkdownNode, MarkdownOutline, Shape, TaskReader, paths, walk},
     plan::Draft,
 };
 
-pub fn recognises(nodes: &[Node]) -> bool {
-    let count = |is_counted: fn(&Node) -> bool| walk(nodes).filter(|node| is_counted(node)).count();
-    let (boxes, serial_boxes) = (count(Node::is_box), count(|node| node.is_box() && has_serial(node)));
+pub fn recognises(nodes: &[MarkdownNode]) -> bool {
+    let count = |is_counted: fn(&MarkdownNode) -> bool| walk(nodes).filter(|node| is_counted(node)).count();
+    let (boxes, serial_boxes) =
+        (count(MarkdownNode::is_box), count(|node| node.is_box() && has_serial(node)));
     let is_titled =
         walk(nodes).find(|node| node.is_heading()).is_some_and(|title| title.label.ends_with("tasks"));
     // Boxes without an id are a closing checklist, or the steps of tasks that are not boxes.
@@ -24,18 +25,19 @@ pub fn recognises(nodes: &[Node]) -> bool {
         || unboxed > (boxes / 8).max(if is_titled { 0 } else { 2 })
 }
 
-pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
+pub fn read(outline: &MarkdownOutline, _: &ReadOptions) -> Result<Draft> {
     let nodes = &outline.nodes;
-    let count =
-        |is_form: fn(&Node) -> bool| walk(nodes).filter(|node| has_serial(node) && is_form(node)).count();
+    let count = |is_form: fn(&MarkdownNode) -> bool| {
+        walk(nodes).filter(|node| has_serial(node) && is_form(node)).count()
+    };
     // Older files have no boxes, and define their tasks as headings, lines or bullets.
-    let has_boxes = count(Node::is_box) >= count(Node::is_heading).max(1);
+    let has_boxes = count(MarkdownNode::is_box) >= count(MarkdownNode::is_heading).max(1);
     let form = Form::highest(nodes, has_serial);
-    let is_task = |node: &Node| {
+    let is_task = |node: &MarkdownNode| {
         has_serial(node) && if has_boxes { node.is_box() } else { Some(Form::of(node)) == form }
     };
 
-    let mut reader = Reader::new(outline);
+    let mut reader = TaskReader::new(outline);
     let gates = reader.gates(&is_task);
     let mut items = reader.gather(nodes, &Shape { is_task: &is_task, boxes: Boxes::Subtasks });
     reader.warn_of_strays();
@@ -52,8 +54,8 @@ pub fn read(outline: &Outline, _: &Options) -> Result<Draft> {
     Ok(reader.finish(items, gates))
 }
 
-fn has_serial(node: &Node) -> bool {
-    node.headline.family == Some(Family::Serial)
+fn has_serial(node: &MarkdownNode) -> bool {
+    node.headline.family == Some(IdStyle::Serial)
 }
 
 /// Neighbours marked `[P]` run side by side, after what comes before them.
@@ -62,14 +64,17 @@ pub fn mark_parallel(siblings: &mut [Item]) {
     for item in siblings {
         let is_parallel = item.labels.remove("p");
         if is_parallel && follows_parallel {
-            item.order = Order::Beside;
+            item.order = Sequencing::Beside;
         }
         follows_parallel = is_parallel;
     }
 }
 
 /// What each task waits for according to lines such as "T008 blocks T009, T015".
-fn dependency_sentences(nodes: &[Node], is_task: &dyn Fn(&Node) -> bool) -> HashMap<String, Vec<String>> {
+fn dependency_sentences(
+    nodes: &[MarkdownNode],
+    is_task: &dyn Fn(&MarkdownNode) -> bool,
+) -> HashMap<String, Vec<String>> {
     let sentence = regex!(
         r"(?i)^(T[0-9]+[a-z]?)(?: \([^()]*\))? (?:(blocks|before)|depends on|requires|after) (T[0-9][T0-9, –-]*)"
     );

@@ -8,8 +8,8 @@ use super::record;
 use crate::{
     error::Problem,
     import::{
-        Item, Options,
-        data::{Data, Value},
+        Item, ReadOptions,
+        data::{Data, DataValue},
         item::{Reference, unchain},
         plan::{Draft, brief},
     },
@@ -28,7 +28,7 @@ pub fn recognises(data: &Data) -> bool {
     }
 }
 
-pub fn read(data: Data, options: &Options) -> Result<Draft> {
+pub fn read(data: Data, options: &ReadOptions) -> Result<Draft> {
     let mut draft = Draft::default();
     let mut list =
         if data.get("tasks").is_some() { data } else { choose_tag(data, options.tag, &mut draft)? };
@@ -44,7 +44,7 @@ fn tasks(list: &Data) -> &[Data] {
 
 /// Tags are separate plans, often copies of one another, so only one is read.
 fn choose_tag(data: Data, wanted: Option<&str>, draft: &mut Draft) -> Result<Data> {
-    let mut tags = if let Value::Map(tags) = data.value { tags } else { Vec::new() };
+    let mut tags = if let DataValue::Map(tags) = data.value { tags } else { Vec::new() };
     tags.retain(|(_, list)| !tasks(list).is_empty());
     let at = tags.iter().position(|(tag, _)| tag == wanted.unwrap_or(DEFAULT_TAG));
     let Some(at) = at.or((wanted.is_none() && !tags.is_empty()).then_some(0)) else {

@@ -7,13 +7,17 @@ use anyhow::Result;
 use crate::{
     graph::edges::{Edges, end, is_dependency, start},
     import::{
-        Entry, limits,
+        PlanEntry, limits,
         plan::{Warnings, brief},
     },
 };
 
 /// `implied` has, for each entry, the dependencies that only its place in the file implies.
-pub fn cut(entries: &mut [Entry], implied: &mut [BTreeSet<usize>], warnings: &mut Warnings) -> Result<()> {
+pub fn cut(
+    entries: &mut [PlanEntry],
+    implied: &mut [BTreeSet<usize>],
+    warnings: &mut Warnings,
+) -> Result<()> {
     cut_parents(entries, warnings)?;
     cut_within_families(entries, warnings);
     let mut count = 0;
@@ -31,7 +35,7 @@ pub fn cut(entries: &mut [Entry], implied: &mut [BTreeSet<usize>], warnings: &mu
 }
 
 /// Cycles that share no edge, each as the dependencies along it. Cutting them may leave others.
-fn separate_cycles(entries: &[Entry], implied: &[BTreeSet<usize>]) -> Vec<Vec<(usize, usize)>> {
+fn separate_cycles(entries: &[PlanEntry], implied: &[BTreeSet<usize>]) -> Vec<Vec<(usize, usize)>> {
     let waits = entries.iter().zip(implied).enumerate().flat_map(|(at, (entry, implied))| {
         let dependencies = entry.after.union(implied).map(move |&other| (start(at), end(other)));
         let family = entry.parent.map(|parent| [(start(at), start(parent)), (end(parent), end(at))]);
@@ -46,7 +50,7 @@ fn separate_cycles(entries: &[Entry], implied: &[BTreeSet<usize>]) -> Vec<Vec<(u
 /// Cut an implied dependency if the cycle has one, or else a written one, with a warning.
 fn cut_weakest(
     cycle: &[(usize, usize)],
-    entries: &mut [Entry],
+    entries: &mut [PlanEntry],
     implied: &mut [BTreeSet<usize>],
     warnings: &mut Warnings,
 ) {
@@ -71,7 +75,7 @@ fn cut_weakest(
     }
 }
 
-fn report(entries: &[Entry], path: &[usize], (from, to): (usize, usize), warnings: &mut Warnings) {
+fn report(entries: &[PlanEntry], path: &[usize], (from, to): (usize, usize), warnings: &mut Warnings) {
     let name = |at: usize| brief(entries[at].item.name());
     let mut names: Vec<_> = path.iter().take(20).map(|&at| name(at)).collect();
     names.extend((path.len() > names.len()).then(|| "…".into()));
@@ -80,7 +84,7 @@ fn report(entries: &[Entry], path: &[usize], (from, to): (usize, usize), warning
         .at(entries[from].item.line, format!("cycle {path}: left out the edge from '{first}' to '{second}'"));
 }
 
-fn cut_parents(entries: &mut [Entry], warnings: &mut Warnings) -> Result<()> {
+fn cut_parents(entries: &mut [PlanEntry], warnings: &mut Warnings) -> Result<()> {
     for first in 0..entries.len() {
         let mut path = vec![first];
         while let Some((child, parent)) = path.last().and_then(|&at| Some((at, entries[at].parent?))) {
@@ -98,7 +102,7 @@ fn cut_parents(entries: &mut [Entry], warnings: &mut Warnings) -> Result<()> {
 }
 
 /// A parent waits for its children anyway, and a child cannot wait for its parent.
-fn cut_within_families(entries: &mut [Entry], warnings: &mut Warnings) {
+fn cut_within_families(entries: &mut [PlanEntry], warnings: &mut Warnings) {
     let mut lines = Vec::new();
     for at in 0..entries.len() {
         let mut above = entries[at].parent;

@@ -10,8 +10,8 @@ use anyhow::Result;
 use self::names::Names;
 pub use self::names::means_nothing;
 use super::{
-    Entry, Format, Item, Mark, Plan,
-    item::{Order, Reference},
+    Format, Item, ItemStatus, Plan, PlanEntry,
+    item::{Reference, Sequencing},
     limits,
     plan::{Draft, Warnings, brief},
 };
@@ -36,18 +36,18 @@ pub fn link(format: Format, draft: Draft) -> Result<Plan> {
 fn settle(item: &mut Item) {
     for child in &mut item.children {
         if item.mark.has_ended() && !child.mark.has_ended() {
-            child.mark = if child.labels.contains("optional") { Mark::Dropped } else { item.mark };
+            child.mark = if child.labels.contains("optional") { ItemStatus::Dropped } else { item.mark };
         }
         settle(child);
     }
     if item.is_group() {
-        item.mark = Mark::of_all(&item.children).unwrap_or(item.mark);
+        item.mark = ItemStatus::of_all(&item.children).unwrap_or(item.mark);
     }
 }
 
 #[derive(Default)]
 struct Graph {
-    entries: Vec<Entry>,
+    entries: Vec<PlanEntry>,
     /// For each entry, the edges that only its place in the file implies. They yield to written ones.
     implied: Vec<BTreeSet<usize>>,
     edges: usize,
@@ -61,23 +61,23 @@ impl Graph {
             let at = self.entries.len();
             limits::TASKS.check(at + 1)?;
             let (order, is_group) = (item.order, item.is_group());
-            if order == Order::Next {
+            if order == Sequencing::Next {
                 sequence.advance(&self.entries);
             }
-            let implied = if order == Order::Free { BTreeSet::new() } else { sequence.before.clone() };
+            let implied = if order == Sequencing::Free { BTreeSet::new() } else { sequence.before.clone() };
             self.count_edges(implied.len())?;
-            let is_set_aside = matches!(item.mark, Mark::Deferred | Mark::InReview);
+            let is_set_aside = matches!(item.mark, ItemStatus::Deferred | ItemStatus::InReview);
             let is_passed_over =
-                is_set_aside || item.mark == Mark::Dropped || item.labels.contains("optional");
+                is_set_aside || item.mark == ItemStatus::Dropped || item.labels.contains("optional");
             if item.title.trim().is_empty() {
                 item.title = "Untitled".into();
             }
             let children = std::mem::take(&mut item.children);
             self.implied.push(implied);
-            self.entries.push(Entry { item, parent, after: BTreeSet::new(), links: Vec::new() });
+            self.entries.push(PlanEntry { item, parent, after: BTreeSet::new(), links: Vec::new() });
             let instead = self.add_siblings(children, Some(at))?.filter(|_| is_group);
             has_gap |= is_set_aside || instead.is_some();
-            if order != Order::Free && !is_passed_over {
+            if order != Sequencing::Free && !is_passed_over {
                 sequence.stage.extend(instead.unwrap_or_else(|| [at].into()));
             }
         }
@@ -131,8 +131,8 @@ struct Sequence {
 }
 
 impl Sequence {
-    fn advance(&mut self, entries: &[Entry]) {
-        if self.stage.iter().any(|&at| entries[at].item.mark != Mark::Done) {
+    fn advance(&mut self, entries: &[PlanEntry]) {
+        if self.stage.iter().any(|&at| entries[at].item.mark != ItemStatus::Done) {
             self.unfinished.clone_from(&self.stage);
         }
         if !self.stage.is_empty() {

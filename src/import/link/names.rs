@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use regex::regex;
 
 use crate::import::{
-    Entry,
+    PlanEntry,
     item::words,
     plan::{Warnings, brief},
 };
@@ -25,7 +25,7 @@ pub struct Names {
 }
 
 impl Names {
-    pub fn new(entries: &[Entry], exact: bool, warnings: &mut Warnings) -> Self {
+    pub fn new(entries: &[PlanEntry], exact: bool, warnings: &mut Warnings) -> Self {
         let items = || entries.iter().map(|entry| &entry.item).enumerate();
         let mut ids = HashMap::with_capacity(entries.len());
         for (at, item) in items() {

@@ -4,7 +4,10 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::{Block, Field, Node, Reader};
+use super::{
+    Block, Field, MarkdownNode, TaskReader,
+    criteria_cues::{Opens, opens},
+};
 
 #[derive(Debug)]
 pub struct Criterion {
@@ -13,38 +16,7 @@ pub struct Criterion {
     pub text: String,
 }
 
-/// Whether a node announces criteria.
-pub fn is_heading(node: &Node) -> bool {
-    regex!(r"^(?:acceptance(?: criteri(?:a|on))?|acs?|done when|critères d acceptation|criterios de aceptación|critérios de aceit(?:e|ação)|akzeptanzkriterien|验收标准)$")
-        .is_match(&node.label)
-}
-
-/// Whether a line with a label of its own is still among the criteria.
-pub fn is_part(node: &Node) -> bool {
-    opens(node) != Opens::Plain
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Opens {
-    /// `AC2: ...`, which keeps all that follows it.
-    Named,
-    Given,
-    /// "When", "then" or "and", which go on with a scenario.
-    Nothing,
-    Plain,
-}
-
-fn opens(node: &Node) -> Opens {
-    let starts = regex!(r"(?i)^(?:(ac[ #-]*[0-9]|scenario)|(given[ :,])|(?:when|then|and|but)[ :,])");
-    match starts.captures(&node.text) {
-        Some(found) if found.get(1).is_some() => Opens::Named,
-        Some(found) if found.get(2).is_some() => Opens::Given,
-        Some(_) => Opens::Nothing,
-        None => Opens::Plain,
-    }
-}
-
-impl Reader<'_> {
+impl TaskReader<'_> {
     /// The criteria of a field, which is used up.
     pub fn take_criteria(&mut self, field: Field) -> Vec<Criterion> {
         let mut texts: Vec<_> =
@@ -75,7 +47,7 @@ impl Reader<'_> {
 }
 
 /// The first node and the lines of each criterion.
-fn split<'a>(nodes: &'a [Node], runs: &mut Vec<(&'a Node, Range<usize>)>) {
+fn split<'a>(nodes: &'a [MarkdownNode], runs: &mut Vec<(&'a MarkdownNode, Range<usize>)>) {
     let before = runs.len();
     for node in nodes.iter().filter(|node| !matches!(node.block, Block::Rule | Block::Comment)) {
         if node.is_heading()
@@ -85,7 +57,7 @@ fn split<'a>(nodes: &'a [Node], runs: &mut Vec<(&'a Node, Range<usize>)>) {
             split(&node.children, runs);
             continue;
         }
-        let goes_on = |first: &Node| match (opens(first), opens(node)) {
+        let goes_on = |first: &MarkdownNode| match (opens(first), opens(node)) {
             _ if node.is_heading() || (node.ordinal.is_some() && first.block == Block::Item) => false,
             (_, Opens::Named) => false,
             (Opens::Named, _) if first.block == Block::Text => true,

@@ -1,18 +1,22 @@
 //! A named part of a task or a document, however it is written: as a heading, as a list item such as
 //! `- **Files:** a, b`, or as a line in bold with a list after it.
 
-use super::{Block, Node, criteria, walk};
+use super::{Block, MarkdownNode, criteria_cues, walk};
 
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
-    pub head: &'a Node,
+    pub head: &'a MarkdownNode,
     /// What belongs to it besides the rest of its first line.
-    pub content: &'a [Node],
+    pub content: &'a [MarkdownNode],
 }
 
 impl<'a> Field<'a> {
     /// The fields among these siblings, and within their lists and sections, whose label suits.
-    pub fn all(nodes: &'a [Node], suits: &dyn Fn(&Node) -> bool, skip: &dyn Fn(&Node) -> bool) -> Vec<Self> {
+    pub fn all(
+        nodes: &'a [MarkdownNode],
+        suits: &dyn Fn(&MarkdownNode) -> bool,
+        skip: &dyn Fn(&MarkdownNode) -> bool,
+    ) -> Vec<Self> {
         let mut fields = Vec::new();
         let mut rest = nodes;
         while let Some((node, after)) = rest.split_first() {
@@ -34,8 +38,10 @@ impl<'a> Field<'a> {
     }
 
     /// The first field with one of these labels.
-    pub fn find(nodes: &'a [Node], labels: &[&str]) -> Option<Self> {
-        Self::all(nodes, &|node| labels.contains(&node.label.as_str()), &Node::is_box).into_iter().next()
+    pub fn find(nodes: &'a [MarkdownNode], labels: &[&str]) -> Option<Self> {
+        Self::all(nodes, &|node| labels.contains(&node.label.as_str()), &MarkdownNode::is_box)
+            .into_iter()
+            .next()
     }
 
     pub fn lines(&self) -> std::ops::Range<usize> {
@@ -51,12 +57,13 @@ impl<'a> Field<'a> {
 }
 
 /// How many of the nodes after a label belong to it: all up to the next label.
-fn extent(label: &Node, after: &[Node]) -> usize {
-    let lists_boxes = after.iter().take(8).find(|node| node.block != Block::Text).is_some_and(Node::is_box);
-    let belongs = |(at, node): &(usize, &Node)| match node.block {
+fn extent(label: &MarkdownNode, after: &[MarkdownNode]) -> usize {
+    let lists_boxes =
+        after.iter().take(8).find(|node| node.block != Block::Text).is_some_and(MarkdownNode::is_box);
+    let belongs = |(at, node): &(usize, &MarkdownNode)| match node.block {
         Block::Heading(_) | Block::Rule => false,
-        Block::Text if criteria::is_heading(label) => {
-            node.label.is_empty() || !node.starts_bold || criteria::is_part(node)
+        Block::Text if criteria_cues::is_heading(label) => {
+            node.label.is_empty() || !node.starts_bold || criteria_cues::is_part(node)
         }
         Block::Text => *at == 0 && !node.starts_bold,
         _ => lists_boxes || !node.is_box(),

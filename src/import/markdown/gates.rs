@@ -2,19 +2,20 @@
 
 use regex::regex;
 
-use super::{Block, Family, Field, Node, Reader, walk};
+use super::{Block, Field, IdStyle, MarkdownNode, TaskReader, walk};
 use crate::import::plan::brief;
 
 const SHELLS: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session", "text"];
 
-impl Reader<'_> {
+impl TaskReader<'_> {
     /// The gates of the whole plan. Those within a task or a phase may not pass before it is done.
-    pub fn gates(&mut self, is_task: &dyn Fn(&Node) -> bool) -> Vec<String> {
-        let names_gates = |node: &Node| {
+    pub fn gates(&mut self, is_task: &dyn Fn(&MarkdownNode) -> bool) -> Vec<String> {
+        let names_gates = |node: &MarkdownNode| {
             matches!(node.label.as_str(), "test command" | "test commands" | "quality gate" | "quality gates")
         };
-        let is_one_of_several =
-            |node: &Node| node.headline.family == Some(Family::Section) && node.block != Block::Heading(1);
+        let is_one_of_several = |node: &MarkdownNode| {
+            node.headline.family == Some(IdStyle::Section) && node.block != Block::Heading(1)
+        };
         let mut gates = Vec::new();
         for field in
             Field::all(&self.outline.nodes, &names_gates, &|node| is_task(node) || is_one_of_several(node))
@@ -56,7 +57,7 @@ impl Reader<'_> {
     }
 
     /// Each line is a command, unless the lines only make sense as one script.
-    fn fenced_commands(&self, fence: &Node) -> Vec<String> {
+    fn fenced_commands(&self, fence: &MarkdownNode) -> Vec<String> {
         let lines = self.outline.lines[fence.head.clone()].iter().skip(1).map(|line| line.trim());
         let script: Vec<_> =
             lines.filter(|line| !line.starts_with("```") && !line.starts_with("~~~")).collect();
@@ -85,7 +86,7 @@ impl Reader<'_> {
 }
 
 /// The code spans that a line offers as commands: "`make test` - all pass", "Lint: `a` and `b`".
-fn span_commands(node: &Node) -> Vec<String> {
+fn span_commands(node: &MarkdownNode) -> Vec<String> {
     let introduces = regex!(r"(?i)^(?:|.*[:|]|run|execute|[-–—✅ ]*)$");
     let mut commands = Vec::new();
     let says_it_passes = regex!(r"(?i)^(?:and$|(?:must |should )?(?:pass|succeed|exit))");

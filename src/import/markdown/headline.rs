@@ -2,11 +2,11 @@
 
 use regex::regex;
 
-use crate::import::Mark;
+use crate::import::ItemStatus;
 
 /// How an id is written, which is much of what tells the formats apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
+pub enum IdStyle {
     /// `Task 3`
     Task,
     /// `Story 1.2`
@@ -25,12 +25,12 @@ pub enum Family {
 
 #[derive(Debug, Default)]
 pub struct Headline {
-    pub family: Option<Family>,
+    pub family: Option<IdStyle>,
     pub id: Option<String>,
     /// In lower case.
     pub tags: Vec<String>,
     pub title: String,
-    pub mark: Option<Mark>,
+    pub mark: Option<ItemStatus>,
 }
 
 impl Headline {
@@ -38,7 +38,7 @@ impl Headline {
         let mut headline = Self::default();
         let mut rest = headline.strip_marks(text);
         if let Some(struck) = rest.strip_prefix("~~").filter(|struck| struck.contains("~~")) {
-            headline.mark = Some(Mark::Dropped);
+            headline.mark = Some(ItemStatus::Dropped);
             rest = struck;
         }
         rest = headline.strip_tags(rest);
@@ -64,7 +64,7 @@ impl Headline {
             r"(?i)^[✅✔✓☑]\x{fe0f}?|[-–—\s]*(?:[✅✔✓☑]\x{fe0f}?\s*[(\[]?(?:done|completed?)?[)\]]?|[(\[]✅? ?(?:done|completed?)[)\]])$"
         );
         let text = done.find(text).map_or(text, |found| {
-            self.mark = Some(Mark::Done);
+            self.mark = Some(ItemStatus::Done);
             if found.start() == 0 { &text[found.end()..] } else { &text[..found.start()] }
         });
         let is_picture = |c: char| matches!(c, '\u{2300}'..='\u{2bff}' | '\u{fe0f}' | '\u{1f000}'..);
@@ -75,11 +75,11 @@ impl Headline {
         // Neither a link nor a citation such as `[see file:12]` is a tag.
         while let Some(tag) = regex!(r"^\[([A-Za-z][A-Za-z0-9_-]{0,23})\]\s*").captures(text)
             && !text[tag[1].len() + 2..].starts_with('(')
-            && (self.id.is_some() || !matches!(id(text), Some((Family::Serial | Family::UserStory, ..))))
+            && (self.id.is_some() || !matches!(id(text), Some((IdStyle::Serial | IdStyle::UserStory, ..))))
         {
             match tag[1].to_lowercase() {
                 tag if matches!(tag.as_str(), "done" | "complete" | "completed") => {
-                    self.mark = Some(Mark::Done)
+                    self.mark = Some(ItemStatus::Done)
                 }
                 tag => self.tags.push(tag),
             }
@@ -94,7 +94,7 @@ fn is_separator(c: char) -> bool {
 }
 
 /// The id that a text starts with, and the text after it.
-fn id(text: &str) -> Option<(Family, String, &str)> {
+fn id(text: &str) -> Option<(IdStyle, String, &str)> {
     let patterns = regex!(
         r"(?xi)^(?:
             (?:[0-9.]+\ )? (?<word>sub-?task|task|(?:user\ )?story|epic|phase|step)\ *\#?
@@ -112,20 +112,20 @@ fn id(text: &str) -> Option<(Family, String, &str)> {
     let named = |name| found.name(name).map(|id| id.as_str().to_owned());
     let (family, id) = if let Some((word, id)) = named("word").zip(named("numbered")) {
         match word.to_lowercase().as_str() {
-            "epic" => (Family::Section, format!("epic-{id}")),
-            "phase" => (Family::Section, format!("phase-{id}")),
-            word if word.ends_with("story") => (Family::Story, id),
-            _ => (Family::Task, id),
+            "epic" => (IdStyle::Section, format!("epic-{id}")),
+            "phase" => (IdStyle::Section, format!("phase-{id}")),
+            word if word.ends_with("story") => (IdStyle::Story, id),
+            _ => (IdStyle::Task, id),
         }
     } else if let Some(slug) = named("slug") {
-        (if slug.starts_with("EPIC") { Family::Section } else { Family::Story }, slug)
+        (if slug.starts_with("EPIC") { IdStyle::Section } else { IdStyle::Story }, slug)
     } else {
         let families = [
-            ("serial", Family::Serial),
-            ("story", Family::UserStory),
-            ("code", Family::Code),
-            ("number", Family::Number),
-            ("ordinal", Family::Number),
+            ("serial", IdStyle::Serial),
+            ("story", IdStyle::UserStory),
+            ("code", IdStyle::Code),
+            ("number", IdStyle::Number),
+            ("ordinal", IdStyle::Number),
         ];
         families.into_iter().find_map(|(name, family)| Some((family, named(name)?)))?
     };

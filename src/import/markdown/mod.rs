@@ -1,6 +1,7 @@
 //! What the Markdown formats share. Each says which lines are tasks, and the rest is read here.
 
 mod criteria;
+mod criteria_cues;
 mod field;
 mod gates;
 mod headline;
@@ -9,11 +10,12 @@ mod outline;
 mod reader;
 mod task;
 
-pub use criteria::{Criterion, is_heading as announces_criteria};
+pub use criteria::Criterion;
+pub use criteria_cues::is_heading as announces_criteria;
 pub use field::Field;
 pub use gates::looks_like_command;
-pub use headline::{Family, Headline};
-pub use node::{Block, Node, walk};
-pub use outline::Outline;
-pub use reader::{Boxes, Reader, Shape};
+pub use headline::{Headline, IdStyle};
+pub use node::{Block, MarkdownNode, walk};
+pub use outline::MarkdownOutline;
+pub use reader::{Boxes, Shape, TaskReader};
 pub use task::paths;

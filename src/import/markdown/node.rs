@@ -20,7 +20,7 @@ pub enum Block {
 }
 
 #[derive(Debug)]
-pub struct Node {
+pub struct MarkdownNode {
     pub block: Block,
     /// The lines that `text` comes from, counted from 0.
     pub head: Range<usize>,
@@ -39,10 +39,10 @@ pub struct Node {
     /// The words before a colon, or all those of a heading or a line in bold.
     pub label: String,
     pub headline: Headline,
-    pub children: Vec<Node>,
+    pub children: Vec<MarkdownNode>,
 }
 
-impl Node {
+impl MarkdownNode {
     /// The node for a head whose lines, joined, are `source`.
     pub(super) fn new(block: Block, head: Range<usize>, indent: usize, source: &str) -> Self {
         let marker = regex!(r"^(?:(?:[-*+•]|([0-9]{1,9})[.)])\s*)?");
@@ -116,7 +116,7 @@ impl Node {
 }
 
 /// Every node of a forest, in the order of the text.
-pub fn walk(nodes: &[Node]) -> impl Iterator<Item = &Node> {
+pub fn walk(nodes: &[MarkdownNode]) -> impl Iterator<Item = &MarkdownNode> {
     let mut levels = vec![nodes.iter()];
     std::iter::from_fn(move || {
         loop {

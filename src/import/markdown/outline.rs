@@ -8,18 +8,18 @@ use anyhow::{Result, bail};
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex::regex;
 
-use super::{Block, Node, node::is_all_bold};
+use super::{Block, MarkdownNode, node::is_all_bold};
 use crate::{error::Problem, import::limits};
 
 /// The level of a line in bold that stands for a heading.
 const CAPTION: u8 = 7;
 
-pub struct Outline<'a> {
+pub struct MarkdownOutline<'a> {
     pub lines: Vec<&'a str>,
-    pub nodes: Vec<Node>,
+    pub nodes: Vec<MarkdownNode>,
 }
 
-impl<'a> Outline<'a> {
+impl<'a> MarkdownOutline<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let lines: Vec<_> = text.lines().collect();
         let blocks = blocks(text, &lines);
@@ -47,7 +47,7 @@ impl<'a> Outline<'a> {
             if block == Block::Code {
                 source = source.trim_start_matches(['`', '~']).trim().to_lowercase();
             }
-            tree.push(Node::new(block, at..next, indent(line), &source.replace('\u{a0}', " ")))?;
+            tree.push(MarkdownNode::new(block, at..next, indent(line), &source.replace('\u{a0}', " ")))?;
         }
         tree.close_while(|_| true);
         Ok(Self { lines, nodes: tree.top })
@@ -127,13 +127,13 @@ pub fn indent(line: &str) -> usize {
 
 #[derive(Default)]
 struct Tree {
-    top: Vec<Node>,
+    top: Vec<MarkdownNode>,
     /// The last node, after its ancestors.
-    open: Vec<Node>,
+    open: Vec<MarkdownNode>,
 }
 
 impl Tree {
-    fn push(&mut self, node: Node) -> Result<()> {
+    fn push(&mut self, node: MarkdownNode) -> Result<()> {
         self.close_while(|open| match (open.block, node.block) {
             (Block::Heading(outer), Block::Heading(inner)) => outer >= inner,
             (Block::Heading(_), _) => false,
@@ -144,7 +144,7 @@ impl Tree {
         limits::NESTING.check(self.open.len())
     }
 
-    fn close_while(&mut self, closes: impl Fn(&Node) -> bool) {
+    fn close_while(&mut self, closes: impl Fn(&MarkdownNode) -> bool) {
         while let Some(node) = self.open.pop_if(|node| closes(node)) {
             match self.open.last_mut() {
                 Some(parent) => {

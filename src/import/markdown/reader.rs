@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use regex::regex;
 
-use super::{Block, Family, Node, Outline, outline::indent, walk};
+use super::{Block, IdStyle, MarkdownNode, MarkdownOutline, outline::indent, walk};
 use crate::import::{
     Item,
     item::append,
@@ -16,7 +16,7 @@ use crate::import::{
 
 /// What makes a format's tasks.
 pub struct Shape<'a> {
-    pub is_task: &'a dyn Fn(&Node) -> bool,
+    pub is_task: &'a dyn Fn(&MarkdownNode) -> bool,
     pub boxes: Boxes,
 }
 
@@ -27,16 +27,16 @@ pub enum Boxes {
     Criteria,
 }
 
-pub struct Reader<'a> {
-    pub(super) outline: &'a Outline<'a>,
+pub struct TaskReader<'a> {
+    pub(super) outline: &'a MarkdownOutline<'a>,
     taken: Vec<bool>,
     /// The lines of open boxes that are in no task.
     pub(super) strays: Vec<usize>,
     pub warnings: Warnings,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(outline: &'a Outline<'a>) -> Self {
+impl<'a> TaskReader<'a> {
+    pub fn new(outline: &'a MarkdownOutline<'a>) -> Self {
         let taken = vec![false; outline.lines.len()];
         let mut reader = Self { outline, taken, strays: Vec::new(), warnings: Warnings::default() };
         for node in walk(&outline.nodes) {
@@ -75,12 +75,12 @@ impl<'a> Reader<'a> {
         left.iter().map(dedent).collect::<Vec<_>>().join("\n")
     }
 
-    pub(super) fn is_taken(&self, node: &Node) -> bool {
+    pub(super) fn is_taken(&self, node: &MarkdownNode) -> bool {
         self.taken[node.head.start]
     }
 
     /// The tasks among these siblings and below them.
-    pub fn gather(&mut self, nodes: &[Node], shape: &Shape) -> Vec<Item> {
+    pub fn gather(&mut self, nodes: &[MarkdownNode], shape: &Shape) -> Vec<Item> {
         let mut items = Vec::new();
         let mut rest = nodes;
         while let Some((node, after)) = rest.split_first() {
@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
             if (shape.is_task)(node) {
                 // Text that is not indented under a task is still about it.
                 // Under a task that is a line, so are boxes and bullets.
-                let is_next_task = |next: &Node| match next.is_box() {
+                let is_next_task = |next: &MarkdownNode| match next.is_box() {
                     true => node.block != Block::Text,
                     false => {
                         (shape.is_task)(next)
@@ -100,7 +100,7 @@ impl<'a> Reader<'a> {
                                 || next.headline.family == node.headline.family)
                     }
                 };
-                let is_about_it = |next: &&Node| {
+                let is_about_it = |next: &&MarkdownNode| {
                     !matches!(next.block, Block::Heading(_) | Block::Rule)
                         && next.label != "checkpoint"
                         && !walk(std::slice::from_ref(next)).any(is_next_task)
@@ -120,11 +120,11 @@ impl<'a> Reader<'a> {
         items
     }
 
-    fn group(&mut self, node: &Node, children: Vec<Item>) -> Item {
+    fn group(&mut self, node: &MarkdownNode, children: Vec<Item>) -> Item {
         self.take(node.head.clone());
         let title = node.text.trim_end_matches([':', '#', ' ']);
         let mut group = Item { body: self.take(node.lines()), ..Item::group(node.line(), title, children) };
-        group.source_id = node.headline.id.clone().filter(|_| node.headline.family != Some(Family::Number));
+        group.source_id = node.headline.id.clone().filter(|_| node.headline.family != Some(IdStyle::Number));
         // "Phase 1 validation" under "Phase 1" is not a second phase 1.
         let id = group.source_id.clone();
         for child in group.children.iter_mut().filter(|child| child.is_group() && child.source_id == id) {

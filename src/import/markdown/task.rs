@@ -2,12 +2,12 @@
 
 use regex::regex;
 
-use super::{Block, Boxes, Field, Node, Reader, Shape, criteria, walk};
-use crate::import::{Item, Mark, item::append, link::means_nothing};
+use super::{Block, Boxes, Field, MarkdownNode, Shape, TaskReader, criteria_cues, walk};
+use crate::import::{Item, ItemStatus, item::append, link::means_nothing};
 
-impl Reader<'_> {
+impl TaskReader<'_> {
     /// The task that starts at `node`. `more` is the siblings after it that belong to it.
-    pub(super) fn task(&mut self, node: &Node, more: &[Node], shape: &Shape) -> Option<Item> {
+    pub(super) fn task(&mut self, node: &MarkdownNode, more: &[MarkdownNode], shape: &Shape) -> Option<Item> {
         let headline = &node.headline;
         if headline.title.is_empty() {
             self.warnings.at(node.line(), "a box with no text is not a task");
@@ -28,13 +28,14 @@ impl Reader<'_> {
 
         let mut status = None;
         for nodes in [&node.children, more] {
-            let is_subtask = |node: &Node| node.is_box() || (shape.is_task)(node);
+            let is_subtask = |node: &MarkdownNode| node.is_box() || (shape.is_task)(node);
             for field in Field::all(nodes, &|node| Part::of(node).is_some(), &is_subtask) {
                 let is_direct = nodes.as_ptr_range().contains(&std::ptr::from_ref(field.head));
                 status = self.field(&mut item, field, is_direct).or(status);
             }
-            let is_subtask =
-                |node: &Node| (shape.boxes == Boxes::Subtasks && node.is_box()) || (shape.is_task)(node);
+            let is_subtask = |node: &MarkdownNode| {
+                (shape.boxes == Boxes::Subtasks && node.is_box()) || (shape.is_task)(node)
+            };
             let strays = self.strays.len();
             item.children.extend(self.gather(nodes, &Shape { is_task: &is_subtask, boxes: shape.boxes }));
             self.strays.truncate(strays);
@@ -50,10 +51,10 @@ impl Reader<'_> {
         }
         let all_ticked = !boxes.is_empty() && boxes.iter().all(|node| node.is_ticked());
         item.mark = match node.tick {
-            _ if node.is_ticked() => Mark::Done,
-            Some('!') => Mark::Blocked,
-            Some(_) => headline.mark.or(status).filter(|&mark| mark != Mark::Done).unwrap_or_default(),
-            None => headline.mark.or(status).or(all_ticked.then_some(Mark::Done)).unwrap_or_default(),
+            _ if node.is_ticked() => ItemStatus::Done,
+            Some('!') => ItemStatus::Blocked,
+            Some(_) => headline.mark.or(status).filter(|&mark| mark != ItemStatus::Done).unwrap_or_default(),
+            None => headline.mark.or(status).or(all_ticked.then_some(ItemStatus::Done)).unwrap_or_default(),
         };
         item.body = self.take(node.lines());
         if let Some(last) = more.last() {
@@ -63,7 +64,7 @@ impl Reader<'_> {
     }
 
     /// Put a field into its task. A status is returned, for it is only one sign of where a task stands.
-    fn field(&mut self, item: &mut Item, field: Field, is_direct: bool) -> Option<Mark> {
+    fn field(&mut self, item: &mut Item, field: Field, is_direct: bool) -> Option<ItemStatus> {
         let first = field.values().next().unwrap_or_default();
         // "- status: done" may as well describe a column of the table that the task is to add.
         let is_about_the_task =
@@ -89,14 +90,17 @@ impl Reader<'_> {
                 item.labels.remove("");
             }
             Part::Priority => drop(item.set_priority(first)),
-            Part::Status => return Mark::of(first).or(first.starts_with('✅').then_some(Mark::Done)),
+            Part::Status => {
+                return ItemStatus::of(first).or(first.starts_with('✅').then_some(ItemStatus::Done));
+            }
             Part::Acceptance => {
                 item.acceptance.extend(self.take_criteria(field).into_iter().map(|it| it.text))
             }
             Part::Subtasks => {
                 let margin = field.content.iter().find(|node| node.block == Block::Item)?.indent;
-                let is_task =
-                    |node: &Node| node.is_box() || (node.block == Block::Item && node.indent <= margin);
+                let is_task = |node: &MarkdownNode| {
+                    node.is_box() || (node.block == Block::Item && node.indent <= margin)
+                };
                 item.children
                     .extend(self.gather(field.content, &Shape { is_task: &is_task, boxes: Boxes::Subtasks }));
                 self.take(field.head.head.clone());
@@ -118,7 +122,7 @@ enum Part {
 }
 
 impl Part {
-    fn of(node: &Node) -> Option<Self> {
+    fn of(node: &MarkdownNode) -> Option<Self> {
         Some(match node.label.as_str() {
             "" => return None,
             "id" | "task id" | "story id" => Self::Id,
@@ -130,7 +134,7 @@ impl Part {
             "priority" => Self::Priority,
             "status" | "passes" => Self::Status,
             "subtasks" | "sub tasks" | "tasks" | "tasks subtasks" => Self::Subtasks,
-            _ if criteria::is_heading(node) => Self::Acceptance,
+            _ if criteria_cues::is_heading(node) => Self::Acceptance,
             _ => return None,
         })
     }

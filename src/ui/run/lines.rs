@@ -20,7 +20,7 @@ const LISTED_TESTS: usize = 10;
 /// The columns that a task's id and a space take.
 const MARGIN: usize = 9;
 
-pub(super) struct Lines {
+pub(super) struct EventLines {
     verbosity: Verbosity,
     /// Live rows show what is going on, so that lines need only tell what came of it.
     is_live: bool,
@@ -39,7 +39,7 @@ struct Said {
     verdict: Option<Verdict>,
 }
 
-impl Lines {
+impl EventLines {
     pub fn new(verbosity: Verbosity, is_live: bool) -> Self {
         Self { verbosity, is_live, opening: None, under_way: HashMap::new(), last_reason: HashMap::new() }
     }

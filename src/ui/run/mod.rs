@@ -20,7 +20,7 @@ use crate::{
 
 pub struct Display {
     ui: Ui,
-    lines: lines::Lines,
+    lines: lines::EventLines,
     rows: Option<rows::Rows>,
     spent: Spent,
 }
@@ -40,7 +40,8 @@ impl Display {
     }
 
     fn with(ui: Ui, is_live: bool) -> Self {
-        let (lines, rows) = (lines::Lines::new(ui.verbosity, is_live), is_live.then(rows::Rows::default));
+        let (lines, rows) =
+            (lines::EventLines::new(ui.verbosity, is_live), is_live.then(rows::Rows::default));
         Self { ui, lines, rows, spent: Spent::default() }
     }
 

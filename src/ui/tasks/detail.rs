@@ -11,7 +11,7 @@ use crate::{
     graph::{Author, Closed, FeatureName, HoldKind, Kind, State, Status, Task, TaskId},
     store::{Note, View, record::Attempt},
     ui::text,
-    workflow::{self, Document},
+    workflow::{self, RoleDocument},
 };
 
 /// Another task that the one shown has to do with.
@@ -36,7 +36,7 @@ pub struct Detail {
     subtasks: Vec<Relative>,
     notes: Vec<Note>,
     /// What a workflow's task wrote, read from history.
-    documents: Vec<Document>,
+    documents: Vec<RoleDocument>,
     /// The attempts, oldest first; `attempts` is their number.
     history: Vec<Attempt>,
     /// Commands from another clone, which wait for `approve`.
@@ -78,7 +78,7 @@ impl Detail {
         if !task.body.trim().is_empty() {
             writeln!(out, "\n{}", text::block(task.body.trim_end()))?;
         }
-        for Document { path, text } in &self.documents {
+        for RoleDocument { path, text } in &self.documents {
             writeln!(out, "\n{}\n\n{}", style(text::line(path)).bold(), text::block(text.trim_end()))?;
         }
         if let State::Held { hold } = &task.state {

@@ -9,11 +9,11 @@ use super::{
 };
 use crate::{
     graph::Task,
-    workflow::{Stage, role::DocumentTerms},
+    workflow::{Stage, role::DocumentRules},
 };
 
 /// Everything that is wrong with a document and the tasks that came with it.
-pub fn faults(stage: &Stage, terms: &DocumentTerms, text: &str, spawned: &[Task]) -> Result<Vec<String>> {
+pub fn faults(stage: &Stage, terms: &DocumentRules, text: &str, spawned: &[Task]) -> Result<Vec<String>> {
     let (page, sources) = (Markdown::parse(text), Sources { repo: stage.repo, tip: stage.tip });
     let mut faults = Vec::new();
     for section in terms.sections.iter().filter(|section| page.section(section).is_none()) {

@@ -7,7 +7,7 @@ mod precedent;
 mod sources;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
 pub(super) use self::{
     check::faults,
@@ -16,54 +16,42 @@ pub(super) use self::{
 };
 pub use self::{markdown::Markdown, sources::path_like};
 
+use super::Stage;
 use crate::{
-    graph::{FeatureName, RoleName, Task},
+    graph::{RoleName, Task},
     store::{View, record::Attempt},
 };
 
-/// The name of a Markdown file in a feature's folder.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String")]
-pub struct FileName(String);
-
-impl TryFrom<String> for FileName {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        match name.strip_suffix(".md").map(str::parse::<FeatureName>) {
-            Some(Ok(_)) => Ok(Self(name)),
-            _ => {
-                Err(format!("'{name}' cannot name a document: use a name such as 'notes.md', with no folder"))
-            }
-        }
-    }
-}
-
-impl std::fmt::Display for FileName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&self.0)
-    }
-}
-
 #[derive(Clone, Debug, Serialize)]
-pub struct Document {
+pub struct RoleDocument {
     pub path: String,
     pub text: String,
 }
 
-impl Document {
+impl RoleDocument {
     pub fn file_name(&self) -> &str {
         self.path.rsplit('/').next().unwrap_or_default()
     }
 }
 
+impl Stage<'_> {
+    /// The feature's documents as they stand.
+    pub(super) fn documents(&self) -> Result<Vec<RoleDocument>> {
+        let files = self.repo.files(self.tip, self.folder().trim_end_matches('/'))?.into_iter();
+        let files = files.filter(|(path, entry)| path.ends_with(b".md") && entry.is_file());
+        files
+            .map(|(path, entry)| Ok(RoleDocument { path: path.to_string(), text: self.repo.text(entry.id)? }))
+            .collect()
+    }
+}
+
 /// What a task last wrote, whether it landed, still awaits approval, or has since been deleted.
-pub fn documents(view: &View, task: &Task) -> Result<Vec<Document>> {
+pub fn documents(view: &View, task: &Task) -> Result<Vec<RoleDocument>> {
     Ok(last_written(view, task)?.map(|(_, documents)| documents).unwrap_or_default())
 }
 
 /// The task's last attempt that wrote documents, and those.
-pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Document>)>> {
+pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<RoleDocument>)>> {
     if task.step.is_none() && task.role == RoleName::default() {
         return Ok(None);
     }
@@ -81,7 +69,7 @@ pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Doc
             let path = change.path.to_string();
             let is_document = path.ends_with(".md") && path.rsplit('/').nth(1) == Some(task.feature.as_str());
             if let Some(entry) = change.new.filter(|entry| is_document && entry.is_file()) {
-                found.push(Document { path, text: repo.text(entry.id)? });
+                found.push(RoleDocument { path, text: repo.text(entry.id)? });
             }
         }
         if !found.is_empty() {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    Briefing, clip,
+    Briefing,
     material::{Material, Named},
 };
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
         Note, NoteKind,
         record::{Outcome, Verdict},
     },
-    workflow::{Catalog, Role, Stage, document, memory, role::DocumentTerms, stamp},
+    workflow::{Catalog, Role, Stage, budget, clip, document, memory, role::DocumentRules, stamp},
 };
 
 const KIB: usize = 1024;
@@ -54,7 +54,7 @@ struct RoleContext<'a> {
     wants_report: bool,
     paths: &'a [String],
     verdicts: &'a [Verdict],
-    document: Option<&'a DocumentTerms>,
+    document: Option<&'a DocumentRules>,
 }
 
 #[derive(Serialize)]
@@ -178,7 +178,7 @@ fn standards<'a>(
 fn parents(stage: &Stage) -> Result<Vec<String>> {
     let mut parents: Vec<_> =
         stage.view.ancestors(stage.task)?.iter().rev().map(document::task_text).collect();
-    super::budget::share(&mut parents, 64 * KIB);
+    budget::share(&mut parents, 64 * KIB);
     Ok(parents)
 }
 
@@ -219,7 +219,7 @@ fn notes(stage: &Stage) -> Result<Vec<Note>> {
         notes.sort_by_key(|note| note.time);
     }
     notes.drain(..notes.len().saturating_sub(MAX_LISTED));
-    super::budget::share(notes.iter_mut().map(|note| &mut note.text), 64 * KIB);
+    budget::share(notes.iter_mut().map(|note| &mut note.text), 64 * KIB);
     Ok(notes)
 }
 

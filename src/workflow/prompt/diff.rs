@@ -7,8 +7,8 @@ use std::time::Duration;
 use anyhow::Result;
 use similar::TextDiff;
 
-use super::budget;
 use crate::git::{Change, Entry, Repo};
+use crate::workflow::budget;
 
 const MAX_FILES: usize = 500;
 

@@ -3,17 +3,17 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Briefing, budget, diff};
+use super::{Briefing, diff};
 use crate::{
     git::Change,
     graph::{Status, Task, TaskId},
     workflow::{
-        Role, Stage,
+        Role, Stage, budget,
         document::{self, Precedent},
         map,
         role::Sight,
         stamp::is_stamped,
-        steps::StepTerms,
+        steps::StepDefinition,
     },
 };
 
@@ -51,7 +51,7 @@ struct Work {
 }
 
 impl<'a> Material<'a> {
-    pub fn gather(role: &Role, step: Option<&StepTerms>, briefing: &Briefing<'a>) -> Result<Self> {
+    pub fn gather(role: &Role, step: Option<&StepDefinition>, briefing: &Briefing<'a>) -> Result<Self> {
         let stage @ Stage { repo, view, task, tip, .. } = briefing.stage;
         let mut material = Self { end_to_end: briefing.facts.end_to_end.as_deref(), ..Self::default() };
         for file in step.iter().flat_map(|step| &step.reads) {

@@ -1,19 +1,14 @@
 //! Prompts: a role's template, filled with what the runner knows about a task.
 
-mod budget;
 mod context;
 mod diff;
 mod material;
-mod standards;
-mod templates;
 
 use std::{fs, path::Path};
 
 use anyhow::Result;
 
-pub use self::budget::clip;
-pub(super) use self::{standards::Standard, templates::Templates};
-use super::{Catalog, Facts, Role, Stage};
+use super::{Catalog, Facts, Prompt, Role, Stage};
 use crate::{config::Gate, error::Problem, hash::Oid, store::record::Attempt};
 
 #[derive(Clone, Copy)]
@@ -32,13 +27,6 @@ pub struct Briefing<'a> {
     pub lens: Option<&'a str>,
     pub has_shell: bool,
     pub facts: &'a Facts,
-}
-
-#[derive(Clone, Debug)]
-pub struct Prompt {
-    /// The template and those it includes. Its digest is the prompt SHA.
-    pub template: String,
-    pub text: String,
 }
 
 impl Catalog {

@@ -4,22 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::Stage;
 use crate::{
     gate::{self, Bench},
     graph::{Hold, HoldKind, State, Task},
     hash::Digest,
     store::record::{Finding, some_of},
-    workflow::{prompt::clip, role::Sight, stamp},
+    workflow::{Facts, Stage, clip, role::Sight, stamp},
 };
-
-/// What the runner observed itself.
-#[derive(Debug, Default)]
-pub struct Facts {
-    pub(in crate::workflow) end_to_end: Option<String>,
-    /// Any of these fails the work, whatever a judge says.
-    pub(in crate::workflow) failures: Vec<Finding>,
-}
 
 pub fn admit(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
     if let Some(hold) = lapsed_approval(stage)? {

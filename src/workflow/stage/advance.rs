@@ -2,7 +2,10 @@
 
 use anyhow::{Result, anyhow};
 
-use super::{Stage, spawn, verdicts};
+use super::{
+    spawn,
+    verdicts::{self, reopen},
+};
 use crate::{
     agent::AgentResult,
     graph::{Author, Hold, HoldKind, State, Status, Task, TaskId},
@@ -11,7 +14,7 @@ use crate::{
         Txn, inbox,
         record::{Finding, Verdict},
     },
-    workflow::{document, memory, prompt::clip, stamp},
+    workflow::{Stage, clip, document, memory, stamp},
 };
 
 /// More findings than this make one task.
@@ -150,11 +153,6 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
         task.depends_on.extend(&fixes);
     })?;
     Ok(None)
-}
-
-pub(super) fn reopen(task: &mut Task, state: State, round: u32) {
-    (task.state, task.failures) = (state, 0);
-    task.step.iter_mut().for_each(|step| step.round = round);
 }
 
 /// The title and text of each task that a failing result calls for.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Stage, spawn};
+use super::spawn;
 use crate::{
     agent::AgentResult,
     gate::Objection,
@@ -11,7 +11,7 @@ use crate::{
         record::{Outcome, Verdict},
         redact,
     },
-    workflow::{Role, document, memory, prompt::clip},
+    workflow::{Role, Stage, clip, document, file_name::FileName, memory},
 };
 
 const MAX_DOCUMENT_BYTES: usize = 200 * 1024;
@@ -69,7 +69,7 @@ pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Ob
             .documents
             .extend(stage.documents()?.into_iter().map(|document| (document.path, document.text)));
     }
-    let mut write = |file: &document::FileName, text: String| {
+    let mut write = |file: &FileName, text: String| {
         let path = stage.path_of(file);
         reviewed.documents.retain(|(other, _)| *other != path);
         reviewed.documents.push((path, text));

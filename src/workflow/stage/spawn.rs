@@ -7,14 +7,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::Stage;
 use crate::{
     agent::AgentResult,
     graph::{Author, Task, TaskId},
     hash::Digest,
     import,
     store::Proposal,
-    workflow::{document::Markdown, stamp, steps::Spawn},
+    workflow::{Stage, document::Markdown, stamp, steps::Spawn},
 };
 
 /// The tasks to add, in an order in which they could run; or what is wrong with them.
@@ -103,11 +102,11 @@ fn batches(document: &str, size: usize) -> Vec<Proposal> {
 /// The tasks that `git ralph import` would find in a document. Each waits for whatever its parents do.
 fn imported(document: &str) -> Vec<Proposal> {
     let entries =
-        import::read(document, &import::Options::default()).map(|plan| plan.entries).unwrap_or_default();
+        import::read(document, &import::ReadOptions::default()).map(|plan| plan.entries).unwrap_or_default();
     let lineage = |index: usize| std::iter::successors(Some(index), |&index| entries.get(index)?.parent);
     let parents: BTreeSet<_> = entries.iter().filter_map(|entry| entry.parent).collect();
     let leaves = || entries.iter().enumerate().filter(|(index, _)| !parents.contains(index));
-    let proposal = |(index, entry): (usize, &import::Entry)| {
+    let proposal = |(index, entry): (usize, &import::PlanEntry)| {
         let needs: BTreeSet<_> =
             lineage(index).filter_map(|index| entries.get(index)).flat_map(|entry| &entry.after).collect();
         let after =

@@ -5,12 +5,11 @@
 
 use anyhow::Result;
 
-use super::{Stage, advance::reopen};
 use crate::{
     graph::{Closed, ClosedBy, State, Task},
     hash::Oid,
     store::Txn,
-    workflow::{Catalog, role::Sight, stamp},
+    workflow::{Catalog, Stage, role::Sight, stamp},
 };
 
 impl Catalog {
@@ -63,6 +62,11 @@ pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
         })?;
     }
     if stale.is_empty() { Ok(()) } else { txn.put_feature(&feature) }
+}
+
+pub(super) fn reopen(task: &mut Task, state: State, round: u32) {
+    (task.state, task.failures) = (state, 0);
+    task.step.iter_mut().for_each(|step| step.round = round);
 }
 
 /// Whether more than documents has landed since the judge began.

@@ -1,6 +1,6 @@
 //! Each format's fixture, and the forms in which people save it.
 
-use git_ralph::import::{self, Options};
+use git_ralph::import::{self, ReadOptions};
 use insta::assert_snapshot;
 
 use super::{FIXTURES, fixture, item, path, read, sketch, text};
@@ -50,7 +50,7 @@ fn bmad_story() {
 
 #[test]
 fn phases_of_one_make_every_subtask_a_task() {
-    let options = Options { phase_size: 1.try_into().ok(), ..Options::default() };
+    let options = ReadOptions { phase_size: 1.try_into().ok(), ..ReadOptions::default() };
     let plan = import::read(&text("bmad-story.md"), &options).unwrap();
     assert!(sketch(&plan).contains("    Close it <- Find the loan\n      Even if it is late\n"));
 }
@@ -208,8 +208,10 @@ fn task_master() {
         (item(&plan, "2").body.as_str(), &*item(&plan, "2").acceptance[0]),
         ("Four years.", "No bed repeats")
     );
-    let winter =
-        import::read(&text("task-master.json"), &Options { tag: Some("winter"), ..Options::default() });
+    let winter = import::read(
+        &text("task-master.json"),
+        &ReadOptions { tag: Some("winter"), ..ReadOptions::default() },
+    );
     assert_eq!(sketch(&winter.unwrap()), "task-master\n1 Oil the tools");
 }
 
@@ -269,7 +271,8 @@ fn encodings_and_line_ends_change_nothing() {
         let big = windows.encode_utf16().flat_map(u16::to_be_bytes).collect();
         for bytes in [windows.into_bytes(), little, big] {
             let text = import::decode(bytes.as_slice()).unwrap();
-            let plan = import::read(&text, &Options { path: Some(&path(name)), ..Options::default() });
+            let plan =
+                import::read(&text, &ReadOptions { path: Some(&path(name)), ..ReadOptions::default() });
             assert_eq!(plan.unwrap(), fixture(name), "{name}");
         }
     }
@@ -320,7 +323,8 @@ fn a_long_beads_file_reads_the_same_from_a_stream() {
     let issue =
         |id| format!("{{\"id\":\"{id}\",\"title\":\"é\",\"description\":\"{}\"}}\r\n\n", "x".repeat(400_000));
     let text: String = (1..=4).map(issue).collect();
-    assert!(import::read_from(text.as_bytes(), &Options::default()).unwrap() == read(&text));
-    let error = import::read_from(&[text.as_bytes(), b"\xff"].concat()[..], &Options::default()).unwrap_err();
+    assert!(import::read_from(text.as_bytes(), &ReadOptions::default()).unwrap() == read(&text));
+    let error =
+        import::read_from(&[text.as_bytes(), b"\xff"].concat()[..], &ReadOptions::default()).unwrap_err();
     assert_eq!(error.to_string(), "line 9 is not UTF-8 text");
 }

@@ -1,6 +1,6 @@
 //! The many ways in which people and agents write the same thing in Markdown.
 
-use git_ralph::import::Mark;
+use git_ralph::import::ItemStatus;
 
 use super::{item, read, sketch};
 
@@ -52,7 +52,15 @@ fn only_a_tick_makes_a_box_done() {
     let marks: Vec<_> = plan.entries.iter().map(|entry| entry.item.mark).collect();
     assert_eq!(
         marks,
-        [Mark::Open, Mark::Open, Mark::Open, Mark::Open, Mark::Dropped, Mark::Blocked, Mark::Done]
+        [
+            ItemStatus::Open,
+            ItemStatus::Open,
+            ItemStatus::Open,
+            ItemStatus::Open,
+            ItemStatus::Dropped,
+            ItemStatus::Blocked,
+            ItemStatus::Done
+        ]
     );
 }
 
@@ -60,12 +68,12 @@ fn only_a_tick_makes_a_box_done() {
 fn a_status_that_only_starts_like_done_is_not_done() {
     for status in ["Not done", "Incomplete", "Done? No", "Implemented partly", "Complete the form first"] {
         let plan = read(&format!("### US-1: a\nStatus: {status}\n"));
-        assert_eq!(item(&plan, "US-1").mark, Mark::Open, "{status}");
+        assert_eq!(item(&plan, "US-1").mark, ItemStatus::Open, "{status}");
     }
     for status in ["Done", "✅ COMPLETED", "done (2026-03-01)", "Complete - 3 March"] {
         assert_eq!(
             item(&read(&format!("### US-1: a\nStatus: {status}\n")), "US-1").mark,
-            Mark::Done,
+            ItemStatus::Done,
             "{status}"
         );
     }

@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use git_ralph::{
     clock::Time,
     graph::{Closed, ClosedBy, State},
-    import::{self, Item, Mark, Options, Plan},
+    import::{self, Item, ItemStatus, Plan, ReadOptions},
 };
 
 /// One of each format.
@@ -41,17 +41,17 @@ fn text(fixture: &str) -> String {
 }
 
 fn fixture(name: &str) -> Plan {
-    import::read(&text(name), &Options { path: Some(&path(name)), ..Options::default() }).unwrap()
+    import::read(&text(name), &ReadOptions { path: Some(&path(name)), ..ReadOptions::default() }).unwrap()
 }
 
 #[track_caller]
 fn read(text: &str) -> Plan {
-    import::read(text, &Options::default()).unwrap()
+    import::read(text, &ReadOptions::default()).unwrap()
 }
 
 #[track_caller]
 fn refusal(text: &str) -> String {
-    format!("{:#}", import::read(text, &Options::default()).unwrap_err())
+    format!("{:#}", import::read(text, &ReadOptions::default()).unwrap_err())
 }
 
 #[track_caller]
@@ -69,7 +69,7 @@ fn sketch(plan: &Plan) -> String {
         let parts = [
             if item.is_group() { Some("#".into()) } else { item.source_id.clone() },
             Some(item.title.clone()),
-            (item.mark != Mark::Open).then(|| format!("({:?})", item.mark)),
+            (item.mark != ItemStatus::Open).then(|| format!("({:?})", item.mark)),
             (!after.is_empty()).then(|| format!("<- {}", after.join(", "))),
         ];
         lines.push("  ".repeat(depth) + &parts.into_iter().flatten().collect::<Vec<_>>().join(" "));

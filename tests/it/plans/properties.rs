@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use git_ralph::{
     git::Repo,
     graph::Status,
-    import::{self, Mark, Options, Plan, Target},
+    import::{self, ItemStatus, Plan, ReadOptions, Target},
     store::Store,
 };
 use proptest::{
@@ -89,7 +89,7 @@ proptest! {
             expected.push((title.clone(), above.last().map(|parent| parent.0), done));
             above.push((at, done));
         }
-        let found = read(&text).entries.into_iter().map(|it| (it.item.title, it.parent, it.item.mark == Mark::Done));
+        let found = read(&text).entries.into_iter().map(|it| (it.item.title, it.parent, it.item.mark == ItemStatus::Done));
         prop_assert_eq!(found.collect::<Vec<_>>(), expected);
     }
 
@@ -140,7 +140,7 @@ proptest! {
             let start = text.floor_char_boundary(place.index(text.len()));
             text.replace_range(start..text.floor_char_boundary(start + length), piece);
         }
-        if let Ok(plan) = import::read(&text, &Options::default()) {
+        if let Ok(plan) = import::read(&text, &ReadOptions::default()) {
             prop_assert!(can_finish(&plan));
             prop_assert!(plan.entries.iter().all(|entry| !entry.item.title.trim().is_empty()));
         }

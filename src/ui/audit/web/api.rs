@@ -148,7 +148,7 @@ fn plans(view: &View) -> Result<Vec<Plan>> {
             continue;
         }
         let task = view.task(attempt.id.task)?;
-        for workflow::Document { path, text } in workflow::documents(view, &task)? {
+        for workflow::RoleDocument { path, text } in workflow::documents(view, &task)? {
             if paths.insert(path.clone()) {
                 let (feature, pieces) = (task.feature.clone(), markdown::pieces(&text));
                 plans.push(Plan { task: task.id, feature, status: task.status(), path, pieces });

@@ -32,7 +32,7 @@ const SCRIPT: &str = concat!(
     include_str!("page/main.js"),
 );
 
-pub struct Site {
+pub struct WebServer {
     store: Store,
     server: Server,
     token: String,
@@ -54,7 +54,7 @@ impl Answer {
     }
 }
 
-impl Site {
+impl WebServer {
     /// Port 0 is any free one.
     pub fn bind(store: Store, port: u16) -> Result<Self> {
         let server = Server::http((Ipv4Addr::LOCALHOST, port)).map_err(|why| {

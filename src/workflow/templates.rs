@@ -6,11 +6,17 @@ use anyhow::Result;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior, syntax::SyntaxConfig, value::Serde};
 use serde::Serialize;
 
-use super::Prompt;
 use crate::{
     error::Problem,
     workflow::library::{File, Library},
 };
+
+#[derive(Clone, Debug)]
+pub struct Prompt {
+    /// The template and those it includes. Its digest is the prompt SHA.
+    pub template: String,
+    pub text: String,
+}
 
 pub struct Templates {
     library: Arc<Library>,

@@ -1,0 +1,59 @@
+//! What the workflow code is told about the task that is being worked on.
+
+use anyhow::Result;
+
+use super::{Catalog, Role, file_name::FileName};
+use crate::{
+    config::Settings,
+    git::{Change, Repo},
+    graph::Task,
+    hash::Oid,
+    store::{View, record::Finding},
+};
+
+/// What the runner observed itself.
+#[derive(Debug, Default)]
+pub struct Facts {
+    pub(super) end_to_end: Option<String>,
+    /// Any of these fails the work, whatever a judge says.
+    pub(super) failures: Vec<Finding>,
+}
+
+/// A task, with the repository, the store and the settings around it.
+#[derive(Clone, Copy)]
+pub struct Stage<'a> {
+    pub repo: &'a Repo,
+    pub view: &'a View,
+    pub settings: &'a Settings,
+    pub catalog: &'a Catalog,
+    pub task: &'a Task,
+    /// The commit that the work is on.
+    pub tip: Oid,
+}
+
+impl Stage<'_> {
+    pub(super) fn role(&self) -> Result<&Role> {
+        self.catalog.role(&self.task.role)
+    }
+
+    /// The feature's folder, with its final slash.
+    pub(super) fn folder(&self) -> String {
+        format!("{}/{}/", self.settings.docs_dir, self.task.feature)
+    }
+
+    /// What differs between two commits, apart from the feature's documents.
+    pub(super) fn code_changes(&self, from: Oid, to: Oid) -> Result<Vec<Change>> {
+        let (mut changes, folder) = (self.repo.changes(from, to)?, self.folder());
+        changes
+            .retain(|change| !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md")));
+        Ok(changes)
+    }
+
+    pub(super) fn path_of(&self, file: &FileName) -> String {
+        format!("{}{file}", self.folder())
+    }
+
+    pub(super) fn read(&self, file: &FileName) -> Result<Option<String>> {
+        self.repo.read_text(self.tip, self.path_of(file).as_str())
+    }
+}
