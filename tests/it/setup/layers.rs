@@ -5,7 +5,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// Each source file's path under `src/`, and its text without comments.
-fn sources() -> Vec<(String, String)> {
+pub fn sources() -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let paths = ignore::Walk::new(&root).map(|entry| entry.unwrap().into_path());
     let read = |path: std::path::PathBuf| {
