@@ -1,6 +1,12 @@
 //! A worktree's index: staging all that is in the worktree, whatever git was told to overlook.
 
-use std::{env, fs, path::Path};
+use std::{
+    env,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Result, ensure};
 use gix::index::{
@@ -8,7 +14,7 @@ use gix::index::{
     entry::{Flags, Stage},
 };
 
-use super::{Entry, Repo, Worktree};
+use super::{Entry, Repo, Worktree, worktree::excluding};
 use crate::{
     files::{despite_permissions, remove_all},
     hash::Oid,
@@ -23,8 +29,7 @@ impl Worktree {
     /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
     /// The second value tells of work that could not be staged.
     pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
-        let excludes = format!("core.excludesFile={}", excludes.display());
-        let add = self.git(["-c", &excludes, "add", "--all", "--ignore-errors"]);
+        let add = excluding(self.git([]), excludes).args(["add", "--all", "--ignore-errors"]);
         let take = || loop {
             self.repair()?;
             // Git only warns of a folder that it cannot enter.
@@ -49,6 +54,52 @@ impl Worktree {
     /// Make the index that of `commit`, and leave the files.
     pub fn unstage(&self, commit: Oid) -> Result<()> {
         self.git(["read-tree", &commit.to_string()]).run().map(drop)
+    }
+
+    /// The files that are not in the index as they are on disk. A repository inside the worktree is left out.
+    pub fn unstaged(&self, excludes: &Path) -> Result<Vec<PathBuf>> {
+        self.list_files(excludes, "--modified")
+    }
+
+    /// Every file that a snapshot would look at.
+    pub fn candidates(&self, excludes: &Path) -> Result<Vec<PathBuf>> {
+        self.list_files(excludes, "--cached")
+    }
+
+    fn list_files(&self, excludes: &Path, tracked: &str) -> Result<Vec<PathBuf>> {
+        let list = ["ls-files", "-z", "--others", "--exclude-standard", tracked];
+        let listed = excluding(self.git([]), excludes).args(list).run()?.stdout;
+        let files = listed.split(|&byte| byte == 0).filter(|path| !path.is_empty() && !path.ends_with(b"/"));
+        Ok(files.map(|path| OsStr::from_bytes(path).into()).collect())
+    }
+
+    /// Which of these files git refuses to stage because of what is in them. It fails if git would refuse
+    /// any content at one of the paths, as it does with a broken filter.
+    pub fn refused(&self, paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
+        let stage = self.git(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"]);
+        let staged = stage.input(nul_separated(paths)).output()?;
+        ensure!(staged.code.is_some(), "'git update-index' was killed");
+        match paths {
+            _ if staged.succeeded() => Ok(Vec::new()),
+            [] | [_] => {
+                let stage_nothing = |path| self.git(["hash-object", "--stdin", "--path"]).arg(path).run();
+                paths.iter().map(|path| stage_nothing(path).map(|_| path.clone())).collect()
+            }
+            // Git stops at the first file that it refuses, and does not always name it.
+            _ => {
+                let (left, right) = paths.split_at(paths.len() / 2);
+                Ok([self.refused(left)?, self.refused(right)?].concat())
+            }
+        }
+    }
+
+    /// Make these files as they are in the index, and delete those that it lacks.
+    pub fn restore(&self, paths: &[PathBuf]) -> Result<()> {
+        paths.iter().try_for_each(|path| remove_all(&self.path.join(path)))?;
+        let index = self.index()?;
+        let tracked =
+            paths.iter().filter(|path| index.entry_by_path(path.as_os_str().as_bytes().into()).is_some());
+        self.git(["checkout-index", "--force", "-z", "--stdin"]).input(nul_separated(tracked)).run().map(drop)
     }
 
     /// Without an index a checkout writes every file.
@@ -88,6 +139,10 @@ impl Worktree {
         });
         self.repo.edit_tree(self.repo.empty_tree()?, files)
     }
+}
+
+fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| path.as_os_str().as_bytes().iter().chain(b"\0")).copied().collect()
 }
 
 impl Repo {

@@ -1,5 +1,6 @@
 //! The repository, its worktrees and its commits; the only place that starts `git`.
 
+mod aside;
 mod batch;
 mod blame;
 mod branches;
@@ -25,6 +26,7 @@ mod repack;
 mod replay;
 mod repo;
 mod revisions;
+mod state_dir;
 mod submodules;
 mod trailers;
 mod transport;
@@ -32,6 +34,7 @@ mod tree;
 mod working_copy;
 mod worktree;
 
+pub use aside::RawFile;
 pub use batch::Batch;
 pub use blame::Blame;
 pub use checkouts::TAKEN;

@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{
     error::Problem,
-    hash::{Digest, Oid},
+    hash::Oid,
     process::{Cancel, Cmd, Timeout},
 };
 
@@ -36,6 +36,7 @@ struct Shared {
     checkout: Option<PathBuf>,
     reftable: bool,
     committer: OnceLock<Committer>,
+    state_dir: OnceLock<PathBuf>,
     signing: OnceLock<Timeout>,
 }
 
@@ -74,6 +75,7 @@ impl Repo {
             reftable: storage == "reftable",
             committer: OnceLock::new(),
             signing: OnceLock::new(),
+            state_dir: OnceLock::new(),
             gix,
             per_thread,
         })))
@@ -132,18 +134,8 @@ impl Repo {
         self.0.signing.get().cloned().unwrap_or(Timeout { limit: Duration::MAX, cancel: Cancel::default() })
     }
 
-    /// Where this clone's worktrees, live output and caches are. It may not exist yet.
-    pub fn state_dir(&self) -> Result<PathBuf> {
-        let xdg = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|dir| dir.is_absolute());
-        let home = xdg.or_else(|| Some(env::home_dir()?.join(".local/state"))).ok_or_else(|| {
-            Problem::new("there is no home directory to keep worktrees in").hint("set HOME or XDG_STATE_HOME")
-        })?;
-        let common = self.common_dir();
-        let named = if common.ends_with(".git") { common.parent() } else { Some(common) };
-        let name = named.and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        let name = crate::graph::FeatureName::slug(&name);
-        let place = Digest::of(common.as_os_str().as_encoded_bytes()).short();
-        Ok(home.join("git-ralph").join(format!("{name}-{place}")))
+    pub(super) fn claimed_state_dir(&self) -> &OnceLock<PathBuf> {
+        &self.0.state_dir
     }
 
     /// Where a lock lives. Locks are in the git directory so that every process agrees on them,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 
 use super::{Repo, checkouts::registered, repo::git_in};
 use crate::{
-    files::{despite_permissions, remove_all},
+    files::{self, despite_permissions, remove_all},
     hash::Oid,
     process::Cmd,
 };
@@ -23,7 +23,7 @@ const DEBRIS: [&str; 6] =
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
 /// For our housekeeping: run no hook, since it may be an agent's code, and look at every file.
-const SETTINGS: [&str; 11] = [
+const SETTINGS: [&str; 12] = [
     "core.hooksPath=/dev/null",
     "hook.post-checkout.enabled=false",
     "hook.post-index-change.enabled=false",
@@ -36,6 +36,8 @@ const SETTINGS: [&str; 11] = [
     "core.splitIndex=false",
     // One file with the wrong line ends would keep all the others out of a snapshot.
     "core.safecrlf=false",
+    // A relative path to the worktree would break when the clone is moved.
+    "worktree.useRelativePaths=false",
 ];
 
 pub struct Worktree {
@@ -64,27 +66,38 @@ impl Worktree {
         Self::find(repo, path).with_context(|| format!("git made no worktree at '{}'", path.display()))
     }
 
+    /// Make git know again of a worktree that it has forgotten, and leave its files as they are.
+    pub fn register_again(repo: &Repo, path: &Path, commit: Oid) -> Result<Self> {
+        // Git makes a worktree only in an empty folder.
+        let empty = Self::create(repo, &path.with_added_extension("new"), commit)?;
+        empty.unstage(commit)?;
+        files::replace(&empty.admin.join("gitdir"), path.join(".git").as_os_str().as_encoded_bytes())?;
+        remove_all(&empty.path)?;
+        Ok(Self { path: path.into(), ..empty })
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }
 
     /// `git` for our own housekeeping. It names the git folder, since the `.git` file may be an agent's.
     pub(super) fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
-        git_in(&self.path)
-            .env("GIT_DIR", &self.admin)
-            .env("GIT_WORK_TREE", &self.path)
-            .env("GIT_TERMINAL_PROMPT", "0")
-            .args(settings())
-            .args(args)
+        housekeeping(&self.path, &self.admin).args(args)
     }
 
-    /// Make the index and the tracked files those of `commit`, whatever they were.
-    pub fn check_out(&self, commit: Oid) -> Result<()> {
+    /// Make the index and the tracked files those of `commit`, whatever they were. The inner error is what
+    /// git said if an attribute keeps it from writing a file.
+    pub fn check_out(&self, commit: Oid) -> Result<Result<(), String>> {
         self.repair()?;
         self.drop_index_if_unsound()?;
         let read = self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]);
-        despite_permissions(&self.path, || read.run())?;
-        self.set_head(commit)
+        match despite_permissions(&self.path, || read.run()).map_err(|error| (error.to_string(), error)) {
+            Ok(_) => self.set_head(commit).map(Ok),
+            Err((said, _)) if said.contains("working-tree-encoding") || said.contains("smudge filter") => {
+                Ok(Err(said))
+            }
+            Err((_, error)) => Err(error),
+        }
     }
 
     /// Move HEAD alone, so that the files are a staged change to `commit`.
@@ -122,15 +135,42 @@ impl Worktree {
 
     pub(super) fn repair(&self) -> Result<()> {
         DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
+        self.relink()
+    }
+
+    /// Point the `.git` file at its git folder, which it is not after the clone has moved.
+    pub fn relink(&self) -> Result<()> {
         let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
         if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
             fs::create_dir_all(&self.path)?;
+            self.remove_broken_git_files()?;
             despite_permissions(&self.path, || {
                 remove_all(&link).and_then(|()| Ok(fs::write(&link, &wanted)?))
             })?;
         }
         Ok(())
     }
+
+    /// Git stops at a submodule whose `.git` file leads nowhere. The next checkout writes a new one.
+    pub fn remove_broken_git_files(&self) -> Result<()> {
+        let all = ignore::WalkBuilder::new(&self.path).standard_filters(false).build().flatten();
+        all.filter(|entry| entry.depth() > 1 && entry.file_name() == ".git" && entry.path().is_file())
+            .filter(|entry| gix::discover::is_git(entry.path()).is_err())
+            .try_for_each(|entry| remove_all(entry.path()))
+    }
+}
+
+/// `git`, with a file of patterns in place of the user's global one.
+pub(super) fn excluding(git: Cmd, excludes: &Path) -> Cmd {
+    git.arg("-c").arg(format!("core.excludesFile={}", excludes.display()))
+}
+
+pub(super) fn housekeeping(top: &Path, git_dir: &Path) -> Cmd {
+    git_in(top)
+        .env("GIT_DIR", git_dir)
+        .env("GIT_WORK_TREE", top)
+        .env("GIT_TERMINAL_PROMPT", "0")
+        .args(settings())
 }
 
 fn settings() -> impl Iterator<Item = &'static str> {

@@ -2,6 +2,8 @@
 
 mod include;
 mod pool;
+mod prepare;
+mod refused;
 mod root;
 mod setup;
 mod snapshot;

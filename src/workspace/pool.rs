@@ -94,7 +94,7 @@ impl Pool {
         let result = job(&mut workspace);
         let clean = move || {
             // If this fails it is done again, and reported, before the next use.
-            let _ = workspace.is_spent().then(|| workspace.clean());
+            let _ = workspace.needs_cleaning().then(|| workspace.clean());
             workspace
         };
         self.idle.locked().insert(slot.index, thread::Builder::new().spawn(clean)?);

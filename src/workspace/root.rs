@@ -24,7 +24,7 @@ use crate::{
 };
 
 /// Each slot may listen on this many ports, from `RALPH_PORT` up.
-const PORTS_A_SLOT: usize = 100;
+const PORTS_PER_SLOT: usize = 100;
 
 const INCLUDE_FILE: &str = ".worktreeinclude";
 
@@ -42,12 +42,12 @@ pub struct WorkspaceRoot {
     pub sandbox: Backend,
     /// Ignored files of the user's checkout that every worktree gets a copy of.
     pub included: Vec<String>,
-    /// Some may not exist, or be links.
+    /// The user's git config files. Some may not exist, or be links.
     pub user_config: Vec<PathBuf>,
-    /// The files that they led to at the start, which is all that a mount can protect.
+    /// The real files behind those at the start of the run, which is all that a mount can protect.
     pub sealed_config: BTreeSet<PathBuf>,
     lock: Arc<File>,
-    /// The checkouts of people, as opposed to ours.
+    /// The user's own worktrees.
     checkouts: Vec<PathBuf>,
     env: OnceLock<Vec<(OsString, Option<OsString>)>>,
 }
@@ -62,7 +62,7 @@ impl WorkspaceRoot {
         cancel: &Cancel,
         on_setup: OnSetup,
     ) -> Result<Arc<Self>> {
-        let dir = repo.state_dir()?.join(feature.as_str());
+        let dir = repo.claim_state_dir()?.join(feature.as_str());
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
         let ours = dir.parent().unwrap_or(&dir);
@@ -97,13 +97,13 @@ impl WorkspaceRoot {
 
     /// The scope of anything that runs in the worktree at `top`, for a stack with these directories.
     pub(super) fn scope(&self, top: &Path, scratch: &Path, slot: usize, stack: &Tooling) -> Result<Scope> {
-        let port = usize::from(self.settings.port_base) + slot * PORTS_A_SLOT;
+        let port = usize::from(self.settings.port_base) + slot * PORTS_PER_SLOT;
         let own = [
             ("PATH", self.path(top, stack)?),
             ("RALPH_FEATURE", self.feature.as_str().into()),
             ("RALPH_SLOT", slot.to_string().into()),
             ("RALPH_PORT", port.to_string().into()),
-            ("RALPH_PORT_LAST", (port + PORTS_A_SLOT - 1).to_string().into()),
+            ("RALPH_PORT_LAST", (port + PORTS_PER_SLOT - 1).to_string().into()),
         ];
         let removed = uninherited_variables().map(|name| (name.into(), None));
         Ok(Scope {
@@ -145,8 +145,8 @@ impl WorkspaceRoot {
         let inherited =
             env::split_paths(&inherited).filter(|dir| !foreign.iter().any(|top| dir.starts_with(top)));
         // So that `git ralph ask` works however this binary was started.
-        let beside_us = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
-        let all = own.chain(inherited).chain(beside_us);
+        let own_dir = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
+        let all = own.chain(inherited).chain(own_dir);
         Ok(env::join_paths(all.filter(|dir| env::join_paths([dir]).is_ok()))?)
     }
 

@@ -5,7 +5,10 @@ use std::{fmt, fs, path::PathBuf};
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
-use super::worktree::{Condition, Workspace};
+use super::{
+    refused,
+    worktree::{Condition, Workspace},
+};
 use crate::{git::Entry, hash::Oid};
 
 /// Marks an error after which the work is in this worktree and nowhere else.
@@ -20,7 +23,8 @@ impl fmt::Display for Unsaved {
 
 impl Workspace {
     /// Everything in the worktree as one commit on `start`, which folds in any that were made there.
-    /// The second value tells of work that it could not take.
+    /// The second value tells of work that cannot land. Whatever the commit cannot hold is set aside under
+    /// a ref that its message names.
     pub fn snapshot(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
         let (snapshot, complaint) = self.save(start).with_context(|| Unsaved(self.worktree.path().into()))?;
         self.condition = if complaint.is_some() { Condition::PartlySaved } else { Condition::Used };
@@ -28,9 +32,20 @@ impl Workspace {
     }
 
     fn save(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
+        let repo = self.root.repo().clone();
+        let mut notes = Vec::new();
         // Git does not sync the index, so a power cut can leave it unreadable.
         let afresh = |_| self.worktree.unstage(start).and_then(|()| self.stage(start));
-        let (mut staged, complaint) = self.stage(start).or_else(afresh)?;
+        let (mut staged, complaint) = match self.stage(start).or_else(afresh) {
+            Ok(staged) => staged,
+            // A person's files are not ours to move.
+            Err(error) if self.start().is_some() => return Err(error),
+            Err(error) => {
+                let said = format!("{error:#}");
+                notes = refused::set_aside(&repo, &self.worktree, start, &self.excludes()?).context(error)?;
+                (self.stage(start)?.0, Some(said))
+            }
+        };
         // What a new test set-up generates is known only now that there is one.
         if self.stack.gates.is_empty() {
             self.stack = self.root.stack(staged)?;
@@ -39,7 +54,6 @@ impl Workspace {
         }
         self.holds = complaint.is_none().then_some(staged);
         // A changed .gitignore must not be able to get `.env` committed.
-        let repo = self.root.repo();
         let added = if self.root.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
         let is_included = |path: &[u8]| {
             let matches = |name: &String| {
@@ -49,7 +63,22 @@ impl Workspace {
         };
         let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
         let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
-        Ok((repo.write_snapshot(tree, start)?, complaint))
+
+        let excludes = self.excludes()?;
+        let mut left_out = self.worktree.store_submodule_work(start, staged, &excludes)?;
+        if complaint.is_some() && self.start().is_none() {
+            let mut unstaged = self.worktree.unstaged(&excludes)?;
+            unstaged.retain(|path| !self.worktree.path().join(path).is_dir());
+            left_out.extend(refused::store(&self.worktree, &unstaged)?);
+        }
+        notes.extend(refused::keep(&repo, &left_out)?);
+        if notes.is_empty() {
+            return Ok((repo.write_snapshot(tree, start)?, complaint));
+        }
+        let notes = notes.join("\n");
+        let snapshot =
+            repo.write_commit(tree, &[start], &format!("Snapshot of part of an attempt\n\n{notes}\n"))?;
+        Ok((snapshot, complaint.map(|said| format!("{notes}\n\n{said}"))))
     }
 
     /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody

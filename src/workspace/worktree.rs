@@ -1,21 +1,13 @@
 //! A worktree that is kept and reused: cleaned for each commit, and set up only when it must be.
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{fs, path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 
-use super::{
-    root::WorkspaceRoot,
-    setup::{SetUp, SetupFailed},
-    snapshot::Unsaved,
-};
+use super::{root::WorkspaceRoot, setup::SetupRecord};
 use crate::{
     config::{self, Tooling},
-    files::{empty, remove_all},
+    files::remove_all,
     git::{PrivateGitDir, Worktree},
     hash::Oid,
     process::{Scope, WatchdogCache},
@@ -29,7 +21,7 @@ pub struct Workspace {
     pub(super) side: PathBuf,
     slot: usize,
     pub(super) stack: Tooling,
-    pub(super) set_up: Option<SetUp>,
+    pub(super) set_up: Option<SetupRecord>,
     /// The tree that the index and the files are known to hold.
     pub(super) holds: Option<Oid>,
     pub(super) condition: Condition,
@@ -55,33 +47,51 @@ impl Condition {
 }
 
 impl Workspace {
-    /// The worktree called `name`, as it was left, if there is one.
+    /// The worktree called `name` with all its files as they were left, if there is one.
     pub fn find(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Option<Self>> {
-        let Some(worktree) = Worktree::find(root.repo(), &root.dir.join(name)) else { return Ok(None) };
-        let side = root.dir.join(format!("{name}.side"));
+        let path = root.dir.join(name);
+        let worktree = match Worktree::find(root.repo(), &path) {
+            Some(worktree) => worktree,
+            // `git worktree prune` makes git forget it, but the work is still there.
+            None if path.is_dir() => Worktree::register_again(root.repo(), &path, commit)?,
+            None => return Ok(None),
+        };
+        worktree.relink()?;
+        Self::new(root, name, worktree, slot, commit).map(Some)
+    }
+
+    /// The worktree called `name`, which is made at `commit` if git knows of none.
+    pub fn open(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Self> {
+        let path = root.dir.join(name);
+        if let Some(worktree) = Worktree::find(root.repo(), &path) {
+            return Self::new(root, name, worktree, slot, commit);
+        }
+        remove_all(&side_dir(root, name))?;
+        let made = Self::new(root, name, Worktree::create(root.repo(), &path, commit)?, slot, commit)?;
+        let has_submodules = root.repo().entry(commit, ".gitmodules")?.is_some();
+        Ok(Self { condition: Condition::with_nothing_untracked(has_submodules), ..made })
+    }
+
+    fn new(
+        root: &Arc<WorkspaceRoot>,
+        name: &str,
+        worktree: Worktree,
+        slot: usize,
+        commit: Oid,
+    ) -> Result<Self> {
+        let side = side_dir(root, name);
         fs::create_dir_all(side.join("scratch"))?;
-        Ok(Some(Self {
+        Ok(Self {
             root: root.clone(),
             worktree,
-            set_up: SetUp::load(&side),
+            set_up: SetupRecord::load(&side),
             side,
             slot,
             stack: root.stack(commit)?,
             holds: None,
             condition: Condition::Used,
             watchdog: WatchdogCache::default(),
-        }))
-    }
-
-    pub fn open(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Self> {
-        if let Some(found) = Self::find(root, name, slot, commit)? {
-            return Ok(found);
-        }
-        remove_all(&root.dir.join(format!("{name}.side")))?;
-        Worktree::create(root.repo(), &root.dir.join(name), commit)?;
-        let made = Self::find(root, name, slot, commit)?.context("a new worktree vanished")?;
-        let has_submodules = root.repo().entry(commit, ".gitmodules")?.is_some();
-        Ok(Self { condition: Condition::with_nothing_untracked(has_submodules), ..made })
+        })
     }
 
     pub fn remove(self) -> Result<()> {
@@ -103,29 +113,8 @@ impl Workspace {
         self.side.join("scratch")
     }
 
-    /// Make it a clean checkout of `commit`, with set-up done.
-    pub fn prepare(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
-        ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
-        self.stack = self.root.stack(commit)?;
-        let must_set_up = self.must_set_up(commit)?;
-        if must_set_up {
-            self.forget_setup()?;
-        }
-        empty(&self.scratch())?;
-        if let Err(failed) = self.check_out(commit)? {
-            return Ok(Err(failed));
-        }
-        if must_set_up || self.condition != Condition::Clean {
-            self.clean()?;
-        }
-        for path in &self.root.included {
-            self.include(Path::new(path.trim_end_matches('/')))?;
-        }
-        if must_set_up { self.run_setup(commit) } else { Ok(Ok(())) }
-    }
-
     /// Whether it has been used, and holds no work that a snapshot has yet to save.
-    pub fn is_spent(&self) -> bool {
+    pub fn needs_cleaning(&self) -> bool {
         self.condition == Condition::Used
     }
 
@@ -135,24 +124,6 @@ impl Workspace {
         let has_submodules = self.worktree.path().join(".gitmodules").exists();
         self.condition = Condition::with_nothing_untracked(has_submodules);
         Ok(())
-    }
-
-    /// Make the tracked files those of `commit`, and leave the others.
-    pub fn check_out(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
-        let tree = self.root.repo().tree_of(commit)?;
-        if self.holds.take() == Some(tree) {
-            self.worktree.set_head(commit)?;
-        } else {
-            self.worktree.check_out(commit)?;
-            // Work that names a submodule which cannot be had has failed; the run has not.
-            if let Err(error) = self.worktree.check_out_submodules(commit) {
-                let log = self.side.join("setup.log");
-                fs::write(&log, format!("{error:#}\n"))?;
-                return Ok(Err(SetupFailed { command: "git submodule update".into(), log }));
-            }
-        }
-        self.holds = Some(tree);
-        Ok(Ok(()))
     }
 
     /// Run something confined to this worktree. It must not be an agent, as model keys are hidden.
@@ -195,4 +166,8 @@ impl Workspace {
         let paths = caches.chain(made).chain(&self.root.included);
         paths.map(|path| config::pattern(path)).collect()
     }
+}
+
+fn side_dir(root: &WorkspaceRoot, name: &str) -> PathBuf {
+    root.dir.join(format!("{name}.side"))
 }

@@ -6,6 +6,7 @@ mod caps;
 mod carrying;
 mod control;
 mod hooks;
+mod keeping;
 mod parallel;
 mod people;
 mod processes;

@@ -1,0 +1,119 @@
+//! Making a worktree ready for a commit. Set-up runs once, and again whenever a manifest changes.
+
+use std::{fs, path::Path};
+
+use anyhow::{Result, ensure};
+
+use super::{
+    include::include,
+    setup::{SetupFailed, SetupRecord},
+    snapshot::Unsaved,
+    worktree::{Condition, Workspace},
+};
+use crate::{
+    config,
+    files::empty,
+    hash::Oid,
+    process::{Cancelled, Cmd, Ended, Flow, Limits, supervise},
+    stack::goes_stale,
+};
+
+impl Workspace {
+    /// Make it a clean checkout of `commit`, with set-up done.
+    pub fn prepare(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
+        self.stack = self.root.stack(commit)?;
+        let must_set_up = self.must_set_up(commit)?;
+        if must_set_up {
+            self.set_up = None;
+            SetupRecord::forget(&self.side)?;
+        }
+        empty(&self.scratch())?;
+        if let Err(failed) = self.check_out(commit)? {
+            return Ok(Err(failed));
+        }
+        if must_set_up || self.condition != Condition::Clean {
+            self.clean()?;
+        }
+        if let Some(checkout) = self.root.repo().checkout() {
+            for path in &self.root.included {
+                include(checkout, self.worktree.path(), Path::new(path.trim_end_matches('/')))?;
+            }
+        }
+        if must_set_up { self.run_setup(commit) } else { Ok(Ok(())) }
+    }
+
+    /// Make the tracked files those of `commit`, and leave the others.
+    fn check_out(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        let tree = self.root.repo().tree_of(commit)?;
+        if self.holds.take() == Some(tree) {
+            self.worktree.set_head(commit)?;
+        } else {
+            // An untracked `.gitattributes` applies too, and may be all that is wrong.
+            let mut written = self.worktree.check_out(commit)?;
+            if written.is_err() {
+                self.clean()?;
+                self.condition = Condition::Used;
+                written = self.worktree.check_out(commit)?;
+            }
+            // Work that cannot be checked out has failed, and the run has not.
+            let failure = match written {
+                Err(said) => Some(("git checkout", said)),
+                Ok(()) => self
+                    .worktree
+                    .check_out_submodules(commit)
+                    .err()
+                    .map(|error| ("git submodule update", format!("{error:#}"))),
+            };
+            if let Some((command, said)) = failure {
+                let log = self.side.join("setup.log");
+                fs::write(&log, said + "\n")?;
+                return Ok(Err(SetupFailed { command: command.into(), log }));
+            }
+        }
+        self.holds = Some(tree);
+        Ok(Ok(()))
+    }
+
+    fn must_set_up(&self, commit: Oid) -> Result<bool> {
+        let repo = self.root.repo();
+        match &self.set_up {
+            None => Ok(!self.stack.setup.is_empty()),
+            Some(done) if done.steps != self.stack.setup || !repo.has(done.tree) => Ok(true),
+            Some(done) => {
+                let changes = repo.changes(done.tree, commit)?;
+                Ok(changes.iter().any(|change| config::is_manifest(change.path.to_string())))
+            }
+        }
+    }
+
+    fn run_setup(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        let (root, steps, log) = (self.root.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
+        // Husky and its like run `git config`, which must not reach the user's.
+        let config = self.scratch().join("config");
+        fs::copy(root.repo().common_dir().join("config"), &config)?;
+        for step in &steps {
+            (root.on_setup)(&step.command);
+            let ended = self.run(|worktree, scope, _| {
+                let cmd =
+                    Cmd::shell(&step.command).dir(worktree.path().join(&step.dir)).env("GIT_CONFIG", &config);
+                let limits = Limits { wall: root.settings.gate_timeout, silence: None };
+                supervise(&cmd, &scope, limits, &log, &mut |_, _| Flow::Continue)
+            })?;
+            match ended {
+                Ended::Exited(0) => {}
+                Ended::Cancelled => return Err(Cancelled.into()),
+                _ => return Ok(Err(SetupFailed { command: step.command.clone(), log })),
+            }
+        }
+        if let Err(failed) = self.check_out(commit)? {
+            return Ok(Err(failed));
+        }
+        let mut made = self.worktree.untracked()?;
+        made.retain(|path| !goes_stale(path));
+        let done = SetupRecord { steps, tree: root.repo().tree_of(commit)?, made };
+        done.save(&self.side)?;
+        self.set_up = Some(done);
+        Ok(Ok(()))
+    }
+}
