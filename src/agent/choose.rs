@@ -13,7 +13,7 @@ use crate::{
     error::Problem,
 };
 
-/// In the order in which they are looked for on PATH.
+/// The agent CLIs, in the order in which they are looked for on PATH.
 const CLIS: [&str; 4] = [Claude::NAME, Codex::NAME, Gemini::NAME, OpenCode::NAME];
 
 pub const NAMES: [&str; 6] = [CLIS[0], CLIS[1], CLIS[2], CLIS[3], http::NAME, COMMAND_AGENT];

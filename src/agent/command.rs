@@ -27,9 +27,9 @@ use crate::{
     store::record::Usage,
 };
 
-/// `EX_TEMPFAIL`, by which it says that its model is unavailable.
+/// `EX_TEMPFAIL`: the exit code by which the command says that its model is unavailable.
 const TRY_LATER: i32 = 75;
-/// After this long with a result written and nothing printed, it is taken to hang.
+/// A command that has written its result, and then printed nothing for this long, is assumed to hang.
 const LINGERING: Duration = Duration::from_secs(10);
 
 pub(super) struct Custom {
@@ -37,7 +37,7 @@ pub(super) struct Custom {
     prices: Prices,
 }
 
-/// What its result may have beside the report.
+/// The fields of the result file that say which model ran and what it cost.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Bill {
@@ -69,7 +69,7 @@ impl Agent for Custom {
         COMMAND_AGENT
     }
 
-    /// Only its first result can tell.
+    /// There is no telling before the first result arrives, so assume that it does.
     fn knows_cost(&self, _: Option<&str>) -> bool {
         true
     }
@@ -107,7 +107,7 @@ impl Agent for Custom {
             Flow::Continue
         })?;
 
-        // What it spent counts even if its report is no good.
+        // The usage counts even if the rest of the result is invalid.
         let (bill, report) = match file.read() {
             Ok(Some(value)) => match bill(&value) {
                 Ok(bill) => (bill, Some(AgentResult::from_json(value))),
@@ -144,7 +144,7 @@ fn bill(result: &Value) -> Result<Bill> {
     Ok(bill)
 }
 
-/// Supervise it, and stop it if it lingers after its result.
+/// Run the command under supervision, and stop it if it hangs after writing its result.
 fn watch(
     cmd: &Cmd,
     request: &Request,

@@ -1,4 +1,5 @@
-//! Files that pass between us and an agent, in a directory where it can have left anything.
+//! Files that pass between us and an agent. The agent can write to their directory, so nothing there is
+//! trusted.
 
 use std::{
     fs::{self, File},
@@ -39,7 +40,7 @@ impl ResultFile {
 
     /// `None` if nothing was written.
     pub fn read(&self) -> Result<Option<Value>> {
-        // It could be a pipe that never ends, or a link to a secret.
+        // The agent could have made the file a pipe that never ends, or a link to a secret.
         let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let file = match rustix::fs::open(&self.0, flags, Mode::empty()) {
             Err(rustix::io::Errno::NOENT) => return Ok(None),

@@ -15,7 +15,8 @@ use crate::{
 #[derive(Clone, Debug)]
 pub struct Fault {
     pub cause: Cause,
-    /// In the words of the provider or of the agent's program; never in the model's.
+    /// The message of the provider or of the agent's program. Text that the model wrote is never used
+    /// here.
     pub message: String,
 }
 
@@ -47,7 +48,7 @@ impl Cause {
         }
     }
 
-    /// The cause for the first of these cues that is in an error's message.
+    /// The cause paired with the first of these phrases that occurs in an error's message.
     pub fn by_cue(cues: &[(&str, Self)], message: &str) -> Option<Self> {
         let message = message.to_lowercase();
         cues.iter().find(|(cue, _)| message.contains(cue)).map(|&(_, cause)| cause)
@@ -58,7 +59,7 @@ impl Cause {
     }
 }
 
-/// What providers put in an error's code, type or message where its status would mislead.
+/// Phrases in an error's code, type or message that tell its cause better than its HTTP status does.
 const PROVIDER_CUES: &[(&str, Cause)] = &[
     ("insufficient_quota", Cause::NoCredit),
     ("credit balance is too low", Cause::NoCredit),
@@ -74,7 +75,8 @@ const PROVIDER_CUES: &[(&str, Cause)] = &[
     ("prompt is too long", Cause::Overflow),
     ("input tokens exceed", Cause::Overflow),
     ("input token count", Cause::Overflow),
-    // OpenAI's 429 for one request that is over the limit for a whole minute.
+    // OpenAI answers 429 to a single request that is larger than a whole minute's limit, so waiting would
+    // not help.
     ("request too large", Cause::Overflow),
     ("content_filter", Cause::Declined),
     ("content_policy_violation", Cause::Declined),
@@ -98,7 +100,7 @@ impl Fault {
         cause.saying(MESSAGES.iter().find_map(|place| parsed.pointer(place)?.as_str()).unwrap_or(body))
     }
 
-    /// `sign_in` tells a person how to give this agent a key that works.
+    /// How a call with this fault ends. `sign_in` is the hint that tells a person how to sign in.
     pub fn end(&self, agent: &str, sign_in: &str, has_answered: bool) -> End {
         let message = headline(&self.message);
         let refused = |what: &str, hint: &str| {
@@ -112,7 +114,8 @@ impl Fault {
             ),
             Cause::Declined => End::Failed(format!("{agent} failed: {message}")),
             Cause::Other if has_answered => End::Failed(format!("{agent} failed: {message}")),
-            // Until the model has answered, nothing is the task's fault, and every task would fare alike.
+            // An error before the model's first answer is not caused by the task, and every other task
+            // would meet it too.
             Cause::Unsuited | Cause::Other => refused(
                 "cannot serve the call",
                 "check the model's name and effort and, for an API, ralph.apiUrl and SSL_CERT_FILE",

@@ -29,7 +29,7 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-/// Those that every provider takes.
+/// The schema keywords that every provider accepts.
 const KEYWORDS: [&str; 6] = ["type", "description", "properties", "required", "items", "enum"];
 
 pub(super) fn schema<T: JsonSchema>() -> Schema {

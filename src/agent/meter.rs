@@ -15,7 +15,7 @@ impl Prices {
     }
 
     pub fn apply(&self, usage: Usage, served: Option<&str>, request: &Request) -> Usage {
-        // Without tokens the agent has not said what it used, which is not the same as nothing.
+        // No tokens means that the agent did not report its usage, so the cost is unknown and not zero.
         let Some(price) = self.of(served).or(self.of(request.model)).filter(|_| usage.tokens() > 0) else {
             return usage;
         };
@@ -56,7 +56,7 @@ pub(super) fn tokens(input: u64, cached: u64, output: u64) -> Usage {
     Usage { input_tokens: input, cached_tokens: cached, output_tokens: output, cost_usd: None }
 }
 
-/// A running total, which starts as unknown, with one more request.
+/// Add one request's usage to a running total, which starts as unknown.
 pub(super) fn count(total: &mut Usage, more: Usage) {
     *total = if *total == Usage::UNKNOWN { more } else { *total + more };
 }

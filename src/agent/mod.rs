@@ -1,4 +1,4 @@
-//! One adapter an agent, behind one trait.
+//! Calling an agent. Each kind has an adapter, and all implement one trait.
 //!
 //! An adapter says how a call ended and what it cost, and never whether the work is any good.
 
@@ -32,10 +32,10 @@ use crate::{
 pub trait Agent: Send + Sync {
     fn name(&self) -> &str;
 
-    /// Whether calls to this model can be expected to have a cost. One may still come without.
+    /// Whether calls to this model should report a cost. A single call may still fail to.
     fn knows_cost(&self, model: Option<&str>) -> bool;
 
-    /// The variable in our environment whose key its calls are billed to.
+    /// The environment variable that holds the API key to which calls are billed, if there is one.
     fn billed_key(&self) -> Option<&str>;
 
     /// Whether, with this access, it can run commands such as the tests and `git ralph ask`.
@@ -46,7 +46,8 @@ pub trait Agent: Send + Sync {
         None
     }
 
-    /// Make one call, in a fresh context. An error is a fault of ours; the agent's are in [`End`].
+    /// Make one call, in a fresh context. `Err` is for our own errors; the agent's failures are in
+    /// [`End`].
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply>;
 }
 
@@ -62,7 +63,8 @@ pub struct Request<'a> {
     pub limits: Limits,
     /// What this call may spend. It is checked between requests to the model, so one can overshoot.
     pub cap: Cap,
-    /// For the files that the adapter and the agent exchange. It must be writable in the sandbox.
+    /// A directory for the files that the adapter and the agent exchange. It must be writable in the
+    /// sandbox.
     pub dir: &'a Path,
     pub transcript: &'a Path,
 }
@@ -71,14 +73,14 @@ pub struct Request<'a> {
 pub struct Progress {
     /// What the agent has just begun, in its own words and not yet safe for a terminal.
     pub activity: Option<String>,
-    /// Of this call so far.
+    /// What this call has used so far.
     pub usage: Usage,
 }
 
 #[derive(Clone, Debug)]
 pub struct Reply {
     pub end: End,
-    /// Empty if the agent gave none, but for a summary taken from its last words.
+    /// If the agent gave no result, this has only a summary, taken from its final message.
     pub report: AgentResult,
     /// The model that served the call, where the agent says; else the one asked for.
     pub model: Option<String>,
@@ -87,7 +89,7 @@ pub struct Reply {
 
 #[derive(Clone, Debug)]
 pub enum End {
-    /// It says that it is done, so its work can be judged.
+    /// The agent says that it is done, so its work can be checked.
     Finished,
     Failed(String),
     TimedOut(String),

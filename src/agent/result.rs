@@ -30,7 +30,8 @@ pub struct AgentResult {
 }
 
 impl AgentResult {
-    /// Where a list wants objects, a plain string stands for the one field that cannot be left out.
+    /// Read a result leniently. In a list of objects, a plain string is taken as an object's one required
+    /// field.
     pub(super) fn from_json(mut value: Value) -> Result<Self> {
         ensure!(value.is_object(), "it is not a JSON object");
         for (list, field) in [("findings", "title"), ("tasks", "title"), ("learnings", "text")] {
@@ -43,7 +44,8 @@ impl AgentResult {
         Ok(json::typed(value)?)
     }
 
-    /// The object that a message ends with, fenced or not. One in the middle is only a quotation.
+    /// Read the JSON object that a message ends with, fenced or not. An object in the middle is ignored,
+    /// since it may be a quotation.
     pub(super) fn from_message(message: &str) -> Result<Self> {
         let text = message.trim_end().trim_end_matches('`');
         let line_starts = std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1));

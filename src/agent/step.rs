@@ -18,12 +18,12 @@ pub enum Activity {
     },
     /// What a tool gave back.
     Got(String),
-    /// Something that went wrong, though perhaps not for good.
+    /// An error that the agent may still recover from.
     Notice(String),
 }
 
 impl Activity {
-    /// A tool call, described by the most telling of its arguments.
+    /// A tool call, described by the argument that says most about it.
     pub fn used(tool: &str, arguments: &Value) -> Self {
         let names =
             ["command", "pattern", "file_path", "filePath", "path", "glob", "url", "query", "description"];

@@ -1,10 +1,10 @@
-//! Finding one's way: the commands by subject, and what to type after a usage error.
+//! The list of commands by subject, and the hint that follows a usage error.
 
 use clap::{Command, error::ErrorKind};
 
 use crate::error::Problem;
 
-/// In the order in which a newcomer meets them.
+/// The headings and their commands, in the order in which a newcomer needs them.
 const SUBJECTS: [(&str, &str); 7] = [
     ("Setting up", "init doctor install"),
     ("Tasks", "add import list ready show graph edit note drop reopen export"),

@@ -142,7 +142,7 @@ fn misused(error: &clap::Error) -> Exit {
 }
 
 fn failed(ui: &Ui, error: &anyhow::Error) -> Exit {
-    // Whoever closed the pipe has read all they wanted.
+    // The reader closed the pipe, as `head` does, which is not an error.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return Exit::Done;
     }

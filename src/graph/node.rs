@@ -2,14 +2,15 @@
 
 use super::{FeatureName, Status, Task, TaskId};
 
-/// It has no title: text would be most of the index, and only a page of it is ever shown.
+/// A task's row in the index. It has no title, since titles would be most of the index and only a page of
+/// them is shown at a time.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub id: TaskId,
     pub feature: FeatureName,
     pub status: Status,
     pub priority: u32,
-    /// Milliseconds at creation, then rank.
+    /// The sort key: the time of creation in milliseconds, then the rank.
     pub order: (u64, u32),
     pub parent: Option<TaskId>,
     pub depends_on: Box<[TaskId]>,
@@ -19,7 +20,7 @@ pub struct Node {
 }
 
 impl Node {
-    /// Leaves `elsewhere` empty, which only the other tasks can tell.
+    /// `elsewhere` is left empty, since filling it needs the features of the other tasks.
     pub fn of(task: &Task) -> Self {
         Self {
             id: task.id,
@@ -36,7 +37,7 @@ impl Node {
 }
 
 impl Task {
-    /// Sorts tasks by creation.
+    /// The key that sorts tasks in the order of their creation.
     pub fn order(&self) -> (u64, u32) {
         ((self.created.0.unix_timestamp_nanos() / 1_000_000).try_into().unwrap_or(0), self.rank)
     }

@@ -99,7 +99,7 @@ impl Graph {
         self.nodes.iter().filter(|node| !node.status.has_ended())
     }
 
-    /// A task that is not done.
+    /// The task's node, or `None` if it is done or unknown.
     pub fn node(&self, id: TaskId) -> Option<&Node> {
         Some(&self.nodes[self.place(id)?])
     }
@@ -181,7 +181,8 @@ impl Graph {
         self.places.get(&id).map(|&place| place as usize)
     }
 
-    /// A task and those above it. It is bounded, since parents too can merge into a cycle.
+    /// A task and its ancestors. The walk is bounded, since two clones' edits can merge into a cycle of
+    /// parents.
     fn lineage(&self, place: usize) -> impl Iterator<Item = usize> {
         let parent = |&place: &usize| self.parents[place].map(|parent| parent as usize);
         std::iter::successors(Some(place), parent).take(MAX_NESTING + 2)

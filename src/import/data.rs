@@ -130,7 +130,7 @@ fn malformed(language: &str, error: impl fmt::Display) -> Problem {
     Problem::new(format!("cannot read the {language}: {error}")).hint("correct the file and import it again")
 }
 
-/// The lines on which parts of a text start, for parts that are asked for in order.
+/// Finds the line on which a part of a text starts. Parts must be asked for in order.
 pub struct LineFinder<'a> {
     text: &'a str,
     at: usize,

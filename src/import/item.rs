@@ -11,7 +11,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Item {
-    /// Counted from 1.
+    /// The line that it starts on, counted from 1.
     pub line: usize,
     pub source_id: Option<String>,
     pub title: String,
@@ -30,10 +30,10 @@ pub struct Item {
     /// What an export needs to write the item back as it was.
     pub rest: Option<String>,
 
-    /// What else the file calls it.
+    /// Other names by which the file refers to it.
     pub(super) aliases: Vec<String>,
     pub(super) references: Vec<Reference>,
-    /// It says what it depends on, if only that this is nothing.
+    /// The file lists its dependencies, even if the list is empty.
     pub(super) declares_dependencies: bool,
     pub(super) order: Sequencing,
     pub(super) children: Vec<Item>,
@@ -46,7 +46,7 @@ pub struct Comment {
     pub time: Option<Time>,
 }
 
-/// An edge to something that is so far only named.
+/// An edge whose target is still a name, not yet resolved to an item.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Reference {
     /// A name, or a phrase such as "Tasks 1-3 and 5".
@@ -66,7 +66,7 @@ pub(super) enum Sequencing {
     Next,
     /// It may run beside the one before it, and waits for what that one waits for.
     Beside,
-    /// Nothing: only its references count.
+    /// Its place implies nothing; only its references count.
     Free,
 }
 
@@ -116,7 +116,7 @@ impl ItemStatus {
         })
     }
 
-    /// Where a whole stands that is nothing but these parts.
+    /// The status of a group that consists of these parts.
     pub(super) fn of_all(parts: &[Item]) -> Option<Self> {
         let is_any_done = parts.iter().any(|part| part.mark == Self::Done);
         parts.iter().all(|part| part.mark.has_ended()).then_some(if is_any_done {
@@ -149,7 +149,7 @@ impl Item {
         self.kind == Some(Kind::Group)
     }
 
-    /// What a message calls it.
+    /// The name for it in warnings and errors.
     pub fn name(&self) -> &str {
         self.source_id.as_deref().unwrap_or(&self.title)
     }

@@ -8,9 +8,9 @@ use super::{Format, text::decode};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ReadOptions<'a> {
-    /// Where the text came from, for the files that belong with it.
+    /// The plan's file, so that related files beside it can be read too.
     pub path: Option<&'a Path>,
-    /// By default, recognised from the content.
+    /// The format, or `None` to recognise it from the content.
     pub format: Option<Format>,
     /// How many subtasks make one attempt. By default, what suits the format.
     pub phase_size: Option<NonZeroUsize>,

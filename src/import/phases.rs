@@ -7,7 +7,7 @@ use super::{
     item::{append, top_tasks},
 };
 
-/// A BMAD subtask is often one line of code.
+/// How many BMAD subtasks make one attempt. Each is often a single line of code.
 const BMAD_PHASE_SIZE: usize = 5;
 
 pub fn group(items: &mut [Item], format: Format, size: Option<NonZeroUsize>) {

@@ -114,7 +114,7 @@ impl Warnings {
     }
 }
 
-/// Enough of a text to find it by.
+/// The start of a text, long enough for a person to find it in the file.
 pub(super) fn brief(text: &str) -> String {
     match text.char_indices().nth(60) {
         Some((end, _)) => format!("{}…", &text[..end]),

@@ -81,7 +81,8 @@ fn finish(found: Option<(Format, Draft)>, options: &ReadOptions) -> Result<Plan>
     link::link(format, draft)
 }
 
-/// People often tick only the parent, but they may also have left a step for later.
+/// Warn of open subtasks under a finished task. People often tick only the parent, but may also have left
+/// a step for later.
 fn warn_of_overruled_subtasks(draft: &mut Draft) {
     let is_unfinished = |item: &Item| !item.mark.has_ended() && !item.labels.contains("optional");
     let mut lines = Vec::new();
@@ -110,7 +111,8 @@ fn document(text: &str, options: &ReadOptions) -> Result<Option<(Format, Draft)>
     if !regex!(r#"(?im)^["']?(tasks|development_status|user_?stories)["']? *:"#).is_match(&text) {
         return markdown();
     }
-    // "Tasks:" may as well head a list in Markdown, so only a failure of both is the YAML's fault.
+    // "Tasks:" may also introduce a Markdown list, so a YAML error is reported only if reading it as
+    // Markdown fails too.
     match Data::from_yaml(&text).and_then(|data| formats::from_data(data, options)) {
         Ok(Some(found)) => Ok(Some(found)),
         yaml => markdown()?.map_or(yaml, |found| Ok(Some(found))),

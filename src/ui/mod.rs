@@ -97,7 +97,7 @@ impl Ui {
     }
 }
 
-/// A failure that nobody foresaw, such as git's or the disk's, has a next step too.
+/// The hints to print. An error that has none, such as one from git or the disk, gets a general one.
 fn next_steps(hints: &[String]) -> Vec<&str> {
     match hints {
         [] => vec!["`git ralph doctor` checks git, the store, the settings and the gates"],

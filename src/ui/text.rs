@@ -11,7 +11,7 @@ use textwrap::{Options, WordSplitter};
 
 use crate::store::record::Spent;
 
-/// Controls move the cursor, and the bidirectional overrides reorder what is around them.
+/// Control characters move the cursor, and the bidirectional overrides reorder the text around them.
 fn garbles(c: char) -> bool {
     c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

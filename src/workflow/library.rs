@@ -125,7 +125,7 @@ impl File {
         serde_saphyr::from_str(head).map_err(|error| {
             let message = error.without_snippet().render_with_formatter(&serde_saphyr::UserMessageFormatter);
             let message = message.rsplit_once(" at line ").map_or(&*message, |(message, _)| message);
-            // Nobody can see one, and YAML does not take it for a space.
+            // A no-break space after a colon is invisible, and YAML does not take it for a space.
             let unseen = (1..).zip(head.lines()).find(|(_, line)| line.contains(":\u{a0}"));
             match unseen {
                 Some((line, _)) => self.fault(line, "a no-break space follows a colon; type a plain one"),

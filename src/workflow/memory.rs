@@ -19,7 +19,7 @@ pub const MAX_LESSON_BYTES: usize = 2 * 1024;
 /// Past this the memory is compacted, and until then a prompt has only its newest lessons.
 const MAX_BYTES: usize = 16 * 1024;
 pub(super) const TARGET_BYTES: usize = MAX_BYTES / 2;
-/// As much as one compaction is shown.
+/// The most memory that one compaction is given to rewrite.
 const MAX_COMPACTED_BYTES: usize = 256 * 1024;
 const FEATURES_BETWEEN_COMPACTIONS: usize = 10;
 const COMPACTOR: &str = "compact";
@@ -28,7 +28,7 @@ const COMPACTOR: &str = "compact";
 #[derive(Default, Serialize, Deserialize)]
 struct Upkeep {
     last: Option<TaskId>,
-    /// Those that have landed work since.
+    /// The features that have landed work since the last compaction.
     features: BTreeSet<FeatureName>,
 }
 
@@ -111,7 +111,8 @@ fn within(entries: impl Iterator<Item = Remembered>, mut bytes: usize) -> Vec<Re
         .collect()
 }
 
-/// What a compaction is shown is what it replaces, so a lesson that comes meanwhile is not lost.
+/// The lessons that a compaction is shown and replaces. Those added after it was created are left out, so
+/// they are not lost.
 fn covered_by(view: &View, compaction: &Task) -> Result<Vec<Remembered>> {
     Ok(within(
         view.memory()?.into_iter().filter(|entry| entry.time <= compaction.created),
@@ -128,7 +129,7 @@ pub(super) fn for_prompt(view: &View, role: &Role, task: &Task) -> Result<String
     Ok(to_markdown(entries.iter().map(|entry| &entry.lesson), false))
 }
 
-/// Why these lessons will not do as the whole memory.
+/// Why these lessons cannot replace the whole memory, if they cannot.
 pub(super) fn fault_of(lessons: &[Lesson]) -> Option<String> {
     match size(lessons) {
         0 => Some("it has no learnings, which would erase the memory".into()),

@@ -1,4 +1,4 @@
-//! From what one or several agents returned to the one result that counts.
+//! Combining the results of one or several agents into the one result that counts.
 
 use super::{Facts, Role, document};
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl Role {
-    /// The lens of each agent call that one attempt makes.
+    /// One entry for each agent call that an attempt makes, with the aspect that it should focus on.
     pub fn panel(&self, settings: &Settings) -> Vec<Option<String>> {
         if settings.verifiers < 2 || self.terms.lenses.is_empty() || !self.judges() {
             return vec![None];
@@ -37,13 +37,13 @@ impl Role {
         use Verdict::*;
         let blocks = report.findings.iter().any(|finding| finding.blocking);
         report.verdict = match report.verdict {
-            // Saying that one cannot go on is open to every role.
+            // Every role may say that it is blocked.
             Some(Blocked | BlockedEnv) => report.verdict,
             Some(verdict) if !self.terms.verdicts.contains(&verdict) => None,
             Some(Pass | PassWithNotes) if blocks => Some(Fail),
             other => other,
         };
-        // The questions of a judge who fails the work are for its author, not for a person.
+        // If a reviewer fails the work, its questions go to the work's author and not to a person.
         if report.verdict == Some(Fail) {
             let finding = |title| Finding { title, detail: String::new(), location: None, blocking: true };
             report.findings.extend(report.questions.drain(..).map(finding));

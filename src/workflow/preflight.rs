@@ -1,4 +1,4 @@
-//! The second opinion that precedes an imported plan, when a reviewer is configured.
+//! The review of an imported plan before it runs, which happens if a reviewer is configured.
 
 use anyhow::Result;
 
@@ -36,7 +36,7 @@ pub fn require(
         let is_stale =
             |task: &Task| !is_ours(task) && task.step.as_ref().is_some_and(|step| step.workflow == PREFLIGHT);
         withdraw(txn, &tasks, is_stale, SUPERSEDED)?;
-        // The text is back to one whose review never ended.
+        // The plan has been changed back to a text whose review was superseded before it ended.
         let superseded = State::Dropped { reason: Some(SUPERSEDED.into()) };
         for task in tasks.iter().filter(|task| is_ours(task) && task.state == superseded) {
             txn.reopen(task.id)?;
@@ -66,7 +66,7 @@ pub fn is_review(task: &Task) -> bool {
     task.role.as_str() == PREFLIGHT
 }
 
-/// Drop reviews, and let what waited for them wait for what they did.
+/// Drop reviews. Tasks that waited for a review wait for its dependencies instead.
 fn withdraw(txn: &mut Txn, tasks: &[Task], chosen: impl Fn(&Task) -> bool, reason: &str) -> Result<()> {
     for review in tasks.iter().filter(|task| chosen(task) && !task.status().has_ended()) {
         txn.update(review.id, |review| review.state = State::Dropped { reason: Some(reason.into()) })?;

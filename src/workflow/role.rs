@@ -11,7 +11,7 @@ pub struct Role {
     pub access: Access,
     /// Whether the agent must be asked for a structured result.
     pub wants_report: bool,
-    /// Whether the project's gates judge its commits. They always do where it can write.
+    /// Whether the project's gates run on its commits. They always do if the role can write.
     pub gated: bool,
     pub(super) terms: RoleDefinition,
 }
@@ -27,7 +27,7 @@ pub(super) struct RoleDefinition {
     gated: bool,
     pub sees: Vec<Sight>,
     pub checklists: Vec<String>,
-    /// A role that has any is a judge, and must return one.
+    /// The verdicts that the role may give. A role that has any is a judge, and must return one of them.
     pub verdicts: Vec<Verdict>,
     pub lenses: Vec<String>,
     pub document: Option<DocumentRules>,
@@ -59,7 +59,7 @@ impl TryFrom<String> for Glob {
     }
 }
 
-/// What is gathered only for the roles that ask for it.
+/// Material for a prompt that is costly to gather, and so is given only to roles that ask for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) enum Sight {
@@ -79,12 +79,12 @@ pub(super) struct DocumentRules {
     pub sections: Vec<String>,
     #[serde(default)]
     pub diagram: bool,
-    /// It holds no placeholder.
+    /// The document must hold no placeholder.
     #[serde(default)]
     pub finished: bool,
     #[serde(default)]
     pub citations: bool,
-    /// It copies no passage from its sources.
+    /// The document must copy no passage from its sources.
     #[serde(default)]
     pub original: bool,
     #[serde(default)]
@@ -102,7 +102,7 @@ pub(super) struct Recurring {
 }
 
 impl Role {
-    /// A role with a prompt but no file of terms works as a developer does.
+    /// A role that has a prompt but no YAML file works as a developer does.
     pub(super) fn read(name: RoleName, file: Option<&File>) -> Result<Self, Problem> {
         let terms =
             file.map_or(Ok(RoleDefinition { writes: Writes::All, ..RoleDefinition::default() }), File::yaml)?;

@@ -22,7 +22,7 @@ pub(super) fn is_stamped(task: &Task) -> bool {
 }
 
 impl Workflow {
-    /// `task` as work of this step.
+    /// Assign `task` to this step, with the step's role.
     pub(super) fn assign(
         &self,
         step: &StepDefinition,

@@ -8,11 +8,11 @@ use crate::{error::Problem, workflow::library::File};
 pub struct Standard {
     pub name: String,
     pub text: String,
-    /// Empty if it always applies.
+    /// The paths that it applies to. Empty if it always applies.
     paths: GlobSet,
 }
 
-/// The other names are those of Cursor's rule files, which can be copied in as they are.
+/// The aliases are the keys of Cursor's rule files, so those can be copied in as they are.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct FrontMatter {

@@ -32,9 +32,9 @@ pub(super) struct StepDefinition {
     name: Option<String>,
     pub role: Spanned<RoleName>,
     pub title: String,
-    /// Stands in for the request.
+    /// The task's body, in place of the request.
     pub body: Option<String>,
-    /// Comes before the request.
+    /// Text to put before the request in the task's body.
     pub focus: Option<String>,
     after: Option<Vec<Spanned<String>>>,
     #[serde(default)]
@@ -51,7 +51,7 @@ pub(super) struct StepDefinition {
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Spawn {
-    /// The later step whose subtasks they become. Without one they are more of this step.
+    /// The later step whose subtasks they become. With `None` they continue this step.
     pub under: Option<Spanned<String>>,
     pub required: bool,
     pub limit: usize,
@@ -84,7 +84,7 @@ pub(super) struct SendBack {
     pub rounds: u32,
     #[serde(default)]
     pub task_per_finding: bool,
-    /// Earlier judges that must see the mended work too.
+    /// Earlier reviews that run again on the corrected work.
     #[serde(default)]
     pub again: Vec<Spanned<String>>,
 }

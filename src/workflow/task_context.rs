@@ -11,7 +11,7 @@ use crate::{
     store::{View, record::Finding},
 };
 
-/// What the runner observed itself.
+/// What the runner observed itself, as opposed to what an agent says.
 #[derive(Debug, Default)]
 pub struct Facts {
     pub(super) end_to_end: Option<String>,

@@ -1,4 +1,4 @@
-//! What an agent's events have told us so far.
+//! What an agent's events have told us so far about one call.
 
 use serde_json::Value;
 
@@ -30,13 +30,13 @@ pub enum CallState {
 pub struct Account {
     pub state: CallState,
     has_worked: bool,
-    /// Those that have not been passed on yet.
+    /// The activity that has not been reported as progress yet.
     pub steps: Vec<Activity>,
     pub usage: Usage,
     pub model: Option<String>,
     /// The model's last message.
     pub text: String,
-    /// A report that came in a field of its own.
+    /// The agent's result, if the CLI gave it in a field of its own and not in the message.
     pub structured: Option<Value>,
     /// A tool that was denied, with no tool call that worked since.
     denied: Option<String>,
@@ -59,7 +59,8 @@ impl Default for Account {
 }
 
 impl Account {
-    /// Only a sign of more to come makes a cap stop it: its last words are already paid for.
+    /// Whether another request to the model is coming. A cap stops the agent only then, since a final
+    /// message is already paid for.
     pub fn wants_more(&self) -> bool {
         matches!(self.state, CallState::Working) && self.text.is_empty()
     }
@@ -96,7 +97,8 @@ impl Account {
     pub fn enter(&mut self, state: CallState) {
         match (&self.state, &state) {
             (CallState::Hopeless(_), _) => return,
-            // An interrupt makes it fail, which must not hide what it was stuck on.
+            // Interrupting the agent makes it report a failure, which must not replace the error that it
+            // was retrying.
             (CallState::Retrying(stuck), CallState::Failed(Fault { cause: Cause::Other, .. }))
                 if stuck.cause != Cause::Other =>
             {

@@ -16,14 +16,16 @@ use crate::{
 };
 
 const READING_TOOLS: &str = "Read,Grep,Glob";
-/// It retries a bad key ten times, over three minutes. One or two can be a token being renewed.
+/// Claude Code retries a bad key ten times, over three minutes, so we give up sooner. One or two failures
+/// can be a token that is being renewed.
 const TRIES_WITH_A_BAD_KEY: u32 = 3;
 
 #[derive(Default)]
 pub struct Claude {
-    /// A message comes once for each of its blocks, each time with its usage.
+    /// The ids of the messages whose usage is counted. A message is repeated for each of its blocks, each
+    /// time with the same usage.
     counted: VecDeque<String>,
-    /// The kind of the API error that the result will be about.
+    /// The cause of the last API error, which the final result event does not repeat.
     error: Option<Cause>,
     resets: Option<Time>,
 }
@@ -57,7 +59,7 @@ pub enum System {
         attempt: u32,
         error_status: Option<u16>,
         error: Option<ApiError>,
-        /// Set while it waits, for hours, until a usage limit resets.
+        /// Set while Claude Code waits, perhaps for hours, until a usage limit resets.
         usage_limit: Option<UsageLimit>,
     },
     PermissionDenied {
@@ -112,7 +114,7 @@ enum Block {
     Other,
 }
 
-/// The aliases are the result's names for them.
+/// The aliases are the names that the final result event gives to the same counts.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Tokens {
@@ -153,7 +155,7 @@ pub struct ClaudeResult {
     errors: Vec<String>,
     structured_output: Option<Value>,
     total_cost_usd: Option<f64>,
-    /// Unlike `usage`, this has subagents, and the request that broke the budget.
+    /// Unlike `usage`, this includes subagents, and the request that went over the budget.
     #[serde(rename = "modelUsage")]
     by_model: BTreeMap<String, Tokens>,
     usage: Option<Tokens>,
@@ -173,11 +175,13 @@ impl Dialect for Claude {
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let cmd = cmd
             .args(["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"])
-            // Its memory is shared by all worktrees, the user's own among them.
+            // Claude Code's own memory is shared by all worktrees, so an attempt would write to the
+            // user's.
             .env("CLAUDE_CODE_DISABLE_AUTO_MEMORY", "1")
-            // It would send the model any file on the machine that a task's text names after an `@`.
+            // Otherwise a task's text could send the model any file on the machine, by naming it after an
+            // `@`.
             .env("CLAUDE_CODE_DISABLE_FILE_MENTIONS", "1")
-            // With one of these running it gives a result, and later goes on working.
+            // With a background task running, Claude Code gives its result and later goes on working.
             .env("CLAUDE_CODE_DISABLE_BACKGROUND_TASKS", "1")
             .args(request.effort.map(|effort| format!("--effort={effort}")))
             .args(
@@ -250,7 +254,7 @@ impl Dialect for Claude {
 }
 
 impl Claude {
-    /// A running total, low in output, to stand until the result has the true one.
+    /// Keep a running total until the final result gives the true one. It undercounts output tokens.
     fn count(&mut self, message: &ClaudeMessage, account: &mut Account) {
         if !self.counted.contains(&message.id) {
             self.counted.push_front(message.id.clone());
@@ -261,7 +265,7 @@ impl Claude {
 
     fn finish(&self, outcome: ClaudeResult, account: &mut Account) {
         let by_model = outcome.by_model.values().map(Tokens::usage).reduce(|a, b| a + b);
-        // It makes up a price for a model that it does not know.
+        // Claude Code makes up a price for a model that it does not know.
         let is_priced = outcome.by_model.values().all(|tokens| tokens.cost_basis != "unknown");
         account.usage = Usage {
             cost_usd: outcome.total_cost_usd.filter(|_| is_priced),
@@ -270,7 +274,7 @@ impl Claude {
         account.model = account.model.take().or(outcome.by_model.into_keys().next());
         let (message, reason) =
             (outcome.result.unwrap_or(outcome.errors.join("; ")), &*outcome.terminal_reason);
-        // It also calls it a success when a hook has stopped the model halfway.
+        // Claude Code also reports success when a hook has stopped the model halfway.
         let is_whole = matches!(reason, "" | "completed" | "stop_hook_prevented");
         if is_whole && !outcome.is_error && !outcome.subtype.starts_with("error") {
             (account.text, account.structured) = (message, outcome.structured_output);

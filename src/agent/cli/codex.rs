@@ -1,4 +1,4 @@
-//! Codex. Its model, and its usage until the turn has ended well, are only in its session file.
+//! Codex. Only its session file names the model, and gives the usage of a turn that has not completed.
 
 use std::{
     path::{Path, PathBuf},
@@ -154,14 +154,15 @@ impl Dialect for Codex {
 
         let mut cmd = cmd
             .args(["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"])
-            // A login shell would replace the PATH that has the worktree's tools, and us.
+            // A login shell would reset PATH, which has the worktree's tools and git-ralph itself on it.
             .args(["-c", "allow_login_shell=false"])
             .args(["-c", "features.unbounded_connection_retries=false"]);
         if let Some(effort) = request.effort {
             cmd = cmd.arg("-c").arg(format!("model_reasoning_effort={effort}"));
         }
         if request.cap != Cap::default() {
-            // Subagents have session files of their own, which we do not follow.
+            // A subagent's usage goes to a session file of its own, which we do not read, so a cap would
+            // miss it.
             cmd = cmd.args(["-c", "agents.enabled=false"]);
         }
         if request.wants_report {
@@ -253,7 +254,8 @@ impl CodexItem {
 }
 
 impl CodexTokens {
-    /// They are totals, and the session file may lag behind the stream.
+    /// Update the usage. Both the stream and the session file give running totals, and the file may lag
+    /// behind.
     fn tell(&self, account: &mut Account) {
         let usage = meter::tokens(self.input_tokens, self.cached_input_tokens, self.output_tokens);
         account.usage = std::cmp::max_by_key(account.usage, usage, |usage| usage.tokens());
@@ -273,7 +275,8 @@ fn fault(message: String, code: Option<&Value>) -> Fault {
     .saying(message)
 }
 
-/// "try again at 5:34 AM" or "at Jan 5th, 2027 3:39 AM", in local time and rounded down.
+/// Read the time from "try again at 5:34 AM" or "at Jan 5th, 2027 3:39 AM". Codex gives it in local time,
+/// rounded down.
 fn reset_time(message: &str, now: Time) -> Option<Time> {
     let found = regex!(r"again at (?:(\w{3} \d+)\w\w, (\d{4}) )?(\d+:\d\d [AP]M)").captures(message)?;
     let clock = format_description!("[hour repr:12 padding:none]:[minute] [period]");

@@ -1,4 +1,4 @@
-//! Gemini CLI. Its usage until the end is only in its session file.
+//! Gemini CLI. Until a call ends, its usage can be read only from its session file.
 
 use std::{collections::BTreeMap, path::Path};
 
@@ -19,7 +19,7 @@ use crate::{
     process::{Cmd, Ended},
 };
 
-/// Its plan mode is not read-only: with nobody to ask, the model may leave it for "yolo".
+/// Gemini's own plan mode is not read-only: with nobody to ask, the model may switch to "yolo" mode.
 const READ_ONLY_POLICY: &str = r#"[[rule]]
 toolName = ["enter_plan_mode", "exit_plan_mode", "write_file", "replace", "run_shell_command"]
 decision = "deny"
@@ -31,12 +31,13 @@ const LONGEST_MESSAGE: usize = 2 << 20;
 #[derive(Default)]
 pub struct Gemini {
     journal: Journal,
-    /// A message is written to the session file again whenever it changes.
+    /// The id of the last message whose usage was counted. The session file repeats a message whenever it
+    /// changes.
     counted: String,
     /// The pieces of the model's message so far.
     message: String,
     tool: String,
-    /// Its last complaint, if the model has done nothing since.
+    /// The last error that Gemini reported, if the model has done nothing since.
     stopped: Option<String>,
     has_totals: bool,
 }
@@ -82,7 +83,7 @@ pub struct GeminiError {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Stats {
-    /// The only count that has the reasoning in it.
+    /// The only count that includes reasoning tokens.
     total_tokens: u64,
     input_tokens: u64,
     cached: u64,
@@ -124,12 +125,12 @@ impl Dialect for Gemini {
             return Ok(cmd.arg("--approval-mode=yolo"));
         }
         let policy = exchange::put(request.dir, "policy.toml", READ_ONLY_POLICY)?;
-        // Naming a policy replaces the user's own, with all that they forbid.
+        // `--policy` replaces the user's own policies, so they are passed again to keep what they forbid.
         let policies = own("policies").filter(|dir| dir.is_dir()).into_iter().chain([policy]);
         Ok(policies.fold(cmd.arg("--approval-mode=default"), |cmd, path| cmd.arg("--policy").arg(path)))
     }
 
-    /// It would replace `@word` with the name and text of any file that has the word in its name.
+    /// Gemini would replace `@word` with the name and text of any file that has the word in its name.
     fn escape(prompt: String) -> String {
         match prompt.contains('@') {
             true => {
@@ -152,7 +153,7 @@ impl Dialect for Gemini {
                 self.message += prefix(&content, LONGEST_MESSAGE - self.message.len());
                 account.enter(CallState::Working);
                 self.stopped = None;
-                // Until a tool call follows, these may be its last words.
+                // Unless a tool call follows, this is the model's final message.
                 account.text = content;
             }
             GeminiEvent::ToolUse { tool_name, parameters } => {
@@ -174,7 +175,8 @@ impl Dialect for Gemini {
             }
             GeminiEvent::Result { status, error, stats } => {
                 stats.into_iter().for_each(|stats| self.total(stats, account));
-                // It reports success too when it has broken off a loop, or dropped a prompt that is too long.
+                // Gemini also reports success when it has broken off a loop, or dropped a prompt that is
+                // too long.
                 account.enter(match (error, self.stopped.take()) {
                     (Some(error), _) => CallState::Failed(fault(&error.message, None)),
                     (None, None) if status == "success" && !account.text.is_empty() => CallState::Done,
@@ -190,7 +192,7 @@ impl Dialect for Gemini {
     fn conclude(&mut self, ended: Ended, account: &mut Account) {
         self.catch_up(account);
         if let (CallState::Failed(failure), Ended::Exited(code @ 128..)) = (&mut account.state, ended) {
-            // It exits with the HTTP status, of which only the low byte arrives.
+            // Gemini uses the HTTP status as its exit code, of which only the low byte reaches us.
             let status = u16::try_from(code + 256).ok().filter(|status| (400..512).contains(status));
             *failure = fault(&failure.message, status);
         }

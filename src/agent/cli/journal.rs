@@ -1,4 +1,5 @@
-//! Following the session file of an agent whose stream tells what it spent only at the end.
+//! Reading an agent's session file as it grows, for CLIs whose event stream gives the usage only at the
+//! end.
 
 use std::{
     fs::File,
@@ -14,7 +15,7 @@ const LONGEST_ENTRY: u64 = 2 << 20;
 
 #[derive(Default)]
 pub(super) struct Journal {
-    /// The directory that has the file somewhere below it. Without one, there is nothing to follow.
+    /// The directory to search for the session file. With `None`, no file is read.
     root: Option<PathBuf>,
     /// How the file's name ends.
     suffix: Option<String>,
@@ -51,7 +52,7 @@ impl Journal {
     }
 }
 
-/// Later names first, since both agents name their files by date.
+/// Search later names first, since Codex and Gemini both name their session files by date.
 fn find(root: &Path, suffix: &str) -> Option<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(root);
     let entries = walk.standard_filters(false).max_depth(Some(4)).sort_by_file_name(|a, b| b.cmp(a)).build();

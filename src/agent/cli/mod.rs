@@ -33,17 +33,17 @@ use account::{Account, CallState};
 const SUMMARY_BYTES: usize = 4000;
 
 pub(super) trait Dialect: Default {
-    /// Also the name of its program.
+    /// The agent's name, which is also that of its program.
     const NAME: &str;
-    /// On npm.
+    /// The npm package that installs the program.
     const PACKAGE: &str;
-    /// How a person gives it a key that works.
+    /// The hint that tells a person how to sign in.
     const SIGN_IN: &str;
-    /// The arguments at which it exits 0 if it is signed in.
+    /// The arguments of a command that exits 0 if the user is signed in.
     const STATUS: Option<[&str; 2]> = None;
     const KEYS: &[&str];
     const REPORTS_COST: bool;
-    /// By which it keeps to a number of dollars itself.
+    /// The option that makes the program enforce a budget in dollars itself.
     const BUDGET_OPTION: Option<&str> = None;
 
     type Event: DeserializeOwned;
@@ -51,26 +51,27 @@ pub(super) trait Dialect: Default {
     /// Add its arguments and environment to `cmd`. The prompt goes to stdin.
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd>;
 
-    /// What to add to the prompt when a report is wanted.
+    /// What to add to the prompt when the role needs a structured result.
     fn ask_for_report() -> String {
         let schema = json::schema::<AgentResult>().to_value();
         format!("End your last message with your result, as one JSON object of this schema:\n{schema}")
     }
 
-    /// What to send it, for the model to get this prompt.
+    /// Escape whatever the program would expand, so that the model gets the prompt as written.
     fn escape(prompt: String) -> String {
         prompt
     }
 
     fn hear(&mut self, event: Self::Event, account: &mut Account);
 
-    /// Take in what is not in the stream, once more after it has ended.
+    /// Read what the stream does not say, such as the session file, once the program has ended.
     fn conclude(&mut self, _ended: Ended, _account: &mut Account) {}
 }
 
 pub(super) struct CliAgent<D> {
     prices: Prices,
-    /// A wrapper may be a container that has the program, and its sign-in, where we do not.
+    /// The program runs through a sandbox wrapper. That may be a container, so the program and its
+    /// sign-in need not exist here.
     is_wrapped: bool,
     dialect: PhantomData<fn() -> D>,
 }
@@ -117,7 +118,8 @@ impl<D: Dialect> Agent for CliAgent<D> {
         let cmd = Cmd::new(D::NAME).input(D::escape(prompt));
         let (mut dialect, mut account) = (D::default(), Account::default());
         let cmd = dialect.command(cmd, request)?;
-        // It would count in its own prices, not the user's.
+        // The program would enforce the budget at its own prices, so it is not asked to if the user has
+        // set others.
         let budget = request.cap.usd.filter(|_| self.prices.of(request.model).is_none());
         let cmd = cmd.args(D::BUDGET_OPTION.zip(budget).map(|(option, usd)| format!("{option}={usd}")));
         let cmd = cmd.args(request.model.map(|model| format!("--model={model}")));
@@ -135,7 +137,7 @@ impl<D: Dialect> Agent for CliAgent<D> {
                         capped = meter::capped(request, usage);
                     }
                 } else if !line.trim().is_empty() && !line.starts_with([' ', '{', '}']) {
-                    // What is indented is the stack trace below the message.
+                    // Indented lines are the stack trace below the error message.
                     headline(line).clone_into(&mut complaint);
                 }
                 match account.state {
@@ -176,7 +178,7 @@ fn hear<D: Dialect>(dialect: &mut D, line: &str, account: &mut Account) -> bool 
     true
 }
 
-/// Only the model's own words count. A file could be written by any code that it runs.
+/// The result is taken only from the model's own output, since any code that it runs could write a file.
 fn report_of(account: &mut Account, request: &Request) -> Result<AgentResult> {
     match account.structured.take() {
         Some(value) => AgentResult::from_json(value),
@@ -191,7 +193,7 @@ fn unfinished<D: Dialect>(account: &Account, ended: Ended, request: &Request, co
         (CallState::Hopeless(fault), _)
         | (CallState::Retrying(fault), Ended::Exited(_) | Ended::TimedOut | Ended::Silent)
         | (CallState::Failed(fault), Ended::Exited(_) | Ended::Stopped) => end(fault),
-        // Otherwise it has only failed because we interrupted it.
+        // A failure with no specific cause only means that we interrupted the program.
         (CallState::Failed(fault), _) if fault.cause != fault::Cause::Other => end(fault),
         (CallState::Working, Ended::Exited(0)) if let Some(denial) = account.denial() => denial,
         (CallState::Unheard | CallState::Waiting, Ended::Silent) => {

@@ -26,7 +26,7 @@ const PERMISSIONS: &str = "OPENCODE_PERMISSION";
 const READ_ONLY: &str = r#"{"*":"deny","edit":"deny","bash":"deny","task":"deny",
     "read":"allow","glob":"allow","grep":"allow","list":"allow","external_directory":"allow"}"#;
 
-/// With a prompt that can never fit, it would compact and try again for ever.
+/// Given a prompt that can never fit, OpenCode would compact and try again for ever.
 const MOST_FRUITLESS_COMPACTIONS: u32 = 3;
 
 #[derive(Default)]
@@ -61,7 +61,7 @@ pub enum OpenCodeEvent {
 #[serde(default)]
 pub struct Text {
     text: String,
-    /// Written by the program, to carry on after compacting.
+    /// The text was written by OpenCode, to carry on after compacting, and not by the model.
     synthetic: bool,
 }
 
@@ -129,12 +129,13 @@ impl Dialect for OpenCode {
     type Event = OpenCodeEvent;
 
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
-        // Without a title it asks the model for one.
+        // Without a title, OpenCode spends a request on asking the model for one.
         let cmd = cmd.args(["run", "--format=json", "--title=git-ralph"]);
         let cmd = cmd.args(request.effort.map(|effort| format!("--variant={effort}")));
         Ok(match request.access {
             Access::ReadOnly => cmd.env(PERMISSIONS, READ_ONLY),
-            // Otherwise a look at a gate's log, outside the worktree, would end the call.
+            // Without `--auto`, reading a gate's log outside the worktree would need permission, and end
+            // the call.
             _ => cmd.arg("--auto").env(
                 PERMISSIONS,
                 without_subagents(&request.scope.variable(PERMISSIONS).unwrap_or_default().to_string_lossy()),
@@ -162,7 +163,8 @@ impl Dialect for OpenCode {
             OpenCodeEvent::ToolUse { part: OpenCodeTool { tool, state: Call { input, output, error } } } => {
                 (self.compactions_since_a_tool, self.step_used_a_tool) = (0, true);
                 account.used(Activity::used(&tool, &input));
-                // Both its refusals begin so: one for a rule, and one for a question nobody answered.
+                // OpenCode has two messages for a denied tool, one for a rule and one for an unanswered
+                // question, and both begin like this.
                 error
                     .iter()
                     .filter(|error| error.starts_with("The user "))
@@ -172,7 +174,7 @@ impl Dialect for OpenCode {
             }
             OpenCodeEvent::StepFinish { part } => {
                 meter::count(&mut account.usage, part.usage());
-                // Some providers say "stop" of a step that calls tools.
+                // Some providers give "stop" as the reason even for a step that calls tools.
                 self.has_stopped = part.reason == "stop" && !self.step_used_a_tool;
             }
             OpenCodeEvent::Error { error } => account.enter(match error.fault() {
@@ -205,7 +207,7 @@ impl Finish {
         let Tokens { input, output, reasoning, ref cache } = self.tokens;
         let input = input.saturating_add(cache.read).saturating_add(cache.write);
         let usage = meter::tokens(input, cache.read, output.saturating_add(reasoning));
-        // It says 0 for a model whose price it does not know.
+        // OpenCode reports a cost of 0 for a model whose price it does not know.
         Usage { cost_usd: Some(self.cost).filter(|&cost| cost > 0.0 || usage.tokens() == 0), ..usage }
     }
 }

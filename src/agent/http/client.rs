@@ -57,7 +57,7 @@ struct Failure {
 }
 
 impl Client {
-    /// All retries together take about `patience`, unless the server names a time.
+    /// All retries together take about `time_limit`, unless the server says when to retry.
     pub fn new(api: &Api, patience: Duration) -> Result<Self> {
         let (base, query) = api.base_url.split_at(api.base_url.find('?').unwrap_or(api.base_url.len()));
         let base = base.trim_end_matches('/').trim_end_matches("/chat/completions");
@@ -69,7 +69,7 @@ impl Client {
             .user_agent(concat!("git-ralph/", env!("CARGO_PKG_VERSION")))
             .timeout_connect(Some(Duration::from_secs(30)))
             .http_status_as_error(false)
-            // The key and the code go to the server that the user named, and to no other.
+            // A redirect would send the key and the code to a server that the user did not name.
             .max_redirects(0);
         if matches!(url.host(), Some("localhost" | "127.0.0.1" | "[::1]")) {
             config = config.proxy(None);
@@ -149,7 +149,8 @@ impl Client {
     }
 
     fn post(&self, body: &[u8], patience: Duration) -> Result<Completion, Failure> {
-        // A little later than we stop waiting, only so that the thread ends.
+        // The request times out a little after we stop waiting for it, so that its thread does not stay
+        // for ever.
         let timeout = Some(patience.saturating_add(Duration::from_secs(5)));
         let mut post = self.http.post(&self.url).config().timeout_global(timeout).build();
         if let Some(Key { value, .. }) = &self.key {
@@ -159,7 +160,7 @@ impl Client {
             };
         }
         let unreachable = |error: ureq::Error| match error.into_io() {
-            // Waiting does not mend a certificate.
+            // A bad certificate will not get better with a retry.
             error if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => {
                 Cause::Unsuited.saying(error.to_string())
             }
@@ -185,7 +186,8 @@ impl Client {
         let status = match (status, error) {
             // Groq checks the model's tool calls itself, and this is how it reports a broken one.
             _ if code.is_some_and(|code| code == "tool_use_failed") => return Ok(Completion::default()),
-            // A gateway sends blanks while it waits for the model, and may then give up.
+            // A gateway sends whitespace while it waits for the model, and may then close with nothing
+            // else.
             (200..300, None) if text.trim().is_empty() => 502,
             (200..300, None) => {
                 let other = |_| Cause::Other.saying(format!("its answer is not a chat completion: {text}"));
@@ -197,7 +199,7 @@ impl Client {
             }
             _ => status,
         };
-        // Servers quote a key that they do not like.
+        // Servers may quote a rejected key in their error, which must not reach the logs.
         let text = self.key.iter().fold(text.to_owned(), |text, key| text.replace(&key.value, "[key]"));
         let Fault { cause, message } = Fault::of_response(Some(status), &text, retry_after);
         let retry_at =

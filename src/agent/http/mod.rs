@@ -139,7 +139,8 @@ impl Talk<'_> {
                             format!("the model gave {bad_replies} unusable replies in a row: {flaw:#}");
                         return Ok(Err(End::Failed(headline(&reason).into())));
                     }
-                    // Its broken calls stay out of the history, which some servers would then refuse.
+                    // Invalid tool calls are left out of the history, since some servers refuse a history
+                    // that has them.
                     let again =
                         format!("Nothing in that reply was carried out, because {flaw:#}. Try again.");
                     chat.messages.extend([ChatMessage::assistant(&text), ChatMessage::user(&again)]);

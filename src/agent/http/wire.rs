@@ -24,7 +24,7 @@ pub struct ChatMessage {
     pub tool_calls: Vec<ToolCall>,
     #[serde(skip_serializing_if = "Option::is_none")]
     tool_call_id: Option<String>,
-    /// Providers put signed reasoning here, and want it back.
+    /// All other fields. Providers put signed reasoning here, and require it to be sent back.
     #[serde(flatten)]
     rest: Map<String, Value>,
 }
@@ -77,7 +77,7 @@ pub struct ChatUsage {
     prompt_tokens_details: Details,
     completion_tokens: u64,
     total_tokens: u64,
-    /// OpenRouter's addition, in dollars.
+    /// The cost in dollars, which only OpenRouter reports.
     cost: Option<f64>,
     /// With the user's own key at the provider, `cost` is only OpenRouter's fee.
     is_byok: bool,
@@ -109,7 +109,7 @@ impl ChatMessage {
         Self::new(Role::User, text)
     }
 
-    /// Some servers refuse an empty one.
+    /// Some servers refuse an assistant message with no text.
     pub fn assistant(text: &str) -> Self {
         Self::new(Role::Assistant, if text.trim().is_empty() { "(no text)" } else { text })
     }

@@ -38,7 +38,7 @@ impl AllowedFiles<'_> {
         fs::remove_file(self.writable(path)?).with_context(|| format!("cannot delete '{path}'"))
     }
 
-    /// Those that git does not ignore, in order.
+    /// The files that git does not ignore, sorted.
     pub fn files(&self) -> impl Iterator<Item = String> {
         let mut walk = ignore::WalkBuilder::new(self.top);
         walk.hidden(false).parents(false).require_git(false).sort_by_file_name(Ord::cmp);

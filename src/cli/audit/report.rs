@@ -53,7 +53,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let gathered = Report::gather(&view, feature.as_ref(), args.since)?;
     let write = if args.markdown { report::markdown } else { report::plain };
     paged(ui, repo, &gathered, |out| write(out, &gathered))?;
-    // A night that was cut short holds no task, and would otherwise read as a quiet one.
+    // An interrupted run leaves no task held, so without this line the report would show nothing wrong.
     for run in run::runs(repo).iter().filter(|run| matches!(run.state, RunState::Crashed)) {
         ui.warn(format_args!("run {} crashed; `git ralph run` carries on", run.info.run));
     }

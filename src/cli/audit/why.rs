@@ -47,7 +47,7 @@ fn place(text: &str) -> Result<(String, usize)> {
 pub fn run(Args { place: (file, line), revision }: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
     let repo = view.store().repo();
-    // The trail's error goes first, so the blame's is kept as a value.
+    // If both fail, the trail's error is the one to show, so the blame's is kept as a value until later.
     let blame = || Ok(Line::blame(repo, &file, line, revision.as_deref()));
     let (line, trail) = overlap(blame, || Trail::open(&view))?;
     let why = Why::of(&trail, line?)?;

@@ -38,7 +38,7 @@ pub fn run(ui: &Ui, Args { feature, format }: Args) -> Result<()> {
     let view = Store::open(&crate::cli::repo()?).read()?;
     feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
     let export = |out: &mut dyn Write| import::export(&view, feature.as_ref(), format, out);
-    // A file or a pipe gets the text as it is made, and as it is.
+    // A file or a pipe gets the text streamed and unchanged. Only a terminal needs it made safe.
     if !ui.json && !io::stdout().is_terminal() {
         return ui.result(&(), export);
     }

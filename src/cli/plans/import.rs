@@ -82,7 +82,8 @@ pub fn run(ui: &Ui, args: Args) -> Result<()> {
     })
 }
 
-/// Import a file on the way to something else, so that the summary is commentary.
+/// Import a file as part of another command. The summary goes to stderr, since it is not that command's
+/// result.
 pub fn import_file<T>(
     ui: &Ui,
     store: &Store,

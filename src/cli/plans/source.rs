@@ -40,7 +40,7 @@ const GENERIC: &[&str] = &[
 
 pub struct Source {
     pub plan: Plan,
-    /// From the top of the checkout, if it is inside. `None` for a pipe.
+    /// The file's path, relative to the checkout if it is inside. `None` for a pipe.
     path: Option<String>,
 }
 
@@ -70,7 +70,7 @@ impl Source {
 
     /// The feature is the one asked for, else the one that the file went to before, else a new one.
     pub fn target(&self, view: &View, feature: Option<FeatureName>) -> Result<Target> {
-        // One path holds one plan after another, which only their names tell apart.
+        // People reuse one path for plan after plan, so the plan's own name is part of its identity.
         let name = self.plan.name.as_ref().map(|name| format!("#{name}")).unwrap_or_default();
         let file = self.path.as_ref().map(|path| format!("{path}{name}"));
         let earlier =
@@ -79,7 +79,7 @@ impl Source {
         Ok(Target { feature, file })
     }
 
-    /// `specs/001-login/tasks.md` is `001-login`.
+    /// The name for a new feature: `specs/001-login/tasks.md` gives `001-login`.
     fn name(&self) -> FeatureName {
         let path = Path::new(self.path.as_deref().unwrap_or_default());
         let stem = path.file_stem().and_then(OsStr::to_str);

@@ -1,4 +1,4 @@
-//! A run with its audience: the display, the notify command, and a person who can answer questions.
+//! A run in the foreground: its display, the notify command, and questions asked at the terminal.
 
 use std::{
     sync::{Arc, Mutex, PoisonError},
@@ -54,7 +54,7 @@ fn run_once(
             let (display, notifier) = &mut *audience.lock().unwrap_or_else(PoisonError::into_inner);
             let stamped = presence.record(event);
             notifier.iter().for_each(|notifier| notifier.hear(&stamped));
-            // The work goes on although nobody reads of it.
+            // The run goes on even if its output cannot be written.
             let _ = display.show(&stamped);
         }
     });
@@ -73,7 +73,8 @@ fn run_once(
 
 /// Ask the roles' questions at the terminal. Returns whether any was answered.
 fn interview(ui: &Ui, repo: &Repo, options: &Options, cancel: &Cancel) -> Result<bool> {
-    // Reading an answer does not look at the flag that Ctrl-C now sets.
+    // Ctrl-C now only sets a flag, which a blocking read of stdin would not notice, so a thread watches
+    // it.
     let over = cancel.child();
     std::thread::spawn({
         let over = over.clone();

@@ -32,7 +32,7 @@ pub fn detach(ui: &Ui, repo: &Repo) -> Result<Exit> {
     let older = run::event_files(repo)?;
     let again = Cmd::new(env::current_exe()?).args(env::args_os().skip(1)).env(DETACHED, "1");
     let pid = process::detach(&again, log.path())?;
-    // Other runs may start at the same moment.
+    // The events of each new run, since other runs may start at the same moment as ours.
     let mut newer = BTreeMap::<_, (Feed, Vec<Stamped>)>::new();
     loop {
         let is_alive = process::is_running(pid);

@@ -42,7 +42,7 @@ pub fn interview(ui: &Ui, repo: &Repo, features: &[FeatureName]) -> Result<bool>
         answered = true;
         store.transact(&format!("answer {}", task.id), |txn| {
             txn.put(&Note::new(task.id, Author::Person, NoteKind::Answer, answer))?;
-            // The person may have taken their time, and the task moved on meanwhile.
+            // The task may have changed while the person was typing.
             if txn.task(task.id)?.state == task.state {
                 txn.reopen(task.id)?;
             }

@@ -51,7 +51,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     let mut feeds: Vec<_> = files.into_iter().map(|file| Feed::open(file)).collect();
     let mut display = if ui.json { Display::new(ui) } else { Display::plain(ui) };
     loop {
-        // Asked before reading, so that a run's last words are not missed.
+        // This is checked before the events are read, so that a run's last events are not missed.
         let is_over = !live.iter().any(|run| run.is_alive(&repo));
         feeds.iter_mut().flatten().filter(wanted).try_for_each(|stamped| display.show(&stamped))?;
         if is_over {

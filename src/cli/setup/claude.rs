@@ -76,7 +76,8 @@ fn begin(feature: Option<FeatureName>, iterations_left: u32) -> Result<String> {
     store.refuse_in_attempt()?;
     let (file, view) = (own_file(&repo)?, store.read()?);
     feature.iter().try_for_each(|name| crate::cli::require_feature(&view, name))?;
-    // Beginning again must be no way to new terms.
+    // A second `begin` keeps the first one's settings, or the model could use it to get its own changes
+    // to them accepted.
     let (task, state, settings) = match Conversation::load(&file) {
         Some(earlier) => (earlier.task, earlier.state, earlier.settings),
         None => (None, view.tip(), settings(&repo)?),
@@ -98,14 +99,14 @@ fn end() -> Result<&'static str> {
 const NOTHING_LEFT: &str = "No task is ready for this conversation. `git ralph status` shows what is held, \
     and `git ralph run` works the stages of a workflow.";
 
-/// `None` lets the conversation stop in silence.
+/// The answer to the Stop hook. `None` lets the conversation stop with no message.
 fn stop() -> Result<Option<Answer>> {
     let event: StopEvent = serde_json::from_reader(io::stdin()).context("stdin is not a Stop event")?;
-    // The hook runs in every conversation, most of which are no business of ours.
+    // The hook runs in every conversation, and most of them have no loop.
     let Ok(repo) = Repo::discover() else { return Ok(None) };
     let file = file_of(&repo, &event.session_id);
     let Some(mut conversation) = Conversation::load(&file) else { return Ok(None) };
-    // It wakes again when its subagent has finished.
+    // The conversation resumes by itself when its subagent has finished.
     if event.background_tasks.iter().any(|task| task.kind == "subagent") {
         return Ok(None);
     }

@@ -23,7 +23,7 @@ use crate::{
     workflow::Library,
 };
 
-/// More would not fit on a screen, and each title is a read.
+/// More would not fit on a screen, and each title has to be read from the store.
 const MAX_TASKS: usize = 40;
 
 /// Print what the last word could become: a candidate a line, then a tab and its description
@@ -77,7 +77,8 @@ fn with_sources(command: Command) -> Command {
     command.mut_args(with_source).mut_subcommands(with_sources)
 }
 
-/// `FEATURE | FILE` offers both, and `--feature NAME` goes by the flag.
+/// Choose an argument's completions by its value name. `FEATURE | FILE` offers both, and for `--feature
+/// NAME` the flag decides.
 fn with_source(arg: Arg) -> Arg {
     let names = arg.get_value_names().unwrap_or_default().iter().map(|name| name.as_str());
     let words = names.flat_map(|name| name.split(|c: char| !c.is_alphabetic()));
@@ -120,7 +121,7 @@ fn tasks(typed: &str) -> Result<Vec<CompletionCandidate>> {
     Ok(tasks.into_iter().map(offer).collect())
 }
 
-/// Those that have not ended come first, and then the newest.
+/// The tasks that match, with those that have not ended first, and then the newest.
 fn likeliest(view: &View, typed: &str) -> Result<Vec<Task>> {
     let nodes = view.all_nodes()?.into_iter().filter(|node| node.id.as_str().starts_with(typed));
     let mut ranked: Vec<_> =

@@ -17,7 +17,8 @@ pub struct ConfigFile<'a> {
 }
 
 impl ConfigFile<'_> {
-    /// Returns false, with nothing changed, if the file has some already and they may not go.
+    /// Replace a key's commands. Returns false, with nothing changed, if it has some already and
+    /// `may_overwrite` is false.
     pub fn replace_commands(&self, key: &str, commands: &[Gate], may_overwrite: bool) -> Result<bool> {
         let pattern = format!(r"^ralph\.{key}(\.|$)");
         let existing = self.repo.config_names_in(self.path, &pattern)?;

@@ -20,7 +20,7 @@ use crate::{
 
 const SESSION_VARIABLE: &str = "CLAUDE_CODE_SESSION_ID";
 
-/// The commands that can neither end a task unproven nor ease what it is held to.
+/// The commands that the conversation may run. None of them can end a task unproven or weaken its gates.
 const ALLOWED: [&str; 21] = [
     "ask", "cancel", "claude", "close", "complete", "diff", "doctor", "export", "graph", "help", "list",
     "log", "note", "ready", "remember", "report", "show", "status", "tail", "take", "why",
@@ -50,14 +50,16 @@ impl Conversation {
             Some(task) => Some(task.id),
             None => self.first_ready(view)?,
         };
-        // The id alone: a task's text may come from anyone, and this is read as an instruction.
+        // Only the id is given, since the model reads this as an instruction and a task's text may come
+        // from anyone.
         let orders = |id: TaskId| {
             format!("Task {id} {lead}.\n\n{}", include_str!("plugin/loop.txt").replace("{id}", id.as_str()))
         };
         Ok(self.task.map(orders))
     }
 
-    /// Other roles owe a result that only the runner can collect.
+    /// The first ready task that a conversation can do. Other roles return a result that only the runner
+    /// can collect.
     fn first_ready(&self, view: &View) -> Result<Option<TaskId>> {
         for node in view.ready()? {
             if self.wants(&node) && view.task(node.id)?.role == RoleName::default() {
@@ -96,7 +98,7 @@ impl Conversation {
         self.feature.as_ref().is_none_or(|feature| *feature == node.feature)
     }
 
-    /// A damaged file binds nobody.
+    /// A damaged file counts as no loop, so that it cannot keep a conversation from stopping.
     pub fn load(file: &Path) -> Option<Self> {
         serde_json::from_slice(&fs::read(file).ok()?).ok()
     }
@@ -111,7 +113,8 @@ impl Conversation {
 /// Refuse this process's command line if it comes from a conversation that runs the loop, and is the
 /// user's to give.
 pub fn refuse_in_loop() -> Result<()> {
-    // The agents of a run that the conversation started inherit its name, and have rules of their own.
+    // The agents of a run that the conversation started inherit its session variable, but have
+    // restrictions of their own.
     let is_conversation = env::var_os(SESSION_VARIABLE).is_some() && inbox::path().is_none();
     let Some(repo) = is_conversation.then(Repo::discover).and_then(Result::ok) else { return Ok(()) };
     let Some(conversation) = Conversation::load(&own_file(&repo)?) else { return Ok(()) };

@@ -128,7 +128,7 @@ impl Doctor<'_> {
         }
     }
 
-    /// Every agent that some role would use, and not only the first task's.
+    /// Check every agent that some role would use, and not only the first task's.
     fn agents(&mut self, repo: &Repo, head: Oid, settings: &Settings) -> Result<()> {
         let mut routes = vec![(settings.agent.clone(), None)];
         match Catalog::load(repo, head) {
@@ -141,7 +141,7 @@ impl Doctor<'_> {
             }
         }
         routes.extend(settings.fallback_agent.clone().map(|agent| (Some(agent), None)));
-        // Of an agent's routes, one with a model stays.
+        // Each agent is checked once, with a route that names a model if there is one.
         routes.sort_by_key(|(agent, model)| (agent.clone(), model.is_none()));
         routes.dedup_by(|one, other| one.0 == other.0);
         routes.iter().try_for_each(|(name, model)| {
@@ -246,7 +246,7 @@ fn missing_hooks(hooks: &str) -> Finding {
     Finding::of(Health::Failed, problem)
 }
 
-/// Its trouble holds up only the tasks that change an interface.
+/// A problem with the UI gate holds up only the tasks that change an interface.
 fn ui_gate(run: &GateRun) -> Finding {
     if run.lacks_evidence() {
         let problem = Problem::new(format!("{} tried no flow, so no UI task could close", run.gate.command))

@@ -160,7 +160,7 @@ fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBu
             ui.say(format!("kept the ralph.{key} that was saved before; `--refresh` would replace it"));
         }
     }
-    // A found agent is not saved: it is a fact about this machine today.
+    // An agent that was merely found on PATH is not saved, since what is installed may change.
     if args.agent_command.is_some() {
         file.unset("ralph.agent")?;
     }

@@ -92,7 +92,7 @@ impl Installed {
     }
 
     fn claude(&mut self, prefix: Option<PathBuf>) -> Result<()> {
-        // Claude Code loads a plugin that is among the user's skills with no further ado.
+        // Claude Code loads a plugin from the user's skills folder without it being registered.
         let skills = || anyhow::Ok(user_dir("CLAUDE_CONFIG_DIR", ".claude")?.join("skills"));
         let dir = prefix.clone().map_or_else(skills, Ok)?.join(plugin::NAME);
         if fs::read_dir(&dir).is_ok_and(|mut files| files.next().is_some()) && !plugin::is_at(&dir) {

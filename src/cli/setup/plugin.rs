@@ -21,7 +21,8 @@ const FIXED: [(&str, &str); 5] = [
     ("commands/cancel.md", include_str!("plugin/cancel.md")),
 ];
 
-/// Each path with its text. The manifest is first, so that even half a plugin is known for ours.
+/// Each path with its text. The manifest comes first, so that a half-written plugin is still recognised
+/// as ours.
 pub fn files() -> Result<Vec<(String, String)>> {
     let manifest = json!({
         "name": NAME,

@@ -115,7 +115,7 @@ impl Draft {
     }
 }
 
-/// Without the blank lines around it, but with its first line's indent.
+/// The body without the blank lines around it. Its first line keeps its indent.
 fn trimmed(body: &str) -> String {
     let blank: usize =
         body.split_inclusive('\n').take_while(|line| line.trim().is_empty()).map(str::len).sum();

@@ -75,7 +75,8 @@ impl TaskFilter {
     }
 }
 
-/// The default feature, and any in a clone with no tasks, is merely empty.
+/// Refuse an unknown feature. The default feature, or any in a clone with no tasks, counts as empty and
+/// not as unknown.
 pub fn require_feature(view: &View, name: &FeatureName) -> Result<()> {
     if view.tip().is_none() || *name == FeatureName::default() {
         return Ok(());

@@ -81,7 +81,7 @@ fn view() -> Result<View> {
     Ok(view)
 }
 
-/// With neither a state nor a commit there is nothing that tasks could be about.
+/// Refuse a repository that has neither tasks nor a commit.
 fn require_a_start(view: &View) -> Result<()> {
     if view.tip().is_none() {
         view.store().repo().head()?;

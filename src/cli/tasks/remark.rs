@@ -32,7 +32,7 @@ impl Remark {
         Ok(Self { text, ..self })
     }
 
-    /// Record it as a person's, and return the task that it is about.
+    /// Record the text as written by a person, and return the task that it is about.
     pub fn add_to(&self, txn: &mut Txn, kind: NoteKind) -> Result<Task> {
         let unnamed = || {
             Problem::usage("both a task and a text are needed").hint(format!(

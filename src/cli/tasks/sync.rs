@@ -60,7 +60,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     for &id in synced.received.iter().filter(|&&id| graph.node(id).is_some()) {
         untrusted.extend((!view.untrusted(&view.task(id)?)?.is_empty()).then_some(id));
     }
-    // It reads all of history, so only when there is something new to find there.
+    // Rebuilding the notes reads all of history, so it is done only if a finished task has arrived.
     if synced.received.iter().any(|&id| graph.node(id).is_none())
         && let Err(error) = rebuild_notes(&view)
     {

@@ -79,7 +79,8 @@ impl<'a> Destination<'a> {
         }
         let theirs = branch.tip;
 
-        // Left to itself, `gh` prefers any remote named "upstream", and would show it the work unasked.
+        // By default `gh` prefers any remote named "upstream", and would open the pull request there
+        // unasked.
         let is_default =
             |name: &String| setting(repo, &format!("remote.{name}.gh-resolved")).as_deref() == Some("base");
         let asked = remotes(repo).find(is_default).or_else(|| upstream(repo, base?).0);
@@ -103,7 +104,8 @@ impl<'a> Destination<'a> {
         Ok(address.lines().last().unwrap_or_default().into())
     }
 
-    /// Its text vouches for an older tip, and may have a person's edits, so the new text is a comment.
+    /// Add the new text as a comment. The description is left alone, since it is about an older tip and a
+    /// person may have edited it.
     fn follow_up(&self, existing: &Listed, page: &Page) -> Result<()> {
         let mut said =
             existing.comments.iter().flatten().map(|comment| &comment.body).chain([&existing.body]);
@@ -132,7 +134,8 @@ impl<'a> Destination<'a> {
         Ok(listed.into_iter().find(is_ours))
     }
 
-    /// A rebase calls for force, which is used only over work that the new tip has too.
+    /// Push the branch. A rebase needs a forced push, which is made only if the new tip has all the work
+    /// that it replaces.
     fn push(&self, tip: Oid) -> Result<()> {
         let (repo, remote, branch) = (self.repo, self.remote, self.feature.branch_ref());
         if let Some(theirs) = self.theirs
@@ -193,7 +196,7 @@ impl Hosted {
     }
 }
 
-/// People with two accounts give a forge another name in their SSH settings.
+/// The real host behind an SSH alias, which people with two accounts on one forge use.
 fn behind_alias(host: &str) -> Option<String> {
     let settings = Cmd::new("ssh").args(["-G", "--", host]).run().ok()?.text();
     settings.lines().find_map(|line| line.strip_prefix("hostname ")).map(Into::into)

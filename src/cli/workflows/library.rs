@@ -73,7 +73,7 @@ pub fn list(repo: &Repo, ui: &Ui) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// Nothing is parsed, so a file can be printed while it, or another, is at fault.
+/// Nothing is parsed, so a file can be printed even while it or another has an error.
 pub fn print(repo: &Repo, name: &str, ui: &Ui) -> Result<Exit> {
     let library = Library::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
     let name = name.trim_start_matches(PROJECT_DIR).trim_start_matches('/');

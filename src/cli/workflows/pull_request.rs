@@ -15,7 +15,7 @@ use crate::{
     workflow::{self, Catalog, clip},
 };
 
-/// GitHub takes a body of 65,536 characters, which these add up to less than.
+/// These limits add up to less than the 65,536 characters that GitHub allows in a body.
 const DOCUMENT_BYTES: usize = 24_000;
 const LIST_BYTES: usize = 6_000;
 

@@ -62,7 +62,8 @@ fn owner(plan: &Plan, at: usize) -> Option<usize> {
     ancestors.find(|&at| !plan.format.is_tracker() && !plan.entries[at].item.is_group())
 }
 
-/// A subtask is sought only among those of its own task, so tasks are identified first.
+/// The entries, grouped by depth. Tasks are matched before their subtasks, since a subtask is looked for
+/// only under its own task.
 fn levels(plan: &Plan) -> impl Iterator<Item = Vec<usize>> {
     let mut levels = BTreeMap::<_, Vec<_>>::new();
     for at in 0..plan.entries.len() {
@@ -92,7 +93,8 @@ fn earlier(view: &View, plan: &Plan, target: &Target) -> Result<Vec<Option<Earli
         files.keys().take(1).flat_map(|_| &plan.entries).map(|it| title(&it.item)).collect();
     files.retain(|file, tasks| {
         let shared = tasks.iter().filter(|task| titles.contains(&task.place.title)).count();
-        // Piped lists are all one file here, and a tracker's is often a part of the whole.
+        // All piped input counts as one file, and a piped list from a tracker is often only some of its
+        // issues.
         match file.is_none() && target.file.is_none() {
             true => plan.format.is_tracker() || shared * 2 >= tasks.len().min(titles.len()),
             false => shared * 2 > tasks.len(),
@@ -104,7 +106,7 @@ fn earlier(view: &View, plan: &Plan, target: &Target) -> Result<Vec<Option<Earli
 struct Matcher<'a> {
     view: &'a View,
     plan: &'a Plan,
-    /// `None` once matched.
+    /// The tasks of earlier imports. Each becomes `None` once an entry has matched it.
     earlier: Vec<Option<Earlier>>,
     found: HashMap<usize, TaskId>,
 }
@@ -169,7 +171,7 @@ impl Matcher<'_> {
         Ok(())
     }
 
-    /// Pair what has no id by the words of its title, the most alike first.
+    /// Match the entries that have no id by the words of their titles, the most alike first.
     fn match_reworded(&mut self, level: &[(usize, ItemPlace)]) -> Result<()> {
         let entries: Vec<_> = level.iter().filter(|(at, _)| !self.found.contains_key(at)).collect();
         let owners: HashSet<_> = entries.iter().map(|(_, place)| place.owner).collect();
@@ -203,7 +205,7 @@ impl Matcher<'_> {
     }
 }
 
-/// Whether it is safe to take an item for a task whose title was another.
+/// Whether it is safe to match an item to a task that has a different title.
 fn may_be(item: &Item, task: &Task, has_same_id: bool) -> bool {
     if !task.status().has_ended() || item.mark.has_ended() || item.is_group() {
         return true;
@@ -214,7 +216,7 @@ fn may_be(item: &Item, task: &Task, has_same_id: bool) -> bool {
         new.is_superset(&old) || new.is_subset(&old) || overlap(&item.title, &task.title) > 0.8;
     new == old
         || (has_same_id && is_retouched)
-        // Criteria alone say nothing: many plans give every task the same.
+        // Equal criteria alone prove nothing, since many plans give every task the same ones.
         || (!own_text(&item.body).is_empty() && overlap(&text(&item.body, &item.acceptance), &text(&task.body, &task.acceptance)) > 0.9)
 }
 
@@ -237,7 +239,7 @@ fn overlap(one: &str, other: &str) -> f64 {
 #[derive(Default)]
 struct Fresh {
     taken: HashSet<TaskId>,
-    /// How far counting has got for a name that repeats.
+    /// For each name that repeats, how many times it has been used so far.
     repeats: HashMap<(u32, String), u32>,
 }
 

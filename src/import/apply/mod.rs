@@ -1,4 +1,4 @@
-//! Making a plan a feature's tasks, or bringing them up to date with it.
+//! Turning a plan into a feature's tasks, or updating the tasks that an earlier import made.
 
 mod identity;
 pub(super) mod said;
@@ -39,14 +39,14 @@ pub struct Imported {
     #[serde(skip)]
     pub tasks: Vec<TaskId>,
     pub counts: ImportCounts,
-    /// The plan's gates. Whoever shows them to the user may then trust them.
+    /// The plan's gates. The caller may mark them as trusted once it has shown them to the user.
     pub gates: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
 #[derive(Debug, Default, Serialize)]
 pub struct ImportCounts {
-    /// Subtasks too, but not groups; and so for `done` and `held`.
+    /// All three counts include subtasks, and leave out groups.
     pub tasks: usize,
     pub subtasks: usize,
     pub groups: usize,
@@ -92,7 +92,8 @@ pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported>
     })
 }
 
-/// A task put in above one that is done since must not be overtaken by those below.
+/// If a new task is inserted above one that is already done, make the tasks below wait for the new one
+/// too.
 fn keep_order(view: &View, plan: &mut Plan, identities: &[Identity]) -> Result<()> {
     // For each task that is done, the unfinished ones that it should have waited for.
     let mut skipped = HashMap::<usize, Vec<usize>>::new();
@@ -108,7 +109,7 @@ fn keep_order(view: &View, plan: &mut Plan, identities: &[Identity]) -> Result<(
     Ok(())
 }
 
-/// A feature's only plan decides its gates. One of several adds to them.
+/// If this is the feature's only plan, its gates replace the feature's. Otherwise they are added.
 fn set_gates(txn: &mut Txn, target: &Target, gates: &[String]) -> Result<()> {
     let mut feature = txn.feature(&target.feature)?;
     let is_only_plan = feature.plans.len() == 1 && feature.plans.first() == target.file.as_ref();
@@ -127,7 +128,8 @@ fn set_gates(txn: &mut Txn, target: &Target, gates: &[String]) -> Result<()> {
 struct Import<'a> {
     identities: Vec<Identity>,
     target: &'a Target,
-    /// Only a plan's first import marks tasks done. After that, a tick may be an agent's.
+    /// Only a plan's first import marks tasks as done, since a box ticked later may have been ticked by
+    /// an agent.
     is_first: bool,
     now: Time,
     counts: ImportCounts,
@@ -197,7 +199,8 @@ impl Import<'_> {
 
     fn add(&mut self, txn: &mut Txn, mut task: Task) -> Result<Status> {
         if task.status() == Status::Done && !self.is_first {
-            // It is not known to be done, yet an agent would probably find nothing to do.
+            // The task is held: nothing proves that it is done, but an agent would probably find nothing
+            // to do.
             let doubted = held("it was already marked done when it was added to the imported file".into());
             task.state = if task.kind == Kind::Group { State::Open } else { doubted };
         }

@@ -22,9 +22,9 @@ pub fn fingerprint(what: &str, value: &str) -> u32 {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct ItemPlace {
     pub title: u32,
-    /// The title of its parent.
+    /// The fingerprint of its parent's title.
     pub heading: u32,
-    /// The task that it is a subtask of. A group is not one.
+    /// The fingerprint of the task that it is a subtask of. A group does not count as a task.
     pub owner: u32,
 }
 
@@ -46,7 +46,7 @@ impl ItemPlace {
     }
 }
 
-/// Everything that a file says in describing this task.
+/// A fingerprint for each thing that the file says about this task.
 pub fn statements(task: &Task, place: ItemPlace, mark: ItemStatus) -> Vec<u32> {
     let mut said = vec![place.title, place.heading, place.owner, of_mark(mark)];
     said.extend(FIELDS.iter().map(|(statement, _)| statement(task)));
@@ -64,7 +64,8 @@ pub fn is_edited(task: &Task) -> bool {
     BTreeSet::from_iter(&now) != BTreeSet::from_iter(said)
 }
 
-/// Give `task` what `written` says and was not said before.
+/// Apply to `task` whatever has changed in the file: what `written` has and the fingerprints in `before`
+/// lack.
 pub fn revise(task: &mut Task, written: &Task, before: &[u32]) {
     for (_, copy) in FIELDS.iter().filter(|(statement, _)| !before.contains(&statement(written))) {
         copy(task, written);

@@ -117,7 +117,8 @@ impl<'a> Writer<'a> {
         Line { id: &self.names[&task.id], title, fields }
     }
 
-    /// `None` if they are as written. An edge that the import could not follow is given back too.
+    /// The issue's dependencies, or `None` if they have not changed. Those that the import could not
+    /// resolve are kept.
     fn dependencies(&self, task: &Task, written: Option<&Value>) -> Option<Vec<Value>> {
         let blocks = task.depends_on.iter().map(|id| (said::of_dependency(id), BLOCKING[0], id));
         let parent = task.parent.iter().map(|id| (said::of_parent(Some(id)), PARENT, id));
@@ -150,7 +151,7 @@ impl<'a> Writer<'a> {
         (all != written).then_some(all)
     }
 
-    /// `None` if there is no note but those that were imported.
+    /// The issue's comments, or `None` if no note has been added since the import.
     fn comments(
         &self,
         task: &Task,
@@ -162,7 +163,8 @@ impl<'a> Writer<'a> {
         notes.sort_by_key(|note| note.time);
         let mut all = written.and_then(Value::as_array).cloned().unwrap_or_default();
         for note in &notes {
-            // Its ids for comments were numbers and are now UUIDs; it makes one where there is none.
+            // No id is written, because its type depends on the version of Beads, which makes one if it
+            // is missing.
             let (issue, author) = (&self.names[&task.id], note.by.clone().unwrap_or(note.author.to_string()));
             all.push(
                 json!({"issue_id": issue, "author": author, "text": note.text, "created_at": note.time}),

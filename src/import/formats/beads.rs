@@ -127,7 +127,7 @@ pub fn read_records(records: impl Iterator<Item = Result<(usize, impl AsRef<str>
     Ok(draft)
 }
 
-/// As `bd list --json` prints them.
+/// Whether the issues are one JSON array, as `bd list --json` prints them.
 fn is_array(text: &str) -> bool {
     text.trim_start().strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'))
 }
@@ -230,7 +230,7 @@ fn criteria(text: &str) -> Vec<String> {
     lines.filter(|line| !line.trim().is_empty()).map(Cow::into_owned).collect()
 }
 
-/// A time that can be stored again. GitHub writes the year 1 for none.
+/// Parse a time, unless the store could not write it back. GitHub writes the year 1 for "no time".
 pub fn time(text: &str) -> Option<Time> {
     OffsetDateTime::parse(text, &Rfc3339).ok().filter(|time| (1970..9999).contains(&time.year())).map(Time)
 }

@@ -70,14 +70,14 @@ fn add_text(story: &mut Item, options: &ReadOptions, draft: &mut Draft) -> Resul
     (story.body, story.acceptance, story.children) = (written.body, written.acceptance, written.children);
     each(&mut story.children, &mut |task| {
         task.line = story.line;
-        // The numbers of tasks repeat in every story.
+        // Every story numbers its tasks from 1, so the numbers cannot identify them here.
         task.aliases.clear();
         task.references.clear();
     });
     Ok(text.len())
 }
 
-/// "user-login" as "User login".
+/// Turn "user-login" into "User login".
 fn sentence(slug: &str) -> String {
     let mut letters = slug.chars().map(|c| if c == '-' { ' ' } else { c });
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()

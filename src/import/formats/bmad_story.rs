@@ -68,7 +68,7 @@ fn is_story(node: &MarkdownNode) -> bool {
     node.is_heading() && node.headline.family == Some(IdStyle::Story)
 }
 
-/// Where the tasks are. The record of the work, further down, often repeats them.
+/// The first section that lists tasks. The log of the work, further down, often repeats them.
 fn section(nodes: &[MarkdownNode]) -> Option<&MarkdownNode> {
     let label = regex!(
         r"^(?:(?:implementation|technical|dev|development) )?(?:tasks?(?: (?:and )?sub ?tasks| breakdown| checklist| list)?|tâches.*|tareas.*|tarefas.*|aufgaben.*|任务.*)$"

@@ -25,7 +25,8 @@ use super::{
 };
 use crate::error::Problem;
 
-/// A format, whether a document is in it, and its reader. The more particular come first.
+/// A format, the test for whether a document is in it, and its reader. More specific formats are tried
+/// first.
 type Markdown = (Format, fn(&[MarkdownNode]) -> bool, fn(&MarkdownOutline, &ReadOptions) -> Result<Draft>);
 type Structured = (Format, fn(&Data) -> bool, fn(Data, &ReadOptions) -> Result<Draft>);
 
@@ -88,7 +89,8 @@ impl Form {
         }
     }
 
-    /// A document that defines its tasks as headings only mentions them in its lines and lists.
+    /// The most prominent form in which tasks are written. If they are headings, then lines and lists
+    /// only mention them.
     fn highest(nodes: &[MarkdownNode], has_id: impl Fn(&MarkdownNode) -> bool) -> Option<Self> {
         walk(nodes).filter(|node| has_id(node)).map(Self::of).min()
     }

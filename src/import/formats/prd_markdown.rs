@@ -45,7 +45,8 @@ fn is_prominent(node: &MarkdownNode) -> bool {
     node.is_heading() || (node.starts_bold && !node.is_box())
 }
 
-/// How this document writes its stories. Only `US-001` is one without criteria of its own.
+/// How this document writes its stories. A story needs criteria, unless its id is in the style of
+/// `US-001`.
 fn stories(nodes: &[MarkdownNode]) -> Option<(IdStyle, Form)> {
     let has_boxes = walk(nodes).any(MarkdownNode::is_box);
     [IdStyle::UserStory, IdStyle::Story, IdStyle::Code, IdStyle::Task].into_iter().find_map(|family| {

@@ -46,7 +46,7 @@ pub fn item(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
     let mut mark = |keys| data.take_text(keys).map(|status| warnings.mark(line, &status));
     item.mark = match (mark(&["passes", "completed", "done"]), mark(&["status", "state"])) {
         (Some(ItemStatus::Done), _) => ItemStatus::Done,
-        // Where the two disagree, the work is not known to be done.
+        // If the flag and the status disagree, the task is not taken as done.
         (Some(flag), None | Some(ItemStatus::Done)) => flag,
         (_, status) => status.unwrap_or_default(),
     };

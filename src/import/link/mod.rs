@@ -32,7 +32,8 @@ pub fn link(format: Format, draft: Draft) -> Result<Plan> {
     Ok(Plan { format, name, entries: graph.entries, gates, warnings: warnings.0 })
 }
 
-/// What has ended takes its subtasks with it, and a group has ended when all of it has.
+/// Make statuses consistent: an item that has ended ends its subtasks, and a group has ended when all its
+/// members have.
 fn settle(item: &mut Item) {
     for child in &mut item.children {
         if item.mark.has_ended() && !child.mark.has_ended() {
@@ -48,13 +49,15 @@ fn settle(item: &mut Item) {
 #[derive(Default)]
 struct Graph {
     entries: Vec<PlanEntry>,
-    /// For each entry, the edges that only its place in the file implies. They yield to written ones.
+    /// For each entry, the dependencies that only its place in the file implies. In a cycle, these are
+    /// cut before written ones.
     implied: Vec<BTreeSet<usize>>,
     edges: usize,
 }
 
 impl Graph {
-    /// If one of them may never end, returns what to wait for in place of their parent.
+    /// Add these items and their subtasks. If one of them may never end, such as a deferred one, returns
+    /// the entries that later tasks should wait for in place of the parent.
     fn add_siblings(&mut self, items: Vec<Item>, parent: Option<usize>) -> Result<Option<BTreeSet<usize>>> {
         let (mut sequence, mut has_gap) = (Sequence::default(), false);
         for mut item in items {
@@ -106,7 +109,8 @@ impl Graph {
                                 format!("'{from}' refers to '{to}', which is not a task in this file");
                             warnings.at(entry.item.line, message);
                         }
-                        // One step of a phase waits for another.
+                        // One step refers to another that was merged into the same phase, which needs no
+                        // edge.
                         (Ok(to), _) if to == at && entry.item.source_id.as_ref() != Some(name) => {}
                         (Ok(to), Reference::After(_)) => drop(entry.after.insert(to)),
                         (Ok(to), Reference::Parent(_)) => entry.parent = Some(to),

@@ -18,7 +18,8 @@ type Found = Result<usize, String>;
 
 pub struct Names {
     ids: HashMap<String, usize>,
-    /// Ids, aliases and titles as people misspell them. A tracker's references are exact.
+    /// Ids, aliases and titles, normalised so that misspellings match. `None` for a tracker, whose
+    /// references are exact.
     loose: Option<HashMap<String, usize>>,
     /// Each entry's id with its digits left out, which tells what belongs in a range.
     shapes: Vec<Option<String>>,
@@ -58,7 +59,7 @@ impl Names {
             None if self.loose.is_none() => vec![Err(phrase.into())],
             None if means_nothing(phrase) => Vec::new(),
             None => {
-                // A remark in brackets is an aside, unless it is all that names a task.
+                // Text in brackets is ignored, unless nothing outside them names a task.
                 let outside = regex!(r"\([^()]*\)").replace_all(phrase, "");
                 let has_number = outside.contains(|c: char| c.is_ascii_digit());
                 let phrase = if has_number { &outside } else { phrase };

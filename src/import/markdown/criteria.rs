@@ -11,13 +11,13 @@ use super::{
 
 #[derive(Debug)]
 pub struct Criterion {
-    /// What a task calls it.
+    /// The number by which tasks refer to it.
     pub number: String,
     pub text: String,
 }
 
 impl TaskReader<'_> {
-    /// The criteria of a field, which is used up.
+    /// Read the criteria of a field, and mark its lines as taken.
     pub fn take_criteria(&mut self, field: Field) -> Vec<Criterion> {
         let mut texts: Vec<_> =
             Some(field.head.value()).filter(|text| !text.is_empty()).map(String::from).into_iter().collect();

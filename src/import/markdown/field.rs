@@ -6,7 +6,7 @@ use super::{Block, MarkdownNode, criteria_cues, walk};
 #[derive(Clone, Copy)]
 pub struct Field<'a> {
     pub head: &'a MarkdownNode,
-    /// What belongs to it besides the rest of its first line.
+    /// The nodes that belong to the field, after its first line.
     pub content: &'a [MarkdownNode],
 }
 

@@ -8,7 +8,8 @@ use crate::import::plan::brief;
 const SHELLS: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session", "text"];
 
 impl TaskReader<'_> {
-    /// The gates of the whole plan. Those within a task or a phase may not pass before it is done.
+    /// The gates of the whole plan. Commands inside a task or a phase are left out, since they may not
+    /// pass until that work is done.
     pub fn gates(&mut self, is_task: &dyn Fn(&MarkdownNode) -> bool) -> Vec<String> {
         let names_gates = |node: &MarkdownNode| {
             matches!(node.label.as_str(), "test command" | "test commands" | "quality gate" | "quality gates")
@@ -97,7 +98,8 @@ fn span_commands(node: &MarkdownNode) -> Vec<String> {
             false => matches!(before, "," | "and" | ", and" | "&&" | "+"),
         };
         let command = without_comment(span.trim_start_matches("$ "));
-        // In "`any` is not allowed", one word is what the sentence is about.
+        // A single word that is the subject of a sentence, as in "`any` is not allowed", is not a
+        // command.
         let after = parts.get(at * 2 + 2).copied().unwrap_or_default();
         let is_a_subject = !command.contains([' ', '/'])
             && after.starts_with(char::is_alphabetic)
@@ -110,7 +112,8 @@ fn span_commands(node: &MarkdownNode) -> Vec<String> {
     commands
 }
 
-/// Not a placeholder, a document, or a name from the code such as `console.log` or `parse()`.
+/// Whether this is a command, and not a placeholder, a document, or a name such as `console.log` or
+/// `parse()`.
 pub fn looks_like_command(text: &str) -> bool {
     let program = regex!(
         r"^(?:[A-Z_]+=\S* +)*\(?(?:[a-z][a-z0-9_+-]*(?:\.[0-9]+)?|\./\S+|\S*/[^/.\s]+(?:\.(?:ba)?sh)?|\[)(?: |$)"
@@ -125,7 +128,8 @@ fn without_comment(line: &str) -> &str {
     starts.find(is_outside_quotes).unwrap_or(line).trim()
 }
 
-/// "For UI stories, also:", "(if it touches the schema)".
+/// Whether the text applies only sometimes, as in "For UI stories, also:" or "(if it touches the
+/// schema)".
 fn is_conditional(text: &str) -> bool {
     let prose: String = text.split('`').step_by(2).collect();
     let is_general = regex!(r"(?i)(?:^|[^a-z])(?:for (?:all|each|every)|every) ").is_match(&prose);

@@ -27,10 +27,10 @@ pub struct MarkdownNode {
     /// The line after its last descendant.
     pub end: usize,
     pub indent: usize,
-    /// On one line, without bullet, box or emphasis.
+    /// Its text on one line, without bullet, checkbox or emphasis.
     pub text: String,
     pub starts_bold: bool,
-    /// What is in its box.
+    /// The character in its checkbox, if it has one.
     pub tick: Option<char>,
     /// The box has a star after it.
     pub optional: bool,
@@ -88,7 +88,7 @@ impl MarkdownNode {
         }
     }
 
-    /// As people count them.
+    /// The line that it starts on, counted from 1.
     pub fn line(&self) -> usize {
         self.head.start + 1
     }

@@ -95,7 +95,7 @@ fn blocks(text: &str, lines: &[&str]) -> Vec<Option<(Block, usize)>> {
     blocks
 }
 
-/// What a line is that the parser took for text.
+/// Classify a line that the parser took for plain text.
 fn unmarked(line: &str) -> Block {
     let line = line.trim();
     if regex!(r"^(?:[-*+•]|[0-9]{1,9}[.)])\s*\[.?\](?:[^(]|$)").is_match(line) {
@@ -119,7 +119,7 @@ fn is_wrapped(before: &str, line: &str) -> bool {
     is_unfinished || line.starts_with(char::is_lowercase) || before.matches("**").count() % 2 == 1
 }
 
-/// In columns, with a tab stop every four.
+/// A line's indentation in columns, with a tab stop every four.
 pub fn indent(line: &str) -> usize {
     let blanks = line.chars().take_while(|c| c.is_whitespace());
     blanks.fold(0, |column, blank| if blank == '\t' { column / 4 * 4 + 4 } else { column + 1 })
@@ -128,7 +128,7 @@ pub fn indent(line: &str) -> usize {
 #[derive(Default)]
 struct Tree {
     top: Vec<MarkdownNode>,
-    /// The last node, after its ancestors.
+    /// The nodes that can still get children, outermost first.
     open: Vec<MarkdownNode>,
 }
 

@@ -14,13 +14,13 @@ use crate::import::{
     plan::{Draft, Warnings},
 };
 
-/// What makes a format's tasks.
+/// How one format marks its tasks.
 pub struct Shape<'a> {
     pub is_task: &'a dyn Fn(&MarkdownNode) -> bool,
     pub boxes: Boxes,
 }
 
-/// What the boxes within a task are, where no field says.
+/// What the checkboxes within a task stand for, unless a field's label says otherwise.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Boxes {
     Subtasks,
@@ -159,7 +159,7 @@ impl<'a> TaskReader<'a> {
     }
 }
 
-/// A heading such as "Tasks" with nothing beside it groups nothing.
+/// If the only item is a group, such as a lone "Tasks" heading, remove and return it.
 fn take_only_group(items: &mut Vec<Item>) -> Option<Item> {
     let is_alone = items.len() == 1;
     items.pop_if(|item| is_alone && item.is_group() && item.source_id.is_none())

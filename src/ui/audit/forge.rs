@@ -9,7 +9,8 @@ pub fn inert(markdown: &str) -> String {
     let live = regex!(
         r"(?i)(@|&commat;)(\w)|(#|&num;|\bGH-)(\d)|(<)([!?])|\b(clos|fi|resolv)(\w{1,3}:?\s+<?https?:)"
     );
-    // Of each pair of groups only one has matched, and a break between its halves disarms it.
+    // Only one pair of groups has matched. A zero-width space between the two stops the forge from acting
+    // on it.
     live.replace_all(&redact(markdown), "$1$3$5$7\u{200b}$2$4$6$8").into()
 }
 

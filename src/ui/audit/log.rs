@@ -35,7 +35,7 @@ pub fn write(
     for entry in entries {
         match entry? {
             Entry::Commit { standing: Standing::None, .. } if run >= LISTED && !layout.every_commit => {
-                // Counting them may take long, and the reader should not wait for what came before.
+                // Counting the rest may take long, so show what has been written so far.
                 if unlisted == 1000 {
                     out.flush()?;
                 }

@@ -22,12 +22,13 @@ const MARGIN: usize = 9;
 
 pub(super) struct EventLines {
     verbosity: Verbosity,
-    /// Live rows show what is going on, so that lines need only tell what came of it.
+    /// Live rows are showing the progress, so lines are printed only for outcomes.
     is_live: bool,
-    /// The run's first line, kept until there is work, so that a run which cannot start says only why.
+    /// The run's first line. It is kept back until there is work, so that a run which cannot start prints
+    /// only its error.
     opening: Option<String>,
     under_way: HashMap<TaskId, Said>,
-    /// Why each task's last attempt ended, which its hold need not say again.
+    /// Why each task's last attempt ended, so that the line for its hold does not repeat the reason.
     last_reason: HashMap<TaskId, String>,
 }
 
@@ -83,7 +84,8 @@ impl EventLines {
             Event::GateResult { task, gate, purpose, passed, seconds } => {
                 let failed = task.map(|task| &mut self.said(task).failed_gates);
                 let (result, level) = match (passed, purpose) {
-                    // The gates before a failed one run again with it, which is no news.
+                    // When a gate is run again, so are the gates before it. Their second pass is not
+                    // worth a line.
                     (true, Purpose::Rerun)
                         if failed.as_ref().is_some_and(|failed| !failed.contains(gate)) =>
                     {
@@ -170,7 +172,7 @@ fn base_fails(gate: &str, tests: &[String], excerpt: &str) -> String {
 fn ending(ended: &Ending, verdict: Option<Verdict>) -> String {
     let word = style(ended.outcome.to_string().replace('_', " ")).for_stderr();
     let word = match ended.outcome {
-        // Its report has landed, but "proven" would read as a pass.
+        // The review itself has landed, but "proven" would read as if the work had passed it.
         Outcome::Proven if verdict == Some(Verdict::Fail) => style("reported".into()).for_stderr().yellow(),
         Outcome::Proven | Outcome::Red => word.green(),
         outcome if outcome.is_failure() => word.red(),

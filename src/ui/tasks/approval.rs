@@ -20,7 +20,7 @@ pub struct Approval {
     /// The agent's own account of the change.
     pub summary: Option<String>,
     pub diff: Option<String>,
-    /// Those that came from another clone.
+    /// The task's commands that came from another clone.
     pub commands: BTreeSet<String>,
     pub approved: bool,
 }

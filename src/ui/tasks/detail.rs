@@ -165,7 +165,7 @@ fn held(kind: HoldKind) -> &'static str {
     }
 }
 
-/// Folded to fit under a section's deepest indent.
+/// Wrap text so that it fits under a section's deepest indent.
 fn prose(safe: &str) -> String {
     text::fold(&Term::stdout(), 0, &textwrap::indent(safe, "    "))
         .replace("\n    ", "\n")

@@ -28,7 +28,8 @@ pub fn tree(out: &mut dyn Write, rows: &[Row]) -> Result<()> {
     for row in rows {
         row.task.parent.and_then(|parent| unseen.get_mut(&parent)).unwrap_or(&mut roots).push(row);
     }
-    // Parents that merged into a cycle hang from no root, so every row gets its turn as one.
+    // Tasks in a cycle of parents are under no root, so any row that is still unprinted is then treated
+    // as one.
     for root in roots.into_iter().chain(rows) {
         let mut stack = vec![(root, String::new(), "", "")];
         while let Some((row @ Row { task, .. }, indent, branch, below)) = stack.pop() {

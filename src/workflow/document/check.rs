@@ -1,4 +1,4 @@
-//! Holding a document to its role's terms.
+//! Checking a document against the rules of its role.
 
 use anyhow::Result;
 

@@ -50,7 +50,7 @@ pub fn documents(view: &View, task: &Task) -> Result<Vec<RoleDocument>> {
     Ok(last_written(view, task)?.map(|(_, documents)| documents).unwrap_or_default())
 }
 
-/// The task's last attempt that wrote documents, and those.
+/// The task's last attempt that wrote documents, with those documents.
 pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<RoleDocument>)>> {
     if task.step.is_none() && task.role == RoleName::default() {
         return Ok(None);
@@ -59,7 +59,7 @@ pub fn last_written(view: &View, task: &Task) -> Result<Option<(Attempt, Vec<Rol
     for attempt in view.attempts(task.id)?.into_iter().rev() {
         let mut commit = attempt.commit.into_iter().chain(attempt.snapshot).find(|commit| repo.has(*commit));
         if commit.is_none() && attempt.commit.is_some() {
-            // History was rewritten.
+            // The commit is gone, so history was rewritten. Find its replacement by the task's id.
             commit = repo.last_naming(task.id.as_str(), &["--branches", "--remotes", "--tags"])?;
         }
         let Some(commit) = commit else { continue };

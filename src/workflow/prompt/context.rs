@@ -18,7 +18,7 @@ use crate::{
 };
 
 const KIB: usize = 1024;
-/// Of dependencies, siblings and notes, each.
+/// The most dependencies, siblings or notes that a prompt lists.
 const MAX_LISTED: usize = 40;
 
 #[derive(Serialize)]
@@ -94,7 +94,7 @@ struct Previous<'a> {
     failed: bool,
     kept: bool,
     summary: Option<String>,
-    /// The document that it wrote and that did not land.
+    /// The document that the attempt wrote, which did not land.
     draft: Option<String>,
     feedback: Option<&'a String>,
 }
@@ -157,7 +157,8 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Those for any path that the task, its parents or its documents name, or that its diff holds.
+/// The standards that apply to any path that the task, its parents or its documents name, or that its
+/// diff changes.
 fn standards<'a>(
     catalog: &Catalog,
     texts: impl Iterator<Item = &'a String> + Clone,
@@ -174,7 +175,7 @@ fn standards<'a>(
     standards.map(|standard| Named { name: standard.name.clone(), text: standard.text.clone() }).collect()
 }
 
-/// Outermost first.
+/// The text of the task's ancestors, outermost first.
 fn parents(stage: &Stage) -> Result<Vec<String>> {
     let mut parents: Vec<_> =
         stage.view.ancestors(stage.task)?.iter().rev().map(document::task_text).collect();
@@ -182,7 +183,8 @@ fn parents(stage: &Stage) -> Result<Vec<String>> {
     Ok(parents)
 }
 
-/// Only for a workflow's subtasks, since an imported parent can have thousands.
+/// The task's siblings. They are listed only in a workflow, since an imported parent can have thousands
+/// of subtasks.
 fn siblings(stage: &Stage) -> Result<Vec<String>> {
     let Some(parent) = stage.task.parent.filter(|_| stage.task.step.is_some()) else {
         return Ok(Vec::new());

@@ -32,7 +32,7 @@ pub struct Briefing<'a> {
 impl Catalog {
     pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
         if role.terms.shell && !briefing.has_shell && briefing.stage.task.body.contains("://") {
-            // It would describe the page from memory, and nothing could tell.
+            // The model would describe the page from memory, and no check could detect that.
             let blind =
                 Problem::new(format!("the agent of '{}' has no shell with which to fetch a URL", role.name))
                     .hint(format!("give it one that has: git config ralph.role.{}.agent claude", role.name))
@@ -46,14 +46,14 @@ impl Catalog {
                 self.templates.render_text(&path.to_string_lossy(), &briefing.read(path)?, &context)?
             }
         };
-        // Plain prose is a role's instructions, and still needs a task to apply to.
+        // A template with no placeholders holds only instructions, so the task is appended to it.
         if !prompt.template.contains("{{") && !prompt.template.contains("{%") {
             prompt.text += &self.templates.render("parts/plain", &context)?.text;
         }
         Ok(prompt)
     }
 
-    /// Render `prompts/NAME.md` with values that are no task's.
+    /// Render `prompts/NAME.md` for a call that is not about a task.
     pub fn render(&self, name: &str, values: &impl serde::Serialize) -> Result<Prompt> {
         self.templates.render(name, values)
     }

@@ -22,7 +22,7 @@ pub fn admit(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Fact
     Ok(Ok(Facts::default()))
 }
 
-/// An approval is of a text, so work stops if the branch now holds another.
+/// A person approved a document's exact text, so the task is held if the branch now has a different one.
 fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
     let (Some((workflow, own)), Some(step)) = (stage.catalog.step_of(stage.task)?, &stage.task.step) else {
         return Ok(None);

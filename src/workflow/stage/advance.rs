@@ -17,7 +17,7 @@ use crate::{
     workflow::{Stage, clip, document, memory, stamp},
 };
 
-/// More findings than this make one task.
+/// With more findings than this, they all go into one task.
 const MAX_FIXES: usize = 20;
 
 #[derive(Debug, Default)]
@@ -61,7 +61,7 @@ fn add(txn: &mut Txn, task: Task) -> Result<()> {
     txn.add(task).map(drop)
 }
 
-/// A step that runs again returns its whole list, so what it listed before gives way.
+/// A step that runs again returns its whole list of tasks, which replaces the earlier list.
 fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>) -> Result<()> {
     let Some(parent) = tasks.first().and_then(|task| task.parent) else { return Ok(()) };
     let is_unstarted =
@@ -74,7 +74,7 @@ fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>) -> Result<()> {
     tasks.into_iter().try_for_each(|task| add(txn, task))
 }
 
-/// Whatever waited for this task waits for those it asked for too.
+/// Add tasks that continue this step. Whatever waited for this task waits for the new ones too.
 fn add_more_of_step(
     txn: &mut Txn,
     stage: &Stage,
@@ -97,7 +97,7 @@ fn add_more_of_step(
     tasks.into_iter().try_for_each(|task| add(txn, task))
 }
 
-/// Returns the hold, if the judge has no round left.
+/// Send failed work back to an earlier step. Returns a hold if the judge has no rounds left.
 fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Option<Hold>> {
     let task = stage.task;
     let round = task.step.as_ref().map_or(0, |step| step.round) + 1;

@@ -1,4 +1,4 @@
-//! Whether a result is what its role owes, and the files that follow from it.
+//! Checking that a result has what its role requires, and working out the files to write from it.
 
 use anyhow::Result;
 
@@ -43,7 +43,7 @@ pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Ob
         faults.push(fault);
         Vec::new()
     });
-    // The reviews between phases are the workflow's doing, and no part of this result.
+    // The workflow adds the reviews between phases, so they are not part of this result.
     let phase_review =
         step.and_then(|step| step.tasks.as_ref()?.after_each_phase.as_ref()).map(|name| &name.value);
     spawned.retain(|task| task.step.as_ref().map(|step| &step.name) != phase_review);
@@ -92,7 +92,8 @@ fn tidy(text: &str) -> String {
     redact(text).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-/// The agent's own word that it did not do the job. Only a judge's `fail` is a job done.
+/// The objection if the agent says that it did not do the job. A judge that returns `fail` has done its
+/// job.
 fn stopped(role: &Role, report: &AgentResult) -> Option<Objection> {
     let (outcome, said) = match report.verdict? {
         Verdict::Blocked => (Outcome::Blocked, "is blocked"),

@@ -67,7 +67,7 @@ pub fn tasks(stage: &Stage, report: &AgentResult) -> Result<Result<Vec<Task>, St
     Ok(Ok((0..).zip(tasks).map(place).collect()))
 }
 
-/// The result's own tasks; failing those, what its document lists.
+/// The tasks in the result or, if it has none, those that its document lists.
 fn proposals(spawn: &Spawn, report: &AgentResult) -> Vec<Proposal> {
     let document = report.document.as_deref().unwrap_or_default();
     match spawn.files_per_batch {
@@ -131,7 +131,7 @@ struct Placed {
     needs: Vec<usize>,
 }
 
-/// By phase, and within one as listed, but each after those it needs.
+/// Sort by phase, and within a phase as listed, but put each task after those that it needs.
 fn order(proposals: &[Proposal]) -> Result<Vec<Placed>, String> {
     let named = |name: &str| {
         let by_key = proposals.iter().position(|proposal| proposal.key.as_deref() == Some(name));

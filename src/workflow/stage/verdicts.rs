@@ -1,4 +1,4 @@
-//! Keeping a workflow's verdicts true of all the code on its branch.
+//! Making sure that a workflow's reviews have seen all the code on its branch.
 //!
 //! A task may be added beside the steps at any time. A judge of the code lets such tasks go first, and
 //! judges again if one lands all the same.
@@ -25,7 +25,8 @@ impl Catalog {
         Ok(false)
     }
 
-    /// The review of a phase is left out, since it speaks only of the work before it.
+    /// Whether this step reviews the feature's code. The review of a phase does not count, since it
+    /// covers only the work before it.
     fn judges_code(&self, task: &Task) -> bool {
         stamp::is_stamped(task)
             && self.role(&task.role).is_ok_and(|role| {
@@ -40,7 +41,8 @@ impl Catalog {
     }
 }
 
-/// A task is done: note a judge of the code, or call back those that have not seen this work.
+/// Call this when a task is done. A code review is recorded, and new code reopens the reviews that have
+/// not seen it.
 pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
     let mut feature = txn.feature(&stage.task.feature)?;
     let stale = if stage.catalog.is_beside_steps(stage.task) {
@@ -55,7 +57,7 @@ pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
     };
     for &judge in &stale {
         txn.update(judge, |judge| {
-            // One that a person has overruled stays so.
+            // A review that a person has overruled is not reopened.
             if matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. })) {
                 reopen(judge, State::Open, 0);
             }

@@ -47,7 +47,7 @@ pub fn answer(store: &Store, route: &str) -> Result<Option<String>> {
 struct Live {
     tip: Option<Oid>,
     runs: Vec<RunStatus>,
-    /// Of those runs, or else of the last one; oldest first.
+    /// The events of the live runs, or else of the last run, oldest first.
     events: Vec<Stamped>,
 }
 
@@ -88,7 +88,7 @@ struct Card {
     after: BTreeSet<TaskId>,
 }
 
-/// A status, split where a glance should tell more.
+/// A task's status, in more detail where that helps at a glance.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
 enum Shade {
@@ -160,7 +160,7 @@ fn plans(view: &View) -> Result<Vec<Plan>> {
 
 #[derive(Serialize)]
 struct Spend {
-    /// In order of their ends.
+    /// Sorted by the time at which they ended.
     attempts: Vec<Outlay>,
     models: Vec<Group>,
 }

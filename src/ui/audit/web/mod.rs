@@ -108,7 +108,7 @@ impl WebServer {
         if !matches!(hosts.as_slice(), [host] if is_loopback(host.value.as_str())) {
             return Answer::refusal(403, "This page is served only as 127.0.0.1 or localhost.");
         }
-        // Comparing digests takes a time that says nothing of the token.
+        // Digests are compared so that the time taken does not reveal how much of the token was right.
         if Digest::of(token) != Digest::of(&self.token) {
             return Answer::refusal(
                 403,
@@ -133,7 +133,7 @@ impl WebServer {
     }
 }
 
-/// The port is free, so that the page can be reached through a forwarded one.
+/// Any port is accepted, so that the page can be reached through a forwarded one.
 fn is_loopback(host: &str) -> bool {
     let name =
         host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok()).map_or(host, |(name, _)| name);
