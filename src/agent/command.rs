@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use super::{
     Agent, AgentResult, End, Progress, Reply, Request,
+    activity::{Throttle, headline},
     exchange::ResultFile,
     fault, json,
     meter::Prices,
     result,
-    step::{Throttle, headline},
 };
 use crate::{
     config::{COMMAND_AGENT, Settings},
@@ -40,7 +40,7 @@ pub(super) struct Custom {
 /// The fields of the result file that say which model ran and what it cost.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Bill {
+struct Billing {
     model: Option<String>,
     usage: Spent,
 }
@@ -111,10 +111,10 @@ impl Agent for Custom {
         let (bill, report) = match file.read() {
             Ok(Some(value)) => match bill(&value) {
                 Ok(bill) => (bill, Some(AgentResult::from_json(value))),
-                Err(error) => (Bill::default(), Some(Err(error))),
+                Err(error) => (Billing::default(), Some(Err(error))),
             },
-            Ok(None) => (Bill::default(), None),
-            Err(error) => (Bill::default(), Some(Err(error))),
+            Ok(None) => (Billing::default(), None),
+            Err(error) => (Billing::default(), Some(Err(error))),
         };
         let end = match (ended, &report) {
             (Ended::Exited(0) | Ended::TimedOut | Ended::Silent | Ended::Stopped, Some(Ok(_))) => {
@@ -138,8 +138,8 @@ impl Agent for Custom {
     }
 }
 
-fn bill(result: &Value) -> Result<Bill> {
-    let bill: Bill = json::typed(result.clone())?;
+fn bill(result: &Value) -> Result<Billing> {
+    let bill: Billing = json::typed(result.clone())?;
     ensure!(bill.usage.cost_usd.is_none_or(|cost| cost >= 0.0), "its cost is negative");
     Ok(bill)
 }

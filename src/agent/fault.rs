@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::Value;
 use time::{OffsetDateTime, format_description::well_known::Rfc2822};
 
-use super::{End, step::headline};
+use super::{End, activity::headline};
 use crate::{
     clock::Time,
     error::Problem,
@@ -25,7 +25,7 @@ pub enum Cause {
     BadKey,
     NoCredit,
     /// There is no such model, or its server does not take what we send.
-    Unsuited,
+    Unsupported,
     Limit(Option<Time>),
     Outage,
     Overflow,
@@ -40,7 +40,7 @@ impl Cause {
         match status {
             401 | 403 => Self::BadKey,
             402 => Self::NoCredit,
-            404 => Self::Unsuited,
+            404 => Self::Unsupported,
             413 => Self::Overflow,
             429 => Self::Limit(None),
             408 | 409 | 500.. => Self::Outage,
@@ -116,7 +116,7 @@ impl Fault {
             Cause::Other if has_answered => End::Failed(format!("{agent} failed: {message}")),
             // An error before the model's first answer is not caused by the task, and every other task
             // would meet it too.
-            Cause::Unsuited | Cause::Other => refused(
+            Cause::Unsupported | Cause::Other => refused(
                 "cannot serve the call",
                 "check the model's name and effort and, for an API, ralph.apiUrl and SSL_CERT_FILE",
             ),

@@ -2,6 +2,7 @@
 //!
 //! An adapter says how a call ended and what it cost, and never whether the work is any good.
 
+mod activity;
 mod choose;
 mod cli;
 mod command;
@@ -11,7 +12,6 @@ mod http;
 mod json;
 mod meter;
 mod result;
-mod step;
 
 use std::path::Path;
 
@@ -42,7 +42,7 @@ pub trait Agent: Send + Sync {
     fn has_shell(&self, access: &Access) -> bool;
 
     /// Why a call would probably be refused, as far as can be told without calling a model.
-    fn doubt(&self, _model: Option<&str>) -> Option<Problem> {
+    fn likely_refusal(&self, _model: Option<&str>) -> Option<Problem> {
         None
     }
 

@@ -58,6 +58,6 @@ impl AgentResult {
 pub(super) fn invalid(error: &anyhow::Error) -> super::End {
     super::End::Failed(format!(
         "the agent returned no valid result: {}",
-        super::step::headline(&format!("{error:#}"))
+        super::activity::headline(&format!("{error:#}"))
     ))
 }

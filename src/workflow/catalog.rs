@@ -85,10 +85,10 @@ impl Catalog {
     pub(super) fn step_of(&self, task: &Task) -> Result<Option<(&Workflow, &StepDefinition)>> {
         let Some(step) = &task.step else { return Ok(None) };
         let workflow = self.workflow(&step.workflow)?;
-        let terms = workflow.step(&step.name).ok_or_else(|| {
+        let definition = workflow.step(&step.name).ok_or_else(|| {
             Problem::new(format!("the workflow '{}' no longer has a step '{}'", step.workflow, step.name))
                 .hint(format!("restore the step, or run `git ralph drop {}`", task.id))
         })?;
-        Ok(Some((workflow, terms)))
+        Ok(Some((workflow, definition)))
     }
 }

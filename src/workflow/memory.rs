@@ -121,7 +121,7 @@ fn covered_by(view: &View, compaction: &Task) -> Result<Vec<Remembered>> {
 }
 
 pub(super) fn for_prompt(view: &View, role: &Role, task: &Task) -> Result<String> {
-    let mut entries = match role.terms.rewrites_memory {
+    let mut entries = match role.definition.rewrites_memory {
         true => covered_by(view, task)?,
         false => within(view.memory()?.into_iter().rev(), MAX_BYTES),
     };
@@ -142,7 +142,7 @@ pub(super) fn fault_of(lessons: &[Lesson]) -> Option<String> {
 
 /// Keep a landed task's lessons, and add a compaction if that makes one due.
 pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson]) -> Result<()> {
-    if role.terms.rewrites_memory {
+    if role.definition.rewrites_memory {
         let old = covered_by(txn, stage.task)?;
         return replace(txn, &old, lessons);
     }

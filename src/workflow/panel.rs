@@ -10,10 +10,10 @@ use crate::{
 impl Role {
     /// One entry for each agent call that an attempt makes, with the aspect that it should focus on.
     pub fn panel(&self, settings: &Settings) -> Vec<Option<String>> {
-        if settings.verifiers < 2 || self.terms.lenses.is_empty() || !self.judges() {
+        if settings.verifiers < 2 || self.definition.lenses.is_empty() || !self.judges() {
             return vec![None];
         }
-        self.terms.lenses.iter().cycle().take(settings.verifiers).cloned().map(Some).collect()
+        self.definition.lenses.iter().cycle().take(settings.verifiers).cloned().map(Some).collect()
     }
 
     /// The result of an attempt, given its calls' reports in the order of [`Self::panel`].
@@ -39,7 +39,7 @@ impl Role {
         report.verdict = match report.verdict {
             // Every role may say that it is blocked.
             Some(Blocked | BlockedEnv) => report.verdict,
-            Some(verdict) if !self.terms.verdicts.contains(&verdict) => None,
+            Some(verdict) if !self.definition.verdicts.contains(&verdict) => None,
             Some(Pass | PassWithNotes) if blocks => Some(Fail),
             other => other,
         };
@@ -67,7 +67,8 @@ impl Role {
         let mut all = AgentResult { verdict, summary: Some(summary), ..AgentResult::default() };
 
         let mut record = Vec::new();
-        for (index, (vote, lens)) in votes.into_iter().zip(self.terms.lenses.iter().cycle()).enumerate() {
+        for (index, (vote, lens)) in votes.into_iter().zip(self.definition.lenses.iter().cycle()).enumerate()
+        {
             let said = vote.verdict.map_or("no valid verdict".into(), |verdict| verdict.to_string());
             record.push(format!("## Vote {}: {said}\n\nLens: {lens}", index + 1));
             record.extend(

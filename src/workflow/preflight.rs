@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Catalog, stamp};
+use super::{Catalog, step_tasks};
 use crate::{
     config::Settings,
     git::Repo,
@@ -47,7 +47,7 @@ pub fn require(
         } else if !tasks.iter().any(is_ours)
             && tasks.iter().any(|task| task.step.is_none() && !task.status().has_ended())
         {
-            workflow.stamp(txn, run, feature, &super::clip(spec, stamp::MAX_REQUEST_BYTES))?;
+            workflow.instantiate(txn, run, feature, &super::clip(spec, step_tasks::MAX_REQUEST_BYTES))?;
         }
         Ok(())
     })

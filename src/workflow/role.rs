@@ -13,7 +13,7 @@ pub struct Role {
     pub wants_report: bool,
     /// Whether the project's gates run on its commits. They always do if the role can write.
     pub gated: bool,
-    pub(super) terms: RoleDefinition,
+    pub(super) definition: RoleDefinition,
 }
 
 /// The contents of `roles/NAME.yaml`.
@@ -25,7 +25,7 @@ pub(super) struct RoleDefinition {
     /// A role that writes nothing gets no shell, and so no web, unless it asks.
     pub shell: bool,
     gated: bool,
-    pub sees: Vec<Sight>,
+    pub sees: Vec<PromptInput>,
     pub checklists: Vec<String>,
     /// The verdicts that the role may give. A role that has any is a judge, and must return one of them.
     pub verdicts: Vec<Verdict>,
@@ -62,7 +62,7 @@ impl TryFrom<String> for Glob {
 /// Material for a prompt that is costly to gather, and so is given only to roles that ask for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Sight {
+pub(super) enum PromptInput {
     Map,
     Diff,
     Work,
@@ -104,43 +104,43 @@ pub(super) struct Recurring {
 impl Role {
     /// A role that has a prompt but no YAML file works as a developer does.
     pub(super) fn read(name: RoleName, file: Option<&File>) -> Result<Self, Problem> {
-        let terms =
+        let definition =
             file.map_or(Ok(RoleDefinition { writes: Writes::All, ..RoleDefinition::default() }), File::yaml)?;
-        let access = match &terms.writes {
-            Writes::Nothing if terms.shell => Access::Paths(Vec::new()),
+        let access = match &definition.writes {
+            Writes::Nothing if definition.shell => Access::Paths(Vec::new()),
             Writes::Nothing => Access::ReadOnly,
             Writes::Tests => Access::Tests,
             Writes::All => Access::All,
             Writes::Paths(globs) => Access::Paths(globs.iter().map(|glob| glob.0.clone()).collect()),
         };
-        let writes = !matches!(terms.writes, Writes::Nothing);
-        let wants_report = !writes || !terms.verdicts.is_empty() || terms.document.is_some();
-        Ok(Self { name, access, wants_report, gated: writes || terms.gated, terms })
+        let writes = !matches!(definition.writes, Writes::Nothing);
+        let wants_report = !writes || !definition.verdicts.is_empty() || definition.document.is_some();
+        Ok(Self { name, access, wants_report, gated: writes || definition.gated, definition })
     }
 
     pub fn description(&self) -> &str {
-        &self.terms.description
+        &self.definition.description
     }
 
     /// The name of the file that it writes.
     pub fn document(&self) -> Option<String> {
-        self.terms.document.as_ref().map(|terms| terms.file.to_string())
+        self.definition.document.as_ref().map(|rules| rules.file.to_string())
     }
 
     pub fn writes_nothing(&self) -> bool {
-        matches!(self.terms.writes, Writes::Nothing)
+        matches!(self.definition.writes, Writes::Nothing)
     }
 
     pub fn judges(&self) -> bool {
-        !self.terms.verdicts.is_empty()
+        !self.definition.verdicts.is_empty()
     }
 
     /// Whether its questions are part of the job, and so worth asking at the terminal.
     pub fn interviews(&self) -> bool {
-        self.terms.interviews
+        self.definition.interviews
     }
 
-    pub(super) fn sees(&self, sight: Sight) -> bool {
-        self.terms.sees.contains(&sight)
+    pub(super) fn sees(&self, input: PromptInput) -> bool {
+        self.definition.sees.contains(&input)
     }
 }

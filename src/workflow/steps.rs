@@ -115,14 +115,14 @@ impl Workflow {
     }
 
     /// The steps that become tasks at the start: all but those that follow each phase.
-    pub(super) fn stamped(&self) -> impl Iterator<Item = &StepDefinition> {
+    pub(super) fn initial_steps(&self) -> impl Iterator<Item = &StepDefinition> {
         let phased = self.steps.iter().filter_map(|step| step.tasks.as_ref()?.after_each_phase.as_ref());
         let phased: Vec<_> = phased.map(|name| name.value.as_str()).collect();
         self.steps.iter().filter(move |step| !phased.contains(&step.name()))
     }
 
     fn earlier<'a>(&'a self, step: &'a StepDefinition) -> impl Iterator<Item = &'a str> {
-        self.stamped().map(StepDefinition::name).take_while(|name| *name != step.name())
+        self.initial_steps().map(StepDefinition::name).take_while(|name| *name != step.name())
     }
 
     /// The steps that this one waits for: those it names, or else the one above it.
@@ -158,7 +158,7 @@ impl Workflow {
         require(is_first, here, format!("two steps are called '{name}'; give one another 'name'"))?;
         require(!step.title.trim().is_empty(), here, format!("'{name}' has an empty title"))?;
         let message = format!("there is nothing to approve, since '{}' writes no document", role.name);
-        require(!step.approval || role.terms.document.is_some(), here, message)?;
+        require(!step.approval || role.definition.document.is_some(), here, message)?;
 
         for need in step.after.iter().flatten() {
             named(need)?;
@@ -178,7 +178,8 @@ impl Workflow {
         let Some(spawn) = &step.tasks else { return Ok(()) };
         if let Some(under) = &spawn.under {
             let parent = named(under)?;
-            let follows = self.waits_for(parent, name) && self.stamped().any(|s| s.name() == under.value);
+            let follows =
+                self.waits_for(parent, name) && self.initial_steps().any(|s| s.name() == under.value);
             require(follows, &under.referenced, format!("'{}' does not come after '{name}'", under.value))?;
         }
         if let Some(review) = &spawn.after_each_phase {

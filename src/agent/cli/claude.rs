@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, CallState, Dialect};
+use super::{CallRecord, CallState, Dialect};
 use crate::{
-    agent::{AgentResult, Request, fault::Cause, json, meter, step::Activity},
+    agent::{AgentResult, Request, activity::Activity, fault::Cause, json, meter},
     clock::Time,
     gate::Access,
     process::Cmd,
@@ -207,11 +207,11 @@ impl Dialect for Claude {
         "Last of all, give your result with the StructuredOutput tool.".into()
     }
 
-    fn hear(&mut self, event: ClaudeEvent, account: &mut Account) {
+    fn read_event(&mut self, event: ClaudeEvent, record: &mut CallRecord) {
         match event {
             ClaudeEvent::System(System::ApiRetry { usage_limit: Some(limit), .. }) => {
                 let cause = Cause::Limit(Time::from_unix(limit.resets_at));
-                account.enter(CallState::Hopeless(cause.saying("a usage limit is reached")));
+                record.enter(CallState::Stuck(cause.saying("a usage limit is reached")));
             }
             ClaudeEvent::System(System::ApiRetry { attempt, error_status, error, .. }) => {
                 let cause = error.and_then(ApiError::cause).or(error_status.map(Cause::of_status));
@@ -219,35 +219,30 @@ impl Dialect for Claude {
                 let what = error_status.map_or("no answer".into(), |status| format!("status {status}"));
                 let fault = cause.saying(format!("{what} from the API on try {attempt}"));
                 let is_hopeless = cause == Cause::BadKey && attempt >= TRIES_WITH_A_BAD_KEY;
-                account.enter(if is_hopeless {
-                    CallState::Hopeless(fault)
-                } else {
-                    CallState::Retrying(fault)
-                });
+                record.enter(if is_hopeless { CallState::Stuck(fault) } else { CallState::Retrying(fault) });
             }
             ClaudeEvent::System(System::PermissionDenied { tool_name, message }) => {
-                account.deny(&tool_name, &message.unwrap_or_default());
+                record.deny(&tool_name, &message.unwrap_or_default());
             }
             ClaudeEvent::Assistant { error: Some(error), .. } => self.error = error.cause(),
             ClaudeEvent::Assistant { message, parent_tool_use_id, .. } => {
                 self.error = None;
-                self.count(&message, account);
+                self.count(&message, record);
                 if let (None, Some(model)) = (parent_tool_use_id, message.model) {
-                    account.model =
-                        Some(model).filter(|model| model != "<synthetic>").or(account.model.take());
+                    record.model = Some(model).filter(|model| model != "<synthetic>").or(record.model.take());
                 }
-                message.content.into_iter().for_each(|block| block.tell(account));
+                message.content.into_iter().for_each(|block| block.tell(record));
             }
             ClaudeEvent::User { message } => {
                 let results =
                     message.content.into_iter().filter(|block| matches!(block, Block::ToolResult { .. }));
-                results.for_each(|block| block.tell(account));
+                results.for_each(|block| block.tell(record));
             }
             ClaudeEvent::RateLimit { rate_limit_info: limit } => {
                 self.resets =
                     limit.resets_at.filter(|_| limit.status == "rejected").and_then(Time::from_unix);
             }
-            ClaudeEvent::Result(outcome) => self.finish(outcome, account),
+            ClaudeEvent::Result(outcome) => self.finish(outcome, record),
             ClaudeEvent::System(System::Other) | ClaudeEvent::Other => {}
         }
     }
@@ -255,30 +250,30 @@ impl Dialect for Claude {
 
 impl Claude {
     /// Keep a running total until the final result gives the true one. It undercounts output tokens.
-    fn count(&mut self, message: &ClaudeMessage, account: &mut Account) {
+    fn count(&mut self, message: &ClaudeMessage, record: &mut CallRecord) {
         if !self.counted.contains(&message.id) {
             self.counted.push_front(message.id.clone());
             self.counted.truncate(16);
-            meter::count(&mut account.usage, message.usage.usage());
+            meter::count(&mut record.usage, message.usage.usage());
         }
     }
 
-    fn finish(&self, outcome: ClaudeResult, account: &mut Account) {
+    fn finish(&self, outcome: ClaudeResult, record: &mut CallRecord) {
         let by_model = outcome.by_model.values().map(Tokens::usage).reduce(|a, b| a + b);
         // Claude Code makes up a price for a model that it does not know.
         let is_priced = outcome.by_model.values().all(|tokens| tokens.cost_basis != "unknown");
-        account.usage = Usage {
+        record.usage = Usage {
             cost_usd: outcome.total_cost_usd.filter(|_| is_priced),
-            ..by_model.or(outcome.usage.map(|tokens| tokens.usage())).unwrap_or(account.usage)
+            ..by_model.or(outcome.usage.map(|tokens| tokens.usage())).unwrap_or(record.usage)
         };
-        account.model = account.model.take().or(outcome.by_model.into_keys().next());
+        record.model = record.model.take().or(outcome.by_model.into_keys().next());
         let (message, reason) =
             (outcome.result.unwrap_or(outcome.errors.join("; ")), &*outcome.terminal_reason);
         // Claude Code also reports success when a hook has stopped the model halfway.
         let is_whole = matches!(reason, "" | "completed" | "stop_hook_prevented");
         if is_whole && !outcome.is_error && !outcome.subtype.starts_with("error") {
-            (account.text, account.structured) = (message, outcome.structured_output);
-            return account.enter(CallState::Done);
+            (record.text, record.structured) = (message, outcome.structured_output);
+            return record.enter(CallState::Done);
         }
         let message = if message.is_empty() { format!("it ended with '{reason}'") } else { message };
         let cause = match (reason, self.error.or(outcome.api_error_status.map(Cause::of_status))) {
@@ -288,7 +283,7 @@ impl Claude {
             ("five_hour_line_reached", _) | (_, Some(Cause::Limit(_))) => Cause::Limit(self.resets),
             (_, cause) => cause.unwrap_or(Cause::Other),
         };
-        account.enter(CallState::Failed(cause.saying(message)));
+        record.enter(CallState::Failed(cause.saying(message)));
     }
 }
 
@@ -300,7 +295,7 @@ impl ApiError {
             | Self::AccountOnHold
             | Self::VerificationRequired
             | Self::CloudCredentialError => Some(Cause::BadKey),
-            Self::ModelNotFound => Some(Cause::Unsuited),
+            Self::ModelNotFound => Some(Cause::Unsupported),
             Self::BillingError => Some(Cause::NoCredit),
             Self::RateLimit => Some(Cause::Limit(None)),
             Self::Overloaded | Self::ServerError => Some(Cause::Outage),
@@ -310,14 +305,14 @@ impl ApiError {
 }
 
 impl Block {
-    fn tell(self, account: &mut Account) {
+    fn tell(self, record: &mut CallRecord) {
         match self {
-            Self::Text { text } => account.said(text),
-            Self::ToolUse { name, input } => account.used(Activity::used(&name, &input)),
+            Self::Text { text } => record.said(text),
+            Self::ToolUse { name, input } => record.used(Activity::used(&name, &input)),
             Self::ToolResult { content, is_error } => {
                 let content = content.unwrap_or_default();
                 let text = content.pointer("/0/text").unwrap_or(&content).as_str().unwrap_or_default();
-                account.got(text.into(), is_error != Some(true));
+                record.got(text.into(), is_error != Some(true));
             }
             Self::Other => {}
         }

@@ -11,13 +11,14 @@ use serde::Deserialize;
 use serde_json::Value;
 use time::{Date, macros::format_description};
 
-use super::{Account, CallState, Dialect, journal::Journal};
+use super::{CallRecord, CallState, Dialect, session_file::SessionFile};
 use crate::{
     agent::{
-        AgentResult, Request, exchange,
+        AgentResult, Request,
+        activity::Activity,
+        exchange,
         fault::{Cause, Fault},
         json, meter,
-        step::Activity,
     },
     clock::Time,
     config::Cap,
@@ -42,7 +43,7 @@ const CUES: &[(&str, Cause)] = &[
     ("unauthorized", Cause::BadKey),
     ("sign in again", Cause::BadKey),
     ("missing environment variable", Cause::BadKey),
-    ("model_not_found", Cause::Unsuited),
+    ("model_not_found", Cause::Unsupported),
     ("flagged", Cause::Declined),
     ("incomplete response", Cause::Declined),
     ("invalid_prompt", Cause::Declined),
@@ -59,7 +60,7 @@ const CUES: &[(&str, Cause)] = &[
 
 #[derive(Default)]
 pub struct Codex {
-    journal: Journal,
+    session_file: SessionFile,
     error_code: Option<Value>,
 }
 
@@ -150,7 +151,7 @@ impl Dialect for Codex {
         let scope = request.scope;
         let path = |name| scope.variable(name).map(PathBuf::from);
         let home = path("CODEX_HOME").or_else(|| Some(path("HOME")?.join(".codex")));
-        self.journal = Journal::under(home.map(|home| home.join("sessions")));
+        self.session_file = SessionFile::under(home.map(|home| home.join("sessions")));
 
         let mut cmd = cmd
             .args(["exec", "--json", "--skip-git-repo-check", "-c", "approval_policy=never"])
@@ -183,27 +184,27 @@ impl Dialect for Codex {
         "Your last message is your result, as one JSON object.".into()
     }
 
-    fn hear(&mut self, event: CodexEvent, account: &mut Account) {
-        self.catch_up(account);
+    fn read_event(&mut self, event: CodexEvent, record: &mut CallRecord) {
+        self.catch_up(record);
         match event {
-            CodexEvent::Started { thread_id } => self.journal.named(&thread_id),
+            CodexEvent::Started { thread_id } => self.session_file.named(&thread_id),
             CodexEvent::Began { item: CodexItem::CommandExecution { command, .. } } => {
-                account.used(Activity::Used { tool: "shell".into(), on: command });
+                record.used(Activity::Used { tool: "shell".into(), on: command });
             }
-            CodexEvent::Did { item } => item.tell(account),
-            CodexEvent::Error { message } => account.enter(CallState::Retrying(fault(message, None))),
-            CodexEvent::Failed { error } => account.enter(CallState::Failed(fault(error.message, None))),
+            CodexEvent::Did { item } => item.tell(record),
+            CodexEvent::Error { message } => record.enter(CallState::Retrying(fault(message, None))),
+            CodexEvent::Failed { error } => record.enter(CallState::Failed(fault(error.message, None))),
             CodexEvent::Completed { usage } => {
-                usage.inspect(|tokens| tokens.tell(account));
-                account.enter(CallState::Done);
+                usage.inspect(|tokens| tokens.tell(record));
+                record.enter(CallState::Done);
             }
             CodexEvent::Began { .. } | CodexEvent::Other => {}
         }
     }
 
-    fn conclude(&mut self, _: Ended, account: &mut Account) {
-        self.catch_up(account);
-        if let CallState::Failed(failure) = &mut account.state
+    fn conclude(&mut self, _: Ended, record: &mut CallRecord) {
+        self.catch_up(record);
+        if let CallState::Failed(failure) = &mut record.state
             && failure.cause == Cause::Other
         {
             *failure = fault(failure.message.clone(), self.error_code.as_ref());
@@ -212,11 +213,11 @@ impl Dialect for Codex {
 }
 
 impl Codex {
-    fn catch_up(&mut self, account: &mut Account) {
-        while let Some(entry) = self.journal.next() {
+    fn catch_up(&mut self, record: &mut CallRecord) {
+        while let Some(entry) = self.session_file.next() {
             match entry {
-                Entry::TurnContext { model } => _ = account.model.get_or_insert(model),
-                Entry::EventMsg { info: Some(totals), .. } => totals.total_token_usage.tell(account),
+                Entry::TurnContext { model } => _ = record.model.get_or_insert(model),
+                Entry::EventMsg { info: Some(totals), .. } => totals.total_token_usage.tell(record),
                 Entry::EventMsg { error: Some(error), .. } => self.error_code = error.codex_error_info,
                 Entry::EventMsg { .. } => {}
             }
@@ -225,28 +226,28 @@ impl Codex {
 }
 
 impl CodexItem {
-    fn tell(self, account: &mut Account) {
+    fn tell(self, record: &mut CallRecord) {
         match self {
-            Self::AgentMessage { text } => account.said(text),
+            Self::AgentMessage { text } => record.said(text),
             Self::CommandExecution { command, status, .. } if status == "declined" => {
-                account.deny("shell", &command)
+                record.deny("shell", &command)
             }
             Self::CommandExecution { aggregated_output, .. } => {
-                account.got(aggregated_output.unwrap_or_default(), true)
+                record.got(aggregated_output.unwrap_or_default(), true)
             }
             Self::FileChange { changes, status } => {
                 let paths = changes.into_iter().map(|change| change.path).collect::<Vec<_>>().join(" ");
-                account.used(Activity::Used { tool: "patch".into(), on: paths.clone() });
+                record.used(Activity::Used { tool: "patch".into(), on: paths.clone() });
                 match &*status {
-                    "completed" => account.got(String::new(), true),
-                    _ => account.deny("apply_patch", &format!("it could not change {paths}")),
+                    "completed" => record.got(String::new(), true),
+                    _ => record.deny("apply_patch", &format!("it could not change {paths}")),
                 }
             }
             Self::Error { message } => {
                 let rerouted =
                     message.strip_prefix("model rerouted: ").and_then(|rest| rest.split(' ').nth(2));
-                account.model = rerouted.map(Into::into).or(account.model.take());
-                account.steps.push(Activity::Notice(message));
+                record.model = rerouted.map(Into::into).or(record.model.take());
+                record.steps.push(Activity::Notice(message));
             }
             Self::Other => {}
         }
@@ -256,9 +257,9 @@ impl CodexItem {
 impl CodexTokens {
     /// Update the usage. Both the stream and the session file give running totals, and the file may lag
     /// behind.
-    fn tell(&self, account: &mut Account) {
+    fn tell(&self, record: &mut CallRecord) {
         let usage = meter::tokens(self.input_tokens, self.cached_input_tokens, self.output_tokens);
-        account.usage = std::cmp::max_by_key(account.usage, usage, |usage| usage.tokens());
+        record.usage = std::cmp::max_by_key(record.usage, usage, |usage| usage.tokens());
     }
 }
 

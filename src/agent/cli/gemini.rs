@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, CallState, Dialect, journal::Journal};
+use super::{CallRecord, CallState, Dialect, session_file::SessionFile};
 use crate::{
     agent::{
-        Request, exchange,
+        Request,
+        activity::{Activity, prefix},
+        exchange,
         fault::{Cause, Fault},
         meter,
-        step::{Activity, prefix},
     },
     clock::Time,
     gate::Access,
@@ -30,7 +31,7 @@ const LONGEST_MESSAGE: usize = 2 << 20;
 
 #[derive(Default)]
 pub struct Gemini {
-    journal: Journal,
+    session_file: SessionFile,
     /// The id of the last message whose usage was counted. The session file repeats a message whenever it
     /// changes.
     counted: String,
@@ -118,7 +119,7 @@ impl Dialect for Gemini {
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd> {
         let home = request.scope.variable("GEMINI_CLI_HOME").or_else(|| request.scope.variable("HOME"));
         let own = |dir| home.as_ref().map(|home| Path::new(home).join(".gemini").join(dir));
-        self.journal = Journal::under(own("tmp"));
+        self.session_file = SessionFile::under(own("tmp"));
 
         let cmd = cmd.args(["--output-format=stream-json", "--skip-trust"]);
         if !matches!(request.access, Access::ReadOnly) {
@@ -141,45 +142,45 @@ impl Dialect for Gemini {
         }
     }
 
-    fn hear(&mut self, event: GeminiEvent, account: &mut Account) {
+    fn read_event(&mut self, event: GeminiEvent, record: &mut CallRecord) {
         if matches!(event, GeminiEvent::ToolUse { .. } | GeminiEvent::Result { .. })
             && !self.message.is_empty()
         {
-            account.said(std::mem::take(&mut self.message));
+            record.said(std::mem::take(&mut self.message));
         }
         match event {
-            GeminiEvent::Init { session_id } => self.journal.named(prefix(&session_id, 8)),
+            GeminiEvent::Init { session_id } => self.session_file.named(prefix(&session_id, 8)),
             GeminiEvent::Message { role, content } if role == "assistant" => {
                 self.message += prefix(&content, LONGEST_MESSAGE - self.message.len());
-                account.enter(CallState::Working);
+                record.enter(CallState::Working);
                 self.stopped = None;
                 // Unless a tool call follows, this is the model's final message.
-                account.text = content;
+                record.text = content;
             }
             GeminiEvent::ToolUse { tool_name, parameters } => {
-                account.used(Activity::used(&tool_name, &parameters.unwrap_or_default()));
+                record.used(Activity::used(&tool_name, &parameters.unwrap_or_default()));
                 self.tool = tool_name;
             }
             GeminiEvent::ToolResult { output, error } => {
                 if let Some(GeminiError { kind, message }) = &error
                     && matches!(&**kind, "policy_violation" | "tool_not_registered")
                 {
-                    account.deny(&self.tool, message);
+                    record.deny(&self.tool, message);
                 }
-                account.got(output.unwrap_or_default(), error.is_none());
-                self.catch_up(account);
+                record.got(output.unwrap_or_default(), error.is_none());
+                self.catch_up(record);
             }
             GeminiEvent::Error { message } => {
                 self.stopped = Some(message.clone());
-                account.steps.push(Activity::Notice(message));
+                record.steps.push(Activity::Notice(message));
             }
             GeminiEvent::Result { status, error, stats } => {
-                stats.into_iter().for_each(|stats| self.total(stats, account));
+                stats.into_iter().for_each(|stats| self.total(stats, record));
                 // Gemini also reports success when it has broken off a loop, or dropped a prompt that is
                 // too long.
-                account.enter(match (error, self.stopped.take()) {
+                record.enter(match (error, self.stopped.take()) {
                     (Some(error), _) => CallState::Failed(fault(&error.message, None)),
-                    (None, None) if status == "success" && !account.text.is_empty() => CallState::Done,
+                    (None, None) if status == "success" && !record.text.is_empty() => CallState::Done,
                     (None, why) => CallState::Failed(
                         Cause::Declined.saying(why.as_deref().unwrap_or("the model gave no answer")),
                     ),
@@ -189,9 +190,9 @@ impl Dialect for Gemini {
         }
     }
 
-    fn conclude(&mut self, ended: Ended, account: &mut Account) {
-        self.catch_up(account);
-        if let (CallState::Failed(failure), Ended::Exited(code @ 128..)) = (&mut account.state, ended) {
+    fn conclude(&mut self, ended: Ended, record: &mut CallRecord) {
+        self.catch_up(record);
+        if let (CallState::Failed(failure), Ended::Exited(code @ 128..)) = (&mut record.state, ended) {
             // Gemini uses the HTTP status as its exit code, of which only the low byte reaches us.
             let status = u16::try_from(code + 256).ok().filter(|status| (400..512).contains(status));
             *failure = fault(&failure.message, status);
@@ -200,22 +201,22 @@ impl Dialect for Gemini {
 }
 
 impl Gemini {
-    fn catch_up(&mut self, account: &mut Account) {
-        while let Some(Entry { id, model, tokens }) = self.journal.next().filter(|_| !self.has_totals) {
+    fn catch_up(&mut self, record: &mut CallRecord) {
+        while let Some(Entry { id, model, tokens }) = self.session_file.next().filter(|_| !self.has_totals) {
             if id != self.counted {
                 let output = tokens.total.saturating_sub(tokens.input);
-                meter::count(&mut account.usage, meter::tokens(tokens.input, tokens.cached, output));
-                (self.counted, account.model) = (id, Some(model));
+                meter::count(&mut record.usage, meter::tokens(tokens.input, tokens.cached, output));
+                (self.counted, record.model) = (id, Some(model));
             }
         }
     }
 
-    fn total(&mut self, stats: Stats, account: &mut Account) {
+    fn total(&mut self, stats: Stats, record: &mut CallRecord) {
         let output = stats.total_tokens.saturating_sub(stats.input_tokens);
-        account.usage = meter::tokens(stats.input_tokens, stats.cached, output);
+        record.usage = meter::tokens(stats.input_tokens, stats.cached, output);
         // A small model may also have been called, to choose the real one.
         let busiest = stats.models.into_iter().max_by_key(|(_, stats)| stats.total_tokens);
-        (self.has_totals, account.model) = (true, busiest.map(|(model, _)| model));
+        (self.has_totals, record.model) = (true, busiest.map(|(model, _)| model));
     }
 }
 

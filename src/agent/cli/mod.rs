@@ -1,14 +1,14 @@
 //! Agents that are programs with a stream of JSON events.
 //!
-//! Each has a [`Dialect`], which says how to start it and turns its events into one [`Account`].
+//! Each has a [`Dialect`], which says how to start it and turns its events into one [`CallRecord`].
 //! All four exit 0 having done nothing, so a call has finished only if an event says so.
 
-mod account;
+mod call_record;
 mod claude;
 mod codex;
 mod gemini;
-mod journal;
 mod opencode;
+mod session_file;
 
 use std::marker::PhantomData;
 
@@ -17,10 +17,11 @@ use serde::de::DeserializeOwned;
 
 pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
 use super::{
-    Agent, AgentResult, End, Progress, Reply, Request, fault, json,
+    Agent, AgentResult, End, Progress, Reply, Request,
+    activity::{Throttle, headline, prefix},
+    fault, json,
     meter::{self, Prices},
     result,
-    step::{Throttle, headline, prefix},
 };
 use crate::{
     config::{Sandbox, Settings},
@@ -28,7 +29,7 @@ use crate::{
     gate::Access,
     process::{Cmd, Ended, Flow, Stream, supervise},
 };
-use account::{Account, CallState};
+use call_record::{CallRecord, CallState};
 
 const SUMMARY_BYTES: usize = 4000;
 
@@ -62,10 +63,10 @@ pub(super) trait Dialect: Default {
         prompt
     }
 
-    fn hear(&mut self, event: Self::Event, account: &mut Account);
+    fn read_event(&mut self, event: Self::Event, record: &mut CallRecord);
 
     /// Read what the stream does not say, such as the session file, once the program has ended.
-    fn conclude(&mut self, _ended: Ended, _account: &mut Account) {}
+    fn conclude(&mut self, _ended: Ended, _account: &mut CallRecord) {}
 }
 
 pub(super) struct CliAgent<D> {
@@ -104,7 +105,7 @@ impl<D: Dialect> Agent for CliAgent<D> {
         !matches!(access, Access::ReadOnly)
     }
 
-    fn doubt(&self, _: Option<&str>) -> Option<Problem> {
+    fn likely_refusal(&self, _: Option<&str>) -> Option<Problem> {
         let status = D::STATUS.filter(|_| !self.is_wrapped && self.billed_key().is_none())?;
         let is_signed_in = Cmd::new(D::NAME).args(status).run().is_ok();
         (!is_signed_in).then(|| Problem::new(format!("{} is not signed in", D::NAME)).hint(D::SIGN_IN))
@@ -116,7 +117,7 @@ impl<D: Dialect> Agent for CliAgent<D> {
             false => request.prompt.to_owned(),
         };
         let cmd = Cmd::new(D::NAME).input(D::escape(prompt));
-        let (mut dialect, mut account) = (D::default(), Account::default());
+        let (mut dialect, mut record) = (D::default(), CallRecord::default());
         let cmd = dialect.command(cmd, request)?;
         // The program would enforce the budget at its own prices, so it is not asked to if the user has
         // set others.
@@ -127,90 +128,90 @@ impl<D: Dialect> Agent for CliAgent<D> {
         let (mut capped, mut throttle, mut complaint) = (None, Throttle::new(), String::new());
         let ended =
             supervise(&cmd, request.scope, request.limits, request.transcript, &mut |stream, line| {
-                if stream == Stream::Stdout && hear(&mut dialect, line, &mut account) {
-                    let usage = self.prices.apply(account.usage, account.model.as_deref(), request);
-                    let activity = account.steps.drain(..).rev().find_map(|step| step.activity());
+                if stream == Stream::Stdout && read_event(&mut dialect, line, &mut record) {
+                    let usage = self.prices.apply(record.usage, record.model.as_deref(), request);
+                    let activity = record.steps.drain(..).rev().find_map(|step| step.activity());
                     if throttle.allows() {
                         progress(Progress { activity, usage });
                     }
-                    if account.wants_more() && capped.is_none() {
+                    if record.wants_more() && capped.is_none() {
                         capped = meter::capped(request, usage);
                     }
                 } else if !line.trim().is_empty() && !line.starts_with([' ', '{', '}']) {
                     // Indented lines are the stack trace below the error message.
                     headline(line).clone_into(&mut complaint);
                 }
-                match account.state {
+                match record.state {
                     _ if capped.is_some() => Flow::Stop,
-                    CallState::Hopeless(_) => Flow::Stop,
+                    CallState::Stuck(_) => Flow::Stop,
                     CallState::Done | CallState::Failed(_) => Flow::WindDown,
                     _ => Flow::Continue,
                 }
             })?;
-        dialect.conclude(ended, &mut account);
+        dialect.conclude(ended, &mut record);
 
-        let mut report = report_of(&mut account, request);
-        let end = match (&account.state, capped) {
+        let mut report = report_of(&mut record, request);
+        let end = match (&record.state, capped) {
             _ if ended == Ended::Cancelled => End::Interrupted,
-            (CallState::Done, _) => match (&report, account.denial()) {
+            (CallState::Done, _) => match (&report, record.denial()) {
                 (Err(error), _) => result::invalid(error),
                 (_, Some(denial)) if !request.wants_report => denial,
                 _ => End::Finished,
             },
             (_, Some(capped)) => capped,
-            _ => unfinished::<D>(&account, ended, request, &complaint),
+            _ => unfinished::<D>(&record, ended, request, &complaint),
         };
         if let Ok(AgentResult { summary: summary @ None, .. }) = &mut report {
-            let text = prefix(account.text.trim(), SUMMARY_BYTES);
+            let text = prefix(record.text.trim(), SUMMARY_BYTES);
             *summary = (!text.is_empty() && !request.wants_report).then(|| text.to_owned());
         }
-        Ok(self.prices.reply(request, end, report.unwrap_or_default(), account.model, account.usage))
+        Ok(self.prices.reply(request, end, report.unwrap_or_default(), record.model, record.usage))
     }
 }
 
 /// Returns whether the line was an event.
-fn hear<D: Dialect>(dialect: &mut D, line: &str, account: &mut Account) -> bool {
+fn read_event<D: Dialect>(dialect: &mut D, line: &str, record: &mut CallRecord) -> bool {
     let Some(Ok(event)) = line.starts_with('{').then(|| json::parse(line)) else { return false };
-    if matches!(account.state, CallState::Unheard) {
-        account.state = CallState::Waiting;
+    if matches!(record.state, CallState::NoEvents) {
+        record.state = CallState::Waiting;
     }
-    dialect.hear(event, account);
+    dialect.read_event(event, record);
     true
 }
 
 /// The result is taken only from the model's own output, since any code that it runs could write a file.
-fn report_of(account: &mut Account, request: &Request) -> Result<AgentResult> {
-    match account.structured.take() {
+fn report_of(record: &mut CallRecord, request: &Request) -> Result<AgentResult> {
+    match record.structured.take() {
         Some(value) => AgentResult::from_json(value),
-        None if request.wants_report => AgentResult::from_message(&account.text),
+        None if request.wants_report => AgentResult::from_message(&record.text),
         None => Ok(AgentResult::default()),
     }
 }
 
-fn unfinished<D: Dialect>(account: &Account, ended: Ended, request: &Request, complaint: &str) -> End {
-    let end = |fault: &fault::Fault| fault.end(D::NAME, D::SIGN_IN, account.has_answered());
-    match (&account.state, ended) {
-        (CallState::Hopeless(fault), _)
+fn unfinished<D: Dialect>(record: &CallRecord, ended: Ended, request: &Request, complaint: &str) -> End {
+    let end = |fault: &fault::Fault| fault.end(D::NAME, D::SIGN_IN, record.has_answered());
+    match (&record.state, ended) {
+        (CallState::Stuck(fault), _)
         | (CallState::Retrying(fault), Ended::Exited(_) | Ended::TimedOut | Ended::Silent)
         | (CallState::Failed(fault), Ended::Exited(_) | Ended::Stopped) => end(fault),
         // A failure with no specific cause only means that we interrupted the program.
         (CallState::Failed(fault), _) if fault.cause != fault::Cause::Other => end(fault),
-        (CallState::Working, Ended::Exited(0)) if let Some(denial) = account.denial() => denial,
-        (CallState::Unheard | CallState::Waiting, Ended::Silent) => {
+        (CallState::Working, Ended::Exited(0)) if let Some(denial) = record.denial() => denial,
+        (CallState::NoEvents | CallState::Waiting, Ended::Silent) => {
             End::Outage("the model never answered".into())
         }
-        (CallState::Unheard, Ended::Exited(1..128)) => fault::cannot_start(D::NAME, complaint),
+        (CallState::NoEvents, Ended::Exited(1..128)) => fault::cannot_start(D::NAME, complaint),
         _ => fault::cut_short(ended, request.limits, complaint),
     }
 }
 
 pub(super) fn readable<D: Dialect>(transcript: &str) -> String {
-    let (mut dialect, mut account, mut text) = (D::default(), Account::default(), String::new());
+    let (mut dialect, mut record, mut text) = (D::default(), CallRecord::default(), String::new());
     for line in transcript.lines() {
-        if !hear(&mut dialect, line, &mut account) {
+        if !read_event(&mut dialect, line, &mut record) {
             text.extend([line, "\n"]);
         }
-        text.extend(account.steps.drain(..).map(|step| step.to_string()));
+        text.extend(record.steps.drain(..).map(|step| step.to_string()));
     }
     text
 }

@@ -7,13 +7,13 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Account, CallState, Dialect};
+use super::{CallRecord, CallState, Dialect};
 use crate::{
     agent::{
         Request,
+        activity::Activity,
         fault::{Cause, Fault},
         meter,
-        step::Activity,
     },
     gate::Access,
     process::{Cmd, Ended},
@@ -143,41 +143,41 @@ impl Dialect for OpenCode {
         })
     }
 
-    fn hear(&mut self, event: OpenCodeEvent, account: &mut Account) {
+    fn read_event(&mut self, event: OpenCodeEvent, record: &mut CallRecord) {
         self.has_stopped &= matches!(event, OpenCodeEvent::Other);
         match event {
             OpenCodeEvent::StepStart => {
                 self.step_used_a_tool = false;
-                account.enter(CallState::Working);
+                record.enter(CallState::Working);
             }
             OpenCodeEvent::Text { part } if part.synthetic => {
                 self.compactions_since_a_tool += 1;
-                account.enter(match self.compactions_since_a_tool {
+                record.enter(match self.compactions_since_a_tool {
                     ..MOST_FRUITLESS_COMPACTIONS => CallState::Working,
-                    _ => CallState::Hopeless(
-                        Cause::Overflow.saying("compacting the conversation does not help"),
-                    ),
+                    _ => {
+                        CallState::Stuck(Cause::Overflow.saying("compacting the conversation does not help"))
+                    }
                 });
             }
-            OpenCodeEvent::Text { part } => account.said(part.text),
+            OpenCodeEvent::Text { part } => record.said(part.text),
             OpenCodeEvent::ToolUse { part: OpenCodeTool { tool, state: Call { input, output, error } } } => {
                 (self.compactions_since_a_tool, self.step_used_a_tool) = (0, true);
-                account.used(Activity::used(&tool, &input));
+                record.used(Activity::used(&tool, &input));
                 // OpenCode has two messages for a denied tool, one for a rule and one for an unanswered
                 // question, and both begin like this.
                 error
                     .iter()
                     .filter(|error| error.starts_with("The user "))
-                    .for_each(|why| account.deny(&tool, why));
+                    .for_each(|why| record.deny(&tool, why));
                 let worked = error.is_none();
-                account.got(error.unwrap_or(output), worked);
+                record.got(error.unwrap_or(output), worked);
             }
             OpenCodeEvent::StepFinish { part } => {
-                meter::count(&mut account.usage, part.usage());
+                meter::count(&mut record.usage, part.usage());
                 // Some providers give "stop" as the reason even for a step that calls tools.
                 self.has_stopped = part.reason == "stop" && !self.step_used_a_tool;
             }
-            OpenCodeEvent::Error { error } => account.enter(match error.fault() {
+            OpenCodeEvent::Error { error } => record.enter(match error.fault() {
                 fault if fault.cause == Cause::Overflow => CallState::Retrying(fault),
                 fault => CallState::Failed(fault),
             }),
@@ -185,11 +185,11 @@ impl Dialect for OpenCode {
         }
     }
 
-    fn conclude(&mut self, ended: Ended, account: &mut Account) {
+    fn conclude(&mut self, ended: Ended, record: &mut CallRecord) {
         if self.has_stopped
-            && matches!((&account.state, ended), (CallState::Working, Ended::Exited(0) | Ended::Silent))
+            && matches!((&record.state, ended), (CallState::Working, Ended::Exited(0) | Ended::Silent))
         {
-            account.enter(CallState::Done);
+            record.enter(CallState::Done);
         }
     }
 }

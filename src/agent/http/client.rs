@@ -58,7 +58,7 @@ struct Failure {
 
 impl Client {
     /// All retries together take about `time_limit`, unless the server says when to retry.
-    pub fn new(api: &Api, patience: Duration) -> Result<Self> {
+    pub fn new(api: &Api, time_limit: Duration) -> Result<Self> {
         let (base, query) = api.base_url.split_at(api.base_url.find('?').unwrap_or(api.base_url.len()));
         let base = base.trim_end_matches('/').trim_end_matches("/chat/completions");
         let url: Uri = format!("{base}/chat/completions{query}").parse().map_err(|error| {
@@ -75,7 +75,7 @@ impl Client {
             config = config.proxy(None);
         }
         let key = api.key_variable.as_deref().map(Key::read).transpose()?;
-        Ok(Self { http: config.build().into(), url, key, first_wait: patience / (1 << RETRIES) })
+        Ok(Self { http: config.build().into(), url, key, first_wait: time_limit / (1 << RETRIES) })
     }
 
     pub fn key_variable(&self) -> Option<&str> {
@@ -129,17 +129,17 @@ impl Client {
         left: Duration,
     ) -> Result<Result<Completion, Failure>, Halt> {
         let silence = request.limits.silence.filter(|&silence| silence < left);
-        let (patience, asked) = (silence.unwrap_or(left), Stopwatch::start());
+        let (time_limit, asked) = (silence.unwrap_or(left), Stopwatch::start());
         let (sender, answer) = mpsc::channel();
         let mut unsent = Some((self.clone(), sender));
         while !request.scope.cancel.is_cancelled() {
-            if asked.elapsed() >= patience {
+            if asked.elapsed() >= time_limit {
                 let silent = Halt::Fault(Cause::Outage.saying(format!("{self} did not answer")));
                 return Err(if silence.is_some() { silent } else { Halt::Ended(Ended::TimedOut) });
             }
             if let Some((client, sender)) = unsent.take() {
                 let body = body.clone();
-                thread::spawn(move || _ = sender.send(client.post(&body, patience)));
+                thread::spawn(move || _ = sender.send(client.post(&body, time_limit)));
             }
             if let Ok(answer) = answer.recv_timeout(Duration::from_millis(20)) {
                 return Ok(answer);
@@ -148,10 +148,10 @@ impl Client {
         Err(Halt::Ended(Ended::Cancelled))
     }
 
-    fn post(&self, body: &[u8], patience: Duration) -> Result<Completion, Failure> {
+    fn post(&self, body: &[u8], time_limit: Duration) -> Result<Completion, Failure> {
         // The request times out a little after we stop waiting for it, so that its thread does not stay
         // for ever.
-        let timeout = Some(patience.saturating_add(Duration::from_secs(5)));
+        let timeout = Some(time_limit.saturating_add(Duration::from_secs(5)));
         let mut post = self.http.post(&self.url).config().timeout_global(timeout).build();
         if let Some(Key { value, .. }) = &self.key {
             post = match self.url.host().is_some_and(|host| host.ends_with(".azure.com")) {
@@ -162,7 +162,7 @@ impl Client {
         let unreachable = |error: ureq::Error| match error.into_io() {
             // A bad certificate will not get better with a retry.
             error if error.get_ref().is_some_and(|cause| cause.is::<rustls::Error>()) => {
-                Cause::Unsuited.saying(error.to_string())
+                Cause::Unsupported.saying(error.to_string())
             }
             error => Cause::Outage.saying(format!("cannot reach {self}: {error}")),
         };

@@ -2,24 +2,25 @@
 //!
 //! The model works through a few file tools and ends by calling `submit`. It has no shell.
 
+mod allowed_files;
 mod client;
 mod tools;
 mod wire;
-mod workspace;
 
 use anyhow::Result;
 use serde_json::json;
 
 use self::{
+    allowed_files::AllowedFiles,
     client::{Client, Halt},
     tools::ToolUse,
     wire::{Chat, ChatMessage, Choice},
-    workspace::AllowedFiles,
 };
 use super::{
-    Agent, AgentResult, End, Progress, Reply, Request, fault,
+    Agent, AgentResult, End, Progress, Reply, Request,
+    activity::{Activity, headline},
+    fault,
     meter::{self, Prices},
-    step::{Activity, headline},
 };
 use crate::{
     config::Settings,
@@ -72,13 +73,14 @@ impl Agent for Http {
         false
     }
 
-    fn doubt(&self, model: Option<&str>) -> Option<Problem> {
+    fn likely_refusal(&self, model: Option<&str>) -> Option<Problem> {
         model.is_none().then(no_model)
     }
 
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
         let log = BoundedLog::create(request.transcript)?;
-        let mut talk = Talk { agent: self, request, progress, log, served: None, usage: Usage::UNKNOWN };
+        let mut talk =
+            ChatSession { agent: self, request, progress, log, served: None, usage: Usage::UNKNOWN };
         let (end, report) = match talk.until_submitted()? {
             Ok(report) => (End::Finished, report),
             Err(end) => (end, AgentResult::default()),
@@ -92,7 +94,7 @@ fn no_model() -> Problem {
         .hint("name one with `--model`, or `git config ralph.model NAME`")
 }
 
-struct Talk<'a> {
+struct ChatSession<'a> {
     agent: &'a Http,
     request: &'a Request<'a>,
     progress: &'a mut dyn FnMut(Progress),
@@ -101,7 +103,7 @@ struct Talk<'a> {
     usage: Usage,
 }
 
-impl Talk<'_> {
+impl ChatSession<'_> {
     fn until_submitted(&mut self) -> Result<Result<AgentResult, End>> {
         let request = self.request;
         let Some(model) = request.model else { return Ok(Err(End::Refused(no_model()))) };
@@ -111,7 +113,7 @@ impl Talk<'_> {
             tools: tools::offered(request.access),
             messages: vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(request.prompt)],
         };
-        let workspace = AllowedFiles { top: &request.scope.dir, access: request.access };
+        let allowed = AllowedFiles { top: &request.scope.dir, access: request.access };
         let (started, mut bad_replies) = (Stopwatch::start(), 0);
 
         for turn in 0..MOST_TURNS {
@@ -127,7 +129,7 @@ impl Talk<'_> {
                 Ok(calls) => {
                     bad_replies = 0;
                     chat.messages.push(choice.message);
-                    if let Some(report) = self.perform(calls, &workspace, &mut chat.messages)? {
+                    if let Some(report) = self.perform(calls, &allowed, &mut chat.messages)? {
                         return Ok(Ok(report));
                     }
                 }
@@ -175,7 +177,7 @@ impl Talk<'_> {
     fn perform(
         &mut self,
         calls: Vec<(String, Activity, ToolUse)>,
-        workspace: &AllowedFiles,
+        allowed: &AllowedFiles,
         messages: &mut Vec<ChatMessage>,
     ) -> Result<Option<AgentResult>> {
         let (mut all_worked, mut submitted) = (true, None);
@@ -186,7 +188,7 @@ impl Talk<'_> {
                     submitted = Some(*report);
                     Ok("Not submitted, because another call in the same reply failed.".into())
                 }
-                ToolUse::File(tool) => tool.run(workspace).inspect_err(|_| all_worked = false),
+                ToolUse::File(tool) => tool.run(allowed).inspect_err(|_| all_worked = false),
             };
             let output = result.unwrap_or_else(|error| format!("Error: {error:#}"));
             if submitted.is_none() {

@@ -7,11 +7,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{wire::Choice, workspace::AllowedFiles};
+use super::{allowed_files::AllowedFiles, wire::Choice};
 use crate::{
     agent::{
-        AgentResult, json,
-        step::{Activity, headline, prefix},
+        AgentResult,
+        activity::{Activity, headline, prefix},
+        json,
     },
     gate::Access,
 };
@@ -37,7 +38,7 @@ pub enum ToolUse {
 }
 
 pub trait Tool {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String>;
+    fn run(&self, allowed: &AllowedFiles) -> Result<String>;
 }
 
 /// Read a text file. A long one comes in parts.
@@ -125,8 +126,8 @@ impl ToolUse {
 }
 
 impl Tool for Read {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
-        let (text, mut part) = (workspace.read(&self.path)?, String::new());
+    fn run(&self, allowed: &AllowedFiles) -> Result<String> {
+        let (text, mut part) = (allowed.read(&self.path)?, String::new());
         for (number, line) in
             (1..).zip(text.split_inclusive('\n')).skip(self.line.unwrap_or(1).saturating_sub(1))
         {
@@ -143,7 +144,7 @@ impl Tool for Read {
 }
 
 impl Tool for Search {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
+    fn run(&self, allowed: &AllowedFiles) -> Result<String> {
         let pattern = self
             .pattern
             .as_deref()
@@ -154,11 +155,11 @@ impl Tool for Search {
             self.glob.as_deref().filter(|glob| !glob.is_empty()).map(globset::Glob::new).transpose()?;
         let glob = glob.map(|glob| glob.compile_matcher());
         let mut found = String::new();
-        for path in workspace.files().filter(|path| glob.as_ref().is_none_or(|glob| glob.is_match(path))) {
+        for path in allowed.files().filter(|path| glob.as_ref().is_none_or(|glob| glob.is_match(path))) {
             match &pattern {
                 None => writeln!(found, "{path}")?,
                 Some(pattern) => {
-                    let text = workspace.read(&path).unwrap_or_default();
+                    let text = allowed.read(&path).unwrap_or_default();
                     for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| pattern.is_match(line)) {
                         if found.len() <= LONGEST_OUTPUT {
                             writeln!(found, "{path}:{number}:{}", headline(line))?;
@@ -175,15 +176,15 @@ impl Tool for Search {
 }
 
 impl Tool for Write {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
-        workspace.write(&self.path, &self.content).map(|()| "Written.".into())
+    fn run(&self, allowed: &AllowedFiles) -> Result<String> {
+        allowed.write(&self.path, &self.content).map(|()| "Written.".into())
     }
 }
 
 impl Tool for Edit {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
+    fn run(&self, allowed: &AllowedFiles) -> Result<String> {
         ensure!(!self.old.is_empty(), "`old` is empty");
-        let text = workspace.read(&self.path)?;
+        let text = allowed.read(&self.path)?;
         // Models write LF, whatever the file has.
         let is_crlf = text.split_inclusive('\n').next().is_some_and(|line| line.ends_with("\r\n"));
         let [old, new] = [&self.old, &self.new].map(|passage| {
@@ -191,12 +192,12 @@ impl Tool for Edit {
         });
         let times = text.matches(&old).count();
         ensure!(times == 1, "`old` occurs {times} times in '{}', and must occur once", self.path);
-        workspace.write(&self.path, &text.replacen(&old, &new, 1)).map(|()| "Edited.".into())
+        allowed.write(&self.path, &text.replacen(&old, &new, 1)).map(|()| "Edited.".into())
     }
 }
 
 impl Tool for Delete {
-    fn run(&self, workspace: &AllowedFiles) -> Result<String> {
-        workspace.delete(&self.path).map(|()| "Deleted.".into())
+    fn run(&self, allowed: &AllowedFiles) -> Result<String> {
+        allowed.delete(&self.path).map(|()| "Deleted.".into())
     }
 }

@@ -1,9 +1,9 @@
 //! Commands that start, watch and steer a run.
 
-mod attend;
 mod cancel;
 mod close;
 mod detach;
+mod foreground;
 mod interview;
 mod run;
 mod status;

@@ -9,8 +9,8 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    attend::attend,
     detach::{detach, is_detached},
+    foreground::run_in_foreground,
 };
 use crate::{
     cli::plans,
@@ -167,7 +167,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         )?;
     }
 
-    attend(
+    run_in_foreground(
         ui,
         &repo,
         &options,

@@ -211,8 +211,8 @@ fn examine(store: &Store) -> Result<Vec<Finding>> {
 
 fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result<Finding> {
     let agent = agent::choose(settings, name)?;
-    if let Some(doubt) = agent.doubt(model) {
-        return Ok(Finding::of(Health::Warning, doubt));
+    if let Some(refusal) = agent.likely_refusal(model) {
+        return Ok(Finding::of(Health::Warning, refusal));
     }
     let billed = agent.billed_key().map(|key| format!(", billed to the key in {key}"));
     let command = settings.agent_command.as_deref().filter(|_| agent.name() == COMMAND_AGENT);

@@ -88,7 +88,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
                 )
             );
         }
-        workflow.stamp(txn, TaskId::random()?, &feature, &request)
+        workflow.instantiate(txn, TaskId::random()?, &feature, &request)
     })?;
 
     ui.result(&Started { workflow: &workflow.name, feature: &feature, tasks: &tasks }, |out| {
@@ -120,7 +120,7 @@ fn request(repo: &Repo, workflow: &Workflow, typed: &str, tip: Oid) -> Result<(S
         };
         (repo.read_text(tip, typed)?.ok_or_else(missing)?, stem())
     } else {
-        (typed.to_owned() + &whereabouts(repo, typed, tip)?, typed.into())
+        (typed.to_owned() + &path_notes(repo, typed, tip)?, typed.into())
     };
     if request.trim().is_empty() {
         bail!(Problem::usage("the request is empty").hint("say what you want, in quotes"));
@@ -132,8 +132,8 @@ fn request(repo: &Repo, workflow: &Workflow, typed: &str, tip: Oid) -> Result<(S
     Ok((import::unix_lines(request.trim()), subject))
 }
 
-/// Agents work in another directory, where a relative path means something else, or nothing.
-fn whereabouts(repo: &Repo, typed: &str, tip: Oid) -> Result<String> {
+/// Notes that say where each relative path in a request leads, since agents work in another directory.
+fn path_notes(repo: &Repo, typed: &str, tip: Oid) -> Result<String> {
     let mut notes = String::new();
     for word in path_like(typed).filter(|word| !word.starts_with('/')) {
         let is_meant_as_path = word.contains(['/', '.']) || !typed.contains(' ');

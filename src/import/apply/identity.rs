@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 
 use anyhow::Result;
 
-use super::{Target, said::ItemPlace};
+use super::{Target, fingerprint::ItemPlace};
 use crate::{
     graph::{Kind, Status, Task, TaskId},
     hash::Digest,
@@ -37,7 +37,7 @@ struct Earlier {
 pub fn identify(view: &View, plan: &Plan, target: &Target) -> Result<(Vec<Identity>, Vec<TaskId>)> {
     let mut matcher = Matcher { view, plan, earlier: earlier(view, plan, target)?, found: HashMap::new() };
     let mut identities = HashMap::<usize, Identity>::with_capacity(plan.entries.len());
-    let mut fresh = Fresh::default();
+    let mut fresh = NewIds::default();
     for level in levels(plan) {
         let place = |&at: &usize| {
             let heading = plan.entries[at].parent.map_or("", |parent| &plan.entries[parent].item.title);
@@ -237,13 +237,13 @@ fn overlap(one: &str, other: &str) -> f64 {
 
 /// Ids for new tasks. They are derived, so that two clones which import one file make the same tasks.
 #[derive(Default)]
-struct Fresh {
+struct NewIds {
     taken: HashSet<TaskId>,
     /// For each name that repeats, how many times it has been used so far.
     repeats: HashMap<(u32, String), u32>,
 }
 
-impl Fresh {
+impl NewIds {
     fn id(&mut self, view: &View, target: &Target, place: ItemPlace, name: &str) -> Result<TaskId> {
         let mut repeat = 0u32;
         loop {

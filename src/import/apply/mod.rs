@@ -1,7 +1,7 @@
 //! Turning a plan into a feature's tasks, or updating the tasks that an earlier import made.
 
+pub(super) mod fingerprint;
 mod identity;
-pub(super) mod said;
 
 use std::collections::HashMap;
 
@@ -192,7 +192,7 @@ impl Import<'_> {
             state: state(item.mark, item.closed.unwrap_or(self.now)),
             ..Task::new(id(at), item.title)
         };
-        let said = said::statements(&task, self.identities[at].place, item.mark);
+        let said = fingerprint::statements(&task, self.identities[at].place, item.mark);
         task.origin = Some(Origin { file: self.target.file.clone(), said, rest: item.rest });
         task
     }
@@ -212,18 +212,18 @@ impl Import<'_> {
 
     fn update(&mut self, txn: &mut Txn, written: Task, line: usize) -> Result<Status> {
         let before = txn.task(written.id)?;
-        let (was_said, is_said) = (said_of(&before), said_of(&written));
+        let (was_said, is_said) = (fingerprints_of(&before), fingerprints_of(&written));
         if before.origin == written.origin {
             return Ok(before.status());
         }
-        let (was_marked, is_marked) = (said::mark(was_said), said::mark(is_said));
+        let (was_marked, is_marked) = (fingerprint::mark(was_said), fingerprint::mark(is_said));
         let is_as_imported = match &before.state {
             State::Open => true,
             State::Done(closed) => closed.closed_by == ClosedBy::Import,
             state => state.status() == was_marked.status(),
         };
         let after = txn.update(written.id, |task| {
-            said::revise(task, &written, was_said);
+            fingerprint::revise(task, &written, was_said);
             if is_marked != was_marked && is_marked != ItemStatus::Done && is_as_imported {
                 task.state = written.state.clone();
             }
@@ -268,14 +268,14 @@ impl Import<'_> {
                 task.state = State::Dropped { reason: Some("it left the imported file".into()) };
                 task.origin
                     .iter_mut()
-                    .for_each(|origin| said::set_mark(&mut origin.said, ItemStatus::Dropped));
+                    .for_each(|origin| fingerprint::set_mark(&mut origin.said, ItemStatus::Dropped));
             })?;
         }
         Ok(())
     }
 }
 
-pub(super) fn said_of(task: &Task) -> &[u32] {
+pub(super) fn fingerprints_of(task: &Task) -> &[u32] {
     task.origin.as_ref().map_or(&[], |origin| &origin.said)
 }
 

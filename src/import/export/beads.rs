@@ -12,7 +12,7 @@ use crate::{
     graph::{Kind, Link, State, Task, TaskId},
     import::{
         Item,
-        apply::{said, said_of},
+        apply::{fingerprint, fingerprints_of},
         formats::beads::{BLOCKING, DROPPED, Issue, PARENT},
         plan::Warnings,
     },
@@ -88,7 +88,7 @@ impl<'a> Writer<'a> {
         let dependencies = self.dependencies(task, fields.get("dependencies"));
         let comments = self.comments(task, &was, fields.get("comments"), notes);
         let has_moved = task.status() != was.mark.status();
-        let has_changed = has_moved || said::is_edited(task) || comments.is_some();
+        let has_changed = has_moved || fingerprint::is_edited(task) || comments.is_some();
         let mut set = |name: &str, differs: bool, value: Value| {
             if differs {
                 fields.insert(name.into(), value);
@@ -120,25 +120,26 @@ impl<'a> Writer<'a> {
     /// The issue's dependencies, or `None` if they have not changed. Those that the import could not
     /// resolve are kept.
     fn dependencies(&self, task: &Task, written: Option<&Value>) -> Option<Vec<Value>> {
-        let blocks = task.depends_on.iter().map(|id| (said::of_dependency(id), BLOCKING[0], id));
-        let parent = task.parent.iter().map(|id| (said::of_parent(Some(id)), PARENT, id));
-        let links = task.links.iter().map(|link| (said::of_link(link), link.kind.as_str(), &link.to));
+        let blocks = task.depends_on.iter().map(|id| (fingerprint::of_dependency(id), BLOCKING[0], id));
+        let parent = task.parent.iter().map(|id| (fingerprint::of_parent(Some(id)), PARENT, id));
+        let links = task.links.iter().map(|link| (fingerprint::of_link(link), link.kind.as_str(), &link.to));
         let edges: Vec<_> = parent.chain(blocks).chain(links).collect();
         let statement = |edge: &Value| {
             let (kind, to) = (
                 edge["type"].as_str().unwrap_or(BLOCKING[0]),
                 *self.ids.get(edge["depends_on_id"].as_str()?)?,
             );
-            let link = said::of_link(&Link { kind: kind.into(), to });
+            let link = fingerprint::of_link(&Link { kind: kind.into(), to });
             Some(match kind {
-                PARENT if !said_of(task).contains(&link) => said::of_parent(Some(&to)),
-                kind if BLOCKING.contains(&kind) => said::of_dependency(&to),
+                PARENT if !fingerprints_of(task).contains(&link) => fingerprint::of_parent(Some(&to)),
+                kind if BLOCKING.contains(&kind) => fingerprint::of_dependency(&to),
                 _ => link,
             })
         };
         let written = written.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-        let was_removed =
-            |statement| said_of(task).contains(&statement) && !edges.iter().any(|edge| edge.0 == statement);
+        let was_removed = |statement| {
+            fingerprints_of(task).contains(&statement) && !edges.iter().any(|edge| edge.0 == statement)
+        };
         let mut all: Vec<_> =
             written.iter().filter(|edge| !statement(edge).is_some_and(was_removed)).cloned().collect();
         let kept: Vec<_> = all.iter().filter_map(statement).collect();

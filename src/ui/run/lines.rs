@@ -27,14 +27,14 @@ pub(super) struct EventLines {
     /// The run's first line. It is kept back until there is work, so that a run which cannot start prints
     /// only its error.
     opening: Option<String>,
-    under_way: HashMap<TaskId, Said>,
+    under_way: HashMap<TaskId, AttemptSoFar>,
     /// Why each task's last attempt ended, so that the line for its hold does not repeat the reason.
     last_reason: HashMap<TaskId, String>,
 }
 
 /// What has been said of an attempt so far.
 #[derive(Default)]
-struct Said {
+struct AttemptSoFar {
     activity: String,
     failed_gates: HashSet<String>,
     verdict: Option<Verdict>,
@@ -129,7 +129,7 @@ impl EventLines {
             .then(|| if is_prose { text::fold(&Term::stderr(), MARGIN, &line) } else { line })
     }
 
-    fn said(&mut self, task: TaskId) -> &mut Said {
+    fn said(&mut self, task: TaskId) -> &mut AttemptSoFar {
         self.under_way.entry(task).or_default()
     }
 }

@@ -111,7 +111,7 @@ impl Detail {
             State::Done(Closed { commit: Some(commit), .. }) => commit.short(),
             _ => String::new(),
         };
-        let terms = [(task.tdd, "test-first"), (task.may_change_tests, "may change tests")];
+        let options = [(task.tdd, "test-first"), (task.may_change_tests, "may change tests")];
         let by = if task.author == Author::Agent { " by an agent" } else { "" };
         let mut facts = vec![
             ("status", format!("{}{remark}", status(task.status(), false))),
@@ -127,7 +127,7 @@ impl Detail {
             ),
             ("labels", list(&mut task.labels.iter().map(String::as_str))),
             ("files", list(&mut task.files.iter().map(String::as_str))),
-            ("terms", list(&mut terms.into_iter().filter_map(|(is, term)| is.then_some(term)))),
+            ("options", list(&mut options.into_iter().filter_map(|(is, option)| is.then_some(option)))),
             ("source", task.source_id.as_deref().map(text::line).unwrap_or_default()),
             ("created", format!("{}{by}", task.created)),
         ];

@@ -25,7 +25,7 @@ pub fn page(role: &Role, task: &Task, report: &AgentResult, spawned: &[Task]) ->
 pub fn entry(log: &str, role: &Role, task: &Task, report: &AgentResult) -> String {
     let mut parts = vec![log.into(), format!("## {}: {}", role.name, task.title), result(report)];
     // A document that has no file of its own would otherwise be lost.
-    parts.extend(report.document.clone().filter(|_| role.terms.document.is_none()));
+    parts.extend(report.document.clone().filter(|_| role.definition.document.is_none()));
     paragraphs(parts) + "\n"
 }
 

@@ -24,15 +24,15 @@ pub fn name_of(item: &str) -> String {
 }
 
 /// The precedents for `task`'s document, by name.
-pub fn precedents(view: &View, task: &Task, terms: &DocumentRules) -> Result<BTreeMap<String, Precedent>> {
+pub fn precedents(view: &View, task: &Task, rules: &DocumentRules) -> Result<BTreeMap<String, Precedent>> {
     let mut precedents = BTreeMap::<_, Precedent>::new();
-    let Some(recurring) = &terms.recurring else { return Ok(precedents) };
+    let Some(recurring) = &rules.recurring else { return Ok(precedents) };
     let is_peer = |other: &&Task| {
         other.role == task.role && other.feature != task.feature && other.status() == Status::Done
     };
     for other in view.all_tasks()?.iter().filter(is_peer) {
         for document in
-            documents(view, other)?.iter().filter(|found| found.file_name() == terms.file.as_str())
+            documents(view, other)?.iter().filter(|found| found.file_name() == rules.file.as_str())
         {
             for item in Markdown::parse(&document.text).items_of(&recurring.section) {
                 let precedent = precedents.entry(name_of(item)).or_default();

@@ -14,7 +14,7 @@ use crate::{
         Note, NoteKind,
         record::{Outcome, Verdict},
     },
-    workflow::{Catalog, Role, Stage, budget, clip, document, memory, role::DocumentRules, stamp},
+    workflow::{Catalog, Role, Stage, budget, clip, document, memory, role::DocumentRules, step_tasks},
 };
 
 const KIB: usize = 1024;
@@ -119,7 +119,7 @@ impl<'a> Context<'a> {
         };
         Ok(Self {
             standards,
-            checklists: role.terms.checklists.iter().filter_map(checklist).collect(),
+            checklists: role.definition.checklists.iter().filter_map(checklist).collect(),
             rules: catalog.library.get("rules.md").map_or("", |file| file.text.trim()),
             memory: memory::for_prompt(view, role, task)?,
             memory_target: memory::TARGET_BYTES,
@@ -128,8 +128,8 @@ impl<'a> Context<'a> {
                 read_only: role.writes_nothing(),
                 wants_report: role.wants_report,
                 paths: if let Access::Paths(paths) = &role.access { paths } else { &[] },
-                verdicts: &role.terms.verdicts,
-                document: role.terms.document.as_ref(),
+                verdicts: &role.definition.verdicts,
+                document: role.definition.document.as_ref(),
             },
             task: TaskContext {
                 id: task.id,
@@ -213,8 +213,10 @@ fn notes(stage: &Stage) -> Result<Vec<Note>> {
     let Stage { view, catalog, task, .. } = *stage;
     let mut notes = view.notes(task.id)?;
     if let Some(((workflow, _), step)) = catalog.step_of(task)?.zip(task.step.as_ref()) {
-        for id in
-            workflow.stamped().map(|other| stamp::task_of(step.run, other.name())).filter(|id| *id != task.id)
+        for id in workflow
+            .initial_steps()
+            .map(|other| step_tasks::task_of(step.run, other.name()))
+            .filter(|id| *id != task.id)
         {
             notes.extend(view.notes(id)?.into_iter().filter(|note| note.kind != NoteKind::Note));
         }
@@ -233,9 +235,9 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
     let Some(attempt) = unlanded else { return Ok(None) };
     let snapshot = attempt.snapshot.filter(|snapshot| repo.has(*snapshot));
     let mut draft = None;
-    if let Some((terms, snapshot)) = role.terms.document.as_ref().zip(snapshot) {
-        let path = stage.path_of(&terms.file);
-        let landed = stage.read(&terms.file)?;
+    if let Some((rules, snapshot)) = role.definition.document.as_ref().zip(snapshot) {
+        let path = stage.path_of(&rules.file);
+        let landed = stage.read(&rules.file)?;
         draft = repo.read_text(snapshot, path.as_str())?.filter(|draft| Some(draft) != landed.as_ref());
     }
     let feedback = attempt.feedback.as_ref().or(attempt.reason.as_ref());

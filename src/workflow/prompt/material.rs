@@ -11,8 +11,8 @@ use crate::{
         Role, Stage, budget,
         document::{self, Precedent},
         map,
-        role::Sight,
-        stamp::is_stamped,
+        role::PromptInput,
+        step_tasks::is_step,
         steps::StepDefinition,
     },
 };
@@ -60,7 +60,7 @@ impl<'a> Material<'a> {
         }
         budget::share(material.documents.iter_mut().map(|document| &mut document.text), DOCUMENTS_BYTES);
 
-        if role.sees(Sight::Map) || !briefing.has_shell {
+        if role.sees(PromptInput::Map) || !briefing.has_shell {
             let topic = material
                 .documents
                 .iter()
@@ -72,7 +72,7 @@ impl<'a> Material<'a> {
             ));
             material.map = Some(map::map(repo, tip, &topic, MAP_BYTES, &cache)?);
         }
-        if role.sees(Sight::Diff) {
+        if role.sees(PromptInput::Diff) {
             let changes = stage.code_changes(briefing.base, tip)?;
             material.diff = Some(diff::diff(repo, &changes, DIFF_BYTES)?);
             material.changed = paths(&changes);
@@ -82,11 +82,11 @@ impl<'a> Material<'a> {
         {
             material.changed = paths(&repo.changes(start, work)?);
         }
-        if role.sees(Sight::Work) {
+        if role.sees(PromptInput::Work) {
             material.work = work(&stage)?;
         }
-        if let Some(terms) = &role.terms.document {
-            material.precedents = document::precedents(view, task, terms)?.into_values().collect();
+        if let Some(rules) = &role.definition.document {
+            material.precedents = document::precedents(view, task, rules)?.into_values().collect();
             material.precedents.sort_by_key(|precedent| std::cmp::Reverse(precedent.features.len()));
             material.precedents.truncate(MAX_PRECEDENTS);
         }
@@ -102,16 +102,14 @@ fn paths(changes: &[Change]) -> Vec<String> {
 fn work(stage: &Stage) -> Result<Vec<Work>> {
     let mut tasks = stage.view.tasks_of(&stage.task.feature)?;
     tasks.retain(|task| {
-        task.id != stage.task.id
-            && task.status() != Status::Dropped
-            && (task.attempts > 0 || !is_stamped(task))
+        task.id != stage.task.id && task.status() != Status::Dropped && (task.attempts > 0 || !is_step(task))
     });
     tasks.truncate(MAX_WORK);
 
     let mut work = Vec::new();
     for task in tasks {
         // A step's body is the request, which the prompt has already.
-        let only_title = is_stamped(&task) || task.body == stage.task.body;
+        let only_title = is_step(&task) || task.body == stage.task.body;
         let mut text = format!("Role: {}\n", task.role);
         text.extend(task.parent.map(|parent| format!("Part of: {parent}\n")));
         text.extend(task.depends_on.iter().map(|need| format!("After: {need}\n")));

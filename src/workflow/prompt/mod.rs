@@ -31,7 +31,7 @@ pub struct Briefing<'a> {
 
 impl Catalog {
     pub fn prompt(&self, role: &Role, briefing: &Briefing) -> Result<Prompt> {
-        if role.terms.shell && !briefing.has_shell && briefing.stage.task.body.contains("://") {
+        if role.definition.shell && !briefing.has_shell && briefing.stage.task.body.contains("://") {
             // The model would describe the page from memory, and no check could detect that.
             let blind =
                 Problem::new(format!("the agent of '{}' has no shell with which to fetch a URL", role.name))

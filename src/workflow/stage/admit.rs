@@ -9,14 +9,14 @@ use crate::{
     graph::{Hold, HoldKind, State, Task},
     hash::Digest,
     store::record::{Finding, some_of},
-    workflow::{Facts, Stage, clip, role::Sight, stamp},
+    workflow::{Facts, Stage, clip, role::PromptInput, step_tasks},
 };
 
 pub fn admit(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
     if let Some(hold) = lapsed_approval(stage)? {
         return Ok(Err(hold));
     }
-    if stage.role()?.sees(Sight::EndToEnd) && needs_end_to_end(stage)? {
+    if stage.role()?.sees(PromptInput::EndToEnd) && needs_end_to_end(stage)? {
         return end_to_end(stage, bench, log_dir);
     }
     Ok(Ok(Facts::default()))
@@ -27,18 +27,18 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
     let (Some((workflow, own)), Some(step)) = (stage.catalog.step_of(stage.task)?, &stage.task.step) else {
         return Ok(None);
     };
-    let approved_steps = workflow.stamped().take_while(|earlier| earlier.name() != own.name());
+    let approved_steps = workflow.initial_steps().take_while(|earlier| earlier.name() != own.name());
     for earlier in approved_steps.filter(|earlier| earlier.approval) {
-        let Some(terms) = &stage.catalog.role(&earlier.role.value)?.terms.document else { continue };
+        let Some(rules) = &stage.catalog.role(&earlier.role.value)?.definition.document else { continue };
         let tasks = stage.view.tasks_of(&stage.task.feature)?;
-        let author = tasks.iter().find(|task| task.id == stamp::task_of(step.run, earlier.name()));
+        let author = tasks.iter().find(|task| task.id == step_tasks::task_of(step.run, earlier.name()));
         let Some(State::Done(closed)) =
             author.filter(|author| !author.approved.is_empty()).map(|author| &author.state)
         else {
             continue;
         };
-        let path = stage.path_of(&terms.file);
-        let Some(text) = stage.read(&terms.file)? else {
+        let path = stage.path_of(&rules.file);
+        let Some(text) = stage.read(&rules.file)? else {
             let reason =
                 format!("the approved '{path}' is gone from {}; restore it", stage.task.feature.branch());
             return Ok(Some(Hold { kind: HoldKind::Blocked, reason, digest: None }));

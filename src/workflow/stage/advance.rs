@@ -14,7 +14,7 @@ use crate::{
         Txn, inbox,
         record::{Finding, Verdict},
     },
-    workflow::{Stage, clip, document, memory, stamp},
+    workflow::{Stage, clip, document, memory, step_tasks},
 };
 
 /// With more findings than this, they all go into one task.
@@ -33,19 +33,19 @@ pub struct Advanced {
 pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&AgentResult>) -> Result<Advanced> {
     let mut advanced = Advanced::default();
     if report.is_none_or(|report| report.verdict != Some(Verdict::Fail)) {
-        verdicts::keep_true(txn, stage)?;
+        verdicts::track_reviews(txn, stage)?;
     }
     let Some(report) = report else { return Ok(advanced) };
     let role = stage.role()?;
     let spawns = stage.catalog.step_of(stage.task)?.and_then(|(_, step)| step.tasks.as_ref());
     if role.judges() && report.verdict == Some(Verdict::Fail) {
         advanced.hold = send_back(txn, stage, report)?;
-    } else if let Some(terms) = spawns {
+    } else if let Some(spawn_rules) = spawns {
         let tasks = spawn::tasks(stage, report)?
             .map_err(|fault| anyhow!("cannot add the tasks of {}: {fault}", stage.task.id))?;
-        match terms.under {
+        match spawn_rules.under {
             Some(_) => replace_subtasks(txn, tasks)?,
-            None => add_more_of_step(txn, stage, tasks, terms.limit, &mut advanced)?,
+            None => add_more_of_step(txn, stage, tasks, spawn_rules.limit, &mut advanced)?,
         }
     } else if !report.tasks.is_empty() {
         let messages = report.tasks.iter().cloned().map(inbox::Message::from).collect();
@@ -115,7 +115,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
         return Ok(Some(hold));
     };
 
-    let original = txn.task(stamp::task_of(run, target.name()))?;
+    let original = txn.task(step_tasks::task_of(run, target.name()))?;
     let request = if back.task_per_finding {
         String::new()
     } else {
@@ -141,7 +141,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
         fixes.push(id);
     }
     for judge in &back.again {
-        txn.update(stamp::task_of(run, &judge.value), |judge| {
+        txn.update(step_tasks::task_of(run, &judge.value), |judge| {
             if judge.status() == Status::Done {
                 reopen(judge, State::Open, 0);
                 judge.depends_on.extend(&fixes);

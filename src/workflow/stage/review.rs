@@ -33,10 +33,10 @@ pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Ob
     let text = report.document.as_deref().unwrap_or_default().trim();
     let mut faults = Vec::new();
     if role.judges() && report.verdict.is_none() {
-        let verdicts: Vec<_> = role.terms.verdicts.iter().map(Verdict::to_string).collect();
+        let verdicts: Vec<_> = role.definition.verdicts.iter().map(Verdict::to_string).collect();
         faults.push(format!("it needs a verdict, one of {}", verdicts.join(", ")));
     }
-    if role.terms.rewrites_memory {
+    if role.definition.rewrites_memory {
         faults.extend(memory::fault_of(&report.learnings));
     }
     let mut spawned = spawn::tasks(stage, report)?.unwrap_or_else(|fault| {
@@ -47,14 +47,14 @@ pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Ob
     let phase_review =
         step.and_then(|step| step.tasks.as_ref()?.after_each_phase.as_ref()).map(|name| &name.value);
     spawned.retain(|task| task.step.as_ref().map(|step| &step.name) != phase_review);
-    match &role.terms.document {
+    match &role.definition.document {
         _ if text.len() > MAX_DOCUMENT_BYTES => {
             faults.push(format!("the document is over {} KiB", MAX_DOCUMENT_BYTES / 1024))
         }
-        Some(terms) if text.is_empty() && !terms.optional && !role.judges() => {
+        Some(rules) if text.is_empty() && !rules.optional && !role.judges() => {
             faults.push("it has no document".into())
         }
-        Some(terms) => faults.extend(document::faults(stage, terms, text, &spawned)?),
+        Some(rules) => faults.extend(document::faults(stage, rules, text, &spawned)?),
         None => {}
     }
     if !faults.is_empty() {
@@ -77,11 +77,11 @@ pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Ob
     if let Some(log) = step.and_then(|step| step.log.as_ref()) {
         write(log, document::entry(&stage.read(log)?.unwrap_or_default(), role, stage.task, report));
     }
-    if let Some(terms) = &role.terms.document {
+    if let Some(rules) = &role.definition.document {
         let listed = if report.tasks.is_empty() { &[] } else { &spawned[..] };
         let page = tidy(&document::page(role, stage.task, report, listed));
         let approval = step.is_some_and(|step| step.approval).then(|| Digest::of(&page));
-        write(&terms.file, page);
+        write(&rules.file, page);
         reviewed.approval = approval;
     }
     Ok(Ok(reviewed))
@@ -110,7 +110,7 @@ fn stopped(role: &Role, report: &AgentResult) -> Option<Objection> {
 }
 
 fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Objection {
-    let is_last_try = role.terms.retries.is_some_and(|retries| stage.task.failures >= retries);
+    let is_last_try = role.definition.retries.is_some_and(|retries| stage.task.failures >= retries);
     let mut feedback = clip(&format!("The result was refused:\n- {}", faults.join("\n- ")), 8 * 1024);
     if !text.is_empty() {
         feedback += &format!(

@@ -13,7 +13,7 @@ use crate::{
     hash::Digest,
     import,
     store::Proposal,
-    workflow::{Stage, document::Markdown, stamp, steps::Spawn},
+    workflow::{Stage, document::Markdown, step_tasks, steps::Spawn},
 };
 
 /// The tasks to add, in an order in which they could run; or what is wrong with them.
@@ -23,7 +23,7 @@ pub fn tasks(stage: &Stage, report: &AgentResult) -> Result<Result<Vec<Task>, St
     };
     let Some(spawn) = &own.tasks else { return Ok(Ok(Vec::new())) };
     let under = spawn.under.as_ref().and_then(|under| workflow.step(&under.value));
-    let parent = under.map_or(stage.task.parent, |under| Some(stamp::task_of(step.run, under.name())));
+    let parent = under.map_or(stage.task.parent, |under| Some(step_tasks::task_of(step.run, under.name())));
     let proposals = proposals(spawn, report);
     if proposals.is_empty() && spawn.required {
         return Ok(Err("it has no tasks".into()));
@@ -54,7 +54,7 @@ pub fn tasks(stage: &Stage, report: &AgentResult) -> Result<Result<Vec<Task>, St
         }
         if let (Some(review), Some(Placed { phase, .. })) = (phase_review, phase.first()) {
             let task = Task {
-                body: review.body_for(&stage.view.task(stamp::task_of(step.run, own.name()))?.body),
+                body: review.body_for(&stage.view.task(step_tasks::task_of(step.run, own.name()))?.body),
                 depends_on: tasks[first..].iter().map(|task| task.id).collect(),
                 ..Task::new(id(&format!("phase {phase}")), format!("{} {phase}", review.title))
             };

@@ -9,7 +9,7 @@ use crate::{
     graph::{Closed, ClosedBy, State, Task},
     hash::Oid,
     store::Txn,
-    workflow::{Catalog, Stage, role::Sight, stamp},
+    workflow::{Catalog, Stage, role::PromptInput, step_tasks},
 };
 
 impl Catalog {
@@ -28,11 +28,11 @@ impl Catalog {
     /// Whether this step reviews the feature's code. The review of a phase does not count, since it
     /// covers only the work before it.
     fn judges_code(&self, task: &Task) -> bool {
-        stamp::is_stamped(task)
+        step_tasks::is_step(task)
             && self.role(&task.role).is_ok_and(|role| {
                 role.judges()
                     && role.writes_nothing()
-                    && (role.sees(Sight::Diff) || role.sees(Sight::EndToEnd))
+                    && (role.sees(PromptInput::Diff) || role.sees(PromptInput::EndToEnd))
             })
     }
 
@@ -43,7 +43,7 @@ impl Catalog {
 
 /// Call this when a task is done. A code review is recorded, and new code reopens the reviews that have
 /// not seen it.
-pub(super) fn keep_true(txn: &mut Txn, stage: &Stage) -> Result<()> {
+pub(super) fn track_reviews(txn: &mut Txn, stage: &Stage) -> Result<()> {
     let mut feature = txn.feature(&stage.task.feature)?;
     let stale = if stage.catalog.is_beside_steps(stage.task) {
         std::mem::take(&mut feature.judges)

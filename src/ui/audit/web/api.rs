@@ -37,7 +37,7 @@ pub fn answer(store: &Store, route: &str) -> Result<Option<String>> {
         ("task", id) => {
             store.read().and_then(|view| Detail::gather(&view, view.find(id)?)).map(|it| to_string(&it))?
         }
-        ("attempt", name) => to_string(&Examined::of(&store.read()?, name)?),
+        ("attempt", name) => to_string(&AttemptDetail::of(&store.read()?, name)?),
         _ => return Ok(None),
     }?))
 }
@@ -83,7 +83,7 @@ struct Card {
     title: String,
     feature: FeatureName,
     role: RoleName,
-    state: Shade,
+    state: CardStatus,
     parent: Option<TaskId>,
     after: BTreeSet<TaskId>,
 }
@@ -91,7 +91,7 @@ struct Card {
 /// A task's status, in more detail where that helps at a glance.
 #[derive(Serialize)]
 #[serde(rename_all = "snake_case")]
-enum Shade {
+enum CardStatus {
     Ready,
     Blocked,
     Running,
@@ -108,16 +108,16 @@ impl Board {
         let (mut tasks, mut needs) = (Vec::new(), Vec::new());
         for task in view.all_tasks()? {
             let state = match &task.state {
-                State::Open if graph.is_ready(task.id) => Shade::Ready,
-                State::Open => Shade::Blocked,
-                State::Running { .. } => Shade::Running,
-                State::Held { .. } => Shade::Held,
+                State::Open if graph.is_ready(task.id) => CardStatus::Ready,
+                State::Open => CardStatus::Blocked,
+                State::Running { .. } => CardStatus::Running,
+                State::Held { .. } => CardStatus::Held,
                 State::Done(closed) => match closed.closed_by {
-                    ClosedBy::Proof => Shade::Proven,
-                    ClosedBy::Force => Shade::Forced,
-                    ClosedBy::Import => Shade::Imported,
+                    ClosedBy::Proof => CardStatus::Proven,
+                    ClosedBy::Force => CardStatus::Forced,
+                    ClosedBy::Import => CardStatus::Imported,
                 },
-                State::Dropped { .. } => Shade::Dropped,
+                State::Dropped { .. } => CardStatus::Dropped,
             };
             if task.status() == Status::Held {
                 needs.extend(Need::of(&trail, task.clone())?);
@@ -161,12 +161,12 @@ fn plans(view: &View) -> Result<Vec<Plan>> {
 #[derive(Serialize)]
 struct Spend {
     /// Sorted by the time at which they ended.
-    attempts: Vec<Outlay>,
+    attempts: Vec<AttemptCost>,
     models: Vec<Group>,
 }
 
 #[derive(Serialize)]
-struct Outlay {
+struct AttemptCost {
     ended: Time,
     usd: Option<f64>,
     tokens: u64,
@@ -175,13 +175,14 @@ struct Outlay {
 
 impl Spend {
     fn of(view: &View) -> Result<Self> {
-        let outlays =
-            view.all_attempts()?.into_iter().filter(|it| it.outcome != Outcome::Forced).map(|it| Outlay {
+        let outlays = view.all_attempts()?.into_iter().filter(|it| it.outcome != Outcome::Forced).map(|it| {
+            AttemptCost {
                 ended: it.ended,
                 usd: it.usage.cost_usd,
                 tokens: it.usage.tokens(),
                 landed: matches!(it.outcome, Outcome::Proven | Outcome::Red),
-            });
+            }
+        });
         let mut attempts: Vec<_> = outlays.collect();
         attempts.sort_by_key(|outlay| outlay.ended);
         Ok(Self { attempts, models: compare(view, By::Model, None, None)? })
@@ -189,14 +190,14 @@ impl Spend {
 }
 
 #[derive(Serialize)]
-struct Examined {
+struct AttemptDetail {
     #[serde(flatten)]
     dossier: Dossier,
     /// `None` if the work is not in this clone.
     diff: Option<String>,
 }
 
-impl Examined {
+impl AttemptDetail {
     fn of(view: &View, name: &str) -> Result<Self> {
         let attempt = attempt::named_or_last(view, name)?;
         let diff = Diff::of_attempt(view.store().repo(), &attempt, &DiffOptions::default());

@@ -59,7 +59,7 @@ pub fn statements(task: &Task, place: ItemPlace, mark: ItemStatus) -> Vec<u32> {
 
 /// Whether a task has been changed since its file described it, other than in its status.
 pub fn is_edited(task: &Task) -> bool {
-    let said = super::said_of(task);
+    let said = super::fingerprints_of(task);
     let now = statements(task, ItemPlace::of(said), mark(said));
     BTreeSet::from_iter(&now) != BTreeSet::from_iter(said)
 }

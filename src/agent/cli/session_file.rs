@@ -14,7 +14,7 @@ use crate::agent::json;
 const LONGEST_ENTRY: u64 = 2 << 20;
 
 #[derive(Default)]
-pub(super) struct Journal {
+pub(super) struct SessionFile {
     /// The directory to search for the session file. With `None`, no file is read.
     root: Option<PathBuf>,
     /// How the file's name ends.
@@ -23,7 +23,7 @@ pub(super) struct Journal {
     unfinished: Vec<u8>,
 }
 
-impl Journal {
+impl SessionFile {
     pub fn under(root: Option<PathBuf>) -> Self {
         Self { root, ..Self::default() }
     }

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Run, and run again for as long as questions are answered at the terminal.
-pub fn attend(
+pub fn run_in_foreground(
     ui: &Ui,
     repo: &Repo,
     options: &Options,
@@ -47,11 +47,11 @@ fn run_once(
     let log = run::events_dir(repo)?.join("notify.log");
     let notifier =
         settings.notify.clone().map(|command| Notifier::start(command, log.clone())).transpose()?;
-    let audience = Arc::new(Mutex::new((Display::new(ui), notifier)));
+    let listeners = Arc::new(Mutex::new((Display::new(ui), notifier)));
     let events = Events::new({
-        let (presence, audience) = (presence.clone(), audience.clone());
+        let (presence, listeners) = (presence.clone(), listeners.clone());
         move |event| {
-            let (display, notifier) = &mut *audience.lock().unwrap_or_else(PoisonError::into_inner);
+            let (display, notifier) = &mut *listeners.lock().unwrap_or_else(PoisonError::into_inner);
             let stamped = presence.record(event);
             notifier.iter().for_each(|notifier| notifier.hear(&stamped));
             // The run goes on even if its output cannot be written.
@@ -64,7 +64,7 @@ fn run_once(
     if let Err(error) = Store::open(repo).tidy() {
         ui.detail(format_args!("the store was not packed: {error:#}"));
     }
-    let notifier = audience.lock().unwrap_or_else(PoisonError::into_inner).1.take();
+    let notifier = listeners.lock().unwrap_or_else(PoisonError::into_inner).1.take();
     if notifier.is_some_and(|notifier| !notifier.finish()) {
         ui.warn(format_args!("ralph.notify failed; its last output is in '{}'", log.display()));
     }

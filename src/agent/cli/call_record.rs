@@ -5,8 +5,8 @@ use serde_json::Value;
 use crate::{
     agent::{
         End,
+        activity::{Activity, headline},
         fault::{Cause, Fault},
-        step::{Activity, headline},
     },
     store::record::Usage,
 };
@@ -15,19 +15,19 @@ use crate::{
 pub enum CallState {
     /// There has been no event.
     #[default]
-    Unheard,
+    NoEvents,
     /// The program runs, but the model has yet to answer.
     Waiting,
     Working,
     /// The program is trying to get past this by itself.
     Retrying(Fault),
     /// The program would go on trying, to no purpose.
-    Hopeless(Fault),
+    Stuck(Fault),
     Failed(Fault),
     Done,
 }
 
-pub struct Account {
+pub struct CallRecord {
     pub state: CallState,
     has_worked: bool,
     /// The activity that has not been reported as progress yet.
@@ -42,9 +42,9 @@ pub struct Account {
     denied: Option<String>,
 }
 
-impl Default for Account {
+impl Default for CallRecord {
     fn default() -> Self {
-        let (state, usage) = (CallState::Unheard, Usage::UNKNOWN);
+        let (state, usage) = (CallState::NoEvents, Usage::UNKNOWN);
         Self {
             state,
             has_worked: false,
@@ -58,7 +58,7 @@ impl Default for Account {
     }
 }
 
-impl Account {
+impl CallRecord {
     /// Whether another request to the model is coming. A cap stops the agent only then, since a final
     /// message is already paid for.
     pub fn wants_more(&self) -> bool {
@@ -96,7 +96,7 @@ impl Account {
 
     pub fn enter(&mut self, state: CallState) {
         match (&self.state, &state) {
-            (CallState::Hopeless(_), _) => return,
+            (CallState::Stuck(_), _) => return,
             // Interrupting the agent makes it report a failure, which must not replace the error that it
             // was retrying.
             (CallState::Retrying(stuck), CallState::Failed(Fault { cause: Cause::Other, .. }))
@@ -105,7 +105,7 @@ impl Account {
                 self.state = CallState::Failed(stuck.clone());
                 return;
             }
-            (_, CallState::Retrying(fault) | CallState::Hopeless(fault) | CallState::Failed(fault)) => {
+            (_, CallState::Retrying(fault) | CallState::Stuck(fault) | CallState::Failed(fault)) => {
                 self.steps.push(Activity::Notice(fault.message.clone()));
             }
             (_, CallState::Working) => self.has_worked = true,

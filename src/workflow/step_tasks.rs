@@ -17,7 +17,7 @@ pub(super) fn task_of(run: TaskId, step: &str) -> TaskId {
 }
 
 /// Whether a task is a step itself, rather than work that was added under or after one.
-pub(super) fn is_stamped(task: &Task) -> bool {
+pub(super) fn is_step(task: &Task) -> bool {
     task.step.as_ref().is_some_and(|step| task.id == task_of(step.run, &step.name))
 }
 
@@ -39,7 +39,7 @@ impl Workflow {
     }
 
     /// Add a task for each step, and return them in order.
-    pub fn stamp(
+    pub fn instantiate(
         &self,
         txn: &mut Txn,
         run: TaskId,
@@ -47,7 +47,7 @@ impl Workflow {
         request: &str,
     ) -> Result<Vec<Task>> {
         let mut tasks = Vec::new();
-        for (rank, step) in (0..).zip(self.stamped()) {
+        for (rank, step) in (0..).zip(self.initial_steps()) {
             let task = Task {
                 body: step.body_for(request),
                 depends_on: self.needs(step).into_iter().map(|need| task_of(run, need)).collect(),
@@ -68,7 +68,7 @@ impl Workflow {
             for task in
                 txn.tasks_of(feature)?.iter().filter(|task| task.step.is_none() && !task.status().has_ended())
             {
-                let steps = self.stamped().map(|step| task_of(run, step.name()));
+                let steps = self.initial_steps().map(|step| task_of(run, step.name()));
                 txn.update(task.id, |task| task.depends_on.extend(steps))?;
             }
         }
