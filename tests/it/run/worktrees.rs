@@ -5,8 +5,9 @@ fn a_pass_cannot_rest_on_an_ignored_file() {
     let project = Project::with(&[(".gitignore", "hidden\n")]);
     project.agent(&format!("{HONEST}; touch hidden"));
     project.config("ralph.gate", "true");
-    project.add(&["Do it", "--check", "test -e hidden"]);
+    let id = project.add(&["Do it", "--check", "test -e hidden"]);
     project.ralph(&["run", "--max-attempts", "1"]).exits(3);
+    assert_eq!(project.outcomes(&id), ["gate_failed"]);
 }
 
 #[test]
