@@ -26,8 +26,8 @@ use crate::{
     },
 };
 
-/// The number changes with the layout.
-const FILE: &str = "trail-2";
+/// A file of another layout fails its checksums, and is made again.
+const FILE: &str = "trail-1";
 
 /// The first eight bytes of a hash, a task id, or a big-endian time.
 pub type Word = [u8; 8];
