@@ -98,7 +98,9 @@ pub fn main() -> ExitCode {
     };
     let ui = Ui { json: cli.json, verbosity };
     let _shown = process_log::show(ui);
-    cli.command.run(&ui).unwrap_or_else(|error| failed(&ui, &error)).code().into()
+    let ended = cli.command.run(&ui);
+    crate::store::recovery_notice().into_iter().for_each(|notice| ui.warn(notice));
+    ended.unwrap_or_else(|error| failed(&ui, &error)).code().into()
 }
 
 /// The repository that the command is about. Its `color.ui` applies from here on.

@@ -1,4 +1,7 @@
-//! Writing git objects so that they survive a power cut, which neither git nor gix does by default.
+//! Writing git objects and moving a ref to them, so that both survive a power cut.
+//!
+//! Loose objects are written by hand for safety's sake. Gix syncs none, and gives each its final name at
+//! once, so a power cut would leave an empty file that git then takes for the object.
 
 use std::{
     collections::BTreeSet,
@@ -12,6 +15,7 @@ use anyhow::Result;
 use gix::{
     ObjectId,
     objs::{Kind, WriteTo},
+    odb::pack::data::{self, entry::Header},
     zlib::{
         Compression, Status,
         stream::deflate::{Compress, FlushCompress},
@@ -23,25 +27,24 @@ use super::{
     Repo,
     durable::{sync_files, sync_paths},
     objects::own_commit,
-    pack,
 };
 use crate::hash::Oid;
 
 /// From this many objects on, one pack is cheaper than a file for each.
 const PACK_FROM: usize = 100;
 
-pub struct Object {
-    pub id: ObjectId,
-    pub kind: Kind,
-    pub data: Vec<u8>,
+struct Unwritten {
+    id: ObjectId,
+    kind: Kind,
+    data: Vec<u8>,
     /// Trees and the index are mostly random ids, which hardly shrink, and every command reads them.
-    pub is_worth_compressing: bool,
+    is_worth_compressing: bool,
 }
 
-/// Objects that are in memory until [`Batch::save`].
+/// Objects that are in memory until [`Batch::publish`].
 pub struct Batch<'a> {
     repo: &'a Repo,
-    objects: Vec<Object>,
+    objects: Vec<Unwritten>,
 }
 
 impl<'a> Batch<'a> {
@@ -65,23 +68,58 @@ impl<'a> Batch<'a> {
 
     fn add(&mut self, kind: Kind, data: Vec<u8>, is_worth_compressing: bool) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.repo.gix().object_hash(), kind, &data)?;
-        self.objects.push(Object { id, kind, data, is_worth_compressing });
+        self.objects.push(Unwritten { id, kind, data, is_worth_compressing });
         Ok(id)
     }
 
-    pub fn save(mut self) -> Result<()> {
-        let mut seen = gix::hashtable::HashSet::default();
-        self.objects.retain(|object| seen.insert(object.id));
-        let mut staging = Staging { repo: self.repo, files: Vec::new(), dirs: BTreeSet::new() };
-        if self.objects.len() >= PACK_FROM {
-            pack::write(&self.objects, &mut staging)?;
-        } else {
-            self.write_loose(&mut staging)?;
-        }
-        staging.publish()
+    /// Write the objects, and move a ref from `old` to `new`. Returns false if it was not at `old`.
+    pub fn publish(self, name: &str, old: Option<Oid>, new: Oid) -> Result<bool> {
+        self.publish_with(name, old, new, &[])
     }
 
-    fn write_loose(&self, staging: &mut Staging) -> Result<()> {
+    /// `written` are objects that `new` needs too, which are in the repository but under no ref yet.
+    pub(super) fn publish_with(
+        mut self,
+        name: &str,
+        old: Option<Oid>,
+        new: Oid,
+        written: &[Oid],
+    ) -> Result<bool> {
+        let mut seen = gix::hashtable::HashSet::default();
+        self.objects.retain(|object| seen.insert(object.id));
+        self.repo.despite_pruning(|| {
+            if self.objects.len() >= PACK_FROM {
+                let _kept = self.repo.add_pack(self.as_pack()?)?;
+                return self.repo.publish(name, old, new, written);
+            }
+            self.write_loose()?;
+            let own = self.objects.iter().map(|object| Oid(object.id));
+            self.repo.publish(name, old, new, &Vec::from_iter(own.chain(written.iter().copied())))
+        })
+    }
+
+    /// The objects one after another, as gitformat-pack(5) describes it.
+    fn as_pack(&self) -> Result<Vec<u8>> {
+        let mut pack = data::header::encode(data::Version::V2, self.objects.len().try_into()?).to_vec();
+        let mut deflater = Deflater::default();
+        for object in &self.objects {
+            let header = match object.kind {
+                Kind::Blob => Header::Blob,
+                Kind::Tree => Header::Tree,
+                Kind::Commit => Header::Commit,
+                Kind::Tag => Header::Tag,
+            };
+            header.write_to(object.data.len() as u64, &mut pack)?;
+            deflater.append(&object.data, object.is_worth_compressing, &mut pack)?;
+        }
+        let mut checksum = gix::hash::hasher(self.repo.gix().object_hash());
+        checksum.update(&pack);
+        pack.extend(checksum.try_finalize()?.as_bytes());
+        Ok(pack)
+    }
+
+    fn write_loose(&self) -> Result<()> {
+        let mut staging = Staging { repo: self.repo, files: Vec::new(), dirs: BTreeSet::new() };
         let mut deflater = Deflater::default();
         for object in &self.objects {
             let header = gix::objs::encode::loose_header(object.kind, object.data.len() as u64);
@@ -91,23 +129,23 @@ impl<'a> Batch<'a> {
             deflater.append(&[&header[..], &object.data].concat(), compress, &mut compressed)?;
             let hex = object.id.to_string();
             let (dir, name) = hex.split_at(2);
-            let mut file = staging.create(dir, "tmp_obj_")?;
+            let mut file = staging.create(dir)?;
             file.write_all(&compressed)?;
             staging.add(file, name);
         }
-        Ok(())
+        staging.finish()
     }
 }
 
 /// Makes zlib streams. It is worth reusing: making a compressor costs more than compressing a record.
 #[derive(Default)]
-pub struct Deflater {
+struct Deflater {
     storing: Option<Compress>,
     compressing: Option<Compress>,
 }
 
 impl Deflater {
-    pub fn append(&mut self, data: &[u8], compress: bool, out: &mut Vec<u8>) -> Result<()> {
+    fn append(&mut self, data: &[u8], compress: bool, out: &mut Vec<u8>) -> Result<()> {
         let (zlib, level) = match compress {
             true => (&mut self.compressing, Compression::BEST_SPEED),
             false => (&mut self.storing, Compression::NONE),
@@ -128,18 +166,18 @@ impl Deflater {
 
 /// Files in the object database that get their names only once all of them are on the disk. Until
 /// then they have names that `git gc` knows to sweep.
-pub struct Staging<'a> {
-    pub repo: &'a Repo,
+struct Staging<'a> {
+    repo: &'a Repo,
     files: Vec<(NamedTempFile, PathBuf)>,
     /// The directories that get new entries.
     dirs: BTreeSet<PathBuf>,
 }
 
 impl Staging<'_> {
-    pub fn create(&mut self, dir: &str, prefix: &str) -> Result<NamedTempFile> {
-        let dir = self.repo.gix().objects.store_ref().path().join(dir);
+    fn create(&mut self, dir: &str) -> Result<NamedTempFile> {
+        let dir = self.repo.objects_dir().join(dir);
         let mut builder = tempfile::Builder::new();
-        builder.prefix(prefix).permissions(fs::Permissions::from_mode(0o444));
+        builder.prefix("tmp_obj_").permissions(fs::Permissions::from_mode(0o444));
         let mut is_new = false;
         let file = self.repo.create_in(&dir, &mut is_new, || builder.tempfile_in(&dir))?;
         self.dirs.extend(dir.ancestors().take(1 + usize::from(is_new)).map(Path::to_owned));
@@ -147,7 +185,7 @@ impl Staging<'_> {
         Ok(file)
     }
 
-    pub fn add(&mut self, file: NamedTempFile, name: &str) {
+    fn add(&mut self, file: NamedTempFile, name: &str) {
         // On Linux this starts the write, so that the disk works on all the files at once.
         #[cfg(target_os = "linux")]
         let _ = rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed);
@@ -155,7 +193,7 @@ impl Staging<'_> {
         self.files.push((file, path));
     }
 
-    fn publish(self) -> Result<()> {
+    fn finish(self) -> Result<()> {
         sync_files(self.files.iter().map(|(file, _)| file.as_file()))?;
         for (file, path) in self.files {
             file.persist(path)?;

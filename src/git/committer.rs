@@ -2,6 +2,8 @@
 //!
 //! Git is asked once for the identity and the settings, since gix sees neither `git -c` nor the system
 //! file of every installation. It makes the commit too if it must be signed or has another encoding.
+//! Otherwise gix does, since a `git commit-tree` for each commit would more than double the time of
+//! rebasing a long feature.
 
 use std::{env, ffi::OsStr, fs, os::unix::ffi::OsStrExt};
 
@@ -13,23 +15,15 @@ use gix::{
     date::{Time, parse::TimeBuf},
 };
 
-use super::Repo;
+use super::{Repo, identity::Committer};
 use crate::{
     error::{Hint, Problem},
     hash::Oid,
     process::Cmd,
 };
 
-pub(super) struct Committer {
-    author: Signature,
-    committer: Signature,
-    signs: bool,
-    names_encoding: bool,
-    pub names_hooks: bool,
-}
-
 impl Committer {
-    pub fn ask(repo: &Repo) -> Result<Self> {
+    fn ask(repo: &Repo) -> Result<Self> {
         let (author, committer) =
             (identity(repo, "GIT_AUTHOR_IDENT")?, identity(repo, "GIT_COMMITTER_IDENT")?);
         let mut found = Self { author, committer, signs: false, names_encoding: false, names_hooks: false };
@@ -63,6 +57,14 @@ fn dated(signature: &Signature, variable: &str) -> Signature {
 }
 
 impl Repo {
+    pub(super) fn committer(&self) -> Result<&Committer> {
+        if let Some(known) = self.committer_cache().get() {
+            return Ok(known);
+        }
+        let found = Committer::ask(self)?;
+        Ok(self.committer_cache().get_or_init(|| found))
+    }
+
     /// Fail unless git knows who commits.
     pub fn require_identity(&self) -> Result<()> {
         self.committer().map(drop)
@@ -102,7 +104,7 @@ impl Repo {
             message: message.into(),
             extra_headers: Vec::new(),
         };
-        Ok(self.gix().write_object(commit)?.into())
+        Ok(self.shielded(self.write_object(commit)?))
     }
 
     fn commit_through_git(&self, commit: Cmd, message: &[u8]) -> Result<Oid> {
@@ -111,6 +113,6 @@ impl Repo {
         let made = commit.arg("-F").arg(file.path()).output_within(&self.signing_timeout())?;
         let made = made.context("the commit was not signed in time; the key may be locked")?;
         ensure!(made.succeeded(), "git refused the commit: {}", made.stderr);
-        made.text().parse()
+        Ok(self.shielded(made.text().parse()?))
     }
 }

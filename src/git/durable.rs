@@ -1,5 +1,5 @@
-//! Getting commits onto the disk before a ref names them. Git syncs the packs that it writes, but by
-//! default no loose object, and gix syncs nothing.
+//! Getting objects onto the disk before a ref names them. Git syncs the packs that it writes, but by
+//! default no loose object, and gix syncs nothing. A power cut could then leave a ref to an empty file.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +9,6 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use gix::diff::tree::recorder::Change;
 
 use super::Repo;
 use crate::{hash::Oid, threads};
@@ -18,20 +17,8 @@ use crate::{hash::Oid, threads};
 const SYNCS_AT_ONCE: usize = 4;
 
 impl Repo {
-    /// Sync these commits, and all that each adds to its first parent.
-    pub fn sync_commits(&self, commits: impl IntoIterator<Item = Oid>) -> Result<()> {
-        let mut objects = BTreeSet::new();
-        for commit in commits {
-            let parent = self.parent_of(commit)?.map_or_else(|| self.empty_tree(), Ok)?;
-            objects.extend([commit.0, self.tree_of(commit)?.0]);
-            objects.extend(self.differences(parent, commit)?.into_iter().filter_map(|change| match change {
-                Change::Addition { oid, .. } | Change::Modification { oid, .. } => Some(oid),
-                Change::Deletion { .. } => None,
-            }));
-        }
-        let store = self.gix().objects.store_ref().path();
-        let path = |hex: String| store.join(&hex[..2]).join(&hex[2..]);
-        let files: Vec<PathBuf> = objects.iter().map(|id| path(id.to_string())).collect();
+    pub(super) fn sync_objects(&self, objects: &[Oid]) -> Result<()> {
+        let files: Vec<PathBuf> = objects.iter().map(|&id| self.loose_path(id)).collect();
         let dirs: BTreeSet<_> = files.iter().flat_map(|file| file.ancestors().skip(1).take(2)).collect();
         sync_paths(files.iter().map(PathBuf::as_path).chain(dirs))
     }

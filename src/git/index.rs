@@ -9,12 +9,9 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
-use gix::index::{
-    File,
-    entry::{Flags, Stage},
-};
+use gix::index::{File, entry::Flags};
 
-use super::{Entry, Repo, Worktree, worktree::excluding};
+use super::{Repo, Worktree, worktree::excluding};
 use crate::{
     files::{despite_permissions, remove_all},
     hash::Oid,
@@ -44,7 +41,7 @@ impl Worktree {
             if !self.stop_overlooking(&mut index)? {
                 let complaint =
                     if added.succeeded() { self.submodule_edits(&index)? } else { Some(added.stderr) };
-                return Ok((self.tree_of(&index)?, complaint));
+                return Ok((self.write_tree()?, complaint));
             }
         };
         // Ctrl-C reaches git too, and people press it again just as the work is being saved.
@@ -131,13 +128,21 @@ impl Worktree {
         Ok(found)
     }
 
-    fn tree_of(&self, index: &File) -> Result<Oid> {
-        let staged = index.entries().iter().filter(|entry| entry.stage() == Stage::Unconflicted);
-        let files = staged.filter_map(|entry| {
-            let kind = entry.mode.to_tree_entry_mode()?.kind();
-            Some((entry.path(index).into(), Some(Entry { kind, id: Oid(entry.id) })))
-        });
-        self.repo.edit_tree(self.repo.empty_tree()?, files)
+    fn write_tree(&self) -> Result<Oid> {
+        let (written, head) = (self.git(["write-tree"]).output()?, self.head().ok());
+        ensure!(written.code.is_some(), "'git write-tree' was interrupted");
+        let check = || {
+            ensure!(written.succeeded(), "'git write-tree' failed: {}", written.stderr);
+            let tree = written.text().parse()?;
+            if let Some(head) = head.filter(|&head| self.repo.has(head)) {
+                self.repo.shield(&self.repo.new_objects(head, tree)?)?;
+            }
+            Ok(tree)
+        };
+        check().inspect_err(|_| {
+            // If a staged file was pruned, `git add` writes it again only once the index has forgotten it.
+            let _ = head.map(|head| self.git(["read-tree", "--reset", &head.to_string()]).output());
+        })
     }
 }
 

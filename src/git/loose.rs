@@ -1,8 +1,8 @@
-//! Moving a loose ref by git's own protocol, which saves a process: create `<ref>.lock`, compare, write,
-//! sync, rename.
+//! Moving a loose ref by git's own protocol: create `<ref>.lock`, compare, write, sync, rename.
 //!
-//! Gix is no use for this, since it also takes `packed-refs.lock`, and a kill that leaves that file behind
-//! breaks the user's `git gc`.
+//! This is written by hand for safety's sake. Gix also takes `packed-refs.lock`, and a kill that leaves that
+//! file behind breaks the user's `git gc`. `git update-ref` does not sync the directory, so a power cut could
+//! undo a write that was acknowledged, and the lock of one that was killed cannot be told from a live one.
 
 use std::{
     fs::{self, File},

@@ -12,7 +12,7 @@ impl Repo {
     /// Add or replace notes, in one commit.
     pub fn write_notes(&self, notes: &[(Oid, String)]) -> Result<()> {
         let _one_writer = self.lock("notes")?;
-        loop {
+        let write = || {
             let old = self.read_ref(NOTES_REF)?;
             let mut state = self.notes_at(old)?;
             for (commit, text) in notes {
@@ -20,11 +20,12 @@ impl Repo {
             }
             let tree = Oid(state.write(self.gix())?);
             let new = self.write_commit(tree, old.as_slice(), "Notes added by git-ralph\n")?;
-            self.sync_commits([new])?;
-            if self.swap_ref(NOTES_REF, old, Some(new))? {
-                return Ok(());
-            }
-        }
+            let objects = self.objects_of(new)?;
+            self.sync_objects(&objects)?;
+            self.publish(NOTES_REF, old, new, &objects)
+        };
+        while !self.despite_pruning(write)? {}
+        Ok(())
     }
 
     pub fn read_note(&self, commit: Oid) -> Result<Option<String>> {

@@ -1,6 +1,9 @@
-//! Single objects: reading one while the repository is being packed, and the commits that we make.
+//! Reading and writing single objects, also while another git packs or prunes them.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
+use gix::objs::WriteTo;
 
 use super::Repo;
 use crate::hash::Oid;
@@ -8,10 +11,57 @@ use crate::hash::Oid;
 /// Our commits' dates count from here, so that they sort below all code in `git log --all`.
 const EPOCH: i64 = 86_400;
 
+const EMAIL: &str = "git-ralph@localhost";
+
 impl Repo {
     pub fn object(&self, id: impl Into<gix::ObjectId>) -> Result<gix::Object<'_>> {
         let id = id.into();
-        Ok(twice(|| self.gix().find_object(id))?)
+        Ok(self.reread(|| self.gix().find_object(id))?)
+    }
+
+    pub fn has(&self, object: Oid) -> bool {
+        // Gix misses an object that moves into a pack just as it looks for the loose file.
+        self.gix().has_object(object.0) || self.gix().has_object(object.0)
+    }
+
+    pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
+        Ok(ancestor == of || self.has(ancestor) && self.reread(|| self.gix().is_ancestor(ancestor, of))?)
+    }
+
+    pub fn parent_of(&self, commit: Oid) -> Result<Option<Oid>> {
+        Ok(self.object(commit)?.try_into_commit()?.parent_ids().next().map(Oid::from))
+    }
+
+    pub fn message_of(&self, commit: Oid) -> Result<String> {
+        Ok(self.object(commit)?.try_into_commit()?.message_raw_sloppy().to_string())
+    }
+
+    /// Write a commit of our own, which needs no identity and runs no hook. Its committer date is
+    /// ancient, so that it sorts below the user's work in `git log --all`.
+    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
+        Ok(self.shielded(self.write_object(own_commit(tree, parents, 0, message))?))
+    }
+
+    pub(super) fn write_object(&self, object: impl WriteTo) -> Result<Oid> {
+        let id = self.despite_pruning(|| Ok(self.gix().write_object(&object)?.into()))?;
+        self.add_spares(&[id]);
+        Ok(id)
+    }
+
+    pub(super) fn loose_path(&self, id: Oid) -> PathBuf {
+        let hex = id.to_string();
+        self.objects_dir().join(&hex[..2]).join(&hex[2..])
+    }
+
+    /// Try a read again if it fails. Another git may have moved the object into a pack, or pruned it.
+    pub(super) fn reread<T, E>(&self, read: impl Fn() -> Result<T, E>) -> Result<T, E> {
+        read().or_else(|_| read()).or_else(|error| if self.restore_spares() { read() } else { Err(error) })
+    }
+
+    /// The generation of a commit, if it is one of ours and has one. Only the state's commits do.
+    pub fn own_generation(&self, commit: Oid) -> Option<i64> {
+        let is_ours = self.object(commit).ok()?.try_into_commit().ok()?.committer().ok()?.email == EMAIL;
+        self.generation(commit).ok().filter(|&generation| is_ours && generation > 0)
     }
 
     /// How many commits lead up to one of ours, as [`own_commit`] recorded it.
@@ -20,17 +70,10 @@ impl Repo {
     }
 }
 
-/// For reads that another git can trip: gix misses an object that moves into a pack just as it opens
-/// the loose file.
-pub(super) fn twice<T, E>(read: impl Fn() -> Result<T, E>) -> Result<T, E> {
-    read().or_else(|_| read())
-}
-
 /// A commit that needs no identity. Its committer date is its generation, since git relies on dates to
 /// stop a walk early: with one date for all, every fetch and push would read the whole history.
 pub fn own_commit(tree: Oid, parents: &[Oid], generation: i64, message: &str) -> gix::objs::Commit {
-    let signed =
-        |time| gix::actor::Signature { name: "git-ralph".into(), email: "git-ralph@localhost".into(), time };
+    let signed = |time| gix::actor::Signature { name: "git-ralph".into(), email: EMAIL.into(), time };
     gix::objs::Commit {
         tree: tree.0,
         parents: parents.iter().map(|parent| parent.0).collect(),

@@ -1,4 +1,7 @@
 //! Reading and moving refs, in either of git's ref formats.
+//!
+//! Our own refs are read from their files, because gix can show an old value while `git pack-refs` runs,
+//! and a transaction on an old state would be lost. All others go through gix or `git`.
 
 use std::{fs, thread, time::Duration};
 

@@ -4,7 +4,7 @@ use std::{fs, path::Path, time::Duration};
 
 use anyhow::Result;
 
-use super::Repo;
+use super::{Repo, pack::KEEP_REASON};
 use crate::files::entries;
 
 /// A read may search the index of each.
@@ -39,5 +39,8 @@ impl Repo {
 fn is_stray(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let age = || path.metadata().ok()?.modified().ok()?.elapsed().ok();
-    [".tmp", "tmp_obj_", "tmp_pack_"].iter().any(|start| name.starts_with(start)) && age() > Some(STRAY_AFTER)
+    let is_our_keep =
+        name.ends_with(".keep") && fs::read_to_string(path).is_ok_and(|it| it.starts_with(KEEP_REASON));
+    let is_temporary = [".tmp", "tmp_obj_", "tmp_pack_"].iter().any(|start| name.starts_with(start));
+    (is_our_keep || is_temporary) && age() > Some(STRAY_AFTER)
 }

@@ -1,20 +1,18 @@
 //! Finding the repository, and the places that belong to it.
 
 use std::{
+    collections::HashSet,
     env,
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
+    sync::{Arc, Mutex, OnceLock},
     time::Duration,
 };
 
 use anyhow::{Context, Result};
 use thread_local::ThreadLocal;
 
-use super::{
-    committer::Committer,
-    objects::{own_commit, twice},
-};
+use super::identity::Committer;
 use crate::{
     error::Problem,
     hash::Oid,
@@ -38,6 +36,15 @@ struct Shared {
     committer: OnceLock<Committer>,
     state_dir: OnceLock<PathBuf>,
     signing: OnceLock<Timeout>,
+    held: Mutex<HeldCommits>,
+}
+
+/// The commits that this process has put out of reach of `git gc` while it works on them.
+#[derive(Default)]
+pub(super) struct HeldCommits {
+    pub commits: HashSet<Oid>,
+    /// A shared lock, which tells other processes not to let them go.
+    pub lock: Option<File>,
 }
 
 impl Repo {
@@ -76,6 +83,7 @@ impl Repo {
             committer: OnceLock::new(),
             signing: OnceLock::new(),
             state_dir: OnceLock::new(),
+            held: Mutex::default(),
             gix,
             per_thread,
         })))
@@ -117,12 +125,12 @@ impl Repo {
         self.0.reftable
     }
 
-    pub(super) fn committer(&self) -> Result<&Committer> {
-        if let Some(known) = self.0.committer.get() {
-            return Ok(known);
-        }
-        let found = Committer::ask(self)?;
-        Ok(self.0.committer.get_or_init(|| found))
+    pub(super) fn committer_cache(&self) -> &OnceLock<Committer> {
+        &self.0.committer
+    }
+
+    pub(super) fn held(&self) -> &Mutex<HeldCommits> {
+        &self.0.held
     }
 
     /// From here on nobody may be there to unlock a key, so a signature is not waited for without end.
@@ -159,33 +167,6 @@ impl Repo {
         let file = self.lock_file(name)?;
         file.lock()?;
         Ok(file)
-    }
-
-    pub fn is_ancestor(&self, ancestor: Oid, of: Oid) -> Result<bool> {
-        Ok(ancestor == of || self.has(ancestor) && twice(|| self.gix().is_ancestor(ancestor, of))?)
-    }
-
-    pub fn has(&self, object: Oid) -> bool {
-        twice(|| self.gix().has_object(object.0).then_some(()).ok_or(())).is_ok()
-    }
-
-    pub fn parent_of(&self, commit: Oid) -> Result<Option<Oid>> {
-        Ok(self.object(commit)?.try_into_commit()?.parent_ids().next().map(Oid::from))
-    }
-
-    pub fn message_of(&self, commit: Oid) -> Result<String> {
-        Ok(self.object(commit)?.try_into_commit()?.message_raw_sloppy().to_string())
-    }
-
-    /// Write a commit of our own, which needs no identity and runs no hook. Its committer date is
-    /// ancient, so that it sorts below the user's work in `git log --all`.
-    pub fn write_commit(&self, tree: Oid, parents: &[Oid], message: &str) -> Result<Oid> {
-        Ok(self.gix().write_object(own_commit(tree, parents, 0, message))?.into())
-    }
-
-    /// An attempt's work, as one commit on the one that it started from.
-    pub fn write_snapshot(&self, tree: Oid, start: Oid) -> Result<Oid> {
-        self.write_commit(tree, &[start], "Snapshot of an attempt\n")
     }
 }
 

@@ -63,6 +63,8 @@ impl Repo {
 
     fn fetch_command(&self, scope: FetchScope) -> Cmd {
         self.git(["-c", "core.fsync=loose-object", "-c", "core.fsyncMethod=batch"])
+            // What arrives as a pack is safe from pruning, and loose objects are not.
+            .args(self.is_gc_running().then_some(["-c", "fetch.unpackLimit=1"]).into_iter().flatten())
             .args(["fetch", "--quiet", "--no-auto-gc", "--prune", "--no-tags", "--no-prune-tags"])
             .args(["--refmap=", "--no-write-fetch-head", "--no-recurse-submodules"])
             .args((scope == FetchScope::Whole).then_some("--no-filter"))

@@ -9,7 +9,7 @@ use gix::{
     objs::tree::{EntryKind, EntryMode},
 };
 
-use super::{Repo, objects::twice};
+use super::Repo;
 use crate::hash::Oid;
 
 /// A file, link or submodule in a tree.
@@ -43,7 +43,7 @@ impl Repo {
     }
 
     pub fn empty_tree(&self) -> Result<Oid> {
-        Ok(self.gix().write_object(gix::objs::Tree::empty())?.into())
+        self.write_object(gix::objs::Tree::empty())
     }
 
     pub fn entry(&self, tree: Oid, path: impl AsRef<BStr>) -> Result<Option<Entry>> {
@@ -82,7 +82,7 @@ impl Repo {
             }
             prefix = format!("{dir}/").into();
         }
-        let entries = twice(|| tree.traverse().breadthfirst.files())?.into_iter();
+        let entries = self.reread(|| tree.traverse().breadthfirst.files())?.into_iter();
         let path = |tail: BString| [prefix.as_slice(), tail.as_slice()].concat().into();
         Ok(entries
             .filter_map(|found| Some((path(found.filepath), Entry::leaf(found.mode, found.oid)?)))
@@ -103,14 +103,32 @@ impl Repo {
     }
 
     pub fn write_blob(&self, bytes: &[u8]) -> Result<Oid> {
-        Ok(self.gix().write_blob(bytes)?.into())
+        self.write_object(gix::objs::BlobRef { data: bytes })
+    }
+
+    /// The trees and blobs that `new` has where `old` has something else.
+    pub(super) fn new_objects(&self, old: Oid, new: Oid) -> Result<Vec<Oid>> {
+        let below = self.differences(old, new)?.into_iter().filter_map(|change| match change {
+            recorder::Change::Addition { oid, entry_mode, .. }
+            | recorder::Change::Modification { oid, entry_mode, .. } => {
+                (!entry_mode.is_commit()).then_some(Oid(oid))
+            }
+            recorder::Change::Deletion { .. } => None,
+        });
+        Ok(below.chain([self.tree_of(new)?]).collect())
+    }
+
+    /// A commit, and all that it adds to its first parent.
+    pub(super) fn objects_of(&self, commit: Oid) -> Result<Vec<Oid>> {
+        let parent = self.parent_of(commit)?.map_or_else(|| self.empty_tree(), Ok)?;
+        Ok([self.new_objects(parent, commit)?, vec![commit]].concat())
     }
 
     /// What differs, folders included.
-    pub(super) fn differences(&self, old: Oid, new: Oid) -> Result<Vec<recorder::Change>> {
+    fn differences(&self, old: Oid, new: Oid) -> Result<Vec<recorder::Change>> {
         let (old, new) = (self.tree(old)?, self.tree(new)?);
         let entries = |data| gix::objs::TreeRefIter::from_bytes(data, self.gix().object_hash());
-        let recorder = twice(|| {
+        let recorder = self.reread(|| {
             let (mut recorder, state) = (Recorder::default(), gix::diff::tree::State::default());
             gix::diff::tree(entries(&old.data), entries(&new.data), state, self.gix(), &mut recorder)
                 .map(|()| recorder)
@@ -155,7 +173,7 @@ impl Repo {
                 None => editor.remove(names)?,
             };
         }
-        Ok(Oid(editor.write(|tree| self.gix().write_object(tree).map(gix::Id::detach))?))
+        Ok(Oid(editor.write(|tree| self.write_object(tree).map(|id| id.0))?))
     }
 
     fn tree(&self, id: Oid) -> Result<gix::Tree<'_>> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{
-    Store, Txn, View,
+    STATE_REF, Store, Txn, View,
     document::Document,
     files::damaged,
     index,
@@ -34,7 +34,12 @@ impl Store {
                 .hint("`git ralph edit ID --not-after OTHER` removes an edge")
         });
         txn.write_index()?;
-        Ok(txn.files.differs()?.then_some(stale).into_iter().chain(cycles).collect())
+        let broken = self.repo.broken_refs()?.into_iter().map(|(name, _)| {
+            Problem::new(format!("'{name}' has lost objects, which stops `git gc` too")).hint(format!(
+                "fetch them from another clone, or give the ref up with `git update-ref -d {name}`"
+            ))
+        });
+        Ok(txn.files.differs()?.then_some(stale).into_iter().chain(cycles).chain(broken).collect())
     }
 
     /// Put back the last sound version of each damaged record, and rebuild the index. A record that was
@@ -42,32 +47,40 @@ impl Store {
     pub fn repair(&self) -> Result<Vec<String>> {
         self.refuse_in_attempt()?;
         let _one_writer = self.repo.lock("state")?;
-        let Some(tip) = self.tip()? else { return Ok(Vec::new()) };
-        let (mut view, is_indexed) = View::open_unindexed(self, Some(tip))?;
-        let mut done = Vec::new();
+        let mut done = self.recover()?;
+        let Some(tip) = self.tip()? else { return Ok(done) };
+        let (view, is_indexed) = View::open_unindexed(self, Some(tip))?;
+        let mut txn = Txn::new(view);
+        done.extend(self.mend_records(&mut txn)?);
+        txn.write_index()?;
+        if txn.files.differs()? || !is_indexed {
+            done.push("rebuilt the index".into());
+            txn.commit(Some(tip), "Repair the state")?;
+        }
+        Ok(done)
+    }
+
+    pub(super) fn mend_records(&self, txn: &mut Txn) -> Result<Vec<String>> {
+        let (view, mut done) = (&mut txn.view, Vec::new());
+        let at = view.tip.map_or(STATE_REF.into(), Oid::short);
         for (path, _) in view.damage()? {
-            if let Some(bytes) = self.last_sound_version(tip, &path)? {
+            if let Some(bytes) =
+                view.tip.map(|tip| self.last_sound_version(tip, &path)).transpose()?.flatten()
+            {
                 done.push(format!("restored '{path}' from the state's history"));
                 view.files.put(path, bytes);
             } else if let Some(id) = task_at(path.as_bytes()).filter(|&id| task_path(id) == path) {
                 // Whatever waited for it must not take it for done.
-                let state =
-                    State::Dropped { reason: Some(format!("its record was unreadable at {}", tip.short())) };
+                let state = State::Dropped { reason: Some(format!("its record was unreadable at {at}")) };
                 let lost = Document::of_task(&Task { state, ..Task::new(id, "A task that was lost") })?;
                 done.push(format!("replaced '{path}', which was never sound, by a dropped task"));
                 view.files.put(path, lost.to_bytes()?);
             } else {
-                done.push(format!("removed '{path}', which `git show {}:{path}` still shows", tip.short()));
+                done.push(format!("removed '{path}', which `git show {at}:{path}` still shows"));
                 view.files.remove(path);
             }
         }
-        let mut txn = Txn::new(view);
-        txn.view.reindex()?;
-        txn.write_index()?;
-        if txn.files.differs()? || !is_indexed {
-            done.push("rebuilt the index".into());
-            txn.write("Repair the state")?.map_or(Ok(()), |new| self.move_tip(Some(tip), new))?;
-        }
+        view.reindex()?;
         Ok(done)
     }
 

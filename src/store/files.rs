@@ -191,7 +191,7 @@ impl Files {
 
         let missing = || {
             Problem::new(format!("cannot read the state's tree {id}"))
-                .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
+                .hint("`git ralph doctor` recovers the last sound state")
         };
         let tree = self.repo.object(id).and_then(|found| Ok(found.try_into_tree()?)).with_context(missing)?;
         Ok(trees.entry(id).or_insert(Arc::new(tree.data.clone())).clone())

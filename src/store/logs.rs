@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{
     Store,
@@ -38,10 +38,9 @@ impl Store {
         let mut batch = Batch::new(&self.repo);
         let (tree, _) = files.write(&mut batch)?;
         let commit = batch.commit(tree, snapshot.as_slice(), 0, &format!("Log of {attempt}\n"))?;
-        batch.save()?;
         self.repo.sync_commits(snapshot)?;
         let name = attempt.log_ref();
-        while !self.repo.swap_ref(&name, self.repo.read_ref(&name)?, Some(commit))? {}
+        ensure!(batch.publish(&name, self.repo.read_ref(&name)?, commit)?, "'{name}' moved meanwhile");
         Ok(commit)
     }
 

@@ -1,14 +1,13 @@
 //! Taking in another clone's state. It needs no common base, and cannot conflict.
 
-use std::collections::HashSet;
-
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::{
-    Store, Txn, View,
+    STATE_REF, Store, Txn, View,
     document::Document,
     files::damaged,
     index,
+    txn::moved_by_another,
     view::{FEATURES, TASKS, decode_task, task_at},
 };
 use crate::{graph::TaskId, hash::Oid};
@@ -18,41 +17,25 @@ impl Store {
     pub fn merge(&self, theirs: Oid) -> Result<Option<Vec<TaskId>>> {
         self.refuse_in_attempt()?;
         let _one_writer = self.repo.lock("state")?;
-        let ours = self.tip()?;
+        let ours = self.read().map(|view| view.tip).or_else(|_| self.tip())?;
         if let Some(ours) = ours
-            && self.descends(ours, theirs)?
+            && self.repo.is_ancestor(theirs, ours)?
         {
             return Ok(None);
         }
         let (_, is_indexed) = View::open_unindexed(self, Some(theirs))?;
-        let new = if is_indexed && ours.map_or(Ok(true), |ours| self.descends(theirs, ours))? {
+        let new = if is_indexed && ours.map_or(Ok(true), |ours| self.repo.is_ancestor(ours, theirs))? {
+            ensure!(self.repo.swap_ref(STATE_REF, ours, Some(theirs))?, moved_by_another());
             theirs
         } else {
             let mut txn = Txn::new(self.read_at(ours)?);
             txn.take_in(theirs)?;
             // Cycles stay: refusing one would lose an edit that was valid where it was made.
             txn.settle()?;
-            txn.write("Merge another clone's state")?.unwrap_or(theirs)
+            txn.commit(ours, "Merge another clone's state")?.unwrap_or(theirs)
         };
-        self.move_tip(ours, new)?;
         let changes = self.repo.changes(ours.map_or_else(|| self.repo.empty_tree(), Ok)?, new)?;
         Ok(Some(changes.iter().filter_map(|change| task_at(&change.path)).collect()))
-    }
-
-    /// Whether `ancestor` is in the history of `tip`, looking no further back than its generation.
-    fn descends(&self, tip: Oid, ancestor: Oid) -> Result<bool> {
-        let oldest = self.repo.generation(ancestor)?;
-        let (mut seen, mut next) = (HashSet::new(), vec![tip]);
-        while let Some(id) = next.pop() {
-            if id == ancestor {
-                return Ok(true);
-            }
-            if self.repo.generation(id)? >= oldest {
-                let commit = self.repo.object(id)?.try_into_commit()?;
-                next.extend(commit.parent_ids().map(Oid::from).filter(|&parent| seen.insert(parent)));
-            }
-        }
-        Ok(false)
     }
 }
 
@@ -71,7 +54,7 @@ impl Txn {
         Ok(())
     }
 
-    fn merge_file(&mut self, path: String, theirs: Vec<u8>) -> Result<()> {
+    pub(super) fn merge_file(&mut self, path: String, theirs: Vec<u8>) -> Result<()> {
         let dir = path.split('/').next().unwrap_or_default();
         let ours = self.files.get(&path)?.map(|ours| ours.into_owned());
         let merged = match &ours {

@@ -1,8 +1,8 @@
 //! Whether a task's or a feature's work is in a branch. A dependency in another feature counts only then.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet, btree_map::Entry},
-    sync::{Mutex, PoisonError},
+    collections::{BTreeMap, HashSet, btree_map::Entry},
+    sync::PoisonError,
 };
 
 use anyhow::Result;
@@ -10,12 +10,9 @@ use anyhow::Result;
 use super::View;
 use crate::{
     git::{History, Selection},
-    graph::{Closed, FeatureName, Graph, State, Task, TaskId},
+    graph::{Closed, FeatureName, Graph, State, Task},
     hash::Oid,
 };
-
-/// Whether a task's commit is in a tip's history, which never changes but may take processes to tell.
-pub type MergedCache = Mutex<HashMap<(TaskId, Oid, Oid), bool>>;
 
 /// A long run asks about each new tip, and never again about the old ones.
 const MEMO_SIZE: usize = 10_000;

@@ -2,11 +2,11 @@
 
 use std::{collections::BTreeSet, ops::Deref};
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use gix::bstr::ByteSlice;
 
 use super::{
-    View,
+    STATE_REF, Store, View,
     document::Document,
     files::damaged,
     index::{self, Section},
@@ -43,6 +43,34 @@ impl Deref for Txn {
     fn deref(&self) -> &View {
         &self.view
     }
+}
+
+impl Store {
+    /// Make all of these changes or none. When it returns, they are on the disk.
+    pub fn transact<T>(&self, message: &str, change: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        self.refuse_in_attempt()?;
+        let _one_writer = self.repo.lock("state")?;
+        let mut txn = Txn::new(self.read()?);
+        let value = change(&mut txn)?;
+        let old = txn.tip();
+        txn.validate()?;
+        txn.remember_landed()?;
+        txn.commit(old, message)?;
+        Ok(value)
+    }
+
+    /// Go through a transaction, with all that it would refuse, and write nothing.
+    pub fn rehearse<T>(&self, change: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+        let mut txn = Txn::new(self.read()?);
+        let value = change(&mut txn)?;
+        txn.validate()?;
+        Ok(value)
+    }
+}
+
+pub(super) fn moved_by_another() -> Problem {
+    Problem::new(format!("another program moved '{STATE_REF}', so nothing was written"))
+        .hint("run the command again")
 }
 
 impl Txn {
@@ -178,8 +206,8 @@ impl Txn {
         parsed.transpose().map_err(|why| damaged(path, why))
     }
 
-    /// Put the changes on the disk as a commit, unless there are none.
-    pub(super) fn write(mut self, message: &str) -> Result<Option<Oid>> {
+    /// Commit the changes and move the state's ref from `old` to them. Returns `None` if there are none.
+    pub(super) fn commit(mut self, old: Option<Oid>, message: &str) -> Result<Option<Oid>> {
         if !self.files.is_changed() && !self.index.is_rebuilt && self.merged.is_none() {
             return Ok(None);
         }
@@ -200,7 +228,9 @@ impl Txn {
         let generation =
             generations.collect::<Result<Vec<_>>>()?.into_iter().max().unwrap_or(0).saturating_add(1);
         let commit = batch.commit(tree, &parents, generation, &format!("{subject}\n{stamp}"))?;
-        batch.save()?;
+        let is_moved =
+            batch.publish(STATE_REF, old, commit).context("cannot write the state, which is unchanged")?;
+        ensure!(is_moved, moved_by_another());
         Ok(Some(commit))
     }
 

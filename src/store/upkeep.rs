@@ -15,6 +15,7 @@ use super::{Store, View, logs::LOGS};
 use crate::{
     clock::Time,
     files::entries,
+    git::WORKING_REF,
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
 };
@@ -49,13 +50,37 @@ impl Store {
         Ok(is_due)
     }
 
-    /// Pack, if it is time.
+    /// Clear up after a run, and pack if it is time.
     pub fn tidy(&self) -> Result<()> {
+        self.repo.restore_pruned()?;
+        self.release_working_commits()?;
         if self.claim_tidying()? { self.pack() } else { Ok(()) }
+    }
+
+    /// The work of a run that died stays held until its attempts have been recovered.
+    fn release_working_commits(&self) -> Result<()> {
+        if self.repo.read_ref(WORKING_REF)?.is_none() {
+            return Ok(());
+        }
+        let (view, clone) = (self.read()?, self.clone_id()?);
+        for node in view.graph()?.nodes().filter(|node| node.status == Status::Running) {
+            if matches!(view.task(node.id)?.state, State::Running { claim } if claim.clone == clone && !claim.by_person)
+            {
+                return Ok(());
+            }
+        }
+        self.repo.release_working_commits()
+    }
+
+    /// Let go of what is kept only in case a command is still at work.
+    pub fn drop_leftovers(&self) -> Result<()> {
+        self.repo.drop_spares()?;
+        self.release_working_commits()
     }
 
     pub fn pack(&self) -> Result<()> {
         let _one_packer = self.repo.lock("pack")?;
+        self.repo.restore_pruned()?;
         self.repo.repack()
     }
 

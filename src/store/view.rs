@@ -63,6 +63,21 @@ pub fn decode<T: serde::de::DeserializeOwned>(path: &str, bytes: &[u8]) -> Resul
     serde_json::from_slice(bytes).map_err(|why| damaged(path, why))
 }
 
+impl Store {
+    /// The state as it is now. If it has lost objects and cannot be opened, it is recovered first.
+    pub fn read(&self) -> Result<View> {
+        self.read_at(self.tip()?).or_else(|error| match self.recover() {
+            Ok(done) if !done.is_empty() => self.read_at(self.tip()?),
+            _ => Err(error),
+        })
+    }
+
+    /// The state as it was at one of its commits.
+    pub fn read_at(&self, tip: Option<Oid>) -> Result<View> {
+        View::open(self, tip)
+    }
+}
+
 impl View {
     pub(super) fn open(store: &Store, tip: Option<Oid>) -> Result<Self> {
         let (mut view, is_indexed) = Self::open_unindexed(store, tip)?;
@@ -79,10 +94,11 @@ impl View {
             Self { store: store.clone(), tip, files, index: Index::default() }
         };
         let Some(tip) = tip else { return Ok((view(None), true)) };
-        let commit = store.repo.object(tip).and_then(|found| Ok(found.try_into_commit()?)).map_err(|why| {
-            Problem::new(format!("cannot read the state's commit {tip}: {why}"))
-                .hint("`git fsck` shows what is missing; `git ralph sync` in a new clone brings back what was pushed")
-        })?;
+        let commit =
+            store.repo.object(tip).and_then(|found| Ok(found.try_into_commit()?)).map_err(|why| {
+                Problem::new(format!("cannot read the state's commit {tip}: {why}"))
+                    .hint("`git ralph doctor` recovers the last sound state")
+            })?;
         let view = view(Some(commit.tree_id()?.detach()));
         view.check_format()?;
         let stamp = view.files.stored_id(TASKS)?.map(|tasks| format!("\n{}{tasks}\n", index::TRAILER));

@@ -48,6 +48,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     if !args.pack_only {
         if !args.dry_run {
             store.transact("Remember landed commits", Txn::remember_all_landed)?;
+            store.drop_leftovers()?;
         }
         report.transcripts = store.drop_old_logs(args.older_than, args.dry_run)?;
         report.displaced = store.drop_old_displaced(args.older_than, args.dry_run)?;

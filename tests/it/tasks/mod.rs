@@ -9,6 +9,7 @@ mod frozen;
 mod holds;
 mod inbox;
 mod parents;
+mod pruning;
 mod readiness;
 mod reliability;
 mod repositories;
