@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::{Trail, log::Logged};
+use super::{Trail, log::LoggedAttempt};
 use crate::{
     agent,
     error::Problem,
@@ -54,12 +54,12 @@ fn missing(task: &Task, number: u32) -> Problem {
 
 /// An attempt's work, as two commits.
 #[derive(Clone, Copy)]
-pub struct Work {
+pub struct AttemptWork {
     pub from: Oid,
     pub to: Oid,
 }
 
-impl Work {
+impl AttemptWork {
     /// `None` if it is not in this clone. Work that landed is shown as it landed, after any hooks.
     pub fn of(repo: &Repo, attempt: &Attempt) -> Result<Option<Self>> {
         let landed = attempt.commit.filter(|&commit| repo.has(commit) && attempt.snapshot != Some(commit));
@@ -77,9 +77,9 @@ impl Work {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Dossier {
+pub struct FullAttempt {
     #[serde(flatten)]
-    pub logged: Logged,
+    pub logged: LoggedAttempt,
     pub findings: Vec<Finding>,
     /// What the next attempt was told.
     pub feedback: Option<String>,
@@ -98,7 +98,7 @@ pub struct LogFile {
     pub text: String,
 }
 
-impl Dossier {
+impl FullAttempt {
     pub fn of(trail: &Trail, attempt: &Attempt) -> Result<Self> {
         let mut files = trail.view.store().log_files(attempt.id)?;
         for (_, text) in files.iter_mut().filter(|(name, _)| name.starts_with("transcript")) {
@@ -107,7 +107,7 @@ impl Dossier {
         let (prompt, transcript) = (files.remove(PROMPT_FILE), files.remove("transcript"));
         let files = files.into_iter().map(|(name, text)| LogFile { name, text });
         let (gate_output, other_files) = files.partition(|file| file.name.ends_with(".log"));
-        let (logged, findings) = (Logged::of(trail, attempt)?, attempt.findings.clone());
+        let (logged, findings) = (LoggedAttempt::of(trail, attempt)?, attempt.findings.clone());
         Ok(Self {
             logged,
             findings,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::attempt::Work;
+use super::attempt::AttemptWork;
 use crate::{
     error::Problem,
     git::{DiffOptions, Repo},
@@ -46,10 +46,10 @@ impl Diff {
     }
 }
 
-fn work(repo: &Repo, attempt: &Attempt) -> Result<Work> {
+fn work(repo: &Repo, attempt: &Attempt) -> Result<AttemptWork> {
     let away = || {
         Problem::new(format!("the work of '{}' is not in this clone", attempt.id))
             .hint("`git ralph sync --logs`, where it ran and then here, brings it unless it was collected")
     };
-    Ok(Work::of(repo, attempt)?.ok_or_else(away)?)
+    Ok(AttemptWork::of(repo, attempt)?.ok_or_else(away)?)
 }

@@ -51,7 +51,7 @@ impl Table {
 }
 
 #[derive(Default)]
-pub struct Index {
+pub struct TrailIndex {
     task_by_time: Table,
     task_by_commit: Table,
     task_by_proof: Table,
@@ -59,7 +59,7 @@ pub struct Index {
     change_by_task: Table,
 }
 
-impl Index {
+impl TrailIndex {
     pub fn of(view: &View) -> Result<Self> {
         let (repo, Some(tip)) = (view.store().repo(), view.tip()) else { return Ok(Self::default()) };
         let (index, state) = Self::load(repo).ok().filter(|(_, state)| repo.has(*state)).unzip();

@@ -4,12 +4,12 @@
 //! in order, for one line, or summed up.
 
 pub mod attempt;
+mod cache;
 pub mod dates;
 pub mod diff;
 pub mod eval;
 mod index;
 pub mod log;
-mod memo;
 pub mod notes;
 pub mod prompts;
 pub mod report;
@@ -19,6 +19,6 @@ mod trail;
 pub mod verify;
 pub mod why;
 
-pub use trail::{Link, Provenance, Standing, Tie, Trail};
+pub use trail::{FoundBy, ProofStatus, Provenance, Tie, Trail};
 
 pub use crate::git::{Commit, History, Selection};

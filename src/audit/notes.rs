@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 
-use super::{History, Provenance, Standing, Tie, Trail, squash::Reach};
+use super::{History, ProofStatus, Provenance, Tie, Trail, squash::SquashSearch};
 
 /// Give each commit that holds an attempt's work its note. Returns how many notes changed.
 pub fn rebuild(trail: &Trail, history: History) -> Result<usize> {
     let (repo, mut notes) = (trail.repo(), Vec::new());
     trail.view.store().refuse_in_attempt()?;
     for commit in history {
-        let at = trail.trace(commit?, Reach::Near)?;
+        let at = trail.trace(commit?, SquashSearch::Near)?;
         let note = note(trail, &at)?;
         if !note.is_empty() && repo.read_note(at.commit.id)?.as_ref() != Some(&note) {
             notes.push((at.commit.id, note));
@@ -33,7 +33,7 @@ fn note(trail: &Trail, at: &Provenance) -> Result<String> {
             None => {}
         }
     }
-    let is_proven_again = at.standing == Standing::Proven && !others.is_empty();
+    let is_proven_again = at.standing == ProofStatus::Proven && !others.is_empty();
     let own = own.or_else(|| at.proofs.iter().find(|proof| is_proven_again && !proof.expected_red).cloned());
     Ok(own.map(|proof| proof.note()).unwrap_or_default() + &others)
 }

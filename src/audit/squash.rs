@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, rc::Rc};
 
 use anyhow::Result;
 
-use super::{Commit, History, Link, Selection, Tie, Trail};
+use super::{Commit, FoundBy, History, Selection, Tie, Trail};
 use crate::{
     git::{Change, Trailers},
     hash::Oid,
@@ -17,7 +17,7 @@ use crate::{
 
 /// How hard to look for a commit's patch.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum SquashSearch {
     Nowhere,
     /// In the last few attempts before the commit, and at the tip of every feature.
     Near,
@@ -30,7 +30,7 @@ impl Trail<'_> {
         &self,
         commit: &Commit,
         proofs: &[Rc<Proof>],
-        reach: Reach,
+        reach: SquashSearch,
     ) -> Result<Vec<Tie>> {
         // A merge has its work below it, and a shallow clone's last commit has nothing to compare with.
         let &[parent] = commit.parents.as_slice() else { return Ok(Vec::new()) };
@@ -74,7 +74,7 @@ impl Trail<'_> {
             for change in squashed {
                 ties.extend(authors(
                     self.ties_of(change.commit, Trailers::find_all(&change.trailers))?,
-                    Link::Patch,
+                    FoundBy::Patch,
                 ));
             }
             if !ties.is_empty() {
@@ -97,7 +97,10 @@ impl Trail<'_> {
                 return Ok(ties);
             }
             if let Some(change) = self.change(last)? {
-                ties.extend(authors(self.ties_of(last, Trailers::find_all(&change.trailers))?, Link::Tree));
+                ties.extend(authors(
+                    self.ties_of(last, Trailers::find_all(&change.trailers))?,
+                    FoundBy::Tree,
+                ));
                 last = change.parent;
                 continue;
             }
@@ -110,20 +113,20 @@ impl Trail<'_> {
             }
             let Some(attempt) = made.into_iter().min_by_key(|attempt| attempt.ended) else { return Ok(ties) };
             last = attempt.start;
-            ties.push(Tie::Recorded(attempt, Link::Tree));
+            ties.push(Tie::Recorded(attempt, FoundBy::Tree));
         }
         for commit in History::of(repo, &Selection::between(base, last))? {
-            ties.extend(authors(self.direct_ties(&commit?)?, Link::Tree));
+            ties.extend(authors(self.direct_ties(&commit?)?, FoundBy::Tree));
         }
         Ok(ties)
     }
 
     /// The commits that a squash may have ended with.
-    fn landed_before(&self, commit: &Commit, reach: Reach) -> Result<Vec<Oid>> {
+    fn landed_before(&self, commit: &Commit, reach: SquashSearch) -> Result<Vec<Oid>> {
         let attempts = match reach {
-            Reach::Nowhere => return Ok(Vec::new()),
-            Reach::Near => 3,
-            Reach::Far => 100,
+            SquashSearch::Nowhere => return Ok(Vec::new()),
+            SquashSearch::Near => 3,
+            SquashSearch::Far => 100,
         };
         let end_of_its_second =
             u64::try_from(commit.time).unwrap_or(0).saturating_mul(1000).saturating_add(999);
@@ -152,7 +155,7 @@ fn may_share_a_file(landed: &LandedChange, changes: &[Change]) -> bool {
 }
 
 /// The ties to attempts that wrote something, as found by way of `link`.
-fn authors(ties: Vec<Tie>, link: Link) -> impl Iterator<Item = Tie> {
+fn authors(ties: Vec<Tie>, link: FoundBy) -> impl Iterator<Item = Tie> {
     ties.into_iter().filter(Tie::is_author).map(move |tie| match tie {
         Tie::Recorded(attempt, _) => Tie::Recorded(attempt, link),
         claimed => claimed,

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 
 use anyhow::Result;
 
-use super::{Commit, Provenance, Standing, Tie, Trail, squash::Reach};
+use super::{Commit, ProofStatus, Provenance, Tie, Trail, squash::SquashSearch};
 use crate::{hash::Oid, store::record::Outcome};
 
 impl Trail<'_> {
     pub fn provenance(&self, commit: Oid) -> Result<Provenance> {
-        self.trace(Commit::read(self.repo(), commit)?, Reach::Far)
+        self.trace(Commit::read(self.repo(), commit)?, SquashSearch::Far)
     }
 
-    pub(super) fn trace(&self, commit: Commit, reach: Reach) -> Result<Provenance> {
+    pub(super) fn trace(&self, commit: Commit, reach: SquashSearch) -> Result<Provenance> {
         let mut proofs = Vec::new();
         for key in self.index.proofs_on(commit.tree) {
             proofs.extend(self.proof_at(key)?.filter(|proof| proof.tree == commit.tree));
@@ -25,15 +25,15 @@ impl Trail<'_> {
 
         let is_forced = |tie: &Tie| tie.attempt().is_some_and(|attempt| attempt.outcome == Outcome::Forced);
         let standing = if proofs.iter().any(|proof| !proof.expected_red) {
-            Standing::Proven
+            ProofStatus::Proven
         } else if !proofs.is_empty() {
-            Standing::Red
+            ProofStatus::Red
         } else if ties.iter().any(Tie::is_author) {
-            Standing::Attributed
+            ProofStatus::Attributed
         } else if ties.iter().any(is_forced) {
-            Standing::Forced
+            ProofStatus::Forced
         } else {
-            Standing::None
+            ProofStatus::None
         };
         Ok(Provenance { commit, standing, ties, proofs })
     }

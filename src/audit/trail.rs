@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Commit,
-    index::{self, Index, Word},
-    memo::Memo,
+    cache::AnswerCache,
+    index::{self, TrailIndex, Word},
 };
 use crate::{
     git::{Repo, Trailers},
@@ -25,7 +25,7 @@ use crate::{
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ProofStatus {
     /// Gates passed on this very tree.
     Proven,
     /// Tests written first fail on this very tree, as they should.
@@ -40,7 +40,7 @@ pub enum Standing {
 /// How an attempt was found from a commit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Link {
+pub enum FoundBy {
     Trailer,
     /// The attempt's record names the commit.
     Record,
@@ -52,9 +52,10 @@ pub enum Link {
     Closing,
 }
 
+/// An attempt that a commit belongs to.
 #[derive(Clone, Debug)]
 pub enum Tie {
-    Recorded(Rc<Attempt>, Link),
+    Recorded(Rc<Attempt>, FoundBy),
     /// The state knows of no such landing, as in a clone that has not fetched it.
     Claimed(Trailers),
 }
@@ -75,23 +76,23 @@ impl Tie {
         }
     }
 
-    pub fn link(&self) -> Link {
+    pub fn link(&self) -> FoundBy {
         match self {
             Self::Recorded(_, link) => *link,
-            Self::Claimed(_) => Link::Trailer,
+            Self::Claimed(_) => FoundBy::Trailer,
         }
     }
 
     /// Whether the commit holds the attempt's work.
     pub fn is_author(&self) -> bool {
-        self.link() != Link::Closing
+        self.link() != FoundBy::Closing
     }
 }
 
 #[derive(Clone, Debug)]
 pub struct Provenance {
     pub commit: Commit,
-    pub standing: Standing,
+    pub standing: ProofStatus,
     /// Newest first. A squash has several.
     pub ties: Vec<Tie>,
     /// Every proof on the commit's own tree, green or red, with a task or without.
@@ -115,23 +116,33 @@ impl Record for Titled {
 
 pub struct Trail<'a> {
     pub view: &'a View,
-    pub(super) index: Index,
+    pub(super) index: TrailIndex,
     /// What is known of each landed commit, and of the line of commits that ends with it.
-    pub(super) changes: Memo<Oid, Option<Rc<LandedChange>>>,
-    pub(super) series: Memo<Oid, Rc<Series>>,
+    pub(super) changes: AnswerCache<Oid, Option<Rc<LandedChange>>>,
+    pub(super) series: AnswerCache<Oid, Rc<Series>>,
     /// The last commit of every feature.
-    pub(super) tips: Memo<(), Vec<Oid>>,
+    pub(super) tips: AnswerCache<(), Vec<Oid>>,
     /// Each task's landed commits, rewritten ones included.
-    pub(super) copies: Memo<TaskId, Vec<Oid>>,
-    attempts: Memo<TaskId, Rc<[Rc<Attempt>]>>,
-    titles: Memo<TaskId, String>,
-    proofs: Memo<Word, Option<Rc<Proof>>>,
+    pub(super) copies: AnswerCache<TaskId, Vec<Oid>>,
+    attempts: AnswerCache<TaskId, Rc<[Rc<Attempt>]>>,
+    titles: AnswerCache<TaskId, String>,
+    proofs: AnswerCache<Word, Option<Rc<Proof>>>,
 }
 
 impl<'a> Trail<'a> {
     pub fn open(view: &'a View) -> Result<Self> {
         let (changes, series, tips, copies, attempts, titles, proofs) = Default::default();
-        Ok(Self { view, index: Index::of(view)?, changes, series, tips, copies, attempts, titles, proofs })
+        Ok(Self {
+            view,
+            index: TrailIndex::of(view)?,
+            changes,
+            series,
+            tips,
+            copies,
+            attempts,
+            titles,
+            proofs,
+        })
     }
 
     pub fn repo(&self) -> &'a Repo {
@@ -156,13 +167,13 @@ impl<'a> Trail<'a> {
                 let link = if ties.iter().any(|tie| tie.attempt().is_some_and(|it| it.id == attempt.id)) {
                     continue;
                 } else if attempt.commit == Some(commit) {
-                    if has_trailers || attempt.start == commit { Link::Closing } else { Link::Record }
+                    if has_trailers || attempt.start == commit { FoundBy::Closing } else { FoundBy::Record }
                 } else if attempt.outcome == Outcome::Forced && attempt.start == commit {
-                    Link::Closing
+                    FoundBy::Closing
                 } else if !has_trailers
                     && index::own_commits(self.repo(), attempt)?.is_some_and(|own| own.contains(&commit))
                 {
-                    Link::Record
+                    FoundBy::Record
                 } else {
                     continue;
                 };
@@ -177,7 +188,7 @@ impl<'a> Trail<'a> {
         let attempts = self.attempts(trailers.task)?;
         let landed = attempts.iter().filter(|it| it.id.number == trailers.attempt && it.commit.is_some());
         Ok(match landed.max_by_key(|attempt| attempt.commit == Some(commit)) {
-            Some(attempt) => Tie::Recorded(attempt.clone(), Link::Trailer),
+            Some(attempt) => Tie::Recorded(attempt.clone(), FoundBy::Trailer),
             None => Tie::Claimed(trailers),
         })
     }

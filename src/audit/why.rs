@@ -7,7 +7,7 @@ use gix::bstr::{BString, ByteSlice};
 use serde::Serialize;
 use similar::{DiffOp, TextDiff};
 
-use super::{Link, Provenance, Standing, Tie, Trail, log::Logged};
+use super::{FoundBy, ProofStatus, Provenance, Tie, Trail, log::LoggedAttempt};
 use crate::{
     error::Problem,
     git::{Blame, Repo},
@@ -19,7 +19,7 @@ const BRANCHES: usize = 20;
 
 /// A line, and the commit that last changed it.
 #[derive(Debug, Serialize)]
-pub struct Line {
+pub struct BlamedLine {
     pub file: String,
     pub line: usize,
     pub text: String,
@@ -33,7 +33,7 @@ pub struct Line {
     was: (BString, usize),
 }
 
-impl Line {
+impl BlamedLine {
     /// Work lands on branches and not in the checkout, so those are tried for a line that it lacks.
     pub fn blame(repo: &Repo, file: &str, line: usize, revision: Option<&str>) -> Result<Self> {
         let at = |revision: Option<&str>| {
@@ -67,21 +67,21 @@ impl Line {
 #[derive(Debug, Serialize)]
 pub struct Why {
     #[serde(flatten)]
-    pub line: Line,
+    pub line: BlamedLine,
     #[serde(flatten)]
-    pub origin: Origin,
+    pub origin: LineOrigin,
 }
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Origin {
+pub enum LineOrigin {
     Attempt {
         #[serde(flatten)]
-        logged: Box<Logged>,
+        logged: Box<LoggedAttempt>,
         body: String,
         acceptance: Vec<String>,
         /// Those that came before it and did not land, newest first.
-        failed_attempts: Vec<Logged>,
+        failed_attempts: Vec<LoggedAttempt>,
     },
     /// No attempt wrote it or, in a squash whose parts are gone, any of several may have.
     Commit {
@@ -89,18 +89,24 @@ pub enum Origin {
         task: (),
         commit: Option<Oid>,
         title: Option<String>,
-        standing: Standing,
-        candidates: Vec<Logged>,
+        standing: ProofStatus,
+        candidates: Vec<LoggedAttempt>,
     },
 }
 
 impl Why {
-    pub fn of(trail: &Trail, line: Line) -> Result<Self> {
+    pub fn of(trail: &Trail, line: BlamedLine) -> Result<Self> {
         let Some(commit) = line.commit else {
             let (commit, title, candidates) = Default::default();
             return Ok(Self {
                 line,
-                origin: Origin::Commit { task: (), commit, title, standing: Standing::None, candidates },
+                origin: LineOrigin::Commit {
+                    task: (),
+                    commit,
+                    title,
+                    standing: ProofStatus::None,
+                    candidates,
+                },
             });
         };
         let at = trail.provenance(commit)?;
@@ -109,20 +115,24 @@ impl Why {
                 let task = trail.view.try_task(tie.name().0)?;
                 let (body, acceptance) = task.map(|task| (task.body, task.acceptance)).unwrap_or_default();
                 let before = tie.attempt().map_or(Ok(Vec::new()), |attempt| trail.before(attempt))?;
-                let failed_attempts = before.iter().map(|it| Logged::of(trail, it)).collect::<Result<_>>()?;
-                Origin::Attempt {
-                    logged: Logged::found(trail, tie, &at)?.into(),
+                let failed_attempts =
+                    before.iter().map(|it| LoggedAttempt::of(trail, it)).collect::<Result<_>>()?;
+                LineOrigin::Attempt {
+                    logged: LoggedAttempt::found(trail, tie, &at)?.into(),
                     body,
                     acceptance,
                     failed_attempts,
                 }
             }
-            ties => Origin::Commit {
+            ties => LineOrigin::Commit {
                 task: (),
                 commit: Some(commit),
                 title: Some(at.commit.subject().into()),
                 standing: at.standing,
-                candidates: ties.iter().map(|tie| Logged::found(trail, tie, &at)).collect::<Result<_>>()?,
+                candidates: ties
+                    .iter()
+                    .map(|tie| LoggedAttempt::found(trail, tie, &at))
+                    .collect::<Result<_>>()?,
             },
         };
         Ok(Self { line, origin })
@@ -131,7 +141,7 @@ impl Why {
 
 /// Of a squash's attempts, the one that wrote the line: the blame goes on in the commits that were
 /// squashed. If those are gone it may be any; if they lack the line, the squash itself added it.
-fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &Line) -> Result<Vec<&'a Tie>> {
+fn authors<'a>(trail: &Trail, at: &'a Provenance, line: &BlamedLine) -> Result<Vec<&'a Tie>> {
     let (repo, (path, number)) = (trail.repo(), &line.was);
     let ties: Vec<_> = at.ties.iter().filter(|tie| tie.is_author()).collect();
     let is_as_landed = |tie: &Tie| tie.attempt().is_none_or(|it| it.commit == Some(at.commit.id));
@@ -166,7 +176,8 @@ fn writers_of<'a>(trail: &Trail, ties: Vec<&'a Tie>, path: &str) -> Result<Vec<&
     let mut writers = Vec::new();
     for &tie in &ties {
         // Trailers do not show that the squash has nothing but the attempts' work.
-        let commit = tie.attempt().filter(|_| tie.link() != Link::Trailer).and_then(|attempt| attempt.commit);
+        let commit =
+            tie.attempt().filter(|_| tie.link() != FoundBy::Trailer).and_then(|attempt| attempt.commit);
         let change = commit.map(|commit| trail.view.landed_change(commit)).transpose()?.flatten();
         let Some(files) = change.and_then(|change| change.files) else { return Ok(ties) };
         writers.extend(files.iter().any(|file| file == path).then_some(tie));
@@ -174,7 +185,7 @@ fn writers_of<'a>(trail: &Trail, ties: Vec<&'a Tie>, path: &str) -> Result<Vec<&
     Ok(if writers.is_empty() { ties } else { writers })
 }
 
-/// A commit other than `squash` that has an attempt's work on top.
+/// The commit that an attempt made before it was squashed, or else its snapshot.
 fn original(repo: &Repo, tie: &Tie, squash: Oid) -> Result<Option<Oid>> {
     let recorded = tie.attempt().into_iter().flat_map(|attempt| [attempt.commit, attempt.snapshot]);
     if let Some(commit) = recorded.flatten().find(|&commit| repo.has(commit)) {

@@ -1,4 +1,4 @@
-//! Commits that meet the user's hooks, which `git commit` makes under supervision.
+//! Committing with the user's hooks, by running `git commit` under supervision.
 
 use std::{
     fs,

@@ -1,4 +1,4 @@
-//! Who commits, and commits that meet no hook.
+//! Who commits, and making commits for which no hook runs.
 //!
 //! Git is asked once for the identity and the settings, since gix sees neither `git -c` nor the system
 //! file of every installation. It makes the commit too if it must be signed or has another encoding.

@@ -1,4 +1,4 @@
-//! A worktree's index: staging all that is in the worktree, whatever git was told to overlook.
+//! A worktree's index: staging all that is in the worktree, even files marked for git to skip.
 
 use std::{
     env,

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 
 use super::{
     Repo,
-    loose::{ABANDONED_AFTER, REFLOG_MESSAGE, is_absent, is_ours, lock_of, outwait},
+    loose_ref::{ABANDONED_AFTER, REFLOG_MESSAGE, is_absent, is_ours, lock_of, wait_for_lock},
 };
 use crate::{error::Problem, hash::Oid, process::Stopwatch};
 
@@ -62,7 +62,7 @@ impl Repo {
                     self.swap_loose(name, old, new, intent)
                 }
                 _ => {
-                    outwait(&lock_of(&self.ref_path(name)?))?;
+                    wait_for_lock(&lock_of(&self.ref_path(name)?))?;
                     self.swap_through_git(name, old, new)
                 }
             }
@@ -78,8 +78,8 @@ impl Repo {
 
     fn swap_through_git(&self, name: &str, old: Option<Oid>, new: Option<Oid>) -> Result<bool> {
         let hex = |id: Option<Oid>| id.map_or(self.gix().object_hash().null(), |id| id.0).to_string();
-        let patience = ["reftable.lockTimeout=10000", "core.packedRefsTimeout=10000"];
-        let config = patience.into_iter().chain(["core.fsync=reference"]).flat_map(|setting| ["-c", setting]);
+        let timeouts = ["reftable.lockTimeout=10000", "core.packedRefsTimeout=10000"];
+        let config = timeouts.into_iter().chain(["core.fsync=reference"]).flat_map(|setting| ["-c", setting]);
         let update = self.git(config).args(["update-ref", "-m", REFLOG_MESSAGE, name, &hex(new), &hex(old)]);
         let began = Stopwatch::start();
         loop {

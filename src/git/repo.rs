@@ -133,7 +133,7 @@ impl Repo {
         &self.0.held
     }
 
-    /// From here on nobody may be there to unlock a key, so a signature is not waited for without end.
+    /// Limit the wait for a signature, since in an unattended run nobody is there to unlock a key.
     pub fn limit_signing(&self, timeout: Timeout) {
         self.0.signing.get_or_init(|| timeout);
     }

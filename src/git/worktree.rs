@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Repo, checkouts::registered, repo::git_in};
+use super::{Repo, repo::git_in, worktree_list::registered};
 use crate::{
     files::{self, despite_permissions, remove_all},
     hash::Oid,

@@ -7,8 +7,7 @@ use anyhow::Result;
 use super::{
     STATE_REF, Store, Txn, View,
     document::Document,
-    files::damaged,
-    index,
+    files::{INDEX_DIR, damaged},
     record::{Attempt, Feature, LandedChange, Note, Proof, Record, Remembered},
     view::{FEATURES, TASKS, decode, decode_task, task_at, task_path},
 };
@@ -99,7 +98,7 @@ impl View {
     /// The records that cannot be read, and the tasks that are needed but missing.
     fn damage(&self) -> Result<Vec<(String, anyhow::Error)>> {
         let (mut damage, mut needed) = (Vec::new(), BTreeSet::new());
-        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with(index::DIR)) {
+        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with(INDEX_DIR)) {
             match self.files.read(&file).and_then(|bytes| examine(&file.path, &bytes)) {
                 Ok(tasks) => needed.extend(tasks),
                 Err(why) => damage.push((file.path, why)),

@@ -16,13 +16,14 @@ use gix::{
     },
 };
 
-use super::index;
 use crate::{
     error::Problem,
     git::{Batch, Repo},
     hash::Oid,
     threads,
 };
+
+pub const INDEX_DIR: &str = "index/";
 
 pub struct Files {
     repo: Repo,
@@ -34,7 +35,7 @@ pub struct Files {
 }
 
 /// A file that a listing found, and need not be looked up again.
-pub struct Listed {
+pub struct ListedFile {
     pub path: String,
     blob: Option<Oid>,
 }
@@ -62,7 +63,7 @@ impl Files {
         self.content(path, blob)
     }
 
-    pub fn read(&self, file: &Listed) -> Result<Cow<'_, [u8]>> {
+    pub fn read(&self, file: &ListedFile) -> Result<Cow<'_, [u8]>> {
         Ok(self.content(&file.path, file.blob)?.unwrap_or_default())
     }
 
@@ -81,7 +82,7 @@ impl Files {
     }
 
     /// Every file whose path starts with `prefix`, in order.
-    pub fn list(&self, prefix: &str) -> Result<Vec<Listed>> {
+    pub fn list(&self, prefix: &str) -> Result<Vec<ListedFile>> {
         let (dir, start) = prefix.rsplit_once('/').unwrap_or(("", prefix));
         let mut found = BTreeMap::new();
         let mut trees = Vec::from_iter(self.stored_id(dir)?.map(|id| (dir.to_owned(), id, start)));
@@ -107,7 +108,7 @@ impl Files {
                 None => found.remove(path),
             };
         }
-        Ok(found.into_iter().map(|(path, blob)| Listed { path, blob }).collect())
+        Ok(found.into_iter().map(|(path, blob)| ListedFile { path, blob }).collect())
     }
 
     /// Decode every file whose path starts with `prefix`, in order.
@@ -164,7 +165,7 @@ impl Files {
         for (path, bytes) in pending {
             match bytes {
                 Some(bytes) => {
-                    let blob = batch.blob(bytes, !path.starts_with(index::DIR))?;
+                    let blob = batch.blob(bytes, !path.starts_with(INDEX_DIR))?;
                     editor.upsert(path.split('/'), EntryKind::Blob, blob)?
                 }
                 None => editor.remove(path.split('/'))?,

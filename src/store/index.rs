@@ -18,15 +18,13 @@ use std::{
 use anyhow::Result;
 
 use super::{
-    files::{Files, Listed, damaged},
+    files::{Files, INDEX_DIR, ListedFile, damaged},
     row,
 };
 use crate::{
     graph::{Node, Status, Task, TaskId},
     hash::Digest,
 };
-
-pub const DIR: &str = "index/";
 
 pub const TRAILER: &str = "Index-Of: ";
 
@@ -57,9 +55,9 @@ impl Section {
 
 /// Something to find tasks by. It is a hash, so what it finds must still be checked.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Key(TaskId);
+pub struct IndexKey(TaskId);
 
-impl Key {
+impl IndexKey {
     pub fn parent(id: TaskId) -> Self {
         Self(id)
     }
@@ -97,7 +95,7 @@ pub struct Index {
     pub is_rebuilt: bool,
     pub touched: BTreeMap<TaskId, Touched>,
     /// Whether each pair is now present or absent.
-    pairs: BTreeMap<Key, BTreeMap<TaskId, bool>>,
+    pairs: BTreeMap<IndexKey, BTreeMap<TaskId, bool>>,
 }
 
 impl Index {
@@ -106,8 +104,8 @@ impl Index {
     }
 
     pub fn touch(&mut self, before: Option<&Task>, after: &Task) {
-        let had: BTreeSet<_> = before.into_iter().flat_map(Key::all_of).collect();
-        let has: BTreeSet<_> = Key::all_of(after).collect();
+        let had: BTreeSet<_> = before.into_iter().flat_map(IndexKey::all_of).collect();
+        let has: BTreeSet<_> = IndexKey::all_of(after).collect();
         for key in had.symmetric_difference(&has) {
             self.pairs.entry(*key).or_default().insert(after.id, has.contains(key));
         }
@@ -120,7 +118,7 @@ impl Index {
     pub fn untouched(&self, files: &Files, section: Section) -> Result<Vec<Node>> {
         let shards = if self.is_rebuilt { Vec::new() } else { files.list(section.dir())? };
         let Some((first, others)) = shards.split_first() else { return Ok(Vec::new()) };
-        let parse = |shard: &Listed, bytes: &[u8], nodes: &mut Vec<Node>| {
+        let parse = |shard: &ListedFile, bytes: &[u8], nodes: &mut Vec<Node>| {
             row::read_all(bytes, nodes).ok_or_else(|| damaged(&shard.path, "a row is malformed"))
         };
         let mut nodes = Vec::new();
@@ -148,7 +146,7 @@ impl Index {
         self.touched.values().map(|touched| &touched.after).filter(move |node| Section::of(node) == section)
     }
 
-    pub fn find(&self, files: &Files, key: Key) -> Result<BTreeSet<TaskId>> {
+    pub fn find(&self, files: &Files, key: IndexKey) -> Result<BTreeSet<TaskId>> {
         let stored = self.stored(files, &key.path())?;
         let lines = stored.split(|&byte| byte == b'\n');
         let ids = lines.filter_map(|line| line.strip_prefix(key.0.as_str().as_bytes())?.strip_prefix(b" "));
@@ -178,7 +176,7 @@ impl Index {
             }
         }
         if self.is_rebuilt {
-            files.list(DIR)?.into_iter().for_each(|file| files.remove(file.path));
+            files.list(INDEX_DIR)?.into_iter().for_each(|file| files.remove(file.path));
         }
         for (path, lines) in edits {
             let old = self.stored(files, &path)?;

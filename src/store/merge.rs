@@ -5,8 +5,7 @@ use anyhow::{Context, Result, ensure};
 use super::{
     STATE_REF, Store, Txn, View,
     document::Document,
-    files::damaged,
-    index,
+    files::{INDEX_DIR, damaged},
     txn::moved_by_another,
     view::{FEATURES, TASKS, decode_task, task_at},
 };
@@ -46,7 +45,7 @@ impl Txn {
         for change in repo.changes(self.tip.map_or_else(|| repo.empty_tree(), Ok)?, theirs)? {
             let path = String::from_utf8(change.path.into()).context("a record's name is not UTF-8")?;
             // Records are never deleted, so what only we have is new here.
-            let Some(entry) = change.new.filter(|_| !path.starts_with(index::DIR) && path != "format") else {
+            let Some(entry) = change.new.filter(|_| !path.starts_with(INDEX_DIR) && path != "format") else {
                 continue;
             };
             self.merge_file(path, repo.blob(entry.id)?)?;

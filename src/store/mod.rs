@@ -4,12 +4,12 @@
 //! commit and takes no lock; a [`Txn`] is a view with changes laid over it.
 
 mod check;
-mod delivery;
 mod document;
 mod files;
 mod handle;
 pub mod inbox;
 mod index;
+mod invariants;
 mod landed;
 mod local;
 mod logs;
@@ -21,7 +21,6 @@ mod recover;
 mod remote;
 mod row;
 pub mod secrets;
-mod settle;
 mod sync;
 mod tasks;
 mod txn;

@@ -7,7 +7,7 @@ use std::{collections::HashSet, sync::OnceLock};
 
 use anyhow::Result;
 
-use super::{STATE_REF, Store, Txn, index, logs::LOGS};
+use super::{STATE_REF, Store, Txn, files::INDEX_DIR, logs::LOGS};
 use crate::{
     git::{NOTES_REF, WORKING_REF},
     hash::Oid,
@@ -77,7 +77,7 @@ impl Txn {
         for entry in tree.try_into_tree()?.decode()?.entries {
             let (path, id) = (format!("{dir}{}", entry.filename), Oid(entry.oid.into()));
             let is_known = self.files.stored_id(&path)? == Some(id.0) || !seen.insert((path.clone(), id));
-            if is_known || path == "format" || format!("{path}/") == index::DIR {
+            if is_known || path == "format" || format!("{path}/") == INDEX_DIR {
                 continue;
             } else if entry.mode.is_tree() {
                 self.salvage(&format!("{path}/"), id, seen)?;

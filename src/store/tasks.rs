@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::{
     View,
-    files::{Listed, sharded},
-    index::{Key, Section},
+    files::{ListedFile, sharded},
+    index::{IndexKey, Section},
     view::{TASKS, decode_task, task_path},
 };
 use crate::{
@@ -70,7 +70,7 @@ impl View {
 
     /// The tasks with this source id, or failing that with it in another case.
     pub fn with_source_id(&self, source_id: &str) -> Result<Vec<Task>> {
-        let mut found = self.keyed(Key::source(source_id))?;
+        let mut found = self.keyed(IndexKey::source(source_id))?;
         let is_exact = |task: &Task| task.source_id.as_deref() == Some(source_id);
         if found.iter().any(is_exact) {
             found.retain(is_exact);
@@ -83,7 +83,7 @@ impl View {
 
     /// A task's subtasks, ended ones too, in order of creation.
     pub fn children(&self, id: TaskId) -> Result<Vec<Task>> {
-        let mut children = self.keyed(Key::parent(id))?;
+        let mut children = self.keyed(IndexKey::parent(id))?;
         children.retain(|child| child.parent == Some(id));
         Ok(children)
     }
@@ -115,7 +115,7 @@ impl View {
     /// then left to run. If all were dropped, the work is its own again.
     pub fn subtasks_are_done(&self, id: TaskId) -> Result<bool> {
         let mut some_done = false;
-        for child in self.index.find(&self.files, Key::parent(id))? {
+        for child in self.index.find(&self.files, IndexKey::parent(id))? {
             match self.node(child)? {
                 child if child.parent != Some(id) => {}
                 child if !child.status.has_ended() => return Ok(false),
@@ -125,7 +125,7 @@ impl View {
         Ok(some_done && self.task(id)?.is_divisible())
     }
 
-    pub(super) fn keyed(&self, key: Key) -> Result<Vec<Task>> {
+    pub(super) fn keyed(&self, key: IndexKey) -> Result<Vec<Task>> {
         self.in_order(self.index.find(&self.files, key)?.into_iter().map(|id| self.task(id)))
     }
 
@@ -150,7 +150,7 @@ impl View {
         Ok(self.files.list("tasks/")?.into_iter().map(|file| self.listed_task(&file)))
     }
 
-    fn listed_task(&self, file: &Listed) -> Result<Task> {
+    fn listed_task(&self, file: &ListedFile) -> Result<Task> {
         decode_task(&file.path, &self.files.read(file)?)
     }
 
@@ -169,7 +169,7 @@ impl View {
     /// Just enough of the graph to tell what blocks one task.
     pub fn graph_around(&self, task: &Task) -> Result<Graph> {
         let lineage: Vec<_> = [task.clone()].into_iter().chain(self.ancestors(task)?).collect();
-        let mut ids = self.index.find(&self.files, Key::parent(task.id))?;
+        let mut ids = self.index.find(&self.files, IndexKey::parent(task.id))?;
         ids.extend(lineage.iter().flat_map(|task| task.depends_on.iter().chain([&task.id])));
         let mut nodes = Vec::new();
         for id in ids {

@@ -141,7 +141,7 @@ impl Txn {
 
     pub(super) fn touch(&mut self, before: Option<&Task>, after: &Task) {
         self.view.index.touch(before, after);
-        // A task that arrives ended says nothing of its parent: an import may bring both as they are.
+        // A new task that has already ended must not end its parent, since an import states both statuses.
         let Some(before) = before else {
             return self.unsettled.extend(after.parent.filter(|_| !after.status().has_ended()));
         };

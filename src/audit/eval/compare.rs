@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::Evaluation;
 
 #[derive(Debug, Serialize)]
-pub struct Comparison {
+pub struct EvalComparison {
     pub before: Evaluation,
     pub after: Evaluation,
     /// Checks that passed before, and now fail or have no document to pass on.
@@ -19,7 +19,7 @@ pub struct Regression {
     pub check: String,
 }
 
-pub fn compare(before: Evaluation, after: Evaluation) -> Comparison {
+pub fn compare(before: Evaluation, after: Evaluation) -> EvalComparison {
     let passing = |run: &Evaluation| -> Vec<(String, String)> {
         let marks = run.documents.iter().flat_map(|score| score.checks.iter().map(move |mark| (score, mark)));
         marks
@@ -30,5 +30,10 @@ pub fn compare(before: Evaluation, after: Evaluation) -> Comparison {
     let still = passing(&after);
     let lost = passing(&before).into_iter().filter(|check| !still.contains(check));
     let regressions: Vec<_> = lost.map(|(document, check)| Regression { document, check }).collect();
-    Comparison { passed: regressions.is_empty() && after.score >= before.score, before, after, regressions }
+    EvalComparison {
+        passed: regressions.is_empty() && after.score >= before.score,
+        before,
+        after,
+        regressions,
+    }
 }

@@ -70,7 +70,7 @@ impl<'a> Judge<'a> {
             Mark { check: criterion.clone(), passed: detail.is_none(), detail }
         };
         let marks: Vec<_> = criteria.iter().enumerate().map(mark).collect();
-        // Silence on a criterion counts for it, so the verdict must bear the silence out.
+        // A criterion with no finding counts as met, so a failing verdict must name what failed.
         match report.verdict {
             Some(Verdict::Pass | Verdict::PassWithNotes) => Ok(marks),
             Some(Verdict::Fail) if marks.iter().any(|mark| !mark.passed) => Ok(marks),

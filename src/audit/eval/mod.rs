@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 pub use self::{
-    compare::{Comparison, compare},
+    compare::{EvalComparison, compare},
     history::{Trend, record, trends},
     judge::Judge,
     rubric::Rubric,
@@ -26,16 +26,16 @@ use crate::{
 };
 
 /// The documents of one run, by file name.
-pub type Documents = BTreeMap<String, Document>;
+pub type Documents = BTreeMap<String, ScoredDocument>;
 
-pub struct Document {
+pub struct ScoredDocument {
     text: String,
-    origin: Option<Origin>,
+    origin: Option<DocumentOrigin>,
 }
 
 /// The attempt that wrote a document.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Origin {
+pub struct DocumentOrigin {
     pub feature: FeatureName,
     pub role: RoleName,
     pub model: Option<String>,
@@ -52,7 +52,7 @@ pub struct Score {
     pub judged: bool,
     pub checks: Vec<Mark>,
     #[serde(flatten)]
-    pub origin: Option<Origin>,
+    pub origin: Option<DocumentOrigin>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,13 +77,13 @@ pub fn of_feature(view: &View, catalog: &Catalog, feature: &FeatureName) -> Resu
     for task in view.tasks_of(feature)? {
         let owed = catalog.role(&task.role).ok().and_then(workflow::Role::document);
         if let Some(file) = owed.filter(|_| task.status() == Status::Done) {
-            documents.insert(file, Document { text: String::new(), origin: None });
+            documents.insert(file, ScoredDocument { text: String::new(), origin: None });
         }
         written.extend(workflow::document::last_written(view, &task)?);
     }
     written.sort_by_key(|(attempt, _)| attempt.ended);
     for (attempt, files) in written {
-        let origin = Origin {
+        let origin = DocumentOrigin {
             feature: feature.clone(),
             role: attempt.role,
             model: attempt.model,
@@ -93,7 +93,7 @@ pub fn of_feature(view: &View, catalog: &Catalog, feature: &FeatureName) -> Resu
         for document in files {
             documents.insert(
                 document.file_name().into(),
-                Document { text: document.text, origin: Some(origin.clone()) },
+                ScoredDocument { text: document.text, origin: Some(origin.clone()) },
             );
         }
     }
@@ -109,8 +109,10 @@ pub fn of_folder(folder: &Path, rubrics: &[Rubric]) -> Result<Documents> {
         if let Some(rubric) = rubrics.iter().find(|rubric| rubric.document.eq_ignore_ascii_case(&name)) {
             let read = || import::decode(fs::File::open(&path)?);
             let text = read().with_context(|| format!("cannot read '{}'", path.display()))?;
-            documents
-                .insert(rubric.document.clone(), Document { text: import::unix_lines(&text), origin: None });
+            documents.insert(
+                rubric.document.clone(),
+                ScoredDocument { text: import::unix_lines(&text), origin: None },
+            );
         }
     }
     Ok(documents)

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_saphyr::Spanned;
 
-use super::{Document, Judge, Mark, Score, mean};
+use super::{Judge, Mark, Score, ScoredDocument, mean};
 use crate::workflow::{Library, document::Markdown};
 
 #[derive(Debug, Deserialize)]
@@ -44,7 +44,7 @@ impl Rubric {
         Ok(rubrics.into_values().collect())
     }
 
-    pub(super) fn score(&self, document: &Document, judge: Option<&Judge>) -> Result<Score> {
+    pub(super) fn score(&self, document: &ScoredDocument, judge: Option<&Judge>) -> Result<Score> {
         let page = Markdown::parse(&document.text);
         let mark = |check: String, passed| Mark { check, passed, detail: None };
         let section = |name| mark(format!("section '{name}'"), page.section(name).is_some());

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    audit::{Link, Provenance, Standing, Tie, Trail},
+    audit::{FoundBy, ProofStatus, Provenance, Tie, Trail},
     clock::Time,
     graph::{Evidence, FeatureName, RoleName, TaskId},
     hash::{Digest, Oid},
@@ -15,18 +15,18 @@ use crate::{
 
 #[derive(Debug, Serialize)]
 #[serde(untagged)]
-pub enum Entry {
-    Attempt(Box<Logged>),
+pub enum LogEntry {
+    Attempt(Box<LoggedAttempt>),
     /// A commit that holds no attempt's work.
     Commit {
         commit: Oid,
         title: String,
-        standing: Standing,
+        standing: ProofStatus,
         time: Option<Time>,
     },
 }
 
-impl Entry {
+impl LogEntry {
     pub fn time(&self) -> Option<Time> {
         match self {
             Self::Attempt(logged) => logged.ended,
@@ -41,7 +41,7 @@ impl Entry {
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Logged {
+pub struct LoggedAttempt {
     pub task: TaskId,
     pub attempt: u32,
     pub title: String,
@@ -54,8 +54,8 @@ pub struct Logged {
     pub prompt_sha: Digest,
     /// The commit that holds the work now.
     pub commit: Option<Oid>,
-    pub standing: Option<Standing>,
-    pub found_by: Option<Link>,
+    pub standing: Option<ProofStatus>,
+    pub found_by: Option<FoundBy>,
     /// The commit that it landed as, which history may since have rewritten.
     pub proven_commit: Option<Oid>,
     pub snapshot: Option<Oid>,
@@ -70,15 +70,15 @@ pub struct Logged {
     pub ended: Option<Time>,
 }
 
-impl Logged {
+impl LoggedAttempt {
     /// An attempt as its record has it, wherever its work has gone since.
     pub fn of(trail: &Trail, attempt: &Attempt) -> Result<Self> {
         let proof = trail.proof_of(attempt)?;
         let standing = match (&proof, attempt.commit) {
             (_, None) => None,
-            (Some(proof), _) if proof.expected_red => Some(Standing::Red),
-            (Some(_), _) => Some(Standing::Proven),
-            (None, _) => Some(Standing::Attributed),
+            (Some(proof), _) if proof.expected_red => Some(ProofStatus::Red),
+            (Some(_), _) => Some(ProofStatus::Proven),
+            (None, _) => Some(ProofStatus::Attributed),
         };
         Ok(Self {
             task: attempt.id.task,

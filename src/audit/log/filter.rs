@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, str::FromStr};
 
 use anyhow::{Result, anyhow};
 
-use super::{Entry, Logged};
+use super::{LogEntry, LoggedAttempt};
 use crate::{
     clock::Time,
     graph::{FeatureName, RoleName, TaskId},
@@ -22,7 +22,7 @@ pub struct Filter {
     /// The start of the digest.
     pub prompt: Option<String>,
     /// Any one of them.
-    pub outcomes: Vec<Ending>,
+    pub outcomes: Vec<OutcomeFilter>,
     pub since: Option<Time>,
     pub until: Option<Time>,
 }
@@ -36,12 +36,12 @@ pub enum Tasks {
 
 /// An outcome, or `failed` for all those that use up an attempt.
 #[derive(Clone, Copy, Debug)]
-pub enum Ending {
+pub enum OutcomeFilter {
     Exactly(Outcome),
     Failed,
 }
 
-impl FromStr for Ending {
+impl FromStr for OutcomeFilter {
     type Err = anyhow::Error;
 
     fn from_str(text: &str) -> Result<Self> {
@@ -57,13 +57,13 @@ impl FromStr for Ending {
 }
 
 impl Filter {
-    pub(super) fn allows(&self, entry: &Entry) -> bool {
+    pub(super) fn allows(&self, entry: &LogEntry) -> bool {
         let time = entry.time();
         self.since.is_none_or(|since| time >= Some(since))
             && self.until.is_none_or(|until| time <= Some(until))
             && match entry {
-                Entry::Attempt(logged) => self.allows_attempt(logged),
-                Entry::Commit { .. } => !self.is_about_attempts(),
+                LogEntry::Attempt(logged) => self.allows_attempt(logged),
+                LogEntry::Commit { .. } => !self.is_about_attempts(),
             }
     }
 
@@ -77,11 +77,11 @@ impl Filter {
             || !outcomes.is_empty()
     }
 
-    fn allows_attempt(&self, logged: &Logged) -> bool {
+    fn allows_attempt(&self, logged: &LoggedAttempt) -> bool {
         let model = || logged.model.as_deref().unwrap_or("unknown").to_lowercase();
-        let ended_so = |ending: &Ending| match ending {
-            Ending::Exactly(outcome) => logged.outcome == Some(*outcome),
-            Ending::Failed => logged.outcome.is_some_and(Outcome::is_failure),
+        let ended_so = |ending: &OutcomeFilter| match ending {
+            OutcomeFilter::Exactly(outcome) => logged.outcome == Some(*outcome),
+            OutcomeFilter::Failed => logged.outcome.is_some_and(Outcome::is_failure),
         };
         self.tasks.as_ref().is_none_or(|tasks| match tasks {
             Tasks::Known(ids) => ids.contains(&logged.task),

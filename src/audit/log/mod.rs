@@ -14,16 +14,16 @@ use std::{
 };
 
 use anyhow::Result;
-pub use entry::{Entry, Logged};
-pub use filter::{Ending, Filter, Tasks};
+pub use entry::{LogEntry, LoggedAttempt};
+pub use filter::{Filter, OutcomeFilter, Tasks};
 
-use super::{History, Provenance, Selection, Tie, Trail, index::millis, squash::Reach};
+use super::{History, Provenance, Selection, Tie, Trail, index::millis, squash::SquashSearch};
 use crate::{
     graph::TaskId,
     store::record::{Attempt, AttemptId},
 };
 
-/// Comparing patches costs a hundred times more than reading trailers, so a log does it for only this
+/// Looking for a squash costs a hundred times more than reading trailers, so a log does it for only this
 /// many commits that hold no known attempt.
 const SEARCHED: usize = 200;
 
@@ -38,7 +38,7 @@ pub struct Log<'a> {
     /// `None` when following commits.
     timeline: Option<Peekable<Timeline<'a>>>,
     /// Entries that history has yielded, each with its commit's place in the walk.
-    waiting: VecDeque<(usize, Entry)>,
+    waiting: VecDeque<(usize, LogEntry)>,
     /// Where history has attempts that the timeline has yet to reach.
     located: HashMap<AttemptId, (usize, Tie, Rc<Provenance>)>,
     seen: HashSet<(TaskId, u32, Option<u32>)>,
@@ -71,10 +71,10 @@ impl<'a> Log<'a> {
             }
             _ => {
                 let timeline = || trail.timeline(filter.until.map_or(u64::MAX, millis));
-                // The trail remembers what it reads, and git is still starting.
+                // Read the first page now, while git is still starting. The trail keeps it for later.
                 timeline()
                     .take(FIRST_PAGE)
-                    .try_for_each(|attempt| Logged::of(trail, &*attempt?).map(drop))?;
+                    .try_for_each(|attempt| LoggedAttempt::of(trail, &*attempt?).map(drop))?;
                 Some(Box::new(timeline()))
             }
         };
@@ -83,7 +83,7 @@ impl<'a> Log<'a> {
         Ok(Self { trail, filter, history, timeline, waiting, located, seen, horizon, walked: 0, searched: 0 })
     }
 
-    fn advance(&mut self) -> Result<Option<Entry>> {
+    fn advance(&mut self) -> Result<Option<LogEntry>> {
         loop {
             let Some(attempt) = self.next_attempt()? else {
                 match self.waiting.pop_front() {
@@ -102,10 +102,10 @@ impl<'a> Log<'a> {
             self.timeline.as_mut().and_then(Iterator::next);
             self.seen.insert(key(&attempt));
             let logged = match self.located.remove(&attempt.id) {
-                Some((_, tie, at)) => Logged::found(self.trail, &tie, &at)?,
-                None => Logged::of(self.trail, &attempt)?,
+                Some((_, tie, at)) => LoggedAttempt::found(self.trail, &tie, &at)?,
+                None => LoggedAttempt::of(self.trail, &attempt)?,
             };
-            return Ok(Some(Entry::Attempt(logged.into())));
+            return Ok(Some(LogEntry::Attempt(logged.into())));
         }
     }
 
@@ -117,8 +117,10 @@ impl<'a> Log<'a> {
         Ok(match self.located.get(&attempt.id) {
             Some((place, _, holder)) if is_tied && at < place => match entry {
                 // Of two tips with one date, git may list the parent before its child.
-                Entry::Commit { commit, .. } => !self.trail.repo().is_ancestor(*commit, holder.commit.id)?,
-                Entry::Attempt(_) => true,
+                LogEntry::Commit { commit, .. } => {
+                    !self.trail.repo().is_ancestor(*commit, holder.commit.id)?
+                }
+                LogEntry::Attempt(_) => true,
             },
             _ => time > attempt.ended,
         })
@@ -136,9 +138,9 @@ impl<'a> Log<'a> {
         let next = self.history.next_if(|next| !next.as_ref().is_ok_and(|commit| commit.time < oldest));
         let Some(commit) = next.transpose()? else { return Ok(false) };
         let reach = match &self.timeline {
-            _ if self.searched >= SEARCHED => Reach::Nowhere,
-            Some(_) => Reach::Near,
-            None => Reach::Far,
+            _ if self.searched >= SEARCHED => SquashSearch::Nowhere,
+            Some(_) => SquashSearch::Near,
+            None => SquashSearch::Far,
         };
         let at = Rc::new(self.trail.trace(commit, reach)?);
         self.walked += 1;
@@ -147,7 +149,7 @@ impl<'a> Log<'a> {
         }
         if !at.ties.iter().any(Tie::is_author) {
             self.searched += 1;
-            self.waiting.push_back((self.walked, Entry::of_commit(&at)));
+            self.waiting.push_back((self.walked, LogEntry::of_commit(&at)));
         }
         Ok(true)
     }
@@ -162,11 +164,12 @@ impl<'a> Log<'a> {
             self.located.insert(attempt.id, (self.walked, tie.clone(), at.clone()));
             return Ok(());
         }
-        let mut entries = vec![Logged::found(self.trail, tie, at)?];
+        let mut entries = vec![LoggedAttempt::found(self.trail, tie, at)?];
         for earlier in tie.attempt().map_or(Ok(Vec::new()), |attempt| self.trail.before(attempt))? {
-            entries.push(Logged::of(self.trail, &earlier)?);
+            entries.push(LoggedAttempt::of(self.trail, &earlier)?);
         }
-        self.waiting.extend(entries.into_iter().map(|logged| (self.walked, Entry::Attempt(logged.into()))));
+        self.waiting
+            .extend(entries.into_iter().map(|logged| (self.walked, LogEntry::Attempt(logged.into()))));
         Ok(())
     }
 }
@@ -176,7 +179,7 @@ fn key(attempt: &Attempt) -> (TaskId, u32, Option<u32>) {
 }
 
 impl Iterator for Log<'_> {
-    type Item = Result<Entry>;
+    type Item = Result<LogEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {

@@ -29,7 +29,7 @@ pub enum By {
 
 /// The attempts that share a model, a prompt or a role.
 #[derive(Debug, Default, Serialize)]
-pub struct Group {
+pub struct AttemptGroup {
     pub key: String,
     pub roles: BTreeSet<String>,
     pub tasks: usize,
@@ -53,9 +53,9 @@ pub fn compare(
     by: By,
     feature: Option<&FeatureName>,
     since: Option<Time>,
-) -> Result<Vec<Group>> {
+) -> Result<Vec<AttemptGroup>> {
     let trail = Trail::open(view)?;
-    let mut groups = BTreeMap::<String, (Group, BTreeMap<TaskId, bool>)>::new();
+    let mut groups = BTreeMap::<String, (AttemptGroup, BTreeMap<TaskId, bool>)>::new();
     for attempt in super::select(&trail, feature, since)?.iter().filter(|it| has_prompt(it)) {
         let key = match by {
             By::Model => attempt.model.clone().unwrap_or_else(|| "unknown".into()),
@@ -76,7 +76,7 @@ pub fn compare(
         let proven = tasks.values().filter(|&&is_proven| is_proven).count();
         let (passes, sample) = (group.first_attempt_passes as f64, group.first_attempts as f64);
         let knows_cost = group.spent.attempts_of_unknown_cost < group.spent.attempts;
-        Group {
+        AttemptGroup {
             key,
             tasks: tasks.len(),
             proven,

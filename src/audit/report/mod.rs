@@ -1,14 +1,14 @@
-//! The morning after: what needs a person, what landed and on what evidence, and what it cost.
+//! A summary of work: what needs a person, what landed and on what evidence, and what it cost.
 
 mod comparison;
 
 use std::{collections::BTreeSet, rc::Rc};
 
 use anyhow::Result;
-pub use comparison::{By, Group, compare};
+pub use comparison::{AttemptGroup, By, compare};
 use serde::Serialize;
 
-use super::{History, Selection, Trail, log::Logged, squash::Reach};
+use super::{History, Selection, Trail, log::LoggedAttempt, squash::SquashSearch};
 use crate::{
     clock::Time,
     graph::{FeatureName, HoldKind, State, Status, Task, TaskId},
@@ -19,7 +19,7 @@ use crate::{
 };
 
 #[derive(Debug, Serialize)]
-pub struct Report {
+pub struct WorkReport {
     pub feature: Option<FeatureName>,
     pub since: Option<Time>,
     /// Questions, then approvals, then failures, however old they are.
@@ -67,11 +67,11 @@ pub enum NeedKind {
 #[derive(Debug, Serialize)]
 pub struct Landed {
     #[serde(flatten)]
-    pub last: Logged,
+    pub last: LoggedAttempt,
     pub spent: Spent,
 }
 
-impl Report {
+impl WorkReport {
     /// A feature whose branch has unmerged work is reported from where that work began, since a
     /// name is used again after a merge.
     pub fn gather(view: &View, feature: Option<&FeatureName>, since: Option<Time>) -> Result<Self> {
@@ -85,7 +85,7 @@ impl Report {
         for attempt in attempts.iter().filter(|it| matches!(it.outcome, Outcome::Proven | Outcome::Forced)) {
             if closed.insert(attempt.id.task) && view.task(attempt.id.task)?.status() == Status::Done {
                 let spent = trail.attempts(attempt.id.task)?.iter().map(|it| it.usage).collect();
-                landed.push(Landed { last: Logged::of(&trail, attempt)?, spent });
+                landed.push(Landed { last: LoggedAttempt::of(&trail, attempt)?, spent });
             }
         }
         landed.reverse();
@@ -174,7 +174,7 @@ fn start_of_unmerged(trail: &Trail, name: &FeatureName) -> Result<Option<Time>> 
     };
     let mut ends = Vec::new();
     for commit in History::of(repo, &Selection::between(base, tip))? {
-        let ties = trail.trace(commit?, Reach::Nowhere)?.ties;
+        let ties = trail.trace(commit?, SquashSearch::Nowhere)?.ties;
         ends.extend(ties.iter().filter_map(|tie| Some(tie.attempt()?.ended)));
     }
     let Some(first) = ends.into_iter().min() else { return Ok(None) };

@@ -10,7 +10,7 @@ pub use rerun::Rerun;
 use serde::Serialize;
 pub use span::Span;
 
-use super::{Provenance, Standing, Trail};
+use super::{ProofStatus, Provenance, Trail};
 use crate::{graph::TaskId, hash::Oid, store::record::Proof};
 
 #[derive(Clone, Debug, Serialize)]
@@ -19,7 +19,7 @@ pub struct Verified {
     pub subject: String,
     pub task: Option<TaskId>,
     /// What the record says.
-    pub standing: Standing,
+    pub standing: ProofStatus,
     pub ok: bool,
     /// Whether the gates were run again for it.
     pub rerun: bool,
@@ -68,23 +68,24 @@ impl Chain {
     fn on_record(&self, it: &Provenance, each: bool) -> Verified {
         let is_recorded = it.ties.iter().any(|tie| tie.is_author() && tie.attempt().is_some());
         let is_vouched = self.vouched.contains(&it.commit.id);
-        let has_green_partner = self.partner(it).is_some_and(|partner| partner.standing == Standing::Proven);
+        let has_green_partner =
+            self.partner(it).is_some_and(|partner| partner.standing == ProofStatus::Proven);
         let (ok, reason) = match it.standing {
-            Standing::Proven if it.proofs.iter().all(|proof| proof.gates.is_empty()) => {
+            ProofStatus::Proven if it.proofs.iter().all(|proof| proof.gates.is_empty()) => {
                 (true, Proof::UNGATED)
             }
-            Standing::Proven => (true, "proven on this tree"),
-            Standing::Red if has_green_partner => (true, "tests written first, under their green partner"),
-            Standing::Red => (false, "tests written first, with no green partner"),
-            Standing::Attributed if !is_recorded => {
+            ProofStatus::Proven => (true, "proven on this tree"),
+            ProofStatus::Red if has_green_partner => (true, "tests written first, under their green partner"),
+            ProofStatus::Red => (false, "tests written first, with no green partner"),
+            ProofStatus::Attributed if !is_recorded => {
                 (false, "it names a task, but there is no proof of it here")
             }
-            Standing::Attributed if is_vouched && !each => {
+            ProofStatus::Attributed if is_vouched && !each => {
                 (true, "proven on another tree, and under a proven commit")
             }
-            Standing::Attributed => (false, "proven on another tree, not on this one"),
-            Standing::Forced => (false, "its task was closed by force"),
-            Standing::None => (false, "no proof"),
+            ProofStatus::Attributed => (false, "proven on another tree, not on this one"),
+            ProofStatus::Forced => (false, "its task was closed by force"),
+            ProofStatus::None => (false, "no proof"),
         };
         Verified {
             commit: it.commit.id,
@@ -110,7 +111,7 @@ fn task_of(commit: &Provenance) -> Option<TaskId> {
 /// The task, if the commit's message says that it holds a tester's work and nothing else.
 fn tests_first_for(commit: &Provenance) -> Option<TaskId> {
     match commit.commit.trailers().as_slice() {
-        [only] if only.role.as_str() == "tester" || commit.standing == Standing::Red => Some(only.task),
+        [only] if only.role.as_str() == "tester" || commit.standing == ProofStatus::Red => Some(only.task),
         _ => None,
     }
 }

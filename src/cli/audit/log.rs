@@ -8,7 +8,7 @@ use crate::{
     audit::{
         History, Selection, Trail, attempt,
         dates::{parse_since, parse_until},
-        log::{Ending, Entry, Filter, Log, Tasks},
+        log::{Filter, Log, LogEntry, OutcomeFilter, Tasks},
         notes,
     },
     clock::Time,
@@ -53,7 +53,7 @@ pub struct Args {
 
     /// Only those that ended so: proven, forced, gate_failed, ..., or failed for any failure
     #[arg(long, value_delimiter = ',')]
-    outcome: Vec<Ending>,
+    outcome: Vec<OutcomeFilter>,
 
     /// Only from this date on, such as 2025-03-01, yesterday or 8h
     #[arg(long, value_name = "DATE", value_parser = parse_since)]
@@ -103,7 +103,7 @@ pub fn run(mut args: Args, ui: &Ui) -> Result<()> {
     let limit = if args.limit == 0 { usize::MAX } else { args.limit };
     let mut attempts = 0;
     if ui.json {
-        let wanted = log.filter(|entry| args.commits || !matches!(entry, Ok(Entry::Commit { .. })));
+        let wanted = log.filter(|entry| args.commits || !matches!(entry, Ok(LogEntry::Commit { .. })));
         let entries: Vec<_> = wanted.take(limit).collect::<Result<_>>()?;
         ui.data(&entries)?;
     } else {

@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::{
     audit::{
         dates::parse_since,
-        report::{By, Report, compare},
+        report::{By, WorkReport, compare},
     },
     clock::Time,
     graph::FeatureName,
@@ -50,7 +50,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         let groups = compare(&view, by, feature.as_ref(), args.since)?;
         return paged(ui, repo, &groups, |out| comparison::write(out, by, &groups, args.markdown));
     }
-    let gathered = Report::gather(&view, feature.as_ref(), args.since)?;
+    let gathered = WorkReport::gather(&view, feature.as_ref(), args.since)?;
     let write = if args.markdown { report::markdown } else { report::plain };
     paged(ui, repo, &gathered, |out| write(out, &gathered))?;
     // An interrupted run leaves no task held, so without this line the report would show nothing wrong.

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::{
     audit::{
-        Standing, Trail,
+        ProofStatus, Trail,
         verify::{Chain, Rerun, Span, Verified},
     },
     config::{Flags, Settings},
@@ -73,7 +73,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     ui.result(&summary, |out| print(out, &summary))?;
 
     let mut failed = summary.commits.iter().filter(|commit| !commit.ok);
-    if view.tip().is_none() && failed.clone().any(|commit| commit.standing == Standing::Attributed) {
+    if view.tip().is_none() && failed.clone().any(|commit| commit.standing == ProofStatus::Attributed) {
         ui.hint("this clone has no proofs or approvals; fetch them with `git ralph sync`");
     }
     if failed.any(|commit| !commit.rerun) {

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 use crate::{
     audit::{
         Trail,
-        why::{Line, Origin, Why},
+        why::{BlamedLine, LineOrigin, Why},
     },
     threads::overlap,
     ui::{self, Ui},
@@ -48,21 +48,21 @@ pub fn run(Args { place: (file, line), revision }: Args, ui: &Ui) -> Result<()> 
     let view = super::view()?;
     let repo = view.store().repo();
     // If both fail, the trail's error is the one to show, so the blame's is kept as a value until later.
-    let blame = || Ok(Line::blame(repo, &file, line, revision.as_deref()));
+    let blame = || Ok(BlamedLine::blame(repo, &file, line, revision.as_deref()));
     let (line, trail) = overlap(blame, || Trail::open(&view))?;
     let why = Why::of(&trail, line?)?;
     ui.result(&why, |out| ui::audit::attempt::why(out, &why))?;
     match &why.origin {
-        Origin::Attempt { logged, .. } if logged.outcome.is_some() => {
+        LineOrigin::Attempt { logged, .. } if logged.outcome.is_some() => {
             ui.hint(format_args!(
                 "its prompt and transcript: git ralph show {}@{}",
                 logged.task, logged.attempt
             ));
         }
-        Origin::Attempt { .. } => {
+        LineOrigin::Attempt { .. } => {
             ui.hint("this is from trailers alone; `git ralph sync` fetches the task and its proof")
         }
-        Origin::Commit { .. } => {}
+        LineOrigin::Commit { .. } => {}
     }
     Ok(())
 }

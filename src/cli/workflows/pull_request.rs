@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::judgement::Judgement;
 use crate::{
-    audit::report::Report,
+    audit::report::WorkReport,
     graph::FeatureName,
     hash::Oid,
     store::{View, record::Proof, redact},
@@ -61,7 +61,7 @@ pub fn describe(
     }
 
     let mut landed = Vec::new();
-    report::markdown(&mut landed, &Report::gather(view, Some(feature), None)?)?;
+    report::markdown(&mut landed, &WorkReport::gather(view, Some(feature), None)?)?;
     parts.push(clip(&String::from_utf8_lossy(&landed), DOCUMENT_BYTES));
     let proof: String = proof.note().lines().map(|line| format!("    {line}\n")).collect();
     parts.push(format!("## Proof of commit {tip}\n\n{}", clip(&proof, LIST_BYTES)));

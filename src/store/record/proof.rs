@@ -156,9 +156,9 @@ pub type Pin = BTreeMap<String, PinnedFile>;
 pub struct PinnedFile {
     /// What to run; `None` if the file did not exist yet.
     pub was: Option<Version>,
-    /// What tasks last left at the path. Anything else there is a person's doing.
+    /// What tasks last left at the path. If the file differs from this, a person has changed it.
     pub now: Option<Oid>,
-    /// Whether the pin exists for its sake. The other files only keep the old state consistent.
+    /// Whether this is the test file that was edited. The others are pinned only so that it still builds.
     pub edited: bool,
     /// Where its tests have moved.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]

@@ -12,9 +12,9 @@ use super::{
 use crate::{
     audit::{
         Trail,
-        attempt::Dossier,
+        attempt::FullAttempt,
         diff::Diff,
-        why::{Origin, Why},
+        why::{LineOrigin, Why},
     },
     store::{View, record::Attempt},
     ui::{Ui, text},
@@ -22,7 +22,7 @@ use crate::{
 
 /// The whole of `show ID@2`.
 pub fn show(ui: &Ui, view: &View, attempt: &Attempt) -> Result<()> {
-    let dossier = Dossier::of(&Trail::open(view)?, attempt)?;
+    let dossier = FullAttempt::of(&Trail::open(view)?, attempt)?;
     paged(ui, view.store().repo(), &dossier, |out| write(out, &dossier))?;
     if dossier.prompt.is_none() && !attempt.is_by_person() && view.store().log_files(attempt.id)?.is_empty() {
         ui.hint(
@@ -32,7 +32,7 @@ pub fn show(ui: &Ui, view: &View, attempt: &Attempt) -> Result<()> {
     Ok(())
 }
 
-fn write(out: &mut dyn Write, dossier: &Dossier) -> Result<()> {
+fn write(out: &mut dyn Write, dossier: &FullAttempt) -> Result<()> {
     heading(out, &dossier.logged)?;
     details(out, &dossier.logged)?;
     let findings = dossier.findings.iter().map(|finding| {
@@ -69,7 +69,7 @@ pub fn why(out: &mut dyn Write, Why { line, origin }: &Why) -> Result<()> {
     let place = text::line(&format!("{}:{}{revision}", line.file, line.line));
     writeln!(out, "{}  {}\n", style(place).cyan(), text::clip(&line.text, 200))?;
     match origin {
-        Origin::Attempt { logged, body, acceptance, failed_attempts } => {
+        LineOrigin::Attempt { logged, body, acceptance, failed_attempts } => {
             heading(out, logged)?;
             details(out, logged)?;
             let acceptance = acceptance.iter().map(|line| format!("- {line}\n")).collect::<String>();
@@ -87,8 +87,8 @@ pub fn why(out: &mut dyn Write, Why { line, origin }: &Why) -> Result<()> {
                 failed.reason.iter().try_for_each(|reason| fact(out, "reason", text::clip(reason, 400)))?;
             }
         }
-        Origin::Commit { commit: None, .. } => writeln!(out, "this line is not committed yet")?,
-        Origin::Commit { commit: Some(commit), title, standing, candidates, .. } => {
+        LineOrigin::Commit { commit: None, .. } => writeln!(out, "this line is not committed yet")?,
+        LineOrigin::Commit { commit: Some(commit), title, standing, candidates, .. } => {
             let title = text::clip(title.as_deref().unwrap_or_default(), 200);
             writeln!(out, "{}  {}  {title}", style(commit.short()).yellow(), mark(*standing))?;
             match candidates.len() {

@@ -7,11 +7,11 @@ use console::{Alignment, measure_text_width, pad_str, style};
 
 use super::forge::inline;
 use crate::{
-    audit::report::{By, Group},
+    audit::report::{AttemptGroup, By},
     ui::text,
 };
 
-pub fn write(out: &mut dyn Write, by: By, groups: &[Group], as_markdown: bool) -> Result<()> {
+pub fn write(out: &mut dyn Write, by: By, groups: &[AttemptGroup], as_markdown: bool) -> Result<()> {
     let header = [
         &by.to_string(),
         "first attempt",
@@ -45,7 +45,7 @@ pub fn write(out: &mut dyn Write, by: By, groups: &[Group], as_markdown: bool) -
     Ok(())
 }
 
-fn cells(by: By, group: &Group) -> [String; 8] {
+fn cells(by: By, group: &AttemptGroup) -> [String; 8] {
     let percent = |rate: f64| format!("{:.0}%", 100.0 * rate);
     let roles = || group.roles.iter().map(String::as_str).collect::<Vec<_>>().join(", ");
     let rate = group.first_attempt_pass_rate.map_or("-".into(), percent);

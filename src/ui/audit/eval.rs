@@ -6,7 +6,7 @@ use anyhow::Result;
 use console::style;
 
 use crate::{
-    audit::eval::{Comparison, Evaluation, Score, Trend},
+    audit::eval::{EvalComparison, Evaluation, Score, Trend},
     ui::text,
 };
 
@@ -32,7 +32,7 @@ pub fn evaluation(out: &mut dyn Write, evaluation: &Evaluation) -> Result<()> {
     Ok(writeln!(out, "      {:14} {}", "overall", percent(evaluation.score))?)
 }
 
-pub fn comparison(out: &mut dyn Write, comparison: &Comparison) -> Result<()> {
+pub fn comparison(out: &mut dyn Write, comparison: &EvalComparison) -> Result<()> {
     let runs = [&comparison.before, &comparison.after];
     let mut row = |name: &str, [before, after]: [String; 2]| {
         writeln!(out, "{:14} {before:24} {after}", text::line(name))

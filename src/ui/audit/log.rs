@@ -7,8 +7,8 @@ use console::{StyledObject, style};
 
 use crate::{
     audit::{
-        Link, Standing,
-        log::{Entry, Logged},
+        FoundBy, ProofStatus,
+        log::{LogEntry, LoggedAttempt},
     },
     store::record::{Attempt, Outcome, Proof},
     ui::text,
@@ -28,13 +28,13 @@ pub struct Layout {
 /// Returns how many attempts it showed.
 pub fn write(
     out: &mut dyn Write,
-    entries: impl Iterator<Item = Result<Entry>>,
+    entries: impl Iterator<Item = Result<LogEntry>>,
     layout: Layout,
 ) -> Result<usize> {
     let (mut shown, mut attempts, mut run, mut unlisted) = (0, 0, 0, 0);
     for entry in entries {
         match entry? {
-            Entry::Commit { standing: Standing::None, .. } if run >= LISTED && !layout.every_commit => {
+            LogEntry::Commit { standing: ProofStatus::None, .. } if run >= LISTED && !layout.every_commit => {
                 // Counting the rest may take long, so show what has been written so far.
                 if unlisted == 1000 {
                     out.flush()?;
@@ -42,7 +42,7 @@ pub fn write(
                 unlisted += 1;
                 continue;
             }
-            Entry::Commit { commit, title, standing, .. } => {
+            LogEntry::Commit { commit, title, standing, .. } => {
                 count(out, &mut unlisted)?;
                 if run == 0 && attempts > 0 && !layout.oneline {
                     writeln!(out)?;
@@ -51,7 +51,7 @@ pub fn write(
                 writeln!(out, "{commit}    {}  {}", mark(standing), style(title).dim())?;
                 run += 1;
             }
-            Entry::Attempt(logged) => {
+            LogEntry::Attempt(logged) => {
                 count(out, &mut unlisted)?;
                 if shown > 0 && !layout.oneline {
                     writeln!(out)?;
@@ -80,13 +80,13 @@ fn count(out: &mut dyn Write, unlisted: &mut usize) -> Result<()> {
     Ok(())
 }
 
-pub fn mark(standing: Standing) -> StyledObject<&'static str> {
+pub fn mark(standing: ProofStatus) -> StyledObject<&'static str> {
     match standing {
-        Standing::Proven => style("proven tree").green(),
-        Standing::Red => style("expected red").cyan(),
-        Standing::Attributed => style("attributed").cyan(),
-        Standing::Forced => style("forced, no proof").red().bold(),
-        Standing::None => style("no proof").red(),
+        ProofStatus::Proven => style("proven tree").green(),
+        ProofStatus::Red => style("expected red").cyan(),
+        ProofStatus::Attributed => style("attributed").cyan(),
+        ProofStatus::Forced => style("forced, no proof").red().bold(),
+        ProofStatus::None => style("no proof").red(),
     }
 }
 
@@ -102,10 +102,10 @@ pub fn outcome(outcome: Outcome) -> StyledObject<String> {
     }
 }
 
-pub fn heading(out: &mut dyn Write, logged: &Logged) -> Result<()> {
+pub fn heading(out: &mut dyn Write, logged: &LoggedAttempt) -> Result<()> {
     let name = style(format_args!("{}@{}", logged.task, logged.attempt)).yellow().to_string();
     let result = match logged.outcome {
-        Some(ended) if logged.standing != Some(Standing::Attributed) => outcome(ended),
+        Some(ended) if logged.standing != Some(ProofStatus::Attributed) => outcome(ended),
         _ => style("attributed".to_owned()).cyan(),
     };
     let approved =
@@ -113,7 +113,7 @@ pub fn heading(out: &mut dyn Write, logged: &Logged) -> Result<()> {
     Ok(writeln!(out, "{name}  {result}{approved}  {}", style(text::clip(&logged.title, 200)).bold())?)
 }
 
-fn is_approved(logged: &Logged) -> bool {
+fn is_approved(logged: &LoggedAttempt) -> bool {
     logged.approval.is_some() && logged.proven_commit.is_some()
 }
 
@@ -121,7 +121,7 @@ pub fn fact(out: &mut dyn Write, name: &str, value: impl Display) -> Result<()> 
     Ok(text::write_folded(out, 14, format_args!("    {:9} {value}", style(name).dim()))?)
 }
 
-pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {
+pub fn details(out: &mut dyn Write, logged: &LoggedAttempt) -> Result<()> {
     if let Some(commit) = logged.commit {
         fact(out, "commit", format_args!("{}, {}", style(commit.short()).yellow(), standing(logged)))?;
     }
@@ -155,18 +155,20 @@ pub fn details(out: &mut dyn Write, logged: &Logged) -> Result<()> {
 }
 
 /// What is known of the commit that holds an attempt's work.
-pub fn standing(logged: &Logged) -> String {
+pub fn standing(logged: &LoggedAttempt) -> String {
     let original = logged.proven_commit.filter(|&original| Some(original) != logged.commit);
     let was = original.map(|original| format!(" (landed as {})", original.short())).unwrap_or_default();
     match (logged.standing, logged.found_by) {
-        (Some(Standing::Proven), _) if logged.proof.as_ref().is_some_and(|proof| proof.shows().is_none()) => {
+        (Some(ProofStatus::Proven), _)
+            if logged.proof.as_ref().is_some_and(|proof| proof.shows().is_none()) =>
+        {
             format!("{}{was}", Proof::UNGATED)
         }
-        (Some(Standing::Proven), Some(Link::Closing)) => "unchanged, and proven on this tree".into(),
-        (Some(Standing::Proven), _) => format!("proven on this tree{was}"),
-        (Some(Standing::Red), _) => format!("its new tests fail on this tree, as expected{was}"),
+        (Some(ProofStatus::Proven), Some(FoundBy::Closing)) => "unchanged, and proven on this tree".into(),
+        (Some(ProofStatus::Proven), _) => format!("proven on this tree{was}"),
+        (Some(ProofStatus::Red), _) => format!("its new tests fail on this tree, as expected{was}"),
         _ if logged.proof.is_none() => "attributed by its trailers; this clone has no proof of it".into(),
-        (_, Some(Link::Patch)) => format!("attributed by its patch; proven on another tree{was}"),
+        (_, Some(FoundBy::Patch)) => format!("attributed by its patch; proven on another tree{was}"),
         _ => format!("attributed; proven on another tree{was}"),
     }
 }

@@ -7,7 +7,7 @@ use console::style;
 
 use super::forge::inline;
 use crate::{
-    audit::report::{Landed, Report},
+    audit::report::{Landed, WorkReport},
     graph::Evidence,
     hash::Oid,
     store::record::{Outcome, Proof},
@@ -17,7 +17,7 @@ use crate::{
 /// How many of the newest landings are listed.
 const LISTED: usize = 100;
 
-pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
+pub fn plain(out: &mut dyn Write, report: &WorkReport) -> Result<()> {
     let title = |name: &str, count: usize| style(format!("{name} ({count})")).bold();
     if report.needs.is_empty() {
         writeln!(out, "{}", style("No task needs you").bold())?;
@@ -56,7 +56,7 @@ pub fn plain(out: &mut dyn Write, report: &Report) -> Result<()> {
     totals(report).iter().try_for_each(|line| Ok(writeln!(out, "  {line}")?))
 }
 
-pub fn markdown(out: &mut dyn Write, report: &Report) -> Result<()> {
+pub fn markdown(out: &mut dyn Write, report: &WorkReport) -> Result<()> {
     if !report.needs.is_empty() {
         writeln!(out, "## Needs a person\n")?;
         for need in &report.needs {
@@ -91,7 +91,7 @@ pub fn markdown(out: &mut dyn Write, report: &Report) -> Result<()> {
     totals(report).iter().try_for_each(|line| Ok(writeln!(out, "- {line}")?))
 }
 
-fn newest(report: &Report) -> (Option<String>, &[Landed]) {
+fn newest(report: &WorkReport) -> (Option<String>, &[Landed]) {
     let (earlier, listed) = report.landed.split_at(report.landed.len().saturating_sub(LISTED));
     let forced = earlier.iter().filter(|landed| landed.last.outcome == Some(Outcome::Forced)).count();
     let left_out =
@@ -119,7 +119,7 @@ fn evidence(Landed { last, .. }: &Landed) -> String {
     }
 }
 
-fn totals(report: &Report) -> Vec<String> {
+fn totals(report: &WorkReport) -> Vec<String> {
     let mut lines = vec![text::spent(&report.spent)];
     if let Some((first, last)) = report.period {
         let cheats = (report.caught_cheats > 0)

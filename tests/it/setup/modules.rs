@@ -14,11 +14,10 @@ use super::layers::sources;
 
 /// Folders of `src/` whose files may still import each other in a circle.
 const CIRCLES_NOT_YET_COVERED: &[&str] =
-    &["audit", "config", "gate", "git", "process", "run", "sandbox", "stack", "store", "workspace"];
+    &["config", "gate", "process", "run", "sandbox", "stack", "workspace"];
 
 /// Folders of `src/` whose types may still share a name with another.
-const NAMES_NOT_YET_COVERED: &[&str] =
-    &["audit", "config", "gate", "git", "process", "run", "sandbox", "stack", "store", "workspace"];
+const NAMES_NOT_YET_COVERED: &[&str] = &["config", "gate", "process", "run", "sandbox", "stack", "workspace"];
 
 /// The segments of a path, such as `["super", "task", "Task"]`.
 type Path = Vec<String>;

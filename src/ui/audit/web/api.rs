@@ -10,9 +10,9 @@ use super::markdown::{self, Piece};
 use crate::{
     audit::{
         Trail,
-        attempt::{self, Dossier},
+        attempt::{self, FullAttempt},
         diff::Diff,
-        report::{By, Group, Need, compare},
+        report::{AttemptGroup, By, Need, compare},
     },
     clock::Time,
     git::DiffOptions,
@@ -162,7 +162,7 @@ fn plans(view: &View) -> Result<Vec<Plan>> {
 struct Spend {
     /// Sorted by the time at which they ended.
     attempts: Vec<AttemptCost>,
-    models: Vec<Group>,
+    models: Vec<AttemptGroup>,
 }
 
 #[derive(Serialize)]
@@ -192,7 +192,7 @@ impl Spend {
 #[derive(Serialize)]
 struct AttemptDetail {
     #[serde(flatten)]
-    dossier: Dossier,
+    dossier: FullAttempt,
     /// `None` if the work is not in this clone.
     diff: Option<String>,
 }
@@ -201,6 +201,9 @@ impl AttemptDetail {
     fn of(view: &View, name: &str) -> Result<Self> {
         let attempt = attempt::named_or_last(view, name)?;
         let diff = Diff::of_attempt(view.store().repo(), &attempt, &DiffOptions::default());
-        Ok(Self { dossier: Dossier::of(&Trail::open(view)?, &attempt)?, diff: diff.ok().map(|it| it.diff) })
+        Ok(Self {
+            dossier: FullAttempt::of(&Trail::open(view)?, &attempt)?,
+            diff: diff.ok().map(|it| it.diff),
+        })
     }
 }

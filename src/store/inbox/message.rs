@@ -1,4 +1,4 @@
-//! How an agent changes the graph: it leaves messages in a file, and the runner applies them.
+//! The messages that an agent leaves, and the file that holds them.
 //!
 //! The file is the agent's to write, so nothing in it is believed.
 
@@ -12,9 +12,10 @@ use std::{
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-pub use super::delivery::{Applied, SpawnLimits, apply};
-use super::{Lesson, Proposal};
-use crate::graph::TaskId;
+use crate::{
+    graph::TaskId,
+    store::{Lesson, Proposal},
+};
 
 const MAX_BYTES: u64 = 4 << 20;
 pub(super) const MAX_MESSAGES: usize = 1000;

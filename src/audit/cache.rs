@@ -4,15 +4,15 @@ use std::{cell::RefCell, collections::HashMap, hash::Hash};
 
 use anyhow::Result;
 
-pub struct Memo<K, V>(RefCell<HashMap<K, V>>);
+pub struct AnswerCache<K, V>(RefCell<HashMap<K, V>>);
 
-impl<K, V> Default for Memo<K, V> {
+impl<K, V> Default for AnswerCache<K, V> {
     fn default() -> Self {
         Self(RefCell::default())
     }
 }
 
-impl<K: Eq + Hash, V: Clone> Memo<K, V> {
+impl<K: Eq + Hash, V: Clone> AnswerCache<K, V> {
     pub fn get(&self, key: K, work_out: impl FnOnce() -> Result<V>) -> Result<V> {
         if let Some(known) = self.0.borrow().get(&key) {
             return Ok(known.clone());

@@ -30,14 +30,14 @@ pub(super) fn is_ours(name: &str) -> bool {
 }
 
 impl Repo {
-    /// `intent` names the lock for as long as it is ours, so that the next writer can tell one that we
-    /// died with from one that git is using.
+    /// While we hold the ref's lock, the file `intent` names it. If we are killed, the next writer can then
+    /// tell our stale lock from one that git is using.
     pub(super) fn swap_loose(&self, name: &str, old: Option<Oid>, new: Oid, intent: File) -> Result<bool> {
         let path = self.ref_path(name)?;
         let (lock, dir) = (lock_of(&path), path.parent().unwrap_or(&path));
         let mut is_new = false;
         let mut file = loop {
-            outwait(&lock)?;
+            wait_for_lock(&lock)?;
             intent.write_all_at(format!("{name}\n{new}\n").as_bytes(), 0)?;
             match self.create_in(dir, &mut is_new, || File::create_new(&lock)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => clear(&intent)?,
@@ -138,7 +138,7 @@ fn clear(intent: &File) -> io::Result<()> {
 }
 
 /// Wait until git lets go of a lock, or has clearly died with it.
-pub(super) fn outwait(lock: &Path) -> io::Result<()> {
+pub(super) fn wait_for_lock(lock: &Path) -> io::Result<()> {
     let began = Instant::now();
     while let Ok(found) = fs::symlink_metadata(lock) {
         if found.modified()?.elapsed().unwrap_or_else(|_| began.elapsed()) > ABANDONED_AFTER {

@@ -6,14 +6,14 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{
-    Note, NoteKind, Proposal, Txn,
-    inbox::{MAX_MESSAGES, Message},
-    index::{Key, Section},
-};
+use super::message::{MAX_MESSAGES, Message};
 use crate::{
     config::Settings,
     graph::{Author, Graph, Link, MAX_NESTING, Spawned, Task, TaskId},
+    store::{
+        Note, NoteKind, Proposal, Txn,
+        index::{IndexKey, Section},
+    },
 };
 
 /// Caps on the tasks that descend from one task that a person or a workflow made.
@@ -47,7 +47,7 @@ pub fn apply(txn: &mut Txn, task: &Task, messages: Vec<Message>, limits: SpawnLi
         depth: spawned.depth.saturating_add(1),
         ..spawned
     });
-    let family = txn.keyed(Key::root(spawned.root))?;
+    let family = txn.keyed(IndexKey::root(spawned.root))?;
     let (names, edges, applied) = Default::default();
     let mut delivery = Delivery { txn, task, limits, spawned, family, names, edges, applied };
     if messages.len() > MAX_MESSAGES {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{
     Txn,
-    index::{Key, Section},
+    index::{IndexKey, Section},
 };
 use crate::{
     clock::Time,
@@ -26,7 +26,7 @@ impl Txn {
     /// this anyway; call it to see the result sooner.
     pub fn settle(&mut self) -> Result<()> {
         while let Some(id) = self.unsettled.pop_first() {
-            if self.index.find(&self.files, Key::parent(id))?.is_empty() {
+            if self.index.find(&self.files, IndexKey::parent(id))?.is_empty() {
                 continue;
             }
             let Some(parent) = self.try_task(id)? else { continue };
@@ -46,7 +46,7 @@ impl Txn {
             State::Open if parent.checks.is_empty() && parent.is_divisible() => false,
             _ => return Ok(None),
         };
-        for child in self.index.find(&self.files, Key::parent(parent.id))? {
+        for child in self.index.find(&self.files, IndexKey::parent(parent.id))? {
             if !self.node(child)?.status.has_ended() {
                 return Ok(ended_by_itself.then_some(State::Open));
             }
@@ -68,7 +68,7 @@ impl Txn {
                 evidence: None,
                 reason,
             })),
-            // A heading has no work of its own to fall back on.
+            // A group has no work of its own, so it is dropped when all of its subtasks are.
             None => (parent.kind == Kind::Group).then_some(State::Dropped { reason }),
         })
     }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use super::Repo;
 
-/// How the name begins of a worktree that we made for a person.
+/// The prefix of the name of a worktree that `git ralph take` made.
 pub const TAKEN: &str = "taken-";
 
 /// The git folder and the top directory of each linked worktree.
