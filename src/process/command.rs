@@ -148,6 +148,12 @@ impl Cmd {
         Ok(output)
     }
 
+    /// Whether it starts and exits 0. It gets no pipe, which a process that it left behind could keep open.
+    pub fn succeeds(&self) -> bool {
+        let spawned = self.spawn(Stdio::null(), Stdio::null(), Stdio::null());
+        spawned.is_ok_and(|mut spawned| spawned.wait().is_ok_and(|status| status.success()))
+    }
+
     /// Run it on the user's own terminal, as for an editor. Returns whether it succeeded.
     pub fn interact(&self) -> Result<bool> {
         Ok(self.spawn(Stdio::inherit(), Stdio::inherit(), Stdio::inherit())?.wait()?.success())

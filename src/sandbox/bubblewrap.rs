@@ -10,7 +10,7 @@ pub(super) fn works() -> bool {
     static WORKS: LazyLock<bool> = LazyLock::new(|| {
         let trial = command(&Policy::default()).args(["/bin/sh", "-c", ":"]);
         // If Ctrl-C ended bubblewrap as it starts, its child would wait for it for ever.
-        trial.in_new_session().is_ok_and(|trial| trial.run().is_ok())
+        trial.in_new_session().is_ok_and(|trial| trial.succeeds())
     });
     *WORKS
 }
