@@ -10,13 +10,13 @@ use std::{
     os::unix::fs::FileExt,
     path::{Path, PathBuf},
     thread,
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use anyhow::Result;
 
 use super::Repo;
-use crate::hash::Oid;
+use crate::{hash::Oid, process::Stopwatch};
 
 /// Git holds a ref's lock for milliseconds. One that stays this long has lost its owner.
 pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(10);
@@ -139,9 +139,14 @@ fn clear(intent: &File) -> io::Result<()> {
 
 /// Wait until git lets go of a lock, or has clearly died with it.
 pub(super) fn wait_for_lock(lock: &Path) -> io::Result<()> {
-    let began = Instant::now();
+    let mut first_seen = None;
     while let Ok(found) = fs::symlink_metadata(lock) {
-        if found.modified()?.elapsed().unwrap_or_else(|_| began.elapsed()) > ABANDONED_AFTER {
+        // If we are suspended while we wait, the lock's holder may well be too, so that time is left out.
+        let made = found.modified()?;
+        first_seen.take_if(|(seen, _, _)| *seen != made);
+        let (_, age, since) =
+            first_seen.get_or_insert_with(|| (made, made.elapsed().unwrap_or_default(), Stopwatch::start()));
+        if *age + since.elapsed() > ABANDONED_AFTER {
             return fs::remove_file(lock)
                 .or_else(|error| if is_absent(&error) { Ok(()) } else { Err(error) });
         }

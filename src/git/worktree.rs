@@ -91,12 +91,14 @@ impl Worktree {
         self.repair()?;
         self.drop_index_if_unsound()?;
         let read = self.git(["read-tree", "--reset", "-u", "--no-recurse-submodules", &commit.to_string()]);
-        match despite_permissions(&self.path, || read.run()).map_err(|error| (error.to_string(), error)) {
-            Ok(_) => self.set_head(commit).map(Ok),
-            Err((said, _)) if said.contains("working-tree-encoding") || said.contains("smudge filter") => {
-                Ok(Err(said))
-            }
-            Err((_, error)) => Err(error),
+        let Err(error) = despite_permissions(&self.path, || read.run()) else {
+            return self.set_head(commit).map(Ok);
+        };
+        let said = error.to_string();
+        if said.contains("working-tree-encoding") || said.contains("smudge filter") {
+            Ok(Err(said))
+        } else {
+            Err(error)
         }
     }
 

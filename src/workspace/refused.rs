@@ -1,6 +1,7 @@
 //! Getting past files that stop `git add` altogether, where that is the agent's own mistake.
 
 use std::{
+    ffi::OsStr,
     fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -39,7 +40,7 @@ pub(super) fn set_aside(
         Ok(refused) => take_out(&refused).map(|_| notes),
         Err(error) => {
             for (path, blob) in taken {
-                fs::write(worktree.path().join(std::ffi::OsStr::from_bytes(&path)), repo.blob(blob)?)?;
+                fs::write(worktree.path().join(OsStr::from_bytes(&path)), repo.blob(blob)?)?;
             }
             Err(error)
         }

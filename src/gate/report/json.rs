@@ -8,7 +8,7 @@ use super::{Report, Status};
 #[serde(rename_all = "camelCase")]
 struct Results {
     test_results: Option<Vec<File>>,
-    flows: Option<Vec<Flow>>,
+    flows: Option<Vec<FlowResult>>,
 }
 
 #[derive(Deserialize)]
@@ -28,7 +28,7 @@ struct Test {
 }
 
 #[derive(Deserialize)]
-struct Flow {
+struct FlowResult {
     file: String,
     result: String,
 }
