@@ -9,8 +9,10 @@ use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::Project;
 
 fn confined(project: &Project, mounts: Vec<Mount>) -> Scope {
+    // This comes first, since it names the binary through which bubblewrap is tried.
+    let scope = scope_of(project);
     assert_eq!(Backend::detect(), Backend::Bubblewrap);
-    Scope { launcher: Backend::Bubblewrap.launcher(&Policy { mounts }).unwrap(), ..scope_of(project) }
+    Scope { launcher: Backend::Bubblewrap.launcher(&Policy { mounts }).unwrap(), ..scope }
 }
 
 #[test]
