@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::placeholders::{comment, placeholder};
 use crate::{
     git::{Change, Entry, Repo},
+    hash::Digest,
     paths::extension,
     stack::is_code,
     store::secrets,
@@ -26,6 +27,8 @@ pub struct Hit {
     pub quote: String,
     /// It is marked as meant.
     pub allowed: bool,
+    /// Of the path and the line, for an approval.
+    pub fingerprint: Digest,
 }
 
 impl Hit {
@@ -133,7 +136,12 @@ fn find(
                 || secrets::redact(line).chars().take(120).collect(),
                 |secret| secret.kind.into(),
             );
-            hits.push((line.to_owned(), Hit { path: path.clone(), line: at + 1, what, quote, allowed }));
+            // A key goes on after the line that gives it away, so all of its file counts.
+            let fingerprint = Digest::of_all([path.as_str(), if what == SECRET { &text } else { line }]);
+            hits.push((
+                line.to_owned(),
+                Hit { path: path.clone(), line: at + 1, what, quote, allowed, fingerprint },
+            ));
         }
     }
     if hits.is_empty() {
@@ -159,7 +167,7 @@ fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<String> {
 }
 
 pub const CONFLICT_MARKER: &str = "a conflict marker";
-pub(super) const SECRET: &str = "a secret";
+const SECRET: &str = "a secret";
 
 fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker))

@@ -1,40 +1,32 @@
-//! Judging a commit: commands, test reports, rules on the diff, and proofs.
+//! Whether a commit is proven.
 //!
-//! [`inspect`] holds a change to the rules that need nothing run. [`Bench::judge`] then asks one
-//! question of several trees, "what do these gates say here?": of the commit, of its parent for a
-//! baseline, of the commit with earlier tests put back, and of the parent with the new tests.
+//! [`prove`] is the only way to a proof. It holds a commit to its [`Terms`]: first the [`rules`] that
+//! need only the diff, then the gates, then the rules on what the gates reported. The [`GateRunner`]
+//! answers every question that takes a process, and each is the same one, "what do these gates say
+//! of this tree?", whether the tree is the commit, its parent, or one with other tests laid over it.
 
 mod access;
-mod baseline;
-mod bench;
-mod case;
+mod comparison;
 mod evidence;
-mod excerpt;
+mod findings;
 mod harness;
-mod inspect;
-mod judge;
+mod inspection;
 mod lines;
-mod memo;
-mod pinned;
 mod placeholders;
-mod red;
-mod regression;
+mod prove;
 pub mod report;
-mod review;
-mod run;
-mod substance;
+mod results;
+mod rules;
+mod runner;
 mod suite;
+mod terms;
 mod title;
 mod ui;
-mod uptake;
 
 pub use access::Access;
-pub use bench::{Bench, Checkouts, GateEvent, Purpose};
-pub use case::{Case, Expect, Objection};
-pub use excerpt::excerpt;
-pub use inspect::inspect;
-pub use judge::verdict;
+pub use findings::{Failure, Raised};
 pub use lines::CONFLICT_MARKER;
-pub use review::{is_empty_project, pins_after};
-pub use run::GateRun;
+pub use prove::{Passed, Preview, preview, prove};
+pub use runner::{Checkouts, GateEvent, GateRun, GateRunner, NotRun, Purpose, excerpt};
+pub use terms::{Goal, RoleWork, Terms, is_empty_project};
 pub use ui::{is_ui, lacks_ui_gate};

@@ -6,9 +6,11 @@ mod name;
 mod node;
 mod readiness;
 mod task;
+mod transition;
 
 pub use id::{IdMap, TaskId};
 pub use name::{FeatureName, RoleName};
 pub use node::Node;
 pub use readiness::{Blocker, Graph, MAX_NESTING};
 pub use task::*;
+pub use transition::Transition;

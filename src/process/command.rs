@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use super::spawn::Spawned;
+use super::spawn::SpawnedProcess;
 
 /// What `git rev-parse --local-env-vars` lists, less the two that carry `git -c`. A hook inherits
 /// these, and a child that kept them would work on the hook's repository and index.
@@ -159,8 +159,8 @@ impl Cmd {
         Ok(self.spawn(Stdio::inherit(), Stdio::inherit(), Stdio::inherit())?.wait()?.success())
     }
 
-    pub(super) fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<Spawned> {
-        Spawned::start(self.command().stdin(stdin).stdout(stdout).stderr(stderr))
+    pub(super) fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<SpawnedProcess> {
+        SpawnedProcess::start(self.command().stdin(stdin).stdout(stdout).stderr(stderr))
             .with_context(|| self.cannot_start())
     }
 

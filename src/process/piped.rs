@@ -15,12 +15,12 @@ use std::{
 use anyhow::{Context, Result, bail};
 use signal_hook::consts::SIGINT;
 
-use super::{command::Cmd, spawn::Spawned};
+use super::{command::Cmd, spawn::SpawnedProcess};
 
 /// The stdout of a running command, which is killed if this is dropped before its end.
 pub struct Streamed {
     line: String,
-    spawned: Spawned,
+    spawned: SpawnedProcess,
     stdout: BufReader<ChildStdout>,
     stderr: File,
 }
@@ -77,7 +77,7 @@ impl Drop for Streamed {
 
 /// The stdin of a pager. Dropping it waits until the person has quit.
 pub struct Pager {
-    spawned: Spawned,
+    spawned: SpawnedProcess,
     interrupted: Arc<AtomicBool>,
 }
 

@@ -8,13 +8,13 @@ use std::{
 
 use super::trace::Trace;
 
-pub(super) struct Spawned {
+pub(super) struct SpawnedProcess {
     pub child: Child,
     /// `None` once its end has been reported.
     trace: Option<Trace>,
 }
 
-impl Spawned {
+impl SpawnedProcess {
     pub fn start(command: &mut Command) -> io::Result<Self> {
         let trace = Trace::start(command.get_program(), command.get_args(), command.get_current_dir());
         match command.spawn() {

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use super::{Signal, signals::signal, spawn::Spawned};
+use super::{Signal, signals::signal, spawn::SpawnedProcess};
 
 /// Set to use on Linux what other systems use, so that it can be tested there.
 pub(super) const FORCE_PORTABLE: &str = "RALPH_PORTABLE_SUPERVISION";
@@ -155,8 +155,8 @@ fn ps_table(with_environment: bool) -> Vec<ProcessInfo> {
     // With our environment it would be taken for a member. Without a locale it escapes non-ASCII.
     ps.args(with_environment.then_some(environment)).env_clear().env("LC_ALL", "C.UTF-8");
     ps.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let listing = Spawned::start(&mut ps)
-        .and_then(Spawned::wait_with_output)
+    let listing = SpawnedProcess::start(&mut ps)
+        .and_then(SpawnedProcess::wait_with_output)
         .map(|output| output.stdout)
         .unwrap_or_default();
     let parse = |line: &str| {

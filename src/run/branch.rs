@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Runner;
+use super::context::Runner;
 use crate::{
     error::{Hint, Problem},
     git::Repo,
@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub(super) struct Branch {
+pub struct Branch {
     repo: Repo,
     pub feature: FeatureName,
     /// Stands for the tip in a dry run, which may not put the branch there.
@@ -20,7 +20,7 @@ pub(super) struct Branch {
 }
 
 /// Where a feature would go on from. Working it out changes nothing.
-pub(super) struct Outset {
+pub struct StartingPoint {
     pub base: Base,
     /// The branch's tip as it is now, if there is a branch.
     found: Option<Oid>,
@@ -89,11 +89,12 @@ impl Branch {
     }
 
     /// `wanted` is the base that the user names; it replaces the feature's own.
-    pub fn outset(&self, feature: &Feature, wanted: Option<&str>) -> Result<Outset> {
+    pub fn starting_point(&self, feature: &Feature, wanted: Option<&str>) -> Result<StartingPoint> {
         let repo = &self.repo;
         let mut base = self.base_now(feature, wanted)?;
         let found = self.find_tip()?;
-        let fresh = |base: Base, remark| Outset { tip: base.commit, base, found, is_fresh: true, remark };
+        let fresh =
+            |base: Base, remark| StartingPoint { tip: base.commit, base, found, is_fresh: true, remark };
         let Some(tip) = found.map_or_else(|| self.fetched(feature), |tip| Ok(Some(tip)))? else {
             let lost = feature.landed.filter(|&landed| !repo.is_merged(landed, base.commit).unwrap_or(false));
             let remark = lost.map(|landed| {
@@ -125,13 +126,13 @@ impl Branch {
         let remark = base.branch.as_ref().filter(|_| is_moved).map(|name| {
             format!("the base of '{}' is now '{name}'; `--update` rebases it there", self.feature.branch())
         });
-        Ok(Outset { base, found, tip, is_fresh: false, remark })
+        Ok(StartingPoint { base, found, tip, is_fresh: false, remark })
     }
 
-    /// Put the branch at its outset.
-    pub fn start(&self, runner: &Runner, outset: &Outset) -> Result<()> {
-        outset.remark.iter().for_each(|remark| runner.events.notice(remark));
-        if outset.found != Some(outset.tip) && !self.advance(outset.found, outset.tip)? {
+    /// Put the branch at its starting point.
+    pub fn start(&self, runner: &Runner, start: &StartingPoint) -> Result<()> {
+        start.remark.iter().for_each(|remark| runner.events.notice(remark));
+        if start.found != Some(start.tip) && !self.advance(start.found, start.tip)? {
             let moved = Problem::new(format!("'{}' moved while the run was starting", self.feature.branch()));
             return Err(moved.hint("run again").into());
         }

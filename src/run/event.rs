@@ -8,13 +8,13 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use super::Locked;
 use crate::{
     clock::Time,
     gate::Purpose,
     graph::{Evidence, FeatureName, Hold, RoleName, TaskId},
     hash::Oid,
     store::record::{Finding, Outcome, Usage, Verdict},
+    threads::Locked,
 };
 
 /// One line of the event stream.
@@ -39,7 +39,7 @@ pub enum Event {
         feature: FeatureName,
         file: PathBuf,
     },
-    FeatureStart(Terms),
+    FeatureStart(FeatureTerms),
     SetupStart {
         feature: FeatureName,
         command: String,
@@ -82,7 +82,7 @@ pub enum Event {
         verdict: Verdict,
         findings: Vec<Finding>,
     },
-    TaskEnd(Ending),
+    TaskEnd(AttemptEnd),
     Hold(Held),
     Wait {
         reason: String,
@@ -105,7 +105,7 @@ impl Event {
             Self::TaskStart { task, .. } | Self::Progress { task, .. } | Self::Review { task, .. } => {
                 Some(*task)
             }
-            Self::TaskEnd(Ending { task, .. }) | Self::Hold(Held { task, .. }) => Some(*task),
+            Self::TaskEnd(AttemptEnd { task, .. }) | Self::Hold(Held { task, .. }) => Some(*task),
             Self::GateStart { task, .. } | Self::GateResult { task, .. } => *task,
             _ => None,
         }
@@ -114,7 +114,7 @@ impl Event {
 
 /// Who will work on a feature, and what they are held to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Terms {
+pub struct FeatureTerms {
     pub feature: FeatureName,
     pub branch: String,
     pub tip: Oid,
@@ -130,7 +130,7 @@ pub struct Terms {
 
 /// How an attempt ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ending {
+pub struct AttemptEnd {
     pub task: TaskId,
     pub title: String,
     pub attempt: u32,
@@ -158,12 +158,12 @@ pub struct Summary {
     pub attempts: u32,
     pub usage: Usage,
     pub seconds: f64,
-    pub features: Vec<Standing>,
+    pub features: Vec<FeatureStanding>,
 }
 
-/// Where a feature stands.
+/// How many of a feature's tasks are done, open and held.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Standing {
+pub struct FeatureStanding {
     pub feature: FeatureName,
     /// In a run's summary, only those that the run proved.
     pub done: usize,
@@ -177,7 +177,7 @@ pub struct Standing {
     pub stopped: Option<String>,
 }
 
-impl Standing {
+impl FeatureStanding {
     pub fn is_complete(&self) -> bool {
         self.open == 0 && self.held.is_empty() && self.done > 0
     }

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     clock::Time,
     error::Problem,
-    graph::{Closed, ClosedBy, Graph, Kind, MAX_NESTING, State, Status, Task, TaskId},
+    graph::{Closed, ClosedBy, Graph, Kind, MAX_NESTING, State, Status, Task, TaskId, Transition},
 };
 
 /// Marks a parent that ended by itself, and so reopens by itself.
@@ -31,7 +31,7 @@ impl Txn {
             }
             let Some(parent) = self.try_task(id)? else { continue };
             if let Some(state) = self.state_from_subtasks(&parent)? {
-                self.update(id, |parent| parent.state = state)?;
+                self.transition(id, Transition::Restore(state))?;
             }
         }
         Ok(())

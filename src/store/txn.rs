@@ -17,7 +17,7 @@ use super::{
 use crate::{
     error::Problem,
     git::Batch,
-    graph::{FeatureName, State, Task, TaskId},
+    graph::{FeatureName, Task, TaskId, Transition},
     hash::{Digest, Oid},
 };
 
@@ -101,16 +101,21 @@ impl Txn {
         Ok(after)
     }
 
+    /// Change a task's state, and return the task as it now is.
+    pub fn transition(&mut self, id: TaskId, transition: Transition) -> Result<Task> {
+        self.update(id, |task| task.apply(transition))
+    }
+
     /// Let a task be worked on afresh, along with any ended parents above it.
     pub fn reopen(&mut self, id: TaskId) -> Result<Task> {
-        let task = self.update(id, open)?;
+        let task = self.transition(id, Transition::Reopen)?;
         self.reopen_parents(&task)?;
         Ok(task)
     }
 
     pub fn reopen_parents(&mut self, task: &Task) -> Result<()> {
         for parent in self.ancestors(task)?.iter().filter(|parent| parent.status().has_ended()) {
-            self.update(parent.id, open)?;
+            self.transition(parent.id, Transition::Reopen)?;
         }
         Ok(())
     }
@@ -260,8 +265,4 @@ impl Txn {
         }
         Ok(())
     }
-}
-
-fn open(task: &mut Task) {
-    (task.state, task.failures) = (State::Open, 0);
 }

@@ -6,7 +6,7 @@ use super::{Catalog, step_tasks};
 use crate::{
     config::Settings,
     git::Repo,
-    graph::{FeatureName, State, Task, TaskId},
+    graph::{FeatureName, State, Task, TaskId, Transition},
     hash::{Digest, Oid},
     store::{Store, Txn},
 };
@@ -69,7 +69,7 @@ pub fn is_review(task: &Task) -> bool {
 /// Drop reviews. Tasks that waited for a review wait for its dependencies instead.
 fn withdraw(txn: &mut Txn, tasks: &[Task], chosen: impl Fn(&Task) -> bool, reason: &str) -> Result<()> {
     for review in tasks.iter().filter(|task| chosen(task) && !task.status().has_ended()) {
-        txn.update(review.id, |review| review.state = State::Dropped { reason: Some(reason.into()) })?;
+        txn.transition(review.id, Transition::Drop { reason: Some(reason.into()) })?;
         for waiting in tasks.iter().filter(|task| task.depends_on.contains(&review.id)) {
             txn.update(waiting.id, |task| {
                 task.depends_on.remove(&review.id);

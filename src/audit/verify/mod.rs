@@ -1,11 +1,13 @@
 //! Checking that every commit of a range is proven: by its recorded proof, or by running the gates again.
 
+mod landed;
 mod rerun;
 mod span;
 
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+pub use landed::LandedWork;
 pub use rerun::Rerun;
 use serde::Serialize;
 pub use span::Span;

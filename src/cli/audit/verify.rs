@@ -101,12 +101,12 @@ fn rerun(ui: &Ui, args: &Args, view: &View, span: &Span, chain: &Chain) -> Resul
             Problem::new(format!("no gate is set or detected on the commit before '{}'", span.name));
         return Err(problem.hint("the commits cannot choose their own; name one with --gate COMMAND").into());
     }
-    let bench = run::bench_for(repo, store, &settings, PLACE)?.doubting();
+    let gates = run::gate_runner_for(repo, store, &settings, PLACE)?.doubting();
     let log_dir = repo.state_dir()?.join(PLACE).join("logs").join(base.short());
     // Only the last run's logs are of use.
     files::remove_all(&log_dir)?;
     ui.say(format_args!("running the gates on {}", text::count(span.commits.len(), "commit")));
-    Rerun { view, bench: &bench, settings: &settings, base, log_dir: &log_dir }
+    Rerun { view, gates: &gates, settings: &settings, base, log_dir: &log_dir }
         .check(chain, |commit| if ui.json { Ok(()) } else { ui.result(commit, |out| print_one(out, commit)) })
 }
 

@@ -12,7 +12,7 @@ use crate::{
     error::Exit,
     git::Repo,
     process::Cancel,
-    run::{self, Event, Events, Notifier, Options, Presence, Runner},
+    run::{self, Event, Events, Notifier, Presence, RunOptions, Runner},
     store::Store,
     ui::{Ui, process_log, run::Display},
 };
@@ -21,7 +21,7 @@ use crate::{
 pub fn run_in_foreground(
     ui: &Ui,
     repo: &Repo,
-    options: &Options,
+    options: &RunOptions,
     settings: &Settings,
     mut first: Option<Event>,
 ) -> Result<Exit> {
@@ -37,7 +37,7 @@ pub fn run_in_foreground(
 fn run_once(
     ui: &Ui,
     repo: &Repo,
-    options: &Options,
+    options: &RunOptions,
     settings: &Settings,
     cancel: &Cancel,
     first: Option<Event>,
@@ -72,7 +72,7 @@ fn run_once(
 }
 
 /// Ask the roles' questions at the terminal. Returns whether any was answered.
-fn interview(ui: &Ui, repo: &Repo, options: &Options, cancel: &Cancel) -> Result<bool> {
+fn interview(ui: &Ui, repo: &Repo, options: &RunOptions, cancel: &Cancel) -> Result<bool> {
     // Ctrl-C now only sets a flag, which a blocking read of stdin would not notice, so a thread watches
     // it.
     let over = cancel.child();

@@ -18,7 +18,7 @@ use crate::{
     config::{self, Flags, Settings},
     error::{Exit, Problem},
     graph::{FeatureName, Task, TaskId},
-    run::{self, Event, Options},
+    run::{self, Event, RunOptions},
     store::{Store, View},
     ui::{self, Ui},
     workflow::preflight,
@@ -136,7 +136,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     };
     let rehearse = |view: &View, feature: Option<FeatureName>| {
         let task = task_in(&feature)?;
-        let rehearsal = run::rehearse(view, &Options { feature, ..args.options() }, task)?;
+        let rehearsal = run::dry_run(view, &RunOptions { feature, ..args.options() }, task)?;
         ui.result(&rehearsal, |out| ui::run::rehearsal(out, &rehearsal)).map(|()| Exit::Done)
     };
     options.feature = match (plan, &args.target) {
@@ -185,7 +185,7 @@ fn add_once(store: &Store, task: Task) -> Result<()> {
 }
 
 impl Args {
-    fn options(&self) -> Options {
+    fn options(&self) -> RunOptions {
         let flags = Flags {
             agent: self.agent.clone(),
             agent_command: self.agent_command.clone(),
@@ -204,7 +204,7 @@ impl Args {
             feature_gates: Vec::new(),
         };
         let (base, remote) = (self.base.clone(), self.remote.clone());
-        Options {
+        RunOptions {
             feature: None,
             flags,
             base,

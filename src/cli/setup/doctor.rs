@@ -10,7 +10,7 @@ use crate::{
     agent,
     config::{COMMAND_AGENT, Flags, Gate, Settings},
     error::{Exit, Problem},
-    gate::{GateRun, excerpt},
+    gate::{GateRun, NotRun, excerpt},
     git::Repo,
     graph::RoleName,
     hash::Oid,
@@ -162,20 +162,21 @@ impl Doctor<'_> {
 
         let logs = store.repo().state_dir()?.join("doctor.logs");
         fs::create_dir_all(&logs)?;
-        let bench = match run::bench_for(store.repo(), store, settings, "doctor") {
-            Ok(bench) => bench.doubting(),
+        let runner = match run::gate_runner_for(store.repo(), store, settings, "doctor") {
+            Ok(runner) => runner.doubting(),
             Err(error) => return self.note("set-up", Err(error)),
         };
-        let runs = match bench.survey(head, &gates, &logs) {
+        let runs = match runner.survey(head, &gates, &logs) {
             Ok(runs) => runs,
-            Err(error) if error.is::<Cancelled>() => return Err(error),
-            Err(error) => return self.note("set-up", error.downcast().map(|failed| failed_setup(&failed))),
+            Err(NotRun::Setup(failed)) => return self.note("set-up", Ok(failed_setup(&failed))),
+            Err(NotRun::Error(error)) if error.is::<Cancelled>() => return Err(error),
+            Err(NotRun::Error(error)) => return self.note("set-up", Err(error)),
         };
         settings.setup.iter().try_for_each(|step| self.note("set-up", Ok(Finding::ok(&step.command))))?;
         if let Some(hooks) = store.repo().configured_hooks()?.map(|path| path.display().to_string()) {
             // The folder may be one that set-up makes, so only a fresh worktree can tell.
             let probe = Gate::custom(format!("test -e {}", shlex::try_quote(&hooks)?));
-            let is_there = bench.survey(head, &[probe], &logs)?.iter().all(|run| run.passed());
+            let is_there = runner.survey(head, &[probe], &logs)?.iter().all(|run| run.passed());
             self.note("hooks", Ok(if is_there { Finding::ok(hooks) } else { missing_hooks(&hooks) }))?;
         }
         runs.iter().try_for_each(|run| match settings.ui_gate.as_ref() == Some(&run.gate) {

@@ -11,7 +11,7 @@ use crate::{
     cli::input::confirm,
     error::Problem,
     git::Repo,
-    graph::{FeatureName, Hold, HoldKind, State, Status, Task},
+    graph::{FeatureName, Hold, HoldKind, State, Status, Task, Transition},
     store::{View, record::Attempt},
     ui::{
         Ui,
@@ -154,10 +154,12 @@ fn grant(request: &Approval, view: &View, ui: &Ui) -> Result<()> {
             let stale = Problem::new(format!("'{id}' changed while you were reading"));
             return Err(stale.hint(format!("git ralph approve {id}")).into());
         }
-        txn.update(id, |task| {
-            task.approved.extend(shown.digest);
-            task.state = State::Open;
-        })
+        let asking = txn
+            .attempts(id)?
+            .into_iter()
+            .rfind(|attempt| attempt.approval.is_some() && attempt.approval == shown.digest);
+        let parts = asking.into_iter().flat_map(|attempt| attempt.concerns).flat_map(|concern| concern.parts);
+        txn.transition(id, Transition::Approve(parts.chain(shown.digest).collect()))
     })?;
     super::released(ui, &task, "approved");
     Ok(())

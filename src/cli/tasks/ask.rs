@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::remark::Remark;
 use crate::{
     error::Problem,
-    graph::{Hold, HoldKind, State, Status},
+    graph::{Hold, HoldKind, State, Status, Transition},
     store::{
         NoteKind,
         inbox::{self, Message},
@@ -46,7 +46,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             return Err(problem.hint(format!("git ralph note {} TEXT", task.id)).into());
         }
         let hold = Hold { kind: HoldKind::Question, reason: remark.text.clone(), digest: None };
-        txn.update(task.id, |task| task.state = State::Held { hold })
+        txn.transition(task.id, Transition::hold(hold))
     })?;
     ui.say(format_args!("{0} is held until `git ralph answer {0} TEXT`", task.id));
     super::report(ui, &store, &[task.id])

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     error::Problem,
-    graph::{State, Status},
+    graph::{State, Status, Transition},
     ui::{Ui, text},
 };
 
@@ -46,7 +46,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
                         task.id
                     ));
                 }
-                txn.update(task.id, |task| task.state = State::Dropped { reason: args.reason.clone() })?;
+                txn.transition(task.id, Transition::Drop { reason: args.reason.clone() })?;
                 dropped.insert(task.id);
             }
         }

@@ -44,9 +44,15 @@ pub struct Args {
     #[arg(long)]
     overrule: bool,
 
-    /// A command that must pass, instead of the configured or detected ones
+    /// A command that must pass, instead of the run's or the configured ones
     #[arg(long = "gate", value_name = "CMD")]
     gates: Vec<String>,
+    /// A command that prepares the worktree, instead of the run's or the configured ones
+    #[arg(long, value_name = "CMD")]
+    setup: Vec<String>,
+    /// Let tests that fail on the base go on failing, even if no task was allowed that
+    #[arg(long)]
+    accept_failures: bool,
 }
 
 #[derive(Serialize)]
@@ -71,22 +77,26 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
         .transpose()?;
 
-    let flags = Flags { gates: args.gates.clone(), ..Flags::default() };
-    let updated = run::update(&running::runner(ui, &repo)?, feature, &flags)?;
+    let flags = Flags {
+        gates: args.gates.clone(),
+        setup: args.setup.clone(),
+        accept_failures: args.accept_failures,
+        ..Flags::default()
+    };
+    let proven = run::prove_feature(&running::runner(ui, &repo)?, feature, &flags)?;
     // Only now is the feature locked, and the gates may have taken long.
     let view = store.read()?;
     let judgements = require_ready(&view, &catalog, feature, args.overrule)?;
-    let mut finished = Finished { feature, commit: updated.tip, merged_into: None, pull_request: None };
-    if updated.tip == updated.base.commit {
+    let mut finished = Finished { feature, commit: proven.tip, merged_into: None, pull_request: None };
+    if proven.tip == proven.base.commit {
         ui.say(format_args!("'{}' has nothing that its base lacks", feature.branch()));
     } else if let Some(destination) = destination {
-        let page =
-            pull_request::describe(&view, &catalog, feature, &judgements, updated.tip, &updated.proof)?;
+        let page = pull_request::describe(&view, &catalog, feature, &judgements, proven.tip, &proven.proof)?;
         finished.pull_request =
-            Some(destination.open(base_branch(feature, &updated.base)?, updated.tip, &page)?);
+            Some(destination.open(base_branch(feature, &proven.base)?, proven.tip, &page)?);
     } else if args.merge {
-        let branch = base_branch(feature, &updated.base)?;
-        fast_forward(&repo, branch, updated.base.commit, updated.tip)?;
+        let branch = base_branch(feature, &proven.base)?;
+        fast_forward(&repo, branch, proven.base.commit, proven.tip)?;
         finished.merged_into = Some(branch);
     }
 
@@ -98,16 +108,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
                 "merged {} into {} at {}",
                 feature.branch(),
                 text::line(branch),
-                updated.tip.short()
+                proven.tip.short()
             ),
-            _ => writeln!(out, "{} is proven at {}", feature.branch(), updated.tip.short()),
+            _ => writeln!(out, "{} is proven at {}", feature.branch(), proven.tip.short()),
         }?)
     })?;
     if finished.merged_into.is_some() && !repo.gix().remote_names().is_empty() {
         ui.hint("share it with `git push`, and its proofs with `git ralph sync`");
     }
     if args.merge || args.pr {
-        updated.remove_worktrees()?;
+        proven.remove_worktrees()?;
     } else {
         ui.hint(format_args!(
             "`git ralph finish {feature} --merge` merges it, and `--pr` opens a pull request"

@@ -1,6 +1,6 @@
 //! `bun test`.
 
-use super::{Format, Report, Status};
+use super::{Format, TestReport, TestStatus};
 use crate::stack::is_script;
 
 #[derive(Default)]
@@ -12,7 +12,7 @@ pub struct Bun {
 }
 
 impl Format for Bun {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         if line.starts_with("bun test v") {
             self.end(report);
             *self = Self { running: true, ..Self::default() };
@@ -27,7 +27,7 @@ impl Format for Bun {
                 _ => self.in_recap |= what.starts_with("test") && what.ends_with(':'),
             }
         } else if line == "# Unhandled error between tests" {
-            report.add(&self.file, "", Status::Broken);
+            report.add(&self.file, "", TestStatus::Broken);
         } else if let Some((name, status)) = result(line) {
             if !self.in_recap {
                 report.add(&self.file, name, status);
@@ -37,7 +37,7 @@ impl Format for Bun {
         }
     }
 
-    fn end(&mut self, report: &mut Report) {
+    fn end(&mut self, report: &mut TestReport) {
         if self.running {
             report.cut_short();
         }
@@ -45,12 +45,12 @@ impl Format for Bun {
 }
 
 /// "(pass) calc > adds [0.12ms]", where the time is left out if it is tiny.
-fn result(line: &str) -> Option<(&str, Status)> {
+fn result(line: &str) -> Option<(&str, TestStatus)> {
     let (label, rest) = line.split_once(' ')?;
     let status = match label {
-        "(pass)" | "✓" => Status::Passed,
-        "(fail)" | "✗" => Status::Failed,
-        "(skip)" | "(todo)" | "»" | "✎" => Status::Skipped,
+        "(pass)" | "✓" => TestStatus::Passed,
+        "(fail)" | "✗" => TestStatus::Failed,
+        "(skip)" | "(todo)" | "»" | "✎" => TestStatus::Skipped,
         _ => return None,
     };
     let untimed = rest.strip_suffix("s]").and_then(|rest| rest.rsplit_once(" ["));

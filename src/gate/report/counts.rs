@@ -1,12 +1,12 @@
 //! The closing summaries of pytest, Jest, Vitest and Mocha. They still tell how many tests ran
 //! when a wrapper keeps our request for names from reaching the runner.
 
-use super::{Format, Report};
+use super::{Format, TestReport};
 
 pub struct Counts;
 
 impl Format for Counts {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         let text = line.trim_matches([' ', '=']);
         let mut words = text.split_whitespace();
         let (Some(first), Some(second)) = (words.next(), words.next()) else { return };

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Format, Report, Status};
+use super::{Format, TestReport, TestStatus};
 
 #[derive(Default)]
 pub struct GoTest {
     /// The tests of the package being printed, which is named after them. `None` has not ended.
-    tests: BTreeMap<String, Option<Status>>,
+    tests: BTreeMap<String, Option<TestStatus>>,
     /// With `-json`, packages are interleaved, so each has a reader of its own.
     packages: BTreeMap<String, GoTest>,
 }
@@ -22,7 +22,7 @@ struct Event {
 }
 
 impl Format for GoTest {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         if line.starts_with('{') && line.contains("\"Action\":\"output\"") {
             if let Ok(event) = serde_json::from_str::<Event>(line) {
                 self.packages.entry(event.package).or_default().text(event.output.trim_end(), report);
@@ -32,14 +32,14 @@ impl Format for GoTest {
         }
     }
 
-    fn end(&mut self, report: &mut Report) {
+    fn end(&mut self, report: &mut TestReport) {
         self.flush("", report);
         self.packages.values_mut().for_each(|package| package.flush("", report));
     }
 }
 
 impl GoTest {
-    fn text(&mut self, line: &str, report: &mut Report) {
+    fn text(&mut self, line: &str, report: &mut TestReport) {
         if let Some((_, name)) = line.split_once("=== RUN   ") {
             self.tests.entry(name.into()).or_default();
         } else if let Some((name, status)) = result(line) {
@@ -48,8 +48,8 @@ impl GoTest {
             *known = known.filter(|known| known.is_failure()).or(Some(status));
         } else if let Some((verdict @ ("ok  " | "FAIL" | "?   "), rest)) = line.split_once('\t') {
             let package = rest.split(['\t', ' ']).next().unwrap_or(rest);
-            if verdict == "FAIL" && !self.tests.values().any(|status| *status == Some(Status::Failed)) {
-                report.add(package, "", Status::Broken);
+            if verdict == "FAIL" && !self.tests.values().any(|status| *status == Some(TestStatus::Failed)) {
+                report.add(package, "", TestStatus::Broken);
             }
             // Without `-v` a package's tests are not listed, which does not mean that it has none.
             let unlisted = verdict == "ok  " && self.tests.is_empty() && !rest.ends_with("[no tests to run]");
@@ -58,24 +58,24 @@ impl GoTest {
         }
     }
 
-    fn flush(&mut self, package: &str, report: &mut Report) {
+    fn flush(&mut self, package: &str, report: &mut TestReport) {
         for (name, status) in std::mem::take(&mut self.tests) {
             match status {
                 Some(status) => report.add(package, &name, status),
                 None => report.cut_short(),
             }
-            report.add_totals(usize::from(status == Some(Status::Passed)), 0);
+            report.add_totals(usize::from(status == Some(TestStatus::Passed)), 0);
         }
     }
 }
 
 /// "--- PASS: TestAdd/small (0.00s)", after whatever the test printed without a newline.
-fn result(line: &str) -> Option<(&str, Status)> {
+fn result(line: &str) -> Option<(&str, TestStatus)> {
     let (label, rest) = line.rsplit_once("--- ")?.1.split_once(": ")?;
     let status = match label {
-        "PASS" => Status::Passed,
-        "FAIL" => Status::Failed,
-        "SKIP" => Status::Skipped,
+        "PASS" => TestStatus::Passed,
+        "FAIL" => TestStatus::Failed,
+        "SKIP" => TestStatus::Skipped,
         _ => return None,
     };
     Some((rest.strip_suffix("s)")?.rsplit_once(" (")?.0, status))

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::{Report, Status};
+use super::{TestReport, TestStatus};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +33,7 @@ struct FlowResult {
     result: String,
 }
 
-pub fn read(text: &str, report: &mut Report) -> bool {
+pub fn read(text: &str, report: &mut TestReport) -> bool {
     let Ok(results) = serde_json::from_str::<Results>(text) else { return false };
     if results.test_results.is_none() && results.flows.is_none() {
         return false;
@@ -41,13 +41,13 @@ pub fn read(text: &str, report: &mut Report) -> bool {
     report.add_totals(0, 0);
     for file in results.test_results.into_iter().flatten() {
         if file.status == "failed" && file.assertion_results.iter().all(|test| test.status != "failed") {
-            report.add(&file.name, "", Status::Broken);
+            report.add(&file.name, "", TestStatus::Broken);
         }
         for mut test in file.assertion_results {
             let status = match test.status.as_str() {
-                "passed" => Status::Passed,
-                "failed" => Status::Failed,
-                _ => Status::Skipped,
+                "passed" => TestStatus::Passed,
+                "failed" => TestStatus::Failed,
+                _ => TestStatus::Skipped,
             };
             test.ancestor_titles.retain(|title| !title.is_empty());
             test.ancestor_titles.push(test.title);
@@ -56,7 +56,7 @@ pub fn read(text: &str, report: &mut Report) -> bool {
     }
     for flow in results.flows.into_iter().flatten() {
         let passed = flow.result.trim().eq_ignore_ascii_case("pass");
-        report.add("", &flow.file, if passed { Status::Passed } else { Status::Failed });
+        report.add("", &flow.file, if passed { TestStatus::Passed } else { TestStatus::Failed });
     }
     true
 }

@@ -2,12 +2,12 @@
 
 use roxmltree::{Document, Node, ParsingOptions};
 
-use super::{Report, Status};
+use super::{TestReport, TestStatus};
 
 /// The parser recurses, so a document nested far deeper than any report is not given to it.
 const DEEPEST: isize = 200;
 
-pub fn read(text: &str, report: &mut Report) -> bool {
+pub fn read(text: &str, report: &mut TestReport) -> bool {
     if !text.contains("<testsuite") {
         return false;
     }
@@ -22,7 +22,7 @@ pub fn read(text: &str, report: &mut Report) -> bool {
     // A failure outside any test, as in a hook, may stand directly in its suite.
     for suite in document.descendants().filter(|node| node.has_tag_name("testsuite")) {
         if suite.children().any(|child| child.has_tag_name("error") || child.has_tag_name("failure")) {
-            report.add(suite.attribute("name").unwrap_or_default(), "", Status::Broken);
+            report.add(suite.attribute("name").unwrap_or_default(), "", TestStatus::Broken);
         }
     }
     for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
@@ -31,8 +31,8 @@ pub fn read(text: &str, report: &mut Report) -> bool {
         let file = case.attribute("file").unwrap_or(&name);
         // pytest reports a file that it could not collect as if it were a test.
         match messages.next() {
-            Some("collection failure") => report.add(file, "", Status::Broken),
-            Some("collection skipped") => report.add(file, "", Status::Skipped),
+            Some("collection failure") => report.add(file, "", TestStatus::Broken),
+            Some("collection skipped") => report.add(file, "", TestStatus::Skipped),
             _ => report.add(&suite, &name, status(case)),
         }
     }
@@ -71,15 +71,15 @@ fn identity(case: Node) -> (String, String) {
     }
 }
 
-fn status(case: Node) -> Status {
+fn status(case: Node) -> TestStatus {
     let child = |tag: &str| case.children().find(|child| child.has_tag_name(tag));
     let said = case.attribute("status").unwrap_or_default().to_ascii_lowercase();
     match child("failure").or_else(|| child("error")) {
-        Some(_) => Status::Failed,
-        None if matches!(said.as_str(), "fail" | "failed") => Status::Failed,
-        None if matches!(said.as_str(), "notrun" | "disabled" | "skipped") => Status::Skipped,
+        Some(_) => TestStatus::Failed,
+        None if matches!(said.as_str(), "fail" | "failed") => TestStatus::Failed,
+        None if matches!(said.as_str(), "notrun" | "disabled" | "skipped") => TestStatus::Skipped,
         // pytest leaves a test without a name when it is stopped in the middle of one.
-        None if child("skipped").is_some() || !case.has_attribute("name") => Status::Skipped,
-        None => Status::Passed,
+        None if child("skipped").is_some() || !case.has_attribute("name") => TestStatus::Skipped,
+        None => TestStatus::Passed,
     }
 }

@@ -71,7 +71,7 @@ impl fmt::Display for TestId {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum TestStatus {
     Passed,
     Failed,
     Skipped,
@@ -79,15 +79,15 @@ pub enum Status {
     Broken,
 }
 
-impl Status {
+impl TestStatus {
     pub fn is_failure(self) -> bool {
         matches!(self, Self::Failed | Self::Broken)
     }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Report {
-    pub tests: BTreeMap<TestId, Status>,
+pub struct TestReport {
+    pub tests: BTreeMap<TestId, TestStatus>,
     pub totals: Totals,
     /// How often each repeated name has been seen.
     repeats: HashMap<TestId, usize>,
@@ -104,13 +104,13 @@ pub struct Totals {
     pub failed: usize,
 }
 
-impl Report {
-    pub fn count(&self, status: Status) -> usize {
+impl TestReport {
+    pub fn count(&self, status: TestStatus) -> usize {
         self.tests.values().filter(|found| **found == status).count()
     }
 
     pub fn passed(&self) -> usize {
-        self.totals.passed.max(self.count(Status::Passed))
+        self.totals.passed.max(self.count(TestStatus::Passed))
     }
 
     pub fn failing(&self) -> impl Iterator<Item = &TestId> {
@@ -122,7 +122,7 @@ impl Report {
     }
 
     pub fn passes(&self, id: &TestId) -> bool {
-        self.tests.get(id) == Some(&Status::Passed)
+        self.tests.get(id) == Some(&TestStatus::Passed)
     }
 
     pub fn has_failures(&self) -> bool {
@@ -131,12 +131,12 @@ impl Report {
 
     /// How many tests passed or failed.
     pub fn ran(&self) -> usize {
-        self.passed() + self.totals.failed.max(self.count(Status::Failed))
+        self.passed() + self.totals.failed.max(self.count(TestStatus::Failed))
     }
 
     /// Whether some tests are known only by their number.
     pub fn has_unnamed(&self) -> bool {
-        self.totals.passed > self.count(Status::Passed)
+        self.totals.passed > self.count(TestStatus::Passed)
     }
 
     /// Whether the report accounts, by name, for all that the gate tested.
@@ -145,7 +145,7 @@ impl Report {
     }
 
     /// Tests that share a name are numbered, so that losing one of them shows.
-    fn add(&mut self, suite: &str, name: &str, status: Status) {
+    fn add(&mut self, suite: &str, name: &str, status: TestStatus) {
         self.totals.reported = true;
         let mut id = TestId { suite: suite.into(), name: name.into() };
         if self.tests.contains_key(&id) {
@@ -183,16 +183,16 @@ impl Report {
     }
 
     pub(super) fn from_bytes(bytes: &[u8]) -> serde_json::Result<Self> {
-        let (totals, tests): (Totals, Vec<(TestId, Status)>) = serde_json::from_slice(bytes)?;
+        let (totals, tests): (Totals, Vec<(TestId, TestStatus)>) = serde_json::from_slice(bytes)?;
         Ok(Self { tests: tests.into_iter().collect(), totals, ..Self::default() })
     }
 }
 
 /// One runner's way of printing results.
 trait Format {
-    fn line(&mut self, line: &str, report: &mut Report);
+    fn line(&mut self, line: &str, report: &mut TestReport);
 
-    fn end(&mut self, _report: &mut Report) {}
+    fn end(&mut self, _report: &mut TestReport) {}
 }
 
 /// Builds a report from a gate's output and files.
@@ -200,12 +200,12 @@ pub struct Reader {
     /// The worktree's path with a final slash. It differs from slot to slot, and identities must not.
     root: String,
     formats: Vec<Box<dyn Format>>,
-    report: Report,
+    report: TestReport,
 }
 
 impl Reader {
     pub fn new(root: &str) -> Self {
-        Self { root: format!("{root}/"), formats: Self::formats(), report: Report::default() }
+        Self { root: format!("{root}/"), formats: Self::formats(), report: TestReport::default() }
     }
 
     fn formats() -> Vec<Box<dyn Format>> {
@@ -240,11 +240,11 @@ impl Reader {
         }
     }
 
-    pub fn finish(mut self) -> Report {
+    pub fn finish(mut self) -> TestReport {
         for format in &mut self.formats {
             format.end(&mut self.report);
         }
-        Report { repeats: HashMap::new(), ..self.report }
+        TestReport { repeats: HashMap::new(), ..self.report }
     }
 }
 
@@ -275,11 +275,11 @@ fn indent_of(line: &str) -> usize {
 
 /// node:test reports a file as if it were a test when it has none to show: it failed to load, or
 /// exited before any ran.
-fn add_node_test(report: &mut Report, name: &str, status: Status) {
+fn add_node_test(report: &mut TestReport, name: &str, status: TestStatus) {
     let is_file = !name.contains(' ') && is_script(name);
     match status {
-        Status::Failed if is_file => report.add(name, "", Status::Broken),
-        _ if is_file && is_named_as_test(name) => report.add(name, "", Status::Skipped),
+        TestStatus::Failed if is_file => report.add(name, "", TestStatus::Broken),
+        _ if is_file && is_named_as_test(name) => report.add(name, "", TestStatus::Skipped),
         _ if is_file => {}
         _ => report.add("", name, status),
     }

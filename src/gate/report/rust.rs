@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Format, Report, Status};
+use super::{Format, TestReport, TestStatus};
 use crate::words::Words;
 
 /// The harness of `cargo test`. What a test's own children print can land in the middle of its
@@ -14,11 +14,11 @@ pub struct Libtest {
     /// How many runs have begun and not ended; a test may start another harness.
     open: usize,
     in_failures: bool,
-    tests: BTreeMap<String, Status>,
+    tests: BTreeMap<String, TestStatus>,
 }
 
 impl Format for Libtest {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         if let Some(suite) = announced(line) {
             self.end(report);
             self.suite = Some(suite);
@@ -34,22 +34,22 @@ impl Format for Libtest {
         } else if self.in_failures {
             let captured = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----"));
             let listed = line.strip_prefix("    ").filter(|name| self.tests.contains_key(*name));
-            self.tests.extend(captured.or(listed).map(|name| (name.into(), Status::Failed)));
+            self.tests.extend(captured.or(listed).map(|name| (name.into(), TestStatus::Failed)));
         } else if let Some((name, result)) =
             line.split_once("test ").and_then(|(_, rest)| rest.split_once(" ..."))
         {
             let modes = [" - should panic", " - compile fail", " - compile"];
             let name = modes.iter().find_map(|mode| name.strip_suffix(mode)).unwrap_or(name);
             let status = match result.trim_start() {
-                result if result.starts_with("ignored") => Status::Skipped,
-                result if result.starts_with("FAILED") => Status::Failed,
-                _ => Status::Passed,
+                result if result.starts_with("ignored") => TestStatus::Skipped,
+                result if result.starts_with("FAILED") => TestStatus::Failed,
+                _ => TestStatus::Passed,
             };
             self.tests.insert(name.into(), status);
         }
     }
 
-    fn end(&mut self, report: &mut Report) {
+    fn end(&mut self, report: &mut TestReport) {
         // Any script may print "running 3 tests", so that alone promises no summary.
         if self.open > 0 && (self.suite.is_some() || !self.tests.is_empty()) {
             report.cut_short();
@@ -60,7 +60,7 @@ impl Format for Libtest {
 }
 
 impl Libtest {
-    fn flush(&mut self, report: &mut Report) {
+    fn flush(&mut self, report: &mut TestReport) {
         self.in_failures = false;
         for (name, status) in std::mem::take(&mut self.tests) {
             // A doc test is "FILE - ITEM (line N)", and any edit above it changes N.
@@ -91,11 +91,11 @@ fn announced(line: &str) -> Option<String> {
 pub struct Nextest {
     running: bool,
     /// A retried test is listed several times, and its last result stands.
-    tests: BTreeMap<(String, String), Status>,
+    tests: BTreeMap<(String, String), TestStatus>,
 }
 
 impl Format for Nextest {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         let line = line.trim_start();
         if line.starts_with("Starting ") && line.contains(" across ") && line.contains(" binar") {
             self.end(report);
@@ -110,7 +110,7 @@ impl Format for Nextest {
         }
     }
 
-    fn end(&mut self, report: &mut Report) {
+    fn end(&mut self, report: &mut TestReport) {
         if self.running {
             report.cut_short();
         }
@@ -123,20 +123,20 @@ impl Format for Nextest {
 const SIGNALS: Words = Words("HUP INT QUIT ILL TRAP ABRT FPE KILL SEGV PIPE ALRM TERM");
 
 /// "PASS [   0.004s] (1/3) calc::cli adds", where the counter is new in 0.9.107.
-fn nextest_result(line: &str) -> Option<((String, String), Status)> {
+fn nextest_result(line: &str) -> Option<((String, String), TestStatus)> {
     let (label, rest) = line.split_once(" [")?;
     // A retry is "TRY 2 SEGV". Its words are shorter, and a signal's has no "SIG".
     let label = label.strip_prefix("TRY ").and_then(|rest| rest.split_once(' ')).map_or(label, |(_, it)| it);
     let status = match label {
-        "PASS" | "LEAK" | "SLOW + LEAK" | "TIMEOUT-PASS" | "TMPASS" | "SLOW+TMPASS" => Status::Passed,
-        "SKIP" => Status::Skipped,
+        "PASS" | "LEAK" | "SLOW + LEAK" | "TIMEOUT-PASS" | "TMPASS" | "SLOW+TMPASS" => TestStatus::Passed,
+        "SKIP" => TestStatus::Skipped,
         "FAIL" | "FAIL + LEAK" | "FL+LK" | "LEAK-FAIL" | "LKFAIL" | "XFAIL" | "TIMEOUT" | "TMT" => {
-            Status::Failed
+            TestStatus::Failed
         }
         _ if ["SIG", "ABORT", "FLKY-FL"].iter().any(|start| label.starts_with(start))
             || SIGNALS.has(label) =>
         {
-            Status::Failed
+            TestStatus::Failed
         }
         _ => return None,
     };

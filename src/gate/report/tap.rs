@@ -1,6 +1,6 @@
 //! The Test Anything Protocol, with the subtests of node:test.
 
-use super::{Format, Nesting, Report, Status, add_node_test, indent_of};
+use super::{Format, Nesting, TestReport, TestStatus, add_node_test, indent_of};
 
 #[derive(Default)]
 pub struct Tap {
@@ -11,14 +11,14 @@ pub struct Tap {
     /// How many test points there were at the top level.
     points: usize,
     bailed_out: bool,
-    tests: Vec<(String, Status)>,
+    tests: Vec<(String, TestStatus)>,
     groups: Nesting,
     after_point: bool,
     /// The indentation of the block of diagnostics that is being read.
     in_block: Option<usize>,
 }
 
-pub fn read(text: &str, report: &mut Report) -> bool {
+pub fn read(text: &str, report: &mut TestReport) -> bool {
     let mut tap = Tap::default();
     text.split(['\r', '\n']).for_each(|line| tap.line(line.trim_end(), report));
     let is_tap = tap.is_tap();
@@ -34,7 +34,7 @@ impl Tap {
     fn diagnostic(&mut self, text: &str) {
         let status = self.tests.last().map(|(_, status)| *status);
         // A group is no test, unless it has a failure of its own, as from a hook.
-        let is_mere_group = text == "type: 'suite'" && status != Some(Status::Failed)
+        let is_mere_group = text == "type: 'suite'" && status != Some(TestStatus::Failed)
             || text == "failureType: 'subtestsFailed'";
         if text == "..." {
             self.in_block = None;
@@ -45,7 +45,7 @@ impl Tap {
 }
 
 impl Format for Tap {
-    fn line(&mut self, line: &str, _: &mut Report) {
+    fn line(&mut self, line: &str, _: &mut TestReport) {
         let (indent, text) = (indent_of(line), line.trim_start());
         match self.in_block {
             Some(depth) if indent == depth => return self.diagnostic(text),
@@ -74,7 +74,7 @@ impl Format for Tap {
         }
     }
 
-    fn end(&mut self, report: &mut Report) {
+    fn end(&mut self, report: &mut TestReport) {
         if !self.is_tap() {
             return;
         }
@@ -98,10 +98,10 @@ fn plan(line: &str) -> Option<usize> {
 }
 
 /// "not ok 3 - adds # TODO later". The number is no part of the name: it shifts when tests are added.
-fn point(text: &str) -> Option<(&str, Status)> {
+fn point(text: &str) -> Option<(&str, TestStatus)> {
     let (rest, status) = match text.strip_prefix("not ") {
-        Some(rest) => (rest, Status::Failed),
-        None => (text, Status::Passed),
+        Some(rest) => (rest, TestStatus::Failed),
+        None => (text, TestStatus::Passed),
     };
     let rest = rest.strip_prefix("ok").filter(|rest| rest.is_empty() || rest.starts_with(' '))?;
     if rest.starts_with("  \t") {
@@ -112,7 +112,7 @@ fn point(text: &str) -> Option<(&str, Status)> {
         let after = rest[at + 2..].trim_start();
         starts_like(after, "skip") || starts_like(after, "todo")
     });
-    let status = if directive.is_some() { Status::Skipped } else { status };
+    let status = if directive.is_some() { TestStatus::Skipped } else { status };
     let description = directive.map_or(rest, |at| &rest[..at]);
     let description = description.split(" # ").next().unwrap_or(description);
     let name = description.trim_start().trim_start_matches(|c: char| c.is_ascii_digit()).trim();

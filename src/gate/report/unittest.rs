@@ -2,23 +2,23 @@
 
 use std::collections::BTreeMap;
 
-use super::{Format, Report, Status};
+use super::{Format, TestReport, TestStatus};
 
 #[derive(Default)]
 pub struct Unittest {
-    tests: BTreeMap<(String, String), Status>,
+    tests: BTreeMap<(String, String), TestStatus>,
     /// The test whose result is still to come, after its docstring or what it prints.
     current: Option<(String, String)>,
     ran: Option<usize>,
 }
 
 impl Format for Unittest {
-    fn line(&mut self, line: &str, report: &mut Report) {
+    fn line(&mut self, line: &str, report: &mut TestReport) {
         if let Some(test) =
             line.strip_prefix("FAIL: ").or_else(|| line.strip_prefix("ERROR: ")).and_then(named)
         {
             let is_test = test.1.starts_with("test") && !test.0.contains("unittest.loader");
-            self.tests.insert(test, if is_test { Status::Failed } else { Status::Broken });
+            self.tests.insert(test, if is_test { TestStatus::Failed } else { TestStatus::Broken });
         } else if let Some((count, rest)) =
             line.strip_prefix("Ran ").and_then(|rest| rest.split_once(" test"))
         {
@@ -28,8 +28,10 @@ impl Format for Unittest {
         } else {
             self.current = named(line).filter(|(_, name)| name.starts_with("test")).or(self.current.take());
             let status = match line.rsplit(" ... ").next().unwrap_or(line) {
-                "ok" => Status::Passed,
-                result if result.starts_with("skipped ") || result == "expected failure" => Status::Skipped,
+                "ok" => TestStatus::Passed,
+                result if result.starts_with("skipped ") || result == "expected failure" => {
+                    TestStatus::Skipped
+                }
                 _ => return,
             };
             self.tests.extend(self.current.take().map(|test| (test, status)));
@@ -39,7 +41,7 @@ impl Format for Unittest {
 
 impl Unittest {
     /// "OK (skipped=1)" or "FAILED (failures=1, errors=2)".
-    fn summary(&mut self, ran: usize, line: &str, report: &mut Report) {
+    fn summary(&mut self, ran: usize, line: &str, report: &mut TestReport) {
         let details = line.split_once('(').map_or("", |(_, details)| details.trim_end_matches(')'));
         let counts = details.split(", ").filter_map(|part| part.split_once('='));
         let idle = counts.filter(|(what, _)| matches!(*what, "skipped" | "expected failures"));

@@ -17,7 +17,7 @@ use crate::{
     clock::Time,
     graph::{
         Author, Closed, ClosedBy, FeatureName, Hold, HoldKind, Kind, Link, Origin, State, Status, Task,
-        TaskId,
+        TaskId, Transition,
     },
     store::{Note, NoteKind, Txn, View, redact},
 };
@@ -202,7 +202,7 @@ impl Import<'_> {
             // The task is held: nothing proves that it is done, but an agent would probably find nothing
             // to do.
             let doubted = held("it was already marked done when it was added to the imported file".into());
-            task.state = if task.kind == Kind::Group { State::Open } else { doubted };
+            task.apply(Transition::Restore(if task.kind == Kind::Group { State::Open } else { doubted }));
         }
         let status = task.status();
         self.counts.added += usize::from(task.kind != Kind::Group);
@@ -225,7 +225,7 @@ impl Import<'_> {
         let after = txn.update(written.id, |task| {
             fingerprint::revise(task, &written, was_said);
             if is_marked != was_marked && is_marked != ItemStatus::Done && is_as_imported {
-                task.state = written.state.clone();
+                task.apply(Transition::Restore(written.state.clone()));
             }
             task.origin.clone_from(&written.origin);
         })?;
@@ -265,7 +265,7 @@ impl Import<'_> {
         let spawned = below.iter().filter(|task| task.origin.is_none()).map(|task| task.id);
         for id in spawned.chain([id]).filter(|_| !is_kept) {
             txn.update(id, |task| {
-                task.state = State::Dropped { reason: Some("it left the imported file".into()) };
+                task.apply(Transition::Drop { reason: Some("it left the imported file".into()) });
                 task.origin
                     .iter_mut()
                     .for_each(|origin| fingerprint::set_mark(&mut origin.said, ItemStatus::Dropped));

@@ -27,7 +27,7 @@ use crate::{
         Signal,
         launcher::{Launched, Launcher},
         reexec::program,
-        spawn::Spawned,
+        spawn::SpawnedProcess,
         tree::{FORCE_PORTABLE, ProcessTree},
     },
     threads::Locked,
@@ -59,7 +59,7 @@ impl fmt::Debug for WatchdogCache {
 /// Dropping it kills the job, if there is one, and waits until that is done.
 pub(in crate::process) struct WatchdogClient {
     /// `None` once it has ended.
-    process: Option<Spawned>,
+    process: Option<SpawnedProcess>,
     socket: UnixStream,
     /// The name of a variable that its jobs have.
     mark: String,
@@ -76,7 +76,7 @@ impl WatchdogClient {
         let sandbox = Launched::record(launcher);
         let (socket, far_end) = UnixStream::pair()?;
         let mut command = command(launcher, owner, &mark)?;
-        let process = Spawned::start(command.stdin(OwnedFd::from(far_end)).stderr(Stdio::piped()))?;
+        let process = SpawnedProcess::start(command.stdin(OwnedFd::from(far_end)).stderr(Stdio::piped()))?;
         Ok(Self { process: Some(process), socket, mark, sandbox, has_job: false, is_closed: false })
     }
 
@@ -128,7 +128,7 @@ impl WatchdogClient {
             return Ok(Some(u8::from_le_bytes(code).into()));
         }
         self.is_closed = true;
-        let output = self.process.take().map(Spawned::wait_with_output).transpose();
+        let output = self.process.take().map(SpawnedProcess::wait_with_output).transpose();
         ProcessTree::Marked(self.mark.clone()).kill(|| false);
         let said = output?.map(|output| output.stderr).unwrap_or_default();
         match String::from_utf8_lossy(&said).trim() {

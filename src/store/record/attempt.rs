@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::Usage;
+use super::{concern::Concern, usage::Usage};
 use crate::{
     clock::Time,
     graph::{Evidence, FeatureName, RoleName, Task, TaskId},
@@ -56,6 +56,9 @@ pub struct Attempt {
     pub started: Time,
     pub ended: Time,
     pub usage: Usage,
+    /// The most that a budget let it spend, which counts as spent if its cost is unknown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub allowed: Option<Usage>,
     pub outcome: Outcome,
     /// Why it did not land, in a line.
     pub reason: Option<String>,
@@ -76,6 +79,9 @@ pub struct Attempt {
     pub evidence: Option<Evidence>,
     /// The approval that it asked for or, if it is proven, rests on.
     pub approval: Option<Digest>,
+    /// What a person must agree to, or has.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub concerns: Vec<Concern>,
 }
 
 impl Attempt {
@@ -116,6 +122,8 @@ impl Attempt {
             proof: None,
             evidence: None,
             approval: None,
+            concerns: Vec::new(),
+            allowed: None,
         })
     }
 }

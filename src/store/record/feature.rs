@@ -20,6 +20,9 @@ pub struct Feature {
     pub landed: Option<Oid>,
     /// Gates that came with an imported plan. They replace detected ones.
     pub gates: Vec<String>,
+    /// What the last run was given, for the commands that come after it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_flags: Option<RunFlags>,
     pub pins: Pins,
     /// The files that were imported into it.
     pub plans: BTreeSet<String>,
@@ -34,4 +37,13 @@ pub struct Base {
     /// `None` if HEAD was detached.
     pub branch: Option<String>,
     pub commit: Oid,
+}
+
+/// A run's `--gate` and `--setup` flags.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RunFlags {
+    pub gates: Vec<String>,
+    /// The configured or detected gates that those replaced. Any other has been added since.
+    pub instead_of: Vec<String>,
+    pub setup: Vec<String>,
 }

@@ -2,6 +2,7 @@
 
 mod attempt;
 mod change;
+mod concern;
 mod feature;
 mod memory;
 mod note;
@@ -10,6 +11,7 @@ mod usage;
 
 pub use attempt::*;
 pub use change::*;
+pub use concern::*;
 pub use feature::*;
 pub use memory::*;
 pub use note::*;

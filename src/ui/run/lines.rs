@@ -10,7 +10,7 @@ use console::{Term, style};
 use crate::{
     gate::Purpose,
     graph::TaskId,
-    run::{Ending, Event, Held, Terms},
+    run::{AttemptEnd, Event, FeatureTerms, Held},
     store::record::{Outcome, Proof, Usage, Verdict},
     ui::{Verbosity, failure, text},
 };
@@ -134,7 +134,7 @@ impl EventLines {
     }
 }
 
-pub(super) fn terms(terms: &Terms) -> String {
+pub(super) fn terms(terms: &FeatureTerms) -> String {
     let model = terms.model.as_ref().map(|model| format!(", model {model}")).unwrap_or_default();
     let billed = terms
         .billed_key
@@ -169,7 +169,7 @@ fn base_fails(gate: &str, tests: &[String], excerpt: &str) -> String {
     )
 }
 
-fn ending(ended: &Ending, verdict: Option<Verdict>) -> String {
+fn ending(ended: &AttemptEnd, verdict: Option<Verdict>) -> String {
     let word = style(ended.outcome.to_string().replace('_', " ")).for_stderr();
     let word = match ended.outcome {
         // The review itself has landed, but "proven" would read as if the work had passed it.

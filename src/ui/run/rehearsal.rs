@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::lines::terms;
-use crate::{run::Rehearsal, ui::text};
+use crate::{run::DryRun, ui::text};
 
-pub fn rehearsal(out: &mut dyn Write, rehearsal: &Rehearsal) -> Result<()> {
+pub fn rehearsal(out: &mut dyn Write, rehearsal: &DryRun) -> Result<()> {
     for feature in &rehearsal.features {
         writeln!(out, "{}", terms(feature))?;
     }

@@ -8,7 +8,7 @@ use super::lines::took;
 use crate::{
     error::Exit,
     graph::HoldKind,
-    run::{Standing, Summary},
+    run::{FeatureStanding, Summary},
     store::record::Spent,
     ui::{Ui, text},
 };
@@ -41,7 +41,7 @@ pub(super) fn write(out: &mut dyn Write, summary: &Summary, seen: &Spent) -> Res
 }
 
 /// A feature's counts, then each held task with the command that releases it.
-pub(super) fn standing(out: &mut dyn Write, standing: &Standing, done: &str) -> Result<()> {
+pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &str) -> Result<()> {
     let rest =
         [(standing.held.len(), "held"), (standing.open, "open")].into_iter().filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();

@@ -5,19 +5,19 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::{
-    gate::{self, Bench},
+    gate::{self, GateRunner},
     graph::{Hold, HoldKind, State, Task},
     hash::Digest,
     store::record::{Finding, some_of},
     workflow::{Facts, Stage, clip, role::PromptInput, step_tasks},
 };
 
-pub fn admit(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
+pub fn admit(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, Hold>> {
     if let Some(hold) = lapsed_approval(stage)? {
         return Ok(Err(hold));
     }
     if stage.role()?.sees(PromptInput::EndToEnd) && needs_end_to_end(stage)? {
-        return end_to_end(stage, bench, log_dir);
+        return end_to_end(stage, gates, log_dir);
     }
     Ok(Ok(Facts::default()))
 }
@@ -73,12 +73,12 @@ fn needs_end_to_end(stage: &Stage) -> Result<bool> {
     Ok(tasks.iter().any(|task| is_marked(task) || stage.settings.ui_gate.is_some() && gate::is_ui(task)))
 }
 
-fn end_to_end(stage: &Stage, bench: &Bench, log_dir: &Path) -> Result<Result<Facts, Hold>> {
+fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, Hold>> {
     let missing = |reason: String| Ok(Err(Hold { kind: HoldKind::BlockedEnv, reason, digest: None }));
     let Some(gate) = &stage.settings.ui_gate else {
         return missing("the feature needs end-to-end evidence, and nothing is set to give it: `git config ralph.uiGate CMD`".into());
     };
-    let runs = bench.survey(stage.tip, std::slice::from_ref(gate), log_dir)?;
+    let runs = gates.survey(stage.tip, std::slice::from_ref(gate), log_dir)?;
     let Some(run) = runs.first() else { return missing(format!("'{}' did not run", gate.name)) };
     let failing = run.failing();
     if run.lacks_evidence() || !run.passed() && failing.is_empty() {

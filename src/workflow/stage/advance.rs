@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     agent::AgentResult,
-    graph::{Author, Hold, HoldKind, State, Status, Task, TaskId},
+    graph::{Author, Hold, HoldKind, Status, Task, TaskId, Transition},
     hash::Digest,
     store::{
         Txn, inbox,
@@ -67,9 +67,7 @@ fn replace_subtasks(txn: &mut Txn, tasks: Vec<Task>) -> Result<()> {
     let is_unstarted =
         |task: &Task| task.step.is_some() && task.status() == Status::Open && task.attempts == 0;
     for old in txn.children(parent)?.into_iter().filter(is_unstarted) {
-        txn.update(old.id, |old| {
-            old.state = State::Dropped { reason: Some("replaced by a revised list".into()) }
-        })?;
+        txn.transition(old.id, Transition::Drop { reason: Some("replaced by a revised list".into()) })?;
     }
     tasks.into_iter().try_for_each(|task| add(txn, task))
 }
@@ -111,7 +109,8 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
             format!("{} failed the work. {summary}\n{}", task.role, document::findings(&report.findings));
         let hold = Hold { kind: HoldKind::Blocked, reason: clip(&found, 8 * 1024), digest: None };
         // A person who releases it grants a new set of rounds.
-        txn.update(task.id, |task| reopen(task, State::Held { hold: hold.clone() }, 0))?;
+        txn.update(task.id, |task| reopen(task, 0))?;
+        txn.transition(task.id, Transition::hold(hold.clone()))?;
         return Ok(Some(hold));
     };
 
@@ -143,13 +142,13 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
     for judge in &back.again {
         txn.update(step_tasks::task_of(run, &judge.value), |judge| {
             if judge.status() == Status::Done {
-                reopen(judge, State::Open, 0);
+                reopen(judge, 0);
                 judge.depends_on.extend(&fixes);
             }
         })?;
     }
     txn.update(task.id, |task| {
-        reopen(task, State::Open, round);
+        reopen(task, round);
         task.depends_on.extend(&fixes);
     })?;
     Ok(None)

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::spawn;
 use crate::{
     agent::AgentResult,
-    gate::Objection,
+    gate::Failure,
     hash::Digest,
     store::{
         record::{Outcome, Verdict},
@@ -24,10 +24,10 @@ pub struct Reviewed {
     pub approval: Option<Digest>,
 }
 
-pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Objection>> {
+pub fn review(stage: &Stage, report: &AgentResult) -> Result<Result<Reviewed, Failure>> {
     let role = stage.role()?;
-    if let Some(objection) = stopped(role, report) {
-        return Ok(Err(objection));
+    if let Some(failure) = stopped(role, report) {
+        return Ok(Err(failure));
     }
     let step = stage.catalog.step_of(stage.task)?.map(|(_, step)| step);
     let text = report.document.as_deref().unwrap_or_default().trim();
@@ -92,9 +92,9 @@ fn tidy(text: &str) -> String {
     redact(text).lines().flat_map(|line| [line.trim_end(), "\n"]).collect()
 }
 
-/// The objection if the agent says that it did not do the job. A judge that returns `fail` has done its
+/// The failure if the agent says that it did not do the job. A judge that returns `fail` has done its
 /// job.
-fn stopped(role: &Role, report: &AgentResult) -> Option<Objection> {
+fn stopped(role: &Role, report: &AgentResult) -> Option<Failure> {
     let (outcome, said) = match report.verdict? {
         Verdict::Blocked => (Outcome::Blocked, "is blocked"),
         Verdict::BlockedEnv => (Outcome::BlockedEnv, "lacks something on this machine"),
@@ -106,10 +106,10 @@ fn stopped(role: &Role, report: &AgentResult) -> Option<Objection> {
         why.map_or("it gave no reason".into(), |why| why.split_whitespace().collect::<Vec<_>>().join(" "));
     let reason = format!("{} {said}: {}", role.name, &why[..why.floor_char_boundary(1000)]);
     let feedback = clip(&format!("{reason}\n{}", document::findings(&report.findings)), 8 * 1024);
-    Some(Objection { outcome, reason, feedback, approval: None })
+    Some(Failure { outcome, reason, feedback })
 }
 
-fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Objection {
+fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Failure {
     let is_last_try = role.definition.retries.is_some_and(|retries| stage.task.failures >= retries);
     let mut feedback = clip(&format!("The result was refused:\n- {}", faults.join("\n- ")), 8 * 1024);
     if !text.is_empty() {
@@ -118,7 +118,7 @@ fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Objecti
             clip(text, 32 * 1024)
         );
     }
-    Objection {
+    Failure {
         outcome: if is_last_try { Outcome::Blocked } else { Outcome::AgentFailed },
         reason: format!(
             "the result of {} was refused: {}",
@@ -126,6 +126,5 @@ fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Objecti
             faults.first().map_or("", String::as_str)
         ),
         feedback,
-        approval: None,
     }
 }

@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use crate::{
-    graph::{Closed, ClosedBy, State, Task},
+    graph::{Closed, ClosedBy, State, Task, Transition},
     hash::Oid,
     store::Txn,
     workflow::{Catalog, Stage, role::PromptInput, step_tasks},
@@ -59,15 +59,15 @@ pub(super) fn track_reviews(txn: &mut Txn, stage: &Stage) -> Result<()> {
         txn.update(judge, |judge| {
             // A review that a person has overruled is not reopened.
             if matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. })) {
-                reopen(judge, State::Open, 0);
+                reopen(judge, 0);
             }
         })?;
     }
     if stale.is_empty() { Ok(()) } else { txn.put_feature(&feature) }
 }
 
-pub(super) fn reopen(task: &mut Task, state: State, round: u32) {
-    (task.state, task.failures) = (state, 0);
+pub(super) fn reopen(task: &mut Task, round: u32) {
+    task.apply(Transition::Reopen);
     task.step.iter_mut().for_each(|step| step.round = round);
 }
 

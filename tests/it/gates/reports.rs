@@ -1,21 +1,21 @@
 //! Reading reports that no particular runner wrote. The real runners are in the second suite.
 
-use git_ralph::gate::report::{Reader, Report};
+use git_ralph::gate::report::{Reader, TestReport};
 use proptest::prelude::*;
 
-fn printed(output: &str) -> Report {
+fn printed(output: &str) -> TestReport {
     let mut reader = Reader::new("/some/tree");
     output.lines().for_each(|line| reader.line(line));
     reader.finish()
 }
 
-fn written(name: &str, bytes: impl AsRef<[u8]>) -> Report {
+fn written(name: &str, bytes: impl AsRef<[u8]>) -> TestReport {
     let mut reader = Reader::new("/some/tree");
     assert!(reader.file(name, bytes.as_ref()));
     reader.finish()
 }
 
-fn listed(report: &Report) -> Vec<String> {
+fn listed(report: &TestReport) -> Vec<String> {
     report.tests.iter().map(|(id, status)| format!("{status:?} {id}")).collect()
 }
 
@@ -151,7 +151,7 @@ fn a_report_that_does_not_end_is_cut_short() {
 #[test]
 fn ordinary_chatter_is_no_report() {
     let chatter = "ok\nok 3 checks\nrunning 3 tests\n✔ built (12ms)\n2 failed to download\nFAIL: disk (full)\nRan 2 tests\n";
-    assert_eq!(printed(chatter), Report::default());
+    assert_eq!(printed(chatter), TestReport::default());
 }
 
 #[test]

@@ -1,10 +1,8 @@
 //! What is decided from the diff alone: the rules, what the gates reach, and what edits a test.
 
-use std::path::Path;
-
 use git_ralph::{
-    config::Gate,
-    gate::{self, Access, Case, Expect},
+    config::{Gate, Settings},
+    gate::{self, Access, Failure, Goal, Preview, RoleWork, Terms},
     git::{Entry, Repo},
     graph::{Author, Task, TaskId},
     hash::Oid,
@@ -40,38 +38,40 @@ impl Desk {
         self.repo.edit_tree(tree, edits).unwrap()
     }
 
-    fn ask<T>(
-        &self,
-        gate: &str,
-        before: Files,
-        after: Files,
-        question: fn(&Repo, &Case) -> anyhow::Result<T>,
-    ) -> T {
+    fn preview(&self, gate: &str, before: Files, after: Files) -> Result<Preview, Failure> {
         let parent =
             self.edit(self.edit(self.repo.empty_tree().unwrap(), &[("main.c", "int main;")]), before);
-        let case = Case {
-            task: &self.task,
-            base: parent,
-            parent,
-            commit: self.edit(parent, after),
-            gates: &[Gate::custom(gate)],
-            ui_gate: None,
-            access: &self.access,
-            expect: Expect::Green,
-            pins: &Pins::default(),
-            accept_failures: false,
-            fresh: false,
-            log_dir: Path::new(""),
-        };
-        question(&self.repo, &case).unwrap()
+        let commit = self.edit(parent, after);
+        let mut settings = Settings::without_detection(&self.repo).unwrap();
+        settings.gates = vec![Gate::custom(gate)];
+        let terms = Terms::new(&self.repo, &settings, parent, parent, commit)
+            .unwrap()
+            .for_task(self.task.clone(), Goal::Green);
+        let role = Some(RoleWork { access: self.access.clone(), start: parent, work: commit });
+        gate::preview(&self.repo, commit, &Terms { role, ..terms }).unwrap()
     }
 
+    /// The failure's reason, or those of the concerns.
     fn reason(&self, gate: &str, before: Files, after: Files) -> String {
-        self.ask(gate, before, after, gate::inspect).map(|objection| objection.reason).unwrap_or_default()
+        match self.preview(gate, before, after) {
+            Ok(preview) => preview.concerns.into_iter().map(|raised| raised.concern.reason).collect(),
+            Err(failure) => failure.reason,
+        }
+    }
+
+    /// Approve the concerns of a change, which must have some.
+    fn approve(&mut self, gate: &str, before: Files, after: Files) {
+        let concerns = self.preview(gate, before, after).unwrap().concerns;
+        assert!(!concerns.is_empty(), "{after:?}");
+        self.task.approved.extend(concerns.into_iter().flat_map(|raised| raised.concern.parts));
+    }
+
+    fn pins(&self, before: Files, after: Files) -> Pins {
+        self.preview("true", before, after).unwrap().pins
     }
 
     fn is_pinned(&self, path: &str, old: &str, new: &str) -> bool {
-        !self.ask("true", &[(path, old)], &[(path, new)], gate::pins_after).0.is_empty()
+        !self.pins(&[(path, old)], &[(path, new)]).0.is_empty()
     }
 }
 
@@ -92,9 +92,9 @@ fn added_lines_are_held_to_the_rules() {
         ("key.pem", &key, "a secret"),
     ] {
         let text = format!("first\r\n{line}\r\n");
-        let objection = desk.ask("true", &[], &[(path, &text)], gate::inspect).expect(line);
-        assert_eq!(objection.reason, format!("{path}:2 has {what}"));
-        assert!(objection.approval.is_none() && !objection.feedback.contains("ghp_"));
+        let failure = desk.preview("true", &[], &[(path, &text)]).expect_err(line);
+        assert_eq!(failure.reason, format!("{path}:2 has {what}"));
+        assert!(!failure.feedback.contains("ghp_"));
         assert_eq!(
             desk.reason("true", &[(path, &text)], &[(path, ""), ("moved", &text)]),
             "",
@@ -104,9 +104,8 @@ fn added_lines_are_held_to_the_rules() {
         for marked in
             [format!("{line} # ralph:allow as an example\n{body}"), format!("# ralph:allow\n{line}")]
         {
-            let objection = desk.ask("true", &[], &[(path, &marked)], gate::inspect);
             let mut approved = Desk::new();
-            approved.task.approved.insert(objection.and_then(|objection| objection.approval).expect(&marked));
+            approved.approve("true", &[], &[(path, &marked)]);
             assert_eq!(approved.reason("true", &[], &[(path, &marked)]), "");
             let more = [(path, marked.as_str()), ("b.rs", "fn g() { todo!() } // ralph:allow")];
             assert!(approved.reason("true", &[], &more).contains("needs approval"), "{marked}");
@@ -259,9 +258,7 @@ fn an_approval_binds_to_the_guarded_part_alone() {
     let mut desk = Desk::new();
     let before = [("package.json", r#"{"version": "1", "scripts": {"test": "jest"}}"#)];
     let after = before[0].1.replace("jest", "vitest");
-    desk.task
-        .approved
-        .extend(desk.ask("npm test", &before, &[("package.json", &after)], gate::inspect).unwrap().approval);
+    desk.approve("npm test", &before, &[("package.json", &after)]);
     assert_eq!(
         desk.reason("npm test", &before, &[("package.json", &after.replace('1', "2")), ("a.js", "f()")]),
         ""
@@ -329,8 +326,8 @@ fn tests_that_move_with_their_code_are_not_pinned() {
     let (code, test) = ("package a\n", "package a\nfunc TestA(t *testing.T) {}\n");
     let before = [("a/a.go", code), ("a/a_test.go", test)];
     let after = [("a/a_test.go", ""), ("pkg/a/a_test.go", test), ("a/a.go", ""), ("pkg/a/a.go", code)];
-    assert_eq!(Desk::new().ask("true", &before, &after, gate::pins_after), Pins::default());
-    assert_ne!(Desk::new().ask("true", &before, &after[..2], gate::pins_after), Pins::default());
+    assert_eq!(Desk::new().pins(&before, &after), Pins::default());
+    assert_ne!(Desk::new().pins(&before, &after[..2]), Pins::default());
 }
 
 #[test]

@@ -82,3 +82,13 @@ fn git_lends_no_command_line_to_other_folders() {
     lenders.retain(|(path, code)| path.starts_with("git/") && lender.is_match(code));
     assert_eq!(lenders.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>(), [""; 0]);
 }
+
+#[test]
+fn one_module_changes_a_tasks_state() {
+    let assignment = Regex::new(r"\b(task|parent|child|old|review)\.state\b[^;{=]*[^=!<>]= ").unwrap();
+    assert!(assignment.is_match("(task.state, task.failures) = (State::Open, 0);"));
+    assert!(!assignment.is_match("if task.state == other.state {"));
+    let mut assigners = sources();
+    assigners.retain(|(_, code)| assignment.is_match(code));
+    assert_eq!(assigners.iter().map(|(path, _)| path.as_str()).collect::<Vec<_>>(), [""; 0]);
+}

@@ -13,10 +13,10 @@ use tree_sitter::{Node, Parser};
 use super::layers::sources;
 
 /// Folders of `src/` whose files may still import each other in a circle.
-const CIRCLES_NOT_YET_COVERED: &[&str] = &["config", "run"];
+const CIRCLES_NOT_YET_COVERED: &[&str] = &["config"];
 
 /// Folders of `src/` whose types may still share a name with another.
-const NAMES_NOT_YET_COVERED: &[&str] = &["config", "gate", "process", "run"];
+const NAMES_NOT_YET_COVERED: &[&str] = &["config"];
 
 /// The segments of a path, such as `["super", "task", "Task"]`.
 type Path = Vec<String>;

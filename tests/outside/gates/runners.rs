@@ -4,7 +4,7 @@ use std::{fs, os::unix::fs::symlink, sync::Arc, time::Duration};
 
 use git_ralph::{
     config::Gate,
-    gate::{Bench, Checkouts, GateRun},
+    gate::{Checkouts, GateRun, GateRunner, NotRun},
     git::Repo,
     hash::Oid,
     process::Scope,
@@ -17,8 +17,8 @@ use crate::{agents::jobs::scope_of, support::Project};
 struct InPlace(Scope);
 
 impl Checkouts for InPlace {
-    fn with(&self, _: Oid, job: &mut dyn FnMut(&Scope) -> anyhow::Result<()>) -> anyhow::Result<()> {
-        job(&self.0)
+    fn with(&self, _: Oid, job: &mut dyn FnMut(&Scope) -> anyhow::Result<()>) -> Result<(), NotRun> {
+        Ok(job(&self.0)?)
     }
 }
 
@@ -36,9 +36,14 @@ fn run_in(project: Project, command: &str) -> Arc<GateRun> {
     link_node_modules(&project);
     let repo = Repo::open(&project.dir).unwrap();
     let checkouts = Arc::new(InPlace(scope_of(&project)));
-    let bench =
-        Bench::new(repo.clone(), Store::open(&repo), checkouts, Duration::from_secs(600), Arc::new(drop));
-    let run = bench
+    let runner = GateRunner::new(
+        repo.clone(),
+        Store::open(&repo),
+        checkouts,
+        Duration::from_secs(600),
+        Arc::new(drop),
+    );
+    let run = runner
         .survey(repo.head().unwrap(), &[Gate::custom(command)], &project.scratch("logs"))
         .unwrap()
         .remove(0);

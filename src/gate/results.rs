@@ -1,0 +1,109 @@
+//! What the gates say of a commit, and of its parent.
+
+use super::{
+    findings::{Failure, Halt},
+    inspection::Inspection,
+    runner::{GateRun, GateRunner, NotRun, Purpose, Query, Runs, may_run_tests, same_gate},
+    terms::Goal,
+    ui::is_ui,
+};
+use crate::{
+    config::{Gate, GateKind},
+    hash::Oid,
+    store::record::Outcome,
+};
+
+pub(super) struct GateResults<'a> {
+    pub runner: &'a GateRunner,
+    pub diff: &'a Inspection<'a>,
+    /// Of the gates that may run tests, on the commit before.
+    pub before: Runs,
+    /// Of every gate, on the commit itself.
+    pub runs: Runs,
+}
+
+impl<'a> GateResults<'a> {
+    /// Run the gates that the commit's goal calls for. A test that fails anew gets a second run.
+    pub fn of(runner: &'a GateRunner, diff: &'a Inspection) -> Result<Self, Halt> {
+        let (terms, gates) = (diff.terms, gates_for(diff)?);
+        let mut results = Self { runner, diff, before: Runs::new(), runs: Runs::new() };
+        if terms.parent == diff.commit && terms.task.is_some() && !diff.is_only_documents() {
+            // The tree may have a proof already, which spares the project's gates.
+            runner.survey(terms.parent, &terms.gates, &terms.log_dir)?;
+        }
+        // The commit goes first, since another thread may still be running the gates on its parent.
+        let query = results.query(diff.commit, &gates, Purpose::Candidate);
+        let first = runner.once(query)?;
+        let is_green = first.iter().all(|run| run.passed());
+        results.before = match terms.task {
+            Some(_) if diff.is_only_documents() => Runs::new(),
+            Some(_) => results.baseline(terms.parent, &gates)?,
+            // With no change to compare, a baseline serves only to excuse a failure.
+            None if !is_green && terms.accept_failures => results.baseline(terms.base, &gates)?,
+            None => Runs::new(),
+        };
+        let is_in_doubt = |run: &GateRun| !results.was_failing(run) && !results.lacks_browser(run);
+        results.runs = if is_green { first } else { runner.twice_if(query, is_in_doubt)? };
+        Ok(results)
+    }
+
+    pub fn query<'q>(&self, subject: Oid, gates: &'q [Gate], purpose: Purpose) -> Query<'q>
+    where
+        'a: 'q,
+    {
+        let terms = self.diff.terms;
+        Query {
+            subject,
+            gates,
+            purpose,
+            task: terms.task.as_ref().map(|task| task.id),
+            log_dir: &terms.log_dir,
+        }
+    }
+
+    /// What the gates that may run tests said of an earlier commit. A project that had no test
+    /// set-up, or a broken one, has no baseline.
+    pub fn baseline(&self, commit: Oid, gates: &[Gate]) -> Result<Runs, NotRun> {
+        if self.diff.creates_test_setup && commit == self.diff.terms.parent {
+            return Ok(Runs::new());
+        }
+        let is_needed = |gate: &&Gate| matches!(gate.kind, GateKind::Build | GateKind::Test | GateKind::Ui);
+        let gates: Vec<_> = gates.iter().filter(is_needed).cloned().collect();
+        let runs = self.runner.baseline(self.query(commit, &gates, Purpose::Baseline))?;
+        Ok(runs.into_iter().filter(|run| may_run_tests(&run.gate)).collect())
+    }
+
+    /// The same gate's run on the commit before.
+    pub fn earlier(&self, run: &GateRun) -> Option<&GateRun> {
+        same_gate(&self.before, run)
+    }
+
+    /// Whether the run fails only in tests that failed before.
+    pub fn was_failing(&self, run: &GateRun) -> bool {
+        self.earlier(run).is_some_and(|was| run.fails_only_in(|id| was.report.fails(id)))
+    }
+
+    /// Whether a UI gate tried nothing, through no fault of the change.
+    pub fn lacks_browser(&self, run: &GateRun) -> bool {
+        let worked_before = self.earlier(run).is_some_and(|was| !was.lacks_evidence());
+        run.gate.kind == GateKind::Ui && run.lacks_evidence() && (run.passed() || !worked_before)
+    }
+}
+
+fn gates_for(diff: &Inspection) -> Result<Vec<Gate>, Failure> {
+    let terms = diff.terms;
+    let is_about_ui = terms.goal != Goal::StillGreen && terms.task.as_ref().is_some_and(is_ui);
+    let own = terms.gates.iter().chain(terms.ui_gate.iter().filter(|_| is_about_ui)).cloned();
+    if diff.is_only_documents() {
+        return Ok(terms.checks());
+    } else if terms.goal == Goal::Red {
+        // A type checker or a linter would object to calls of what is not there yet.
+        return Ok(own.filter(|gate| !matches!(gate.kind, GateKind::Typecheck | GateKind::Lint)).collect());
+    }
+    let own: Vec<_> = own.collect();
+    if own.is_empty() && terms.users_checks().is_empty() && terms.task.is_some() {
+        let advice = "Add tests, and the usual set-up by which this language runs them.";
+        return Err(Failure::new(Outcome::GateFailed, "there is no gate to run", advice));
+    }
+    Ok([own, terms.checks()].concat())
+}

@@ -1,0 +1,11 @@
+//! Running gates, and remembering what they said.
+
+mod baseline;
+mod excerpt;
+mod executor;
+mod memo;
+mod run;
+
+pub use excerpt::excerpt;
+pub use executor::{Checkouts, GateEvent, GateRunner, NotRun, Purpose, Query};
+pub use run::{GateRun, Runs, may_run_tests, same_gate};

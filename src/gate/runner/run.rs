@@ -1,0 +1,179 @@
+//! One run of one gate.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+
+use super::excerpt::{self, excerpt};
+use crate::{
+    config::{Gate, GateKind},
+    gate::report::{Collector, Reader, TestId, TestReport},
+    process::{Cancelled, Cmd, Ended, Flow, Limits, Scope, supervise},
+    store::record::some_of,
+    words::Words,
+};
+
+/// A gate given as a bare command has no kind to go by, only its words.
+const LINTERS: Words =
+    Words("fmt format lint clippy vet ruff black flake8 mypy eslint prettier tsc typecheck");
+const BUILDERS: Words = Words("build compile tsc");
+
+/// What browser drivers say when there is nothing to drive.
+const NO_BROWSER: [&str; 4] = [
+    "Executable doesn't exist",
+    "executable doesn't exist",
+    "Host system is missing dependencies",
+    "Could not find Chrome",
+];
+
+pub type Runs = Vec<Arc<GateRun>>;
+
+#[derive(Clone, Debug)]
+pub struct GateRun {
+    pub gate: Gate,
+    pub ended: Ended,
+    pub report: Arc<TestReport>,
+    /// What failed on the run before this one, of the same tree.
+    pub flaky: Vec<String>,
+    pub elapsed: Duration,
+    /// `None` for a run that is known from a proof.
+    pub log: Option<PathBuf>,
+    pub(super) excerpt: String,
+}
+
+impl GateRun {
+    pub(super) fn execute(gate: &Gate, scope: &Scope, timeout: Duration, log: &Path) -> Result<Self> {
+        let started = Instant::now();
+        let dir = if gate.dir.is_empty() { scope.dir.clone() } else { scope.dir.join(&gate.dir) };
+        // One pipe keeps the order: cargo names a binary on stderr, and its tests on stdout.
+        let mut cmd = Cmd::shell(&format!("exec 2>&1; {}", gate.command)).dir(&dir);
+        if !dir.is_dir() {
+            cmd = Cmd::shell("echo \"the directory '$0' is missing\"; exit 127").arg(&gate.dir);
+        }
+        let collector =
+            may_run_tests(gate).then(|| Collector::new(scope, &dir, &gate.command)).transpose()?;
+        if let Some(collector) = &collector {
+            cmd = collector.ask(cmd, scope);
+        }
+        let mut reader = Reader::new(&scope.dir.to_string_lossy());
+        let ended = supervise(&cmd, scope, Limits { wall: timeout, silence: None }, log, &mut |_, line| {
+            if collector.is_some() {
+                reader.line(line);
+            }
+            Flow::Continue
+        })?;
+        if ended == Ended::Cancelled {
+            return Err(Cancelled.into());
+        }
+        let remarks = collector.map(|collector| collector.collect(&mut reader)).unwrap_or_default();
+        Ok(Self {
+            gate: gate.clone(),
+            ended,
+            report: Arc::new(reader.finish()),
+            flaky: Vec::new(),
+            elapsed: started.elapsed(),
+            log: Some(log.into()),
+            excerpt: format!("{}\n{}", excerpt(log), excerpt::of_text(&remarks)).trim_end().into(),
+        })
+    }
+
+    /// The exit code is not taken on its own: code under test can exit 0 whenever it likes.
+    pub fn passed(&self) -> bool {
+        self.ended == Ended::Exited(0) && !self.report.totals.cut_short && !self.report.has_failures()
+    }
+
+    pub fn could_not_start(&self) -> bool {
+        let lacks_runner =
+            ["pytest", "mypy"].iter().any(|name| self.excerpt.ends_with(&format!("No module named {name}")));
+        !self.report.totals.reported && (matches!(self.ended, Ended::Exited(126 | 127)) || lacks_runner)
+    }
+
+    /// Whether later gates may need what it leaves behind.
+    pub fn builds(&self) -> bool {
+        let command = &self.gate.command;
+        let says_so =
+            || command == "make" || command.split([' ', ':', '/', '.']).any(|word| BUILDERS.has(word));
+        self.gate.kind == GateKind::Build || !self.report.totals.reported && says_so()
+    }
+
+    pub fn is_linter(&self) -> bool {
+        !self.report.totals.reported && self.gate.command.split([' ', ':']).any(|word| LINTERS.has(word))
+    }
+
+    /// A runner was there, and no test ran.
+    pub fn is_empty(&self) -> bool {
+        self.report.totals.reported && self.report.ran() == 0
+    }
+
+    pub fn failing(&self) -> Vec<String> {
+        self.report.failing().map(ToString::to_string).collect()
+    }
+
+    pub fn passing(&self) -> Vec<String> {
+        self.report.tests.keys().filter(|id| self.report.passes(id)).map(ToString::to_string).collect()
+    }
+
+    /// The useful part of the output; bounded.
+    pub fn excerpt(&self) -> &str {
+        &self.excerpt
+    }
+
+    /// Whether it ran to its end and fails only in tests that it names, all of which `is_known` takes.
+    pub fn fails_only_in(&self, is_known: impl FnMut(&TestId) -> bool) -> bool {
+        let named = self.report.failing().count();
+        matches!(self.ended, Ended::Exited(0..126))
+            && !self.report.totals.cut_short
+            && named >= self.report.totals.failed.max(1)
+            && self.report.failing().all(is_known)
+    }
+
+    /// What went wrong, to follow the gate's name.
+    pub fn trouble(&self) -> String {
+        let failing = self.failing();
+        match self.ended {
+            Ended::Exited(_) if self.could_not_start() => "could not start".into(),
+            Ended::Exited(0) if self.report.totals.cut_short => {
+                "exited 0 with its test report cut short".into()
+            }
+            Ended::Exited(0) if self.report.has_failures() => {
+                format!("exited 0 but reported failures: {}", some_of(&failing, 3))
+            }
+            Ended::Exited(_) if !failing.is_empty() => format!("failed: {}", some_of(&failing, 3)),
+            Ended::Exited(0) => "ran no test".into(),
+            Ended::Exited(code) => format!("failed with exit code {code}"),
+            Ended::TimedOut | Ended::Silent => "timed out".into(),
+            Ended::Signalled | Ended::Cancelled | Ended::Stopped => "was killed".into(),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        format!("{} '{}'", if self.gate.kind == GateKind::Check { "check" } else { "gate" }, self.gate.name)
+    }
+
+    /// Whether a UI gate tried nothing in a browser, which is neither a pass nor the work's fault.
+    pub fn lacks_evidence(&self) -> bool {
+        self.report.ran() == 0 && !self.report.has_failures()
+            || !self.passed() && NO_BROWSER.iter().any(|sign| self.excerpt().contains(sign))
+    }
+
+    /// The command and what it said, for a prompt.
+    pub fn output(&self) -> String {
+        let place =
+            if self.gate.dir.is_empty() { String::new() } else { format!("cd {} && ", self.gate.dir) };
+        let whole = self.log.iter().map(|log| format!("\n\nThe whole output is in {}", log.display()));
+        format!("$ {place}{}\n{}{}", self.gate.command, self.excerpt, whole.collect::<String>())
+    }
+}
+
+pub fn may_run_tests(gate: &Gate) -> bool {
+    matches!(gate.kind, GateKind::Test | GateKind::Ui | GateKind::Check)
+}
+
+/// Among other runs, the one of the same gate.
+pub fn same_gate<'r>(runs: &'r Runs, as_run: &GateRun) -> Option<&'r GateRun> {
+    runs.iter().map(Arc::as_ref).find(|run| run.gate == as_run.gate)
+}

@@ -1,0 +1,289 @@
+//! Calling the agent, and keeping whatever it leaves behind as a snapshot.
+
+use std::{fs, path::Path};
+
+use anyhow::Result;
+
+use super::{
+    claim::{Claimed, Planned},
+    inbox::{deliver, inbox_of},
+    journal::{FinishedWork, Phase},
+    plan::{Part, WorkPlan, brief},
+    stop::Stop,
+};
+use crate::{
+    agent::{Agent, AgentResult, End, Reply, Request},
+    config::{Cap, Gate, Route},
+    error::Problem,
+    gate::{Access, Failure, NotRun},
+    hash::{Digest, Oid},
+    process::Limits,
+    run::{
+        event::Event,
+        feature::{caps_money, unknown_cost},
+        limits::{Allowance, Outages},
+    },
+    store::{
+        PROMPT_FILE,
+        inbox::{Applied, Message},
+        record::{Attempt, Outcome, Usage},
+        redact,
+    },
+    workflow::{
+        Briefing, Prompt,
+        stage::{Facts, Stage},
+    },
+    workspace::Workspace,
+};
+
+/// Finished work, as one commit on the attempt's start.
+pub struct Snapshot {
+    pub commit: Oid,
+    pub result: AgentResult,
+}
+
+impl Snapshot {
+    /// Take work for finished. From here on, a crash costs no second call to the agent.
+    pub fn of(attempt: &mut Claimed, commit: Oid, result: AgentResult) -> Result<Self> {
+        let work = FinishedWork { brief: brief(&attempt.task), result: result.clone() };
+        attempt.journal.record.snapshot = Some(commit);
+        attempt.journal.enter(Phase::Finished(work))?;
+        Ok(Self { commit, result })
+    }
+}
+
+/// Claim a task whose work needs only judging. The record keeps who did that work, and with which prompt.
+pub fn adopt<'a>(
+    planned: Planned<'a>,
+    worktree: String,
+    slot: usize,
+    commit: Oid,
+    result: AgentResult,
+) -> Result<Option<(Claimed<'a>, Result<Snapshot, Stop>)>> {
+    let (mut record, plan) = (planned.blank_record()?, &planned.plan);
+    let prompt = plan.finished.as_ref().and_then(|(_, prompt)| prompt.clone());
+    if let Some(previous) = plan.previous.clone().filter(|_| plan.finished.is_some()) {
+        let Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, .. } = previous;
+        record = Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, ..record };
+    }
+    // With the snapshot on record, recovery will not look for work in a worktree that was never used.
+    record.snapshot = Some(commit);
+    Ok(planned.claim(record, worktree, slot, None)?.map(|mut claimed| {
+        let kept = prompt.map_or(Ok(()), |prompt| fs::write(claimed.journal.dir.join(PROMPT_FILE), prompt));
+        let snapshot = kept.map_err(Into::into).and_then(|()| Snapshot::of(&mut claimed, commit, result));
+        (claimed, snapshot.map_err(Stop::from))
+    }))
+}
+
+/// Who is called, and with what.
+pub struct AgentCall {
+    pub agent: Box<dyn Agent>,
+    pub route: Route,
+    pub facts: Facts,
+    /// One for each member of the role's panel.
+    pub prompts: Vec<Prompt>,
+}
+
+impl AgentCall {
+    /// The record names the agent and its share of the budget before the call, so that a crash leaves them known.
+    pub fn address(&self, record: Attempt, allowance: &Allowance) -> Attempt {
+        let (template, text) =
+            self.prompts.first().map_or(("", ""), |prompt| (&prompt.template, &prompt.text));
+        Attempt {
+            agent: self.agent.name().into(),
+            model: self.route.model.clone(),
+            usage: Usage::UNKNOWN,
+            allowed: allowance.most(),
+            prompt_sha: Digest::of(template),
+            rendered_sha: Digest::of(text),
+            ..record
+        }
+    }
+}
+
+pub fn prompts(
+    stage: &Stage,
+    plan: &WorkPlan,
+    base: Oid,
+    gates: &[Gate],
+    call: &AgentCall,
+) -> Result<Vec<Prompt>> {
+    let role = stage.catalog.role(&plan.role)?;
+    let render = |lens: Option<String>| {
+        let briefing = Briefing {
+            stage: Stage { tip: plan.start, ..*stage },
+            base,
+            gates,
+            previous: plan.previous.as_ref(),
+            template: call.route.prompt.as_deref(),
+            criterion: plan.criterion.as_deref(),
+            red: matches!(plan.part, Part::Green(_)),
+            lens: lens.as_deref(),
+            has_shell: call.agent.has_shell(&role.access),
+            facts: &call.facts,
+        };
+        stage.catalog.prompt(role, &briefing)
+    };
+    role.panel(stage.settings).into_iter().map(render).collect()
+}
+
+/// Make the worktree ready, with the previous attempt's work in it as uncommitted changes.
+pub fn lay_out(attempt: &mut Planned, workspace: &mut Workspace) -> Result<()> {
+    let plan = &mut attempt.plan;
+    workspace.prepare(plan.start)?.map_err(NotRun::Setup)?;
+    // A role that cannot write could never undo what it was handed.
+    let carried = plan.carried(attempt.session.repo())?.filter(|_| attempt.role.access != Access::ReadOnly);
+    let Some((work, conflicts)) = carried else { return Ok(()) };
+    // If the work broke the set-up, the agent is about to be told.
+    let _ = workspace.prepare(work)?;
+    if let Some(previous) = plan.previous.as_mut().filter(|_| !conflicts.is_empty()) {
+        let (told, files) = (previous.feedback.take().unwrap_or_default(), conflicts.join(", "));
+        let added = format!("These files now have conflict markers. Keep the intent of both sides: {files}");
+        previous.feedback = Some(format!("{told}\n\n{added}").trim().into());
+    }
+    workspace.worktree.set_head(plan.start)
+}
+
+/// The work is saved however the agent ends, and is returned only if it finished.
+pub fn call_agent(
+    attempt: &mut Claimed,
+    workspace: &mut Workspace,
+    call: &AgentCall,
+    allowance: &Allowance,
+    outages: &Outages,
+) -> Result<Snapshot, Stop> {
+    let (session, start) = (attempt.session, attempt.plan.start);
+    attempt.lease.iter().try_for_each(|lease| lease.share())?;
+    let ended = call_panel(attempt, workspace, call, allowance.cap);
+    let (commit, left_out) = workspace.snapshot(start).map_err(Stop::Unsaved)?;
+    attempt.journal.record.snapshot = Some(commit);
+    attempt.journal.enter(Phase::Saved)?;
+    // An agent may have switched to a branch, which our commit must not move.
+    workspace.worktree.set_head(start)?;
+    let (end, result) = ended?;
+    session.check_for_tampering().map_err(Stop::Tampered)?;
+    let applied =
+        deliver(session, &attempt.task, workspace, result.questions.iter().cloned().map(Message::Ask))?;
+
+    let (agent, record) = (call.agent.name(), &attempt.journal.record);
+    if !matches!(end, End::Limited { .. } | End::Outage(_)) {
+        outages.clear(agent);
+    }
+    let could_tell_cost = matches!(end, End::Finished | End::Failed(_)) && applied.question.is_none();
+    let hid_its_cost = could_tell_cost && record.usage.cost_usd.is_none() && caps_money(session.settings());
+    let refusal = hid_its_cost.then(|| unknown_cost(agent, record.model.as_deref()));
+    let unavailable =
+        |reason: String, resets| match outages.report(agent, &reason, resets, session.settings().outage_wait)
+        {
+            true => Stop::Unavailable(reason),
+            false => Stop::Error(
+                Problem::new(format!("'{agent}' stays unavailable: {reason}"))
+                    .hint("run again when it is back")
+                    .into(),
+            ),
+        };
+    let failed = |outcome, reason: &str, detail: &str| Stop::Failed(Failure::new(outcome, reason, detail));
+    let stop = match (end, applied) {
+        (End::Refused(problem), _) => Some(Stop::Error(problem.into())),
+        (_, Applied { question: Some(question), .. }) => Some(Stop::Asked(question)),
+        (End::Interrupted, _) => Some(Stop::cancelled()),
+        (End::Limited { resets }, _) => {
+            Some(unavailable(format!("'{agent}' has reached a usage limit"), resets))
+        }
+        (End::Outage(reason), _) => Some(unavailable(reason, None)),
+        (_, Applied { split: true, .. }) => Some(Stop::Split),
+        (_, Applied { waits: true, .. }) => Some(Stop::Deferred("it needs another task first".into())),
+        (End::Capped(reason), _) if allowance.was_cut_short(record.usage) => Some(Stop::Interrupted(reason)),
+        (End::Failed(reason) | End::Capped(reason), _) => Some(failed(Outcome::AgentFailed, &reason, "")),
+        (End::TimedOut(reason), _) => Some(failed(Outcome::TimedOut, &reason, "")),
+        (End::Finished, _) => {
+            left_out.map(|said| failed(Outcome::Rejected, "some files cannot be committed", &said))
+        }
+    };
+    let snapshot = match stop {
+        None => Ok(Snapshot::of(attempt, commit, result)?),
+        Some(stop) => Err(stop),
+    };
+    // Finished work is marked as such first, so that it is not paid for twice.
+    refusal.map_or(snapshot, |problem| Err(Stop::Error(problem.into())))
+}
+
+/// Call each member of the role's panel. The result is empty unless all of them finished.
+fn call_panel(
+    attempt: &mut Claimed,
+    workspace: &mut Workspace,
+    call: &AgentCall,
+    cap: Cap,
+) -> Result<(End, AgentResult)> {
+    let (mut results, mut used) = (Vec::new(), Usage::NOTHING);
+    for (member, prompt) in call.prompts.iter().enumerate() {
+        let (dir, suffix) =
+            (&attempt.journal.dir, if member == 0 { String::new() } else { format!("-{}", member + 1) });
+        fs::write(dir.join(PROMPT_FILE.replace('.', &format!("{suffix}."))), &prompt.text)?;
+        let transcript = dir.join(format!("transcript{suffix}"));
+        let reply = call_member(attempt, workspace, call, &prompt.text, cap, used, &transcript)?;
+        used = used + reply.usage;
+        let record = &mut attempt.journal.record;
+        record.usage = used;
+        record.model = reply.model.or(record.model.take());
+        record.summary.clone_from(&reply.report.summary);
+        if !matches!(reply.end, End::Finished) {
+            return Ok((reply.end, AgentResult::default()));
+        }
+        results.push(reply.report);
+    }
+    let result = attempt.role.tally(results, &call.facts);
+    let record = &mut attempt.journal.record;
+    (record.summary, record.verdict, record.findings) =
+        (result.summary.clone(), result.verdict, result.findings.clone());
+    Ok((End::Finished, result))
+}
+
+/// `used` is what earlier members have spent of `cap`.
+fn call_member(
+    attempt: &mut Claimed,
+    workspace: &mut Workspace,
+    call: &AgentCall,
+    prompt: &str,
+    cap: Cap,
+    used: Usage,
+    transcript: &Path,
+) -> Result<Reply> {
+    let (&Planned { session, role, lease, .. }, journal) = (&attempt.planned, &mut attempt.journal);
+    let (task, model) = (journal.record.id.task, call.route.model.as_deref());
+    let env = [
+        ("RALPH_TASK", task.as_str().into()),
+        ("RALPH_ROLE", role.name.as_str().into()),
+        ("RALPH_ATTEMPT", journal.record.id.number.to_string().into()),
+        ("RALPH_MODEL", model.unwrap_or_default().into()),
+        ("RALPH_INBOX", inbox_of(workspace).into_os_string()),
+    ];
+    workspace.run_agent(|_, mut scope, _| {
+        scope.env.extend(env.map(|(name, value)| (name.into(), Some(value))));
+        scope.cancel = lease.map_or(scope.cancel, |lease| lease.lost.clone());
+        let request = Request {
+            prompt,
+            model,
+            effort: call.route.effort.as_deref(),
+            access: &role.access,
+            wants_report: role.wants_report,
+            scope: &scope,
+            limits: Limits { wall: session.settings().timeout, silence: Some(session.settings().silence) },
+            cap: Cap {
+                usd: cap.usd.map(|usd| (usd - used.cost_usd.unwrap_or(0.0)).max(1e-6)),
+                tokens: cap.tokens.map(|tokens| tokens.saturating_sub(used.tokens())),
+            },
+            dir: &scope.scratch,
+            transcript,
+        };
+        call.agent.run(&request, &mut |progress| {
+            let usage = used + progress.usage;
+            if std::mem::replace(&mut journal.record.usage, usage) != usage {
+                // This is only so that a crash does not forget what was spent.
+                let _ = journal.save();
+            }
+            let activity = progress.activity.map(|activity| redact(&activity).into_owned());
+            session.emit(Event::Progress { task, activity, usage });
+        })
+    })
+}

@@ -1,0 +1,198 @@
+//! From a snapshot to the commit that would land.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use gix::objs::tree::EntryKind;
+
+use super::{
+    call::Snapshot,
+    claim::{Claimed, Planned},
+    hooks, message,
+    plan::Part,
+    stop::Stop,
+};
+use crate::{
+    agent::AgentResult,
+    gate::{self, Access, Goal, Raised, RoleWork, Terms},
+    git::{Entry, Repo, Trailers},
+    hash::Oid,
+    run::event::Event,
+    store::{
+        record::{Concern, ConcernKind, Pins},
+        redact,
+    },
+    workflow::stage::{self, Reviewed},
+};
+
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    pub parent: Oid,
+    pub red: Option<RedCommit>,
+    /// The same as `parent` if nothing changed.
+    pub commit: Oid,
+    /// False for tests written first that a hook rejected. They are kept, and land with their code.
+    pub is_committed: bool,
+    /// What the role wrote itself, as a tree.
+    work: Oid,
+    /// The paths that the runner wrote from the agent's result.
+    documents: Vec<String>,
+}
+
+/// Tests that were written first, as a commit on the candidate's parent.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct RedCommit {
+    pub commit: Oid,
+    /// False where a hook rejected it, so that the pair lands as one commit.
+    pub lands: bool,
+}
+
+impl Candidate {
+    /// Commits that exist already, taken as they are.
+    pub fn existing(parent: Oid, commit: Oid) -> Self {
+        Self { parent, red: None, commit, is_committed: true, work: commit, documents: Vec::new() }
+    }
+
+    /// The commits that would be new on the branch.
+    pub fn commits(&self) -> Vec<Oid> {
+        let red = self.red.filter(|red| red.lands).map(|red| red.commit);
+        red.into_iter().chain([self.commit]).filter(|&commit| commit != self.parent).collect()
+    }
+
+    /// The same change on top of `onto`, or the paths that conflict.
+    pub fn rebased(&self, repo: &Repo, onto: Oid) -> Result<Result<Self, Vec<String>>> {
+        let mut red = self.red;
+        if let Some(red) = &mut red {
+            match repo.replay(red.commit, onto)? {
+                Ok(commit) => red.commit = commit,
+                Err(paths) => return Ok(Err(paths)),
+            }
+        }
+        let under = red.filter(|red| red.lands).map_or(onto, |red| red.commit);
+        let commit =
+            match if self.commit == self.parent { Ok(onto) } else { repo.replay(self.commit, under)? } {
+                Ok(commit) => commit,
+                Err(paths) => return Ok(Err(paths)),
+            };
+        let is_empty = repo.tree_of(commit)? == repo.tree_of(onto)?;
+        let (red, commit) = if is_empty { (None, onto) } else { (red, commit) };
+        Ok(Ok(Self { parent: onto, red, commit, ..self.clone() }))
+    }
+
+    /// What this attempt's work is held to, given the pins at its parent.
+    pub fn terms(&self, attempt: &Planned, pins: &Pins, log_dir: &Path) -> Result<Terms> {
+        let goal = match (&attempt.plan.part, self.red) {
+            _ if !attempt.role.gated => Goal::Documents,
+            (Part::Red, _) => Goal::Red,
+            (Part::Checks, _) => Goal::StillGreen,
+            (_, Some(red)) => Goal::GreenAfterRed { red: red.commit },
+            (_, None) => Goal::Green,
+        };
+        let mut task = attempt.task.clone();
+        // The task's own checks are for all of it, so they wait for its last pair.
+        task.checks.retain(|_| !attempt.plan.has_sequel);
+        Ok(Terms {
+            role: Some(RoleWork {
+                access: attempt.role.access.clone(),
+                start: attempt.plan.start,
+                work: self.work,
+            }),
+            documents: self.documents.clone(),
+            ..attempt.session.terms(self.parent, self.commit, pins, log_dir)?.for_task(task, goal)
+        })
+    }
+}
+
+/// Check the agent's result, add the documents that follow from it, and commit.
+pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candidate, Stop> {
+    let (session, repo, start) = (attempt.session, attempt.session.repo(), attempt.plan.start);
+    let Reviewed { documents, approval } = review(attempt, &snapshot.result)?;
+    let mut candidate = uncommitted(attempt, snapshot.commit, &documents)?;
+    let is_unchanged = candidate.commit == candidate.parent;
+    // What the diff alone fails is not worth a run of the hooks, a signature or a place in the queue.
+    let terms = candidate.terms(attempt, &session.line_end()?.pins, &attempt.journal.dir)?;
+    gate::preview(repo, candidate.commit, &terms)??;
+    if let Some(approval) = approval.filter(|approval| !attempt.task.approved.contains(approval)) {
+        // The person reads the snapshot, so it must have the documents.
+        attempt.journal.record.snapshot = Some(candidate.commit);
+        let paths: Vec<_> = documents.into_iter().map(|(path, _)| path).collect();
+        let reason = format!("{} waits for approval", paths.join(", "));
+        let concern = Concern::new(ConcernKind::Plan, &reason, paths, [approval]);
+        return Err(Stop::Concerns(vec![Raised { concern, detail: String::new() }]));
+    }
+    attempt.journal.record.approval = approval;
+    if is_unchanged {
+        return Ok(candidate);
+    }
+    let under = candidate.red.filter(|red| !red.lands).map_or(start, |_| candidate.parent);
+    match hooks::commit(session, candidate.commit, under, &commit_message(attempt), &attempt.journal.dir)? {
+        Ok(commit) => (candidate.commit, candidate.is_committed) = (commit, true),
+        // A hook that runs the tests is bound to reject those that are written first.
+        Err(_) if matches!(attempt.plan.part, Part::Red) => {}
+        Err(rejection) => return Err(rejection.into()),
+    }
+    Ok(candidate)
+}
+
+/// The snapshot with the runner's documents written over it, before any hook has seen it.
+pub fn uncommitted(attempt: &Planned, snapshot: Oid, documents: &[(String, String)]) -> Result<Candidate> {
+    let (repo, start) = (attempt.session.repo(), attempt.plan.start);
+    let (parent, red) = match &attempt.plan.part {
+        Part::Green(tests) => {
+            let parent = repo.parent_of(start)?.context("the red commit has no parent")?;
+            (parent, Some(RedCommit { commit: start, lands: tests.commit.is_some() }))
+        }
+        _ => (start, None),
+    };
+    let before = |(path, _): &(String, String)| Ok((path.as_str().into(), repo.entry(start, path.as_str())?));
+    let after = |(path, text): &(String, String)| {
+        let id = repo.write_blob(redact(text).as_bytes())?;
+        Ok((path.as_str().into(), Some(Entry { kind: EntryKind::Blob, id })))
+    };
+    let work = repo.edit_tree(snapshot, documents.iter().map(before).collect::<Result<Vec<_>>>()?)?;
+    let whole = repo.edit_tree(work, documents.iter().map(after).collect::<Result<Vec<_>>>()?)?;
+    // Documents alone are no work for a role that is there to change the code.
+    if (if attempt.role.wants_report { whole } else { work }) == repo.tree_of(start)? {
+        return Ok(Candidate { work, ..Candidate::existing(parent, parent) });
+    }
+    let commit = if documents.is_empty() { snapshot } else { repo.write_snapshot(whole, start)? };
+    let documents = documents.iter().map(|(path, _)| path.clone()).collect();
+    Ok(Candidate { parent, red, commit, is_committed: false, work, documents })
+}
+
+/// Hold the agent's result to what its role owes.
+fn review(attempt: &Planned, result: &AgentResult) -> Result<Reviewed, Stop> {
+    let (session, task) = (attempt.session, &attempt.task);
+    if let Some(verdict) = result.verdict.filter(|_| attempt.role.judges()) {
+        let (role, mut findings) = (attempt.role.name.clone(), result.findings.clone());
+        for text in findings.iter_mut().flat_map(|finding| [&mut finding.title, &mut finding.detail]) {
+            *text = redact(text).into_owned();
+        }
+        session.emit(Event::Review { task: task.id, role, verdict, findings });
+    }
+    if attempt.by_person || matches!(attempt.plan.part, Part::Checks) {
+        return Ok(Reviewed::default());
+    }
+    let reviewed =
+        stage::review(&session.stage(&session.store().read()?, task, attempt.plan.start), result)??;
+    // The developer's documents come with the green commit.
+    Ok(if matches!(attempt.plan.part, Part::Red) { Reviewed::default() } else { reviewed })
+}
+
+fn commit_message(attempt: &Claimed) -> String {
+    let record = &attempt.journal.record;
+    let trailers = Trailers {
+        task: record.id.task,
+        attempt: record.id.number,
+        role: record.role.clone(),
+        model: record.model.clone(),
+        prompt_sha: record.prompt_sha,
+    };
+    let kind = match (&attempt.plan.part, &attempt.role.access) {
+        (Part::Red, _) => "test",
+        (_, Access::ReadOnly) => "docs",
+        _ => &attempt.session.settings().commit_type,
+    };
+    let title = attempt.plan.criterion.as_ref().unwrap_or(&attempt.task.title);
+    message::compose(kind, title, record.summary.as_deref(), &trailers)
+}

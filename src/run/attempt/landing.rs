@@ -1,0 +1,230 @@
+//! Proving the exact commit that will land, and landing it.
+//!
+//! Landing spans two refs, so it goes in an order that can be recovered: the proof, then the branch,
+//! then the task's status.
+
+use anyhow::{Context, Result};
+
+use super::{
+    candidate::Candidate,
+    claim::Claimed,
+    journal::Phase,
+    plan::{Part, brief},
+    stop::Stop,
+};
+use crate::{
+    clock::Time,
+    gate::{self, Access, Failure, Goal, Passed, RoleWork, Terms},
+    hash::Oid,
+    run::feature::{Pinned, QueuePlace},
+    store::{
+        Txn,
+        record::{Attempt, Outcome, Pins, Proof},
+    },
+    threads::overlap,
+};
+
+/// A candidate on which the gates passed.
+pub struct Proven {
+    candidate: Candidate,
+    passed: Passed,
+    /// The proof of its red commit, if that lands too.
+    red: Option<Proof>,
+}
+
+/// An attempt whose commit is on the feature's branch. Only its task is left to be closed.
+pub struct Landed;
+
+/// Take a candidate through the feature's queue, as often as it takes.
+pub fn land(attempt: &mut Claimed, candidate: Candidate) -> Result<Landed, Stop> {
+    if matches!(attempt.plan.part, Part::Red) {
+        return Err(keep_red(attempt, candidate)?);
+    }
+    loop {
+        let (proven, place) = prove_in_queue(attempt, &candidate)?;
+        if record_proof(attempt, &proven)? && move_branch(attempt, &proven.candidate)? {
+            // Those behind need only the branch, not the rest of the record.
+            place.landed(&proven.passed.pins);
+            return Ok(Landed);
+        }
+    }
+}
+
+/// Prove commits that the feature has already, where they stand.
+pub fn land_in_place(attempt: &mut Claimed, candidate: &Candidate) -> Result<Landed, Stop> {
+    loop {
+        let pins = attempt.session.line_end()?.pins;
+        let mut proven = without_concerns(prove(attempt, candidate.clone(), &pins)??)?;
+        proven.passed.pins = pins;
+        if record_proof(attempt, &proven)? {
+            return Ok(Landed);
+        }
+    }
+}
+
+/// Tests written first wait off the branch for the code that makes them pass.
+fn keep_red(attempt: &Claimed, candidate: Candidate) -> Result<Stop, Stop> {
+    let proven = prove(attempt, candidate, &attempt.session.line_end()?.pins)?;
+    attempt.session.check_for_tampering().map_err(Stop::Tampered)?;
+    let Proven { candidate, passed, .. } = without_concerns(proven?)?;
+    Ok(Stop::Red {
+        commit: candidate.is_committed.then_some(candidate.commit),
+        proof: Box::new(passed.proof),
+    })
+}
+
+/// Prove the candidate on top of all that is ahead of it, and wait until all that has landed.
+fn prove_in_queue<'a>(attempt: &Claimed<'a>, original: &Candidate) -> Result<(Proven, QueuePlace<'a>), Stop> {
+    let (session, repo) = (attempt.session, attempt.session.repo());
+    let stack_on = |under: &Pinned| {
+        let candidate = match original.rebased(repo, under.commit)? {
+            Ok(candidate) => candidate,
+            Err(paths) => return Ok(Err(paths)),
+        };
+        let preview = gate::preview(
+            repo,
+            candidate.commit,
+            &candidate.terms(attempt, &under.pins, &attempt.journal.dir)?,
+        )?;
+        let pins = preview.map_or_else(|_| under.pins.clone(), |preview| preview.pins);
+        Ok(Ok((Pinned { commit: candidate.commit, pins }, (candidate, under.pins.clone()))))
+    };
+    let mut lost = None;
+    loop {
+        let (place, (candidate, pins)) =
+            match session.queue.join(lost.take(), || session.line_end(), stack_on)? {
+                Ok(joined) => joined,
+                Err(paths) => {
+                    let reason =
+                        format!("it conflicts with work that landed meanwhile, in {}", paths.join(", "));
+                    return Err(conflict(attempt, original, reason, "")?);
+                }
+            };
+        let failures = session.runner.events.withhold(attempt.task.id);
+        let ((), proven) =
+            overlap(|| repo.sync_commits(candidate.commits()), || prove(attempt, candidate.clone(), &pins))?;
+        if !place.reach_front() {
+            lost = Some(place);
+            continue;
+        }
+        failures.tell();
+        session.check_for_tampering().map_err(Stop::Tampered)?;
+        let failure = match proven {
+            Ok(proven) => return Ok((without_concerns(proven)?, place)),
+            Err(failure) => failure,
+        };
+        drop(place);
+        // A change that passes alone, and fails only on what landed meanwhile, is no fault of the agent.
+        if original.parent == candidate.parent || prove(attempt, original.clone(), &pins)?.is_err() {
+            return Err(failure.into());
+        }
+        let reason = format!("it passes alone, but not with work that landed meanwhile: {}", failure.reason);
+        return Err(conflict(attempt, original, reason, &failure.feedback)?);
+    }
+}
+
+/// Prove a candidate and, if it has one, the red commit under it.
+fn prove(attempt: &Claimed, candidate: Candidate, pins: &Pins) -> Result<Result<Proven, Failure>> {
+    let (gates, terms) = (&attempt.session.gates, candidate.terms(attempt, pins, &attempt.journal.dir)?);
+    let passed = match gate::prove(gates, candidate.commit, &terms)? {
+        Ok(passed) => passed,
+        Err(failure) => return Ok(Err(failure)),
+    };
+    let red = candidate.red.filter(|red| red.lands).map(|red| {
+        let role = Some(RoleWork { access: Access::Tests, start: candidate.parent, work: red.commit });
+        gate::prove(gates, red.commit, &Terms { goal: Goal::Red, role, ..terms })
+    });
+    Ok(red.transpose()?.transpose().map(|red| Proven { candidate, passed, red: red.map(|red| red.proof) }))
+}
+
+fn without_concerns(proven: Proven) -> Result<Proven, Stop> {
+    if proven.passed.concerns.is_empty() { Ok(proven) } else { Err(Stop::Concerns(proven.passed.concerns)) }
+}
+
+fn conflict(attempt: &Claimed, original: &Candidate, reason: String, detail: &str) -> Result<Stop> {
+    let repo = attempt.session.repo();
+    let subject = |commit: &Oid| {
+        Ok(format!("\n- {} {}", commit.short(), repo.message_of(*commit)?.lines().next().unwrap_or_default()))
+    };
+    let landed = repo.commits_between(&[original.parent], attempt.session.branch.tip()?)?;
+    let landed: String = landed.iter().rev().take(20).map(subject).collect::<Result<_>>()?;
+    Ok(Stop::Conflict {
+        reason,
+        detail: format!("Your work is now on top of these commits:{landed}\n\n{detail}"),
+    })
+}
+
+/// Store the proof and the record. Returns false if the task has gained checks, which the proof lacks.
+fn record_proof(attempt: &mut Claimed, proven: &Proven) -> Result<bool, Stop> {
+    let (store, proof) = (attempt.session.store(), &proven.passed.proof);
+    let draft = attempt.journal.record.clone();
+    let record = Attempt {
+        outcome: Outcome::Proven,
+        ended: Time::now(),
+        commit: Some(proven.candidate.commit),
+        proof: Some(proof.key()),
+        evidence: proof.shows(),
+        approval: proof.approval.or(draft.approval),
+        ..draft
+    };
+    let write = |txn: &mut Txn| {
+        let now = txn.task(attempt.task.id)?;
+        let is_proven = now.checks.iter().all(|check| attempt.task.checks.contains(check));
+        if !attempt.owns(&now.state) || !txn.untrusted(&now)?.is_empty() {
+            return Ok(Err(Stop::Interrupted(format!(
+                "the task was changed meanwhile, and is {}",
+                now.status()
+            ))));
+        } else if brief(&now) != brief(&attempt.task) {
+            return Ok(Err(Stop::Interrupted("the task was edited meanwhile".into())));
+        } else if !txn.graph_around(&now)?.blockers(now.id).is_empty() {
+            return Ok(Err(Stop::Deferred("the task gained a subtask or a dependency meanwhile".into())));
+        } else if is_proven {
+            put_proofs(txn, &attempt.plan.part, proven)?;
+            txn.put(&record)?;
+        }
+        Ok(Ok((!is_proven).then_some(now.checks)))
+    };
+    let ((), written) = overlap(
+        || attempt.journal.save_log(store),
+        || store.transact(&format!("Prove {}", record.id), write),
+    )?;
+    if let Some(mut checks) = written? {
+        checks.retain(|check| !attempt.task.checks.contains(check));
+        attempt.planned.task.checks.extend(checks);
+        return Ok(false);
+    }
+    // The state now says as much, so the journal's file need not.
+    let work = attempt.journal.finished().cloned().context("unfinished work was proven")?;
+    (attempt.journal.record, attempt.journal.phase) = (record, Phase::Proven(work));
+    Ok(true)
+}
+
+fn put_proofs(txn: &mut Txn, part: &Part, Proven { candidate, passed, red }: &Proven) -> Result<()> {
+    // With no change the tree has a proof already, which says more of the commit that made it.
+    if candidate.commit != candidate.parent || txn.proof(passed.proof.key())?.is_none() {
+        txn.put(&passed.proof)?;
+    }
+    if let (Part::Green(tests), Some(proof), Some(red)) = (part, red, candidate.red) {
+        txn.put(proof)?;
+        txn.put(&Attempt { commit: Some(red.commit), proof: Some(proof.key()), ..(**tests).clone() })?;
+    }
+    txn.put(&Pinned { commit: candidate.commit, pins: passed.pins.clone() })
+}
+
+/// Returns false if the branch had moved, so that the candidate must be proven again.
+fn move_branch(attempt: &mut Claimed, &Candidate { parent, commit, .. }: &Candidate) -> Result<bool, Stop> {
+    let session = attempt.session;
+    let has_landed = match attempt.lease {
+        Some(lease) => lease.land(&session.branch, parent, commit),
+        None => session.advance(parent, commit),
+    };
+    if has_landed? {
+        return Ok(true);
+    }
+    attempt.journal.unprove();
+    match attempt.lease.is_some_and(|lease| lease.is_lost()) {
+        true => Err(Stop::Interrupted("another machine took the task over".into())),
+        false => Ok(false),
+    }
+}

@@ -1,0 +1,32 @@
+//! One attempt on one task, as a chain of values that are each made from the one before:
+//!
+//! ```text
+//! Planned -> Claimed -> Snapshot -> Candidate -> Proven -> Landed
+//! ```
+//!
+//! A stage returns the next value or a [`Stop`]. Either way [`end`] records the outcome, and [`policy`]
+//! decides what becomes of the task. The [`journal`] has the phase that was reached, from which
+//! [`recover`] ends the attempt of a run that died.
+
+mod call;
+mod candidate;
+mod claim;
+mod ending;
+mod hooks;
+mod inbox;
+mod journal;
+mod landing;
+mod message;
+mod plan;
+mod policy;
+mod recover;
+mod stop;
+
+pub use call::{AgentCall, Snapshot, adopt, call_agent, lay_out, prompts};
+pub use candidate::{Candidate, make_candidate};
+pub use claim::{Claimed, Planned};
+pub use ending::{AttemptSummary, end, hold};
+pub use landing::{land, land_in_place};
+pub use plan::{Part, WorkPlan};
+pub use recover::{recover, recover_own};
+pub use stop::Stop;

@@ -1,0 +1,206 @@
+//! What a task's next attempt is to do, given those before it.
+
+use anyhow::Result;
+
+use super::journal::{FinishedWork, RESULT_FILE};
+use crate::{
+    agent::AgentResult,
+    config::Settings,
+    git::Repo,
+    graph::{RoleName, Status, Task},
+    hash::{Digest, Oid},
+    store::{
+        PROMPT_FILE, View,
+        record::{Attempt, Outcome},
+    },
+};
+
+/// Test-first work on a task with this label makes a red-green pair for each acceptance criterion.
+const STEPWISE: &str = "stepwise";
+
+const TESTER: &str = "tester";
+
+pub struct WorkPlan {
+    pub role: RoleName,
+    pub part: Part,
+    /// The commit that the work is a change to.
+    pub start: Oid,
+    /// The attempt whose work this one goes on from.
+    pub previous: Option<Attempt>,
+    /// The previous attempt's result and prompt, if its agent finished and only the judging is left.
+    pub finished: Option<(AgentResult, Option<String>)>,
+    pub criterion: Option<String>,
+    /// Whether more pairs follow this one.
+    pub has_sequel: bool,
+}
+
+/// A digest of what a task asks for. Work that answers another brief does not close it.
+pub fn brief(task: &Task) -> Digest {
+    let named = [task.feature.as_str(), task.role.as_str(), &task.title, &task.body];
+    Digest::of_all(named.into_iter().chain(task.acceptance.iter().map(String::as_str)))
+}
+
+#[derive(Clone, Debug)]
+pub enum Part {
+    Whole,
+    /// The subtasks are done, and only the task's own checks are left.
+    Checks,
+    Red,
+    /// The work starts from this attempt's tests.
+    Green(Box<Attempt>),
+}
+
+impl WorkPlan {
+    fn plain(role: RoleName, start: Oid) -> Self {
+        Self {
+            role,
+            part: Part::Whole,
+            start,
+            previous: None,
+            finished: None,
+            criterion: None,
+            has_sequel: false,
+        }
+    }
+
+    pub fn next(view: &View, settings: &Settings, task: &Task, tip: Oid) -> Result<Self> {
+        let repo = view.store().repo();
+        let attempts = view.attempts(task.id)?;
+        let (unlanded, criteria) = (unlanded(&attempts), pending_criteria(settings, task, &attempts));
+        let mut plan = Self { previous: latest(unlanded), ..Self::plain(task.role.clone(), tip) };
+        let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);
+        let has_failed = since_split.any(|attempt| attempt.outcome.is_failure());
+        if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
+            plan.part = if has_failed { Part::Whole } else { Part::Checks };
+        } else if is_test_first(settings, task, unlanded) || !criteria.is_empty() {
+            plan.pair_up(repo, unlanded)?;
+            plan.criterion = criteria.first().cloned();
+            plan.has_sequel = criteria.len() > 1;
+        }
+        if attempts.iter().all(|attempt| attempt.role != plan.role) {
+            plan.previous = handed_down(view, task)?.filter(|it| it.role == plan.role).or(plan.previous);
+        }
+        if let Some(previous) = plan.previous.as_ref().filter(|previous| awaits_judging(repo, task, previous))
+        {
+            let mut files = view.store().log_files(previous.id)?;
+            let finished =
+                files.get(RESULT_FILE).and_then(|json| serde_json::from_str::<FinishedWork>(json).ok());
+            if let Some(finished) =
+                finished.filter(|it| it.brief == brief(task) && previous.role == plan.role)
+            {
+                plan.start = previous.start;
+                plan.finished = Some((finished.result, files.remove(PROMPT_FILE)));
+            }
+        }
+        Ok(plan)
+    }
+
+    /// A person goes on from all that has not landed, tests that were written first included. Whatever the
+    /// task's role, what they do is judged as a change to the code.
+    pub fn by_hand(view: &View, task: &Task, start: Oid) -> Result<Self> {
+        let (repo, attempts) = (view.store().repo(), view.attempts(task.id)?);
+        let (role, mut previous) = (RoleName::default(), latest(unlanded(&attempts)));
+        if let Some(last) = previous.as_mut().filter(|last| !last.is_by_person() && repo.has(last.start)) {
+            if last.role.as_str() == TESTER {
+                last.role = role.clone();
+            } else if has_red(unlanded(&attempts)) {
+                last.start = repo.parent_of(last.start)?.unwrap_or(last.start);
+            }
+        }
+        Ok(Self { previous, ..Self::plain(role, start) })
+    }
+
+    /// Work that needs only judging, with its result: the subtasks', or that of an agent which finished.
+    pub fn finished_work(&self) -> Option<(Oid, AgentResult)> {
+        match (&self.part, &self.finished) {
+            (Part::Checks, _) => Some((self.start, AgentResult::default())),
+            (_, finished) => {
+                self.previous.as_ref()?.snapshot.zip(finished.as_ref().map(|(result, _)| result.clone()))
+            }
+        }
+    }
+
+    /// The developer is next if the tester's last word is a red commit that still applies.
+    fn pair_up(&mut self, repo: &Repo, unlanded: &[Attempt]) -> Result<()> {
+        let tester: RoleName = TESTER.parse()?;
+        let last_tests = unlanded.iter().rfind(|attempt| attempt.role == tester);
+        if let Some(red) = last_tests.filter(|attempt| attempt.outcome == Outcome::Red)
+            && let Some(tests) = red.commit.or(red.snapshot).filter(|&tests| repo.has(tests))
+            && let Ok(start) = repo.replay(tests, self.start)?
+        {
+            repo.sync_commits([start])?;
+            (self.part, self.start) = (Part::Green(Box::new(red.clone())), start);
+        } else {
+            (self.part, self.role) = (Part::Red, tester);
+            self.previous = last_tests.cloned();
+        }
+        Ok(())
+    }
+
+    /// The start and the snapshot of the work to go on from. A split task's has gone to its subtasks.
+    pub fn inherited(&self) -> Option<(Oid, Oid)> {
+        let previous =
+            self.previous.as_ref().filter(|it| it.role == self.role && it.outcome != Outcome::Split)?;
+        Some((previous.start, previous.snapshot?))
+    }
+
+    /// That work on top of `start`, with markers where the two conflict.
+    pub fn carried(&self, repo: &Repo) -> Result<Option<(Oid, Vec<String>)>> {
+        let Some((from, to)) = self.inherited().filter(|&(_, to)| repo.has(to)) else { return Ok(None) };
+        let merged = repo.apply(from, to, self.start)?;
+        Ok(Some((repo.write_commit(merged.tree, &[self.start], "Work carried over\n")?, merged.conflicts)))
+    }
+}
+
+fn unlanded(attempts: &[Attempt]) -> &[Attempt] {
+    attempts.rsplit(|attempt| attempt.outcome == Outcome::Proven).next().unwrap_or_default()
+}
+
+/// The last of these attempts, passing over a person's `close` that had nothing to show.
+fn latest(unlanded: &[Attempt]) -> Option<Attempt> {
+    unlanded.iter().rfind(|it| !it.is_by_person() || it.outcome != Outcome::NoChange).cloned()
+}
+
+/// What an agent had done when it split its task. The parent ends with its subtasks, so this must
+/// land with the first of them, or the parent would be done without it.
+fn handed_down(view: &View, task: &Task) -> Result<Option<Attempt>> {
+    let Some(parent) = task.parent.filter(|_| task.spawned.is_some()) else { return Ok(None) };
+    let Some(last) = view.attempts(parent)?.pop().filter(|it| it.outcome != Outcome::Proven) else {
+        return Ok(None);
+    };
+    let repo = view.store().repo();
+    let Some(work) = last.snapshot.filter(|&work| repo.has(work)) else { return Ok(None) };
+    if repo.tree_of(work)? == repo.tree_of(last.start)?
+        || view.children(parent)?.iter().any(|sibling| sibling.status() == Status::Done)
+    {
+        return Ok(None);
+    }
+    let feedback =
+        "It was an attempt on the parent task, which it split. What it had done lands with this subtask.";
+    Ok(Some(Attempt { outcome: Outcome::Deferred, feedback: Some(feedback.into()), approval: None, ..last }))
+}
+
+/// Work that began test-first stays so, or a run without `--tdd` would drop the tests.
+fn is_test_first(settings: &Settings, task: &Task, attempts: &[Attempt]) -> bool {
+    (task.tdd || settings.tdd || has_red(attempts)) && task.role == RoleName::default()
+}
+
+fn has_red(attempts: &[Attempt]) -> bool {
+    attempts.iter().any(|attempt| attempt.outcome == Outcome::Red)
+}
+
+/// The criteria that are still to get a pair of their own, if the task goes one at a time.
+pub fn pending_criteria(settings: &Settings, task: &Task, attempts: &[Attempt]) -> Vec<String> {
+    if !is_test_first(settings, task, attempts) || !task.labels.contains(STEPWISE) {
+        return Vec::new();
+    }
+    let landed = attempts.iter().filter(|attempt| attempt.outcome == Outcome::Proven).count();
+    task.acceptance.iter().skip(landed).cloned().collect()
+}
+
+fn awaits_judging(repo: &Repo, task: &Task, attempt: &Attempt) -> bool {
+    let is_approved = attempt.approval.is_some_and(|approval| task.approved.contains(&approval));
+    let is_due =
+        attempt.outcome == Outcome::Interrupted || attempt.outcome == Outcome::NeedsApproval && is_approved;
+    is_due && attempt.snapshot.is_some_and(|snapshot| repo.has(snapshot))
+}

@@ -1,0 +1,18 @@
+//! A feature that is being worked on: its settings, its worktrees, its landing queue and its branch's history.
+
+mod branch_guard;
+mod pins;
+mod queue;
+mod rebase;
+mod session;
+mod settings;
+mod survey;
+mod tamper;
+
+pub use branch_guard::Tampered;
+pub use pins::Pinned;
+pub use queue::QueuePlace;
+pub use session::{FeatureLock, FeatureSession, OpenedFor, SPARE, gate_runner, workspace_root};
+pub use settings::{
+    FeatureSettings, agent_for, caps_money, describe, require_gate, require_proof, unknown_cost,
+};

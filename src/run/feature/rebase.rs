@@ -1,0 +1,118 @@
+//! Moving a feature's commits onto another commit, and proving the result.
+
+use anyhow::Result;
+
+use super::{
+    pins::Pinned,
+    session::{FeatureSession, set_base},
+    settings::require_gate,
+};
+use crate::{
+    audit::verify::LandedWork,
+    error::{Exit, Hint, Problem},
+    gate::{self, Failure, Raised, Terms},
+    hash::Oid,
+    run::{context::RunOptions, remote::Swap},
+    store::record::{Feature, Pins, Proof},
+};
+
+impl FeatureSession {
+    /// Rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
+    pub fn update(&mut self, options: &RunOptions) -> Result<()> {
+        if let Some(theirs) = self.branch.diverged()? {
+            self.rebase(self.base, theirs)?;
+        }
+        let base =
+            self.branch.base_now(&self.store().read()?.feature(self.name())?, options.base.as_deref())?;
+        if !options.update || self.repo().is_ancestor(base.commit, self.branch.tip()?)? {
+            return Ok(());
+        }
+        if self.branch.is_checked_out()? {
+            let busy =
+                Problem::new(format!("'{}' is checked out, so it cannot be rebased", self.name().branch()));
+            return Err(busy.hint("switch to another branch, then try again").into());
+        }
+        let fork = std::mem::replace(&mut self.base, base.commit);
+        self.rebase(fork, base.commit)?;
+        set_base(self.store(), self.name(), &base, false)
+    }
+
+    /// The branch moves only if its new tip is proven.
+    fn rebase(&self, fork: Oid, onto: Oid) -> Result<()> {
+        let (old, new, branch) = (self.branch.tip()?, self.branch.rebased(fork, onto)?, self.name().branch());
+        self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;
+        let is_shared = self
+            .remote
+            .as_ref()
+            .map_or(Ok(true), |remote| remote.replace(Swap::of(&self.branch, Some(old), new)))?;
+        if !is_shared || !self.advance(old, new)? {
+            return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
+                .hint("try again")
+                .into());
+        }
+        let pins = self.pinned_at(new)?.pins;
+        self.store().transact(&format!("Rebase {}", self.name()), |txn| {
+            txn.put_feature(&Feature { landed: Some(new), pins, ..txn.feature(self.name())? })
+        })?;
+        self.runner.events.notice(format!("rebased '{branch}' onto {}, and proved its tip", onto.short()));
+        Ok(())
+    }
+
+    /// Prove the whole feature on its base, and keep the proof.
+    pub fn prove_tip(&self, tip: Oid) -> Result<Proof> {
+        let terms = self.terms_of_tip(tip)?;
+        require_gate(self.repo(), &terms.gates, tip)?;
+        let passed = gate::prove(&self.gates, tip, &terms)?.map_err(|failure| not_proven(tip, &failure))?;
+        refuse_concerns(tip, &passed.concerns)?;
+        let proof = passed.proof;
+        self.store().transact(&format!("Prove {}", tip.short()), |txn| {
+            txn.put(&Pinned { commit: tip, pins: passed.pins })?;
+            if txn.proof(proof.key())?.is_none() { txn.put(&proof) } else { Ok(()) }
+        })?;
+        if self.repo().read_note(tip)?.is_none() {
+            self.repo().write_notes(&[(tip, proof.note())])?;
+        }
+        Ok(proof)
+    }
+
+    /// The base may have gates that the tasks never met, so each commit is held to the rules again. That
+    /// also gives the pins, the approvals and the accepted failures that the tip inherits.
+    fn terms_of_tip(&self, tip: Oid) -> Result<Terms> {
+        let (repo, view, log_dir) = (self.repo(), self.store().read()?, self.log_dir()?);
+        let mut whole = self.terms(tip, tip, &Pins::default(), &log_dir)?;
+        for commit in repo.commits_between(&[self.base], tip)? {
+            let Some(work) = LandedWork::of(&view, commit)?.filter(|work| !work.is_red()) else { continue };
+            let terms = work.terms(&view, self.settings(), self.base, work.goal(&view)?)?;
+            let terms = Terms { pins: std::mem::take(&mut whole.pins), log_dir: log_dir.clone(), ..terms };
+            let preview =
+                gate::preview(repo, commit, &terms)?.map_err(|failure| not_proven(commit, &failure))?;
+            let (mut concerns, mut pins) = (preview.concerns, preview.pins);
+            // Only a run of the new gates can tell what an edit does to the tests that they have. Whether
+            // they pass is asked of the tip alone, since a later task may have mended what they find.
+            if preview.edits_tests
+                && !work.was_proven_by(&terms.gates)
+                && let Ok(passed) = gate::prove(&self.gates, commit, &terms)?
+            {
+                (concerns, pins) = (passed.concerns, passed.pins);
+            }
+            if !work.is_approved_whole() {
+                refuse_concerns(commit, &concerns)?;
+            }
+            whole.pins = pins;
+            whole.accept_failures |= terms.accept_failures;
+            whole.approved.extend(terms.approved);
+        }
+        Ok(whole)
+    }
+}
+
+fn not_proven(commit: Oid, failure: &Failure) -> Problem {
+    Problem::new(format!("{} is not proven: {}", commit.short(), failure.feedback)).exit(Exit::NotProven)
+}
+
+fn refuse_concerns(commit: Oid, concerns: &[Raised]) -> Result<(), Problem> {
+    concerns.first().map_or(Ok(()), |raised| {
+        Err(Problem::new(format!("{} is not proven: {}", commit.short(), raised.concern.reason))
+            .exit(Exit::NotProven))
+    })
+}

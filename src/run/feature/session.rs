@@ -1,0 +1,239 @@
+//! A feature that this process has locked, with its branch, settings and worktrees.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex},
+};
+
+use anyhow::Result;
+
+use super::{
+    branch_guard::BranchGuard, pins::Pinned, queue::Queue, settings::FeatureSettings, tamper::TamperWatch,
+};
+use crate::{
+    config::{Flags, Settings},
+    error::Problem,
+    gate::{GateEvent, GateRunner, Terms},
+    git::Repo,
+    graph::{FeatureName, Task, TaskId},
+    hash::Oid,
+    run::{
+        branch::Branch,
+        context::{RunOptions, Runner},
+        event::Event,
+        remote::Coordinator,
+        status::RunInfo,
+    },
+    store::{
+        Store, View,
+        record::{Base, Pins},
+    },
+    workflow::{Catalog, stage::Stage},
+    workspace::{Pool, Slots, WorkspaceRoot},
+};
+
+/// The name of the worktrees for gates outside a run. One command at a time has them, so none waits for a run.
+pub const SPARE: &str = "spare";
+
+pub struct FeatureSession {
+    pub runner: Runner,
+    pub root: Arc<WorkspaceRoot>,
+    pub catalog: Catalog,
+    pub branch: Branch,
+    pub base: Oid,
+    pub gate_worktrees: Arc<Pool>,
+    pub gates: GateRunner,
+    pub queue: Queue,
+    pub remote: Option<Arc<Coordinator>>,
+    pub watch: TamperWatch,
+    pub(super) flags: Flags,
+    /// Whether the gates have been tried on the tip, or why they could not be.
+    pub(super) surveyed: Mutex<Option<Result<(), Problem>>>,
+}
+
+/// The lock under which a feature is opened, and what its holder shares with other features.
+pub struct FeatureLock {
+    pub file: File,
+    pub gate_slots: Arc<Slots>,
+    pub remote: Option<Arc<Coordinator>>,
+    pub purpose: OpenedFor,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OpenedFor {
+    Run,
+    /// A command that may come while a run has the feature.
+    Command,
+    /// Such a command, which is to move no ref.
+    DryRun,
+}
+
+impl FeatureSession {
+    pub fn open(
+        runner: &Runner,
+        name: &FeatureName,
+        options: &RunOptions,
+        lock: FeatureLock,
+    ) -> Result<Self> {
+        let (repo, mut branch, is_run) =
+            (&runner.repo, Branch::new(&runner.repo, name), lock.purpose == OpenedFor::Run);
+        // A live run's branch must be left as it is.
+        let is_alone = is_run || RunInfo::holding(repo, name).is_none();
+        let may_move = is_alone && lock.purpose != OpenedFor::DryRun;
+        if may_move {
+            BranchGuard::inherit(runner, &branch, lock.remote.as_deref())?;
+            branch.catch_up()?;
+        }
+        let (feature, FeatureSettings { start, settings, catalog }) = loop {
+            lock.remote.iter().try_for_each(|remote| remote.follow(&branch))?;
+            let feature = runner.store.read()?.feature(name)?;
+            let mut resolved = FeatureSettings::resolve(repo, &feature, options)?;
+            if !is_run {
+                resolved.recall_run_flags(&runner.store, &feature, &options.flags)?;
+            }
+            if may_move {
+                branch.start(runner, &resolved.start)?;
+            } else if is_alone {
+                branch.assumed = Some(resolved.start.tip);
+            }
+            if lock.remote.as_ref().map_or(Ok(true), |remote| remote.publish(&branch))? {
+                break (feature, resolved);
+            }
+        };
+        if may_move && feature.base.as_ref() != Some(&start.base) {
+            set_base(&runner.store, name, &start.base, start.is_fresh)?;
+        }
+
+        let root = workspace_root(runner, name, settings, lock.file)?;
+        let gate_worktrees =
+            Arc::new(Pool::new(&root, if is_run { "gate" } else { SPARE }, &lock.gate_slots));
+        Ok(Self {
+            runner: runner.clone(),
+            gates: gate_runner(runner, &root, &gate_worktrees),
+            watch: TamperWatch::begin(runner, &root, &branch, lock.remote.clone())?,
+            base: start.base.commit,
+            queue: Queue::default(),
+            remote: lock.remote,
+            flags: options.flags.clone(),
+            surveyed: Mutex::default(),
+            root,
+            catalog,
+            branch,
+            gate_worktrees,
+        })
+    }
+
+    pub fn name(&self) -> &FeatureName {
+        &self.root.feature
+    }
+
+    pub fn repo(&self) -> &Repo {
+        &self.runner.repo
+    }
+
+    pub fn store(&self) -> &Store {
+        &self.runner.store
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.root.settings
+    }
+
+    pub fn emit(&self, event: Event) {
+        self.runner.events.emit(event);
+    }
+
+    pub fn stage<'a>(&'a self, view: &'a View, task: &'a Task, tip: Oid) -> Stage<'a> {
+        Stage { repo: self.repo(), view, settings: self.settings(), catalog: &self.catalog, task, tip }
+    }
+
+    /// What any commit of this feature is held to, before its task is known.
+    pub fn terms(&self, parent: Oid, commit: Oid, pins: &Pins, log_dir: &Path) -> Result<Terms> {
+        let terms = Terms::new(self.repo(), self.settings(), self.base, parent, commit)?;
+        Ok(Terms { pins: pins.clone(), log_dir: log_dir.into(), ..terms })
+    }
+
+    /// Where a task's attempts keep their prompts and output until it ends.
+    pub fn task_dir(&self, task: TaskId) -> PathBuf {
+        self.root.dir.join("attempts").join(task.as_str())
+    }
+
+    pub fn attempt_dir(&self, task: TaskId, number: u32) -> PathBuf {
+        self.task_dir(task).join(number.to_string())
+    }
+
+    /// Where gates that belong to no attempt write.
+    pub fn log_dir(&self) -> Result<PathBuf> {
+        let dir = self.root.dir.join("logs");
+        fs::create_dir_all(&dir)?;
+        Ok(dir)
+    }
+
+    /// The commit that new work goes on top of, and the pins there.
+    pub fn line_end(&self) -> Result<Pinned> {
+        self.pinned_at(self.branch.tip()?)
+    }
+
+    /// A commit that we did not land, such as a person's own, has the pins of the last that we did.
+    pub(super) fn pinned_at(&self, commit: Oid) -> Result<Pinned> {
+        let view = self.store().read()?;
+        Ok(match view.record(&commit.to_string())? {
+            _ if commit == self.base => Pinned { commit, pins: Pins::default() },
+            Some(pinned) => pinned,
+            None => Pinned { commit, pins: view.feature(self.name())?.pins },
+        })
+    }
+
+    /// Move the branch by compare-and-swap. Returns false if it was not at `old`.
+    pub fn advance(&self, old: Oid, new: Oid) -> Result<bool> {
+        self.watch.advance(old, new)
+    }
+
+    pub fn check_for_tampering(&self) -> Result<()> {
+        self.watch.check()
+    }
+}
+
+pub fn workspace_root(
+    runner: &Runner,
+    feature: &FeatureName,
+    settings: Settings,
+    lock: File,
+) -> Result<Arc<WorkspaceRoot>> {
+    let (events, name) = (runner.events.clone(), feature.clone());
+    let on_setup = move |command: &str| {
+        events.emit(Event::SetupStart { feature: name.clone(), command: command.into() })
+    };
+    WorkspaceRoot::new(&runner.repo, feature, settings, lock, &runner.cancel, Box::new(on_setup))
+}
+
+pub fn gate_runner(runner: &Runner, root: &WorkspaceRoot, worktrees: &Arc<Pool>) -> GateRunner {
+    let events = runner.events.clone();
+    let observer = move |event| {
+        events.emit(match event {
+            GateEvent::Started { task, gate, purpose } => Event::GateStart { task, gate, purpose },
+            GateEvent::Ended { task, gate, purpose, passed, elapsed } => {
+                Event::GateResult { task, gate, purpose, passed, seconds: elapsed.as_secs_f64() }
+            }
+        });
+    };
+    GateRunner::new(
+        runner.repo.clone(),
+        runner.store.clone(),
+        worktrees.clone(),
+        root.settings.gate_timeout,
+        Arc::new(observer),
+    )
+}
+
+pub(super) fn set_base(store: &Store, name: &FeatureName, base: &Base, is_fresh: bool) -> Result<()> {
+    store.transact(&format!("Base {name} on {}", base.commit.short()), |txn| {
+        let mut feature = txn.feature(name)?;
+        feature.base = Some(base.clone());
+        if is_fresh {
+            (feature.landed, feature.pins, feature.judges) = Default::default();
+        }
+        txn.put_feature(&feature)
+    })
+}

@@ -1,0 +1,12 @@
+//! The commands that put work through the loop's stages outside a run.
+
+mod close;
+mod finish;
+mod head;
+mod open;
+mod take;
+
+pub use close::{close, force};
+pub use finish::prove_feature;
+pub use open::gate_runner_for;
+pub use take::take;

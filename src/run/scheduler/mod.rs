@@ -1,0 +1,10 @@
+//! Giving ready tasks to free slots.
+
+mod dispatch;
+mod dry_run;
+mod roster;
+mod tally;
+mod turn;
+
+pub use dispatch::run;
+pub use dry_run::{DryRun, dry_run};

@@ -1,0 +1,91 @@
+//! The features of a run: which it wants, and opening each when it is first needed.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::tally::Tally;
+use crate::{
+    graph::{FeatureName, Graph, Node, Status},
+    run::{
+        attempt::recover_own,
+        context::{RunOptions, Runner},
+        feature::{FeatureLock, FeatureSession, OpenedFor},
+        limits::Budget,
+        remote::Coordinator,
+        status::{Presence, with_waiting_commits},
+    },
+    workspace::{Pool, Slots},
+};
+
+pub struct OpenFeature {
+    pub session: FeatureSession,
+    pub agents: Pool,
+}
+
+pub struct Roster<'a> {
+    pub runner: Runner,
+    pub presence: &'a Presence,
+    pub options: &'a RunOptions,
+    pub remote: Option<Arc<Coordinator>>,
+    pub slots: Arc<Slots>,
+    pub gate_slots: Arc<Slots>,
+    pub opened: BTreeMap<FeatureName, Arc<OpenFeature>>,
+    pub tally: Tally,
+}
+
+impl Roster<'_> {
+    pub fn wants(&self, node: &Node) -> bool {
+        self.options.feature.as_ref().is_none_or(|name| *name == node.feature)
+            && !self.tally.is_set_aside(&node.feature)
+    }
+
+    /// The features to open although none of their tasks may be ready. Opening one can make some so:
+    /// it ends a dead run's attempts, and brings in what was merged.
+    pub fn early(&self, graph: &Graph) -> Result<BTreeSet<FeatureName>> {
+        if let Some(name) = &self.options.feature {
+            return Ok([name.clone()].into());
+        }
+        let repo = &self.runner.repo;
+        let has_branch =
+            |node: &Node| repo.read_ref(&node.feature.branch_ref()).is_ok_and(|tip| tip.is_some());
+        let may_gain = |node: &&Node| {
+            node.status == Status::Running
+                || (self.options.update || !node.elsewhere.is_empty()) && has_branch(node)
+        };
+        let gaining = graph.nodes().filter(may_gain).map(|node| node.feature.clone());
+        Ok(gaining.chain(with_waiting_commits(repo)?).collect())
+    }
+
+    pub fn open(&mut self, name: &FeatureName, budget: &Budget) -> Result<Arc<OpenFeature>> {
+        if let Some(feature) = self.opened.get(name) {
+            return Ok(feature.clone());
+        }
+        let file = self.presence.hold(&self.runner.repo, name)?;
+        let (gate_slots, remote) = (self.gate_slots.clone(), self.remote.clone());
+        let lock = FeatureLock { file, gate_slots, remote, purpose: OpenedFor::Run };
+        let mut session = FeatureSession::open(&self.runner, name, self.options, lock)?;
+        recover_own(&session)?.iter().for_each(|ended| self.tally.recovered(name, ended));
+        session.update(self.options)?;
+
+        budget.open_feature(session.store(), name, session.settings().caps.feature)?;
+        session.watch.arm()?;
+        let feature =
+            Arc::new(OpenFeature { agents: Pool::new(&session.root, "agent", &self.slots), session });
+        self.opened.insert(name.clone(), feature.clone());
+        Ok(feature)
+    }
+
+    /// Give up every feature, once no attempt is under way.
+    pub fn close(mut self) -> Tally {
+        for feature in self.opened.values() {
+            if let Err(error) = feature.session.watch.disarm() {
+                self.tally.failed(None, &error);
+            }
+        }
+        self.tally
+    }
+}

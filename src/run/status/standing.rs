@@ -1,0 +1,44 @@
+//! Counting a feature's tasks by where they stand.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use crate::{
+    git::Repo,
+    graph::{FeatureName, Node, State, Status},
+    run::event::{FeatureStanding, Held},
+    store::View,
+};
+
+/// Every feature that these nodes belong to.
+pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> Result<Vec<FeatureStanding>> {
+    let mut all = BTreeMap::new();
+    for node in nodes {
+        let standing =
+            all.entry(&node.feature).or_insert_with(|| empty_standing(view.store().repo(), &node.feature));
+        match node.status {
+            Status::Open | Status::Running => standing.open += 1,
+            Status::Done => standing.done += 1,
+            Status::Dropped => {}
+            Status::Held => {
+                let task = view.task(node.id)?;
+                if let State::Held { hold } = task.state {
+                    standing.held.push(Held { task: task.id, title: task.title, hold });
+                }
+            }
+        }
+    }
+    Ok(all.into_values().collect())
+}
+
+pub fn empty_standing(repo: &Repo, feature: &FeatureName) -> FeatureStanding {
+    let waiting = repo.read_ref(&feature.waiting_ref()).is_ok_and(|tip| tip.is_some());
+    FeatureStanding { feature: feature.clone(), done: 0, open: 0, held: Vec::new(), waiting, stopped: None }
+}
+
+/// The features with proven commits that wait for their branch.
+pub fn with_waiting_commits(repo: &Repo) -> Result<Vec<FeatureName>> {
+    let refs = repo.refs_under("refs/ralph/waiting/")?;
+    Ok(refs.iter().filter_map(|(name, _)| name.rsplit('/').next()?.parse().ok()).collect())
+}

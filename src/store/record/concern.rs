@@ -1,0 +1,80 @@
+//! A change that passes the gates, and that a person must still agree to.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+use crate::hash::Digest;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Concern {
+    pub kind: ConcernKind,
+    pub files: Vec<String>,
+    /// The tests that it is about, if they are known by name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tests: Vec<String>,
+    /// What the change does, in one line.
+    pub reason: String,
+    /// What a person approves: a digest for each part of the change, so that an approval outlasts
+    /// edits to the other parts.
+    pub parts: BTreeSet<Digest>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ConcernKind {
+    /// It changes what a gate runs or loads.
+    Harness,
+    /// A test that ran before no longer does.
+    TestRemoved,
+    /// The code fails an earlier version of a test.
+    TestChanged,
+    /// No gate runs a test that it adds.
+    TestNotRun,
+    /// A line that breaks a rule is marked as meant.
+    MarkedLine,
+    /// It changes nothing, or nothing that matters.
+    NoChange,
+    /// A workflow asks a person to approve this document.
+    Plan,
+}
+
+impl Concern {
+    pub fn new(
+        kind: ConcernKind,
+        reason: &str,
+        files: Vec<String>,
+        parts: impl IntoIterator<Item = Digest>,
+    ) -> Self {
+        Self { kind, files, tests: Vec::new(), reason: one_line(reason), parts: parts.into_iter().collect() }
+    }
+
+    pub fn is_approved(&self, approved: &BTreeSet<Digest>) -> bool {
+        self.parts.is_subset(approved)
+    }
+
+    /// Whether it says nothing that the other does not.
+    pub fn repeats(&self, other: &Self) -> bool {
+        !self.tests.is_empty()
+            && self.tests.iter().all(|test| other.tests.contains(test))
+            && self.parts.is_subset(&other.parts)
+    }
+
+    /// One digest for all of these, by which a hold and a proof name the approval. A single part
+    /// stands for itself.
+    pub fn digest_of<'a>(concerns: impl IntoIterator<Item = &'a Self>) -> Option<Digest> {
+        let parts: BTreeSet<_> = concerns.into_iter().flat_map(|concern| &concern.parts).collect();
+        if parts.len() > 1 {
+            Some(Digest::of_all(parts.iter().map(|part| part.as_bytes())))
+        } else {
+            parts.first().map(|part| **part)
+        }
+    }
+}
+
+/// A reason as records keep it: one line of bounded length.
+pub fn one_line(reason: &str) -> String {
+    reason.replace(char::is_control, " ").chars().take(400).collect()
+}
