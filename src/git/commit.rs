@@ -86,7 +86,7 @@ impl Worktree {
             Ended::Exited(1) | Ended::TimedOut if !drafted.exists() => return Ok(Committed::ChangeRejected),
             _ => return Ok(Committed::Refused),
         }
-        let Some(git_dir) = git_dir else { return Ok(Committed::As(self.head()?)) };
+        let Some(git_dir) = git_dir else { return Ok(Committed::As(self.repo.shielded(self.head()?))) };
         git_dir.keep_objects()?;
         let mut head = None;
         let ask = Cmd::new("git").args(["rev-parse", "HEAD"]);
@@ -97,7 +97,9 @@ impl Worktree {
         remove_all(&log.with_extension("head"))?;
         match ended {
             Ended::Cancelled => Ok(Committed::Cancelled),
-            _ => head.map(Committed::As).context("a hook left the worktree without a HEAD"),
+            _ => head
+                .map(|head| Committed::As(self.repo.shielded(head)))
+                .context("a hook left the worktree without a HEAD"),
         }
     }
 

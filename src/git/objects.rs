@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use gix::objs::WriteTo;
 
-use super::Repo;
+use super::{Repo, prune::Pruned};
 use crate::hash::Oid;
 
 /// Our commits' dates count from here, so that they sort below all code in `git log --all`.
 const EPOCH: i64 = 86_400;
+
+/// A prune that is still under way can take a restored object again.
+const RESTORES: usize = 3;
 
 const EMAIL: &str = "git-ralph@localhost";
 
@@ -43,9 +46,12 @@ impl Repo {
     }
 
     pub(super) fn write_object(&self, object: impl WriteTo) -> Result<Oid> {
-        let id = self.despite_pruning(|| Ok(self.gix().write_object(&object)?.into()))?;
-        self.add_spares(&[id]);
-        Ok(id)
+        self.despite_pruning(|| {
+            let id = self.gix().write_object(&object)?.into();
+            self.add_spares(&[id]);
+            ensure!(self.has(id) || self.restore_spare(id), Pruned(id));
+            Ok(id)
+        })
     }
 
     pub(super) fn loose_path(&self, id: Oid) -> PathBuf {
@@ -55,7 +61,16 @@ impl Repo {
 
     /// Try a read again if it fails. Another git may have moved the object into a pack, or pruned it.
     pub(super) fn reread<T, E>(&self, read: impl Fn() -> Result<T, E>) -> Result<T, E> {
-        read().or_else(|_| read()).or_else(|error| if self.restore_spares() { read() } else { Err(error) })
+        let mut result = read().or_else(|_| read());
+        for _ in 0..RESTORES {
+            if result.is_ok() {
+                break;
+            }
+            // Another thread may have restored it first, so it is read again whatever this finds.
+            self.restore_spares();
+            result = read();
+        }
+        result
     }
 
     /// The generation of a commit, if it is one of ours and has one. Only the state's commits do.

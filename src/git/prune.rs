@@ -21,7 +21,7 @@ const TRIES: usize = 10;
 
 /// The cause of an error that writing the objects again would cure.
 #[derive(Debug)]
-struct Pruned(Oid);
+pub(super) struct Pruned(pub Oid);
 
 impl std::fmt::Display for Pruned {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

@@ -30,7 +30,11 @@ impl Repo {
         }
         // Git 2.39 cannot be told the merge base, so give both sides that one parent.
         let side = |tip| self.write_commit(self.tree_of(tip)?, &[from], "side\n");
-        merge_trees(self.git([]), side(onto)?, side(to)?)
+        self.despite_pruning(|| {
+            let merged = merge_trees(self.git([]), side(onto)?, side(to)?)?;
+            self.shield(&self.new_objects(onto, merged.tree)?)?;
+            Ok(merged)
+        })
     }
 
     /// Whether these changes to `from` need no merge on `onto`: it has their files as they were, and neither
