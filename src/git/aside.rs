@@ -26,12 +26,10 @@ impl Repo {
             .map(|(path, id)| (storable(path.as_ref()), Some(Entry { kind: EntryKind::Blob, id: *id })));
         let tree = self.edit_tree(self.empty_tree()?, entries)?;
         let name = format!("{ASIDE}{}", tree.short());
+        let commit = self.write_commit(tree, &[], "Work that a snapshot could not hold\n")?;
+        self.sync_commits([commit])?;
         // If the ref is there already, it has the same files.
-        self.swap_ref(
-            &name,
-            None,
-            Some(self.write_commit(tree, &[], "Work that a snapshot could not hold\n")?),
-        )?;
+        self.swap_ref(&name, None, Some(commit))?;
         Ok(name)
     }
 }

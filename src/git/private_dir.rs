@@ -17,6 +17,7 @@ use gix::objs::Write as _;
 use super::Worktree;
 use crate::{
     files::{despite_permissions, remove_all},
+    hash::Oid,
     sandbox::Mount,
 };
 
@@ -152,7 +153,7 @@ impl<'a> PrivateGitDir<'a> {
         let mut buffer = Vec::new();
         for id in written.iter() {
             if let Some(object) = written.try_find(&id?, &mut buffer)? {
-                gix.write_buf(object.kind, object.data)?;
+                self.worktree.repo.add_spares(&[Oid(gix.write_buf(object.kind, object.data)?)]);
             }
         }
         Ok(())
