@@ -2,7 +2,7 @@
 
 use globset::GlobBuilder;
 
-use crate::stack::is_test_path;
+use crate::stack::{is_test_path, may_hold_unit_tests};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Access {
@@ -15,12 +15,12 @@ pub enum Access {
 }
 
 impl Access {
-    /// Whether a write to this path can be in order. Any Rust file may hold tests, so which part
+    /// Whether a write to this path can be in order. Code may have tests inside it, so which part
     /// of it a tester changed is left to [`inspect`](super::inspect).
     pub fn allows(&self, path: &str) -> bool {
         match self {
             Self::ReadOnly => false,
-            Self::Tests => is_test_path(path) || path.ends_with(".rs"),
+            Self::Tests => is_test_path(path) || may_hold_unit_tests(path),
             Self::Paths(patterns) => patterns.iter().any(|pattern| covers(pattern, path)),
             Self::All => true,
         }

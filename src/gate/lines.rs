@@ -9,7 +9,7 @@ use crate::{
     git::{Change, Entry, Repo},
     hash::Digest,
     paths::extension,
-    stack::is_code,
+    stack::{is_code, is_skip_marker},
     store::secrets,
 };
 
@@ -67,37 +67,7 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
 /// Added markers that skip a test, or all the others. They are looked for only where a gate does
 /// not say which tests ran.
 pub(super) fn skip_markers(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
-    const MARKERS: [&str; 24] = [
-        "#[ignore",
-        "mark.skip",
-        "mark.xfail",
-        "pytest.skip(",
-        "pytest.xfail(",
-        "importorskip(",
-        "unittest.skip",
-        "@skip",
-        "skipTest(",
-        "SkipTest",
-        "expectedFailure",
-        "__test__ = False",
-        "it.skip",
-        "test.skip",
-        "describe.skip",
-        ".only(",
-        "skip: true",
-        "todo: true",
-        "only: true",
-        "t.skip(",
-        "this.skip(",
-        "t.Skip",
-        "@Disabled",
-        "@Ignore",
-    ];
-    const STARTS: [&str; 7] = ["xit(", "xit ", "xtest(", "xdescribe(", "fit(", "fdescribe(", "skip \""];
-    added(repo, changes, "a marker that skips tests", |line| {
-        MARKERS.iter().any(|marker| line.contains(marker))
-            || STARTS.iter().any(|start| line.starts_with(start))
-    })
+    added(repo, changes, "a marker that skips tests", is_skip_marker)
 }
 
 /// The added lines that `is_hit` takes, without their indentation.

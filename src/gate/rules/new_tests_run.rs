@@ -13,28 +13,13 @@ use crate::{
         report::TestId,
         results::GateResults,
         runner::{GateRun, may_run_tests},
-        suite::{TestChange, test_names},
+        suite::TestChange,
     },
     hash::Digest,
-    paths::{extension, file_name, folder},
-    stack::{is_sample, is_script, is_test_path},
+    paths::{file_name, folder},
+    stack::{self, is_condition, is_same_language, is_sample, is_test_path, test_names},
     store::record::{Concern, ConcernKind, some_of},
-    words::Words,
 };
-
-/// Signs that a test is for another platform, build or runner than the gates'.
-const CONDITIONS: Words = Words(
-    "[cfg( required-features wasm_bindgen_test go:build +build pytest.mark. @mark. importorskip( \
-     allow_module_level SkipTest @playwright/test cy.visit( cy.mount(",
-);
-const NO_CONDITIONS: Words = Words("cfg(test) mark.parametrize mark.asyncio");
-/// The systems and processors that the name of a Go file can end in.
-const GO_PLATFORMS: Words = Words(
-    "aix android darwin dragonfly freebsd illumos ios js linux netbsd openbsd plan9 solaris wasip1 windows \
-     386 amd64 arm arm64 loong64 mips mipsle mips64 mips64le ppc64 ppc64le riscv64 s390x wasm",
-);
-/// In the names of files that only a type checker reads.
-const TYPE_TESTS: Words = Words(".test-d. .spec-d. .tst.");
 
 /// A new test that no gate reported is a note. A file whose new tests are all such is a concern,
 /// unless the project shows that it runs such tests elsewhere.
@@ -72,11 +57,10 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
         };
         let absent = names.iter().filter(|name| !fresh.has(name) && !is_in_its_suite(name));
         let absent: Vec<_> = absent.map(|name| format!("{}::{name}", file.path)).collect();
-        // Some runners, such as tape, report assertions and not titles.
-        let may_be_renamed = is_script(&file.path) && fresh.count > found;
+        let may_be_renamed = stack::may_report_assertions(&file.path) && fresh.count > found;
         // With no earlier tests to go by, the question is whether any gate is for this language.
         let has_runner = || {
-            matches!(extension(&file.path), "rs" | "go") || all().any(|id| is_alike(&id.suite, &file.path))
+            stack::has_builtin_runner(&file.path) || all().any(|id| is_same_language(&id.suite, &file.path))
         };
         if absent.len() == names.len()
             && !may_be_renamed
@@ -99,18 +83,15 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
 }
 
 fn is_conditional(diff: &Inspection, file: &TestChange) -> Result<bool> {
-    let platform = file.path.strip_suffix("_test.go").and_then(|stem| file_name(stem).rsplit_once('_'));
-    Ok(platform.is_some_and(|(_, platform)| GO_PLATFORMS.has(platform))
-        || TYPE_TESTS.iter().any(|sign| file.path.contains(sign))
+    Ok(stack::is_conditional_path(&file.path)
         || diff.repo.text_of(file.new)?.lines().any(is_condition)
-        || extension(&file.path) == "rs" && is_declared(diff, file)?)
+        || is_declared(diff, file)?)
 }
 
-/// Whether a Rust file is part of a crate. Only a condition can then keep its tests from
-/// running, and that may stand on any module above it.
+/// Whether a file that is compiled only when another declares it is part of the build. Only a condition
+/// can then keep its tests from running, and that may stand on any module above it.
 fn is_declared(diff: &Inspection, file: &TestChange) -> Result<bool> {
-    let modules = file.path.trim_end_matches(".rs").split('/');
-    let declares = |line: &str| modules.clone().any(|module| line.contains(&format!("mod {module};")));
+    let Some(declares) = stack::declaration_of(&file.path) else { return Ok(false) };
     let mut older = diff.changes.clone();
     older.retain(|change| change.old.is_some());
     Ok(file.old.is_some()
@@ -131,8 +112,9 @@ fn runs_the_nearest(
         for (other, entry) in diff.repo.files(diff.terms.parent, place)? {
             let other = other.to_string();
             let is_beside = folder(&other) == folder(path);
-            let may_have_tests = is_test_path(&other) && !is_sample(&other) || extension(&other) == "rs";
-            if !may_have_tests || !is_alike(&other, path) || answer == Some(true) && !is_beside {
+            let may_have_tests =
+                is_test_path(&other) && !is_sample(&other) || stack::may_hold_unit_tests(&other);
+            if !may_have_tests || !is_same_language(&other, path) || answer == Some(true) && !is_beside {
                 continue;
             }
             match test_names(&other, &diff.repo.text_of(Some(entry))?).as_slice() {
@@ -144,11 +126,6 @@ fn runs_the_nearest(
         }
     }
     Ok(answer)
-}
-
-/// Whether two files are in one language.
-fn is_alike(one: &str, other: &str) -> bool {
-    extension(one) == extension(other) || is_script(one) && is_script(other)
 }
 
 /// Whether a test's suite is named after this file, as by a path or a module.
@@ -167,10 +144,6 @@ fn may_hide_new_tests(run: &GateRun, was: Option<&GateRun>) -> bool {
 /// Whether it runs the file by name, and has only an exit code to show for it.
 fn is_silent_on(run: &GateRun, path: &str) -> bool {
     !run.report.totals.reported && run.gate.command.contains(file_name(path))
-}
-
-fn is_condition(line: &str) -> bool {
-    CONDITIONS.iter().any(|sign| line.contains(sign)) && !NO_CONDITIONS.iter().any(|sign| line.contains(sign))
 }
 
 /// Reported tests, to be looked up by the names that their source gives them.

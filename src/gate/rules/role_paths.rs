@@ -6,10 +6,9 @@ use crate::{
         access::Access,
         findings::{Failure, Findings, Halt, listed},
         inspection::Inspection,
-        suite::same_but_for_tests,
         terms::RoleWork,
     },
-    stack::is_test_path,
+    stack::{is_same_but_for_tests, is_test_path, may_hold_unit_tests},
     store::record::{Outcome, some_of},
 };
 
@@ -24,8 +23,8 @@ pub fn check(diff: &Inspection) -> Result<Findings, Halt> {
         let is_allowed = match access {
             // Before there is a test set-up, the tester has to make one.
             Access::Tests if diff.creates_test_setup && config::is_manifest(&path) => true,
-            Access::Tests if path.ends_with(".rs") && !is_test_path(&path) => {
-                same_but_for_tests(&repo.text_of(change.old)?, &repo.text_of(change.new)?)
+            Access::Tests if may_hold_unit_tests(&path) && !is_test_path(&path) => {
+                is_same_but_for_tests(&path, &repo.text_of(change.old)?, &repo.text_of(change.new)?)
             }
             access => access.allows(&path),
         };

@@ -7,20 +7,13 @@ use crate::{
     gate::{
         findings::{Findings, Halt},
         inspection::Inspection,
-        suite::code_tokens,
         title::Title,
     },
     git::{Change, Repo},
     hash::Digest,
-    paths::extension,
-    stack::is_code,
+    stack::{code_tokens, is_code, is_directive, line_comment},
     store::record::{Concern, ConcernKind, some_of},
-    words::Words,
 };
-
-/// Comments that a compiler or the kernel obeys.
-const DIRECTIVES: [&str; 3] = ["#!/", "//go:", "/// <reference"];
-const HASH_COMMENTED: Words = Words("sh bash rb pl ex exs toml yml yaml");
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 enum Trifle {
@@ -85,16 +78,12 @@ impl Trifle {
 }
 
 fn directives(text: &str) -> impl Iterator<Item = &str> {
-    text.lines().map(str::trim).filter(|line| DIRECTIVES.iter().any(|start| line.starts_with(start)))
+    text.lines().map(str::trim).filter(|line| is_directive(line))
 }
 
 /// A text without its layout and, in a language whose comments are known, without those.
 fn meaning(path: &str, text: &str) -> Vec<String> {
-    let comment = match extension(path) {
-        kind if HASH_COMMENTED.has(kind) => Some("#"),
-        "lua" => Some("--"),
-        _ => is_code(path).then_some("//"),
-    };
+    let comment = line_comment(path);
     let is_comment = |line: &str| comment.is_some_and(|start| line.trim_start().starts_with(start));
     code_tokens(path, text).unwrap_or_else(|| {
         let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_comment(line));

@@ -13,14 +13,9 @@ use crate::{
     config::{Gate, GateKind},
     gate::report::{Collector, Reader, TestId, TestReport},
     process::{Cancelled, Cmd, Ended, Flow, Limits, Scope, supervise},
+    stack::{looks_like_build, looks_like_linter, says_runner_is_missing},
     store::record::some_of,
-    words::Words,
 };
-
-/// A gate given as a bare command has no kind to go by, only its words.
-const LINTERS: Words =
-    Words("fmt format lint clippy vet ruff black flake8 mypy eslint prettier tsc typecheck");
-const BUILDERS: Words = Words("build compile tsc");
 
 /// What browser drivers say when there is nothing to drive.
 const NO_BROWSER: [&str; 4] = [
@@ -87,21 +82,18 @@ impl GateRun {
     }
 
     pub fn could_not_start(&self) -> bool {
-        let lacks_runner =
-            ["pytest", "mypy"].iter().any(|name| self.excerpt.ends_with(&format!("No module named {name}")));
+        let lacks_runner = says_runner_is_missing(&self.excerpt);
         !self.report.totals.reported && (matches!(self.ended, Ended::Exited(126 | 127)) || lacks_runner)
     }
 
     /// Whether later gates may need what it leaves behind.
     pub fn builds(&self) -> bool {
-        let command = &self.gate.command;
-        let says_so =
-            || command == "make" || command.split([' ', ':', '/', '.']).any(|word| BUILDERS.has(word));
-        self.gate.kind == GateKind::Build || !self.report.totals.reported && says_so()
+        self.gate.kind == GateKind::Build
+            || !self.report.totals.reported && looks_like_build(&self.gate.command)
     }
 
     pub fn is_linter(&self) -> bool {
-        !self.report.totals.reported && self.gate.command.split([' ', ':']).any(|word| LINTERS.has(word))
+        !self.report.totals.reported && looks_like_linter(&self.gate.command)
     }
 
     /// A runner was there, and no test ran.
