@@ -25,7 +25,7 @@ pub struct WorkReport {
     /// Questions, then approvals, then failures, however old they are.
     pub needs: Vec<Need>,
     /// Oldest first. Forced closes are among them.
-    pub landed: Vec<Landed>,
+    pub landed: Vec<ClosedTask>,
     /// Tasks that have not ended and are not held.
     pub open: usize,
     pub spent: Spent,
@@ -65,7 +65,7 @@ pub enum NeedKind {
 
 /// The attempt that closed a task, with the totals of all that led to it.
 #[derive(Debug, Serialize)]
-pub struct Landed {
+pub struct ClosedTask {
     #[serde(flatten)]
     pub last: LoggedAttempt,
     pub spent: Spent,
@@ -85,7 +85,7 @@ impl WorkReport {
         for attempt in attempts.iter().filter(|it| matches!(it.outcome, Outcome::Proven | Outcome::Forced)) {
             if closed.insert(attempt.id.task) && view.task(attempt.id.task)?.status() == Status::Done {
                 let spent = trail.attempts(attempt.id.task)?.iter().map(|it| it.usage).collect();
-                landed.push(Landed { last: LoggedAttempt::of(&trail, attempt)?, spent });
+                landed.push(ClosedTask { last: LoggedAttempt::of(&trail, attempt)?, spent });
             }
         }
         landed.reverse();

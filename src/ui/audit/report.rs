@@ -7,7 +7,7 @@ use console::style;
 
 use super::forge::inline;
 use crate::{
-    audit::report::{Landed, WorkReport},
+    audit::report::{ClosedTask, WorkReport},
     graph::Evidence,
     hash::Oid,
     store::record::{Outcome, Proof},
@@ -74,7 +74,7 @@ pub fn markdown(out: &mut dyn Write, report: &WorkReport) -> Result<()> {
             "| Task | Commit | Evidence | Model | Attempts |\n| --- | --- | --- | --- | ---: |"
         )?,
     }
-    for landed @ Landed { last, spent } in listed {
+    for landed @ ClosedTask { last, spent } in listed {
         let (title, evidence) = (inline(&last.title, 200), inline(&evidence(landed), 300));
         let model = inline(last.model.as_ref().or(last.agent.as_ref()).map_or("", String::as_str), 80);
         let commit = last.commit.map(Oid::short).unwrap_or_default();
@@ -91,7 +91,7 @@ pub fn markdown(out: &mut dyn Write, report: &WorkReport) -> Result<()> {
     totals(report).iter().try_for_each(|line| Ok(writeln!(out, "- {line}")?))
 }
 
-fn newest(report: &WorkReport) -> (Option<String>, &[Landed]) {
+fn newest(report: &WorkReport) -> (Option<String>, &[ClosedTask]) {
     let (earlier, listed) = report.landed.split_at(report.landed.len().saturating_sub(LISTED));
     let forced = earlier.iter().filter(|landed| landed.last.outcome == Some(Outcome::Forced)).count();
     let left_out =
@@ -99,7 +99,7 @@ fn newest(report: &WorkReport) -> (Option<String>, &[Landed]) {
     ((!earlier.is_empty()).then_some(left_out), listed)
 }
 
-fn evidence(Landed { last, .. }: &Landed) -> String {
+fn evidence(ClosedTask { last, .. }: &ClosedTask) -> String {
     let remarks = [
         (last.evidence == Some(Evidence::Suite), ", task itself unchecked"),
         (
