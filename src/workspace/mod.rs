@@ -1,5 +1,6 @@
 //! The worktrees in which agents and gates run: making them, setting them up, and saving the work in them.
 
+mod environment;
 mod include;
 mod pool;
 mod prepare;
