@@ -33,6 +33,8 @@ pub struct Terms {
     pub accept_failures: bool,
     /// The parts of concerns that a person has agreed to.
     pub approved: BTreeSet<Digest>,
+    /// The agent says that any concern is intended, which lets it change nothing.
+    pub is_flagged: bool,
     /// `None` if the commit's author may write anywhere.
     pub role: Option<RoleWork>,
     /// The paths that the runner wrote from the agent's result. They are prose, and have been checked as such.
@@ -81,6 +83,7 @@ impl Terms {
             pins: Pins::default(),
             accept_failures: settings.accept_failures,
             approved: BTreeSet::new(),
+            is_flagged: false,
             role: None,
             documents: Vec::new(),
             log_dir: PathBuf::new(),

@@ -219,8 +219,10 @@ impl Txn {
         self.write_index()?;
         let View { store, tip, mut files, index } = self.view;
         drop(index);
-        if tip.is_none() {
-            files.put("format".into(), format!("{FORMAT}\n").into());
+        // An older git-ralph must not go on reading what it no longer understands.
+        let format = format!("{FORMAT}\n").into_bytes();
+        if files.get("format")?.is_none_or(|stored| *stored != *format) {
+            files.put("format".into(), format);
         }
         let mut batch = Batch::new(&store.repo);
         let (tree, root) = files.write(&mut batch)?;

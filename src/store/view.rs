@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The version of the layout. It changes only when an older program would misread the state.
-pub const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 
 pub const TASKS: &str = "tasks";
 pub const FEATURES: &str = "features";
@@ -109,11 +109,12 @@ impl View {
     fn check_format(&self) -> Result<()> {
         let format = self.files.get("format")?;
         let problem = match format.and_then(|bytes| bytes.trim().to_str().ok()?.parse::<u32>().ok()) {
-            Some(FORMAT) => return Ok(()),
-            Some(newer) if newer > FORMAT => {
-                Problem::new(format!("the state has format {newer}, and this git-ralph reads only {FORMAT}"))
-                    .hint("upgrade git-ralph")
-            }
+            // Each format only adds to the one before, so an older state is read as it is.
+            Some(1..=FORMAT) => return Ok(()),
+            Some(newer) if newer > FORMAT => Problem::new(format!(
+                "the state has format {newer}, and this git-ralph reads only up to {FORMAT}"
+            ))
+            .hint("upgrade git-ralph"),
             _ => Problem::new(format!("'{}' has no readable format version", super::STATE_REF))
                 .hint("`git log refs/ralph/state` shows its history, and `git update-ref` can take it back"),
         };

@@ -46,7 +46,7 @@ struct Key {
     value: String,
 }
 
-pub enum Halt {
+pub enum RequestFailure {
     Fault(Fault),
     Ended(Ended),
 }
@@ -99,7 +99,7 @@ impl Client {
         request: &Request,
         started: Stopwatch,
         on_retry: &mut dyn FnMut(&Fault) -> Result<()>,
-    ) -> Result<Result<Completion, Halt>> {
+    ) -> Result<Result<Completion, RequestFailure>> {
         let body: Arc<[u8]> = serde_json::to_vec(chat)?.into();
         let left = || request.limits.wall.saturating_sub(started.elapsed());
         let mut retries = 0;
@@ -113,7 +113,7 @@ impl Client {
             let wait = named.unwrap_or(self.first_wait.saturating_mul(1 << retries));
             let may_pass = matches!(fault.cause, Cause::Limit(_) | Cause::Outage);
             if !may_pass || retries == RETRIES || wait > LONGEST_WAIT.min(left()) {
-                return Ok(Err(Halt::Fault(fault)));
+                return Ok(Err(RequestFailure::Fault(fault)));
             }
             on_retry(&fault)?;
             request.scope.cancel.sleep(wait);
@@ -127,15 +127,15 @@ impl Client {
         body: Arc<[u8]>,
         request: &Request,
         left: Duration,
-    ) -> Result<Result<Completion, Failure>, Halt> {
+    ) -> Result<Result<Completion, Failure>, RequestFailure> {
         let silence = request.limits.silence.filter(|&silence| silence < left);
         let (time_limit, asked) = (silence.unwrap_or(left), Stopwatch::start());
         let (sender, answer) = mpsc::channel();
         let mut unsent = Some((self.clone(), sender));
         while !request.scope.cancel.is_cancelled() {
             if asked.elapsed() >= time_limit {
-                let silent = Halt::Fault(Cause::Outage.saying(format!("{self} did not answer")));
-                return Err(if silence.is_some() { silent } else { Halt::Ended(Ended::TimedOut) });
+                let silent = RequestFailure::Fault(Cause::Outage.saying(format!("{self} did not answer")));
+                return Err(if silence.is_some() { silent } else { RequestFailure::Ended(Ended::TimedOut) });
             }
             if let Some((client, sender)) = unsent.take() {
                 let body = body.clone();
@@ -145,7 +145,7 @@ impl Client {
                 return Ok(answer);
             }
         }
-        Err(Halt::Ended(Ended::Cancelled))
+        Err(RequestFailure::Ended(Ended::Cancelled))
     }
 
     fn post(&self, body: &[u8], time_limit: Duration) -> Result<Completion, Failure> {

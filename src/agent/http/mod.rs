@@ -12,7 +12,7 @@ use serde_json::json;
 
 use self::{
     allowed_files::AllowedFiles,
-    client::{Client, Halt},
+    client::{Client, RequestFailure},
     tools::ToolUse,
     wire::{Chat, ChatMessage, Choice},
 };
@@ -165,8 +165,8 @@ impl ChatSession<'_> {
                 meter::count(&mut self.usage, completion.usage.map_or(Usage::UNKNOWN, |usage| usage.usage()));
                 Ok(completion.choices.into_iter().next().unwrap_or_default())
             }
-            Err(Halt::Ended(ended)) => Err(fault::cut_short(ended, request.limits, "")),
-            Err(Halt::Fault(fault)) => {
+            Err(RequestFailure::Ended(ended)) => Err(fault::cut_short(ended, request.limits, "")),
+            Err(RequestFailure::Fault(fault)) => {
                 self.note(&Activity::Notice(fault.message.clone()))?;
                 Err(fault.end(&client.to_string(), &client.sign_in(), !is_first))
             }

@@ -1,4 +1,5 @@
 //! A task closes with no change only if a check of the user's failed on the feature's base and passes now.
+//! Otherwise the agent must flag that nothing needs changing, which makes it a concern.
 
 use crate::{
     gate::{
@@ -8,16 +9,14 @@ use crate::{
         results::GateResults,
         terms::Goal,
     },
-    store::record::Outcome,
+    hash::Digest,
+    store::record::{Concern, ConcernKind, Outcome},
 };
 
 /// Without such a check no gate need be run to know.
 pub fn check_may_be(diff: &Inspection) -> Result<Findings, Halt> {
-    if owes_a_change(diff) && diff.terms.users_checks().is_empty() {
-        Err(failure())
-    } else {
-        Ok(Findings::default())
-    }
+    let may_be = !owes_a_change(diff) || diff.terms.is_flagged || !diff.terms.users_checks().is_empty();
+    if may_be { Ok(Findings::default()) } else { Err(failure()) }
 }
 
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {
@@ -28,7 +27,12 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     {
         return Ok(Findings::default());
     }
-    Err(failure())
+    if !terms.is_flagged {
+        return Err(failure());
+    }
+    let concern =
+        Concern::new(ConcernKind::NoChange, "changes nothing", Vec::new(), [Digest::of("no change")]);
+    Ok(Findings::default().concern(concern, ""))
 }
 
 fn owes_a_change(diff: &Inspection) -> bool {
@@ -37,7 +41,7 @@ fn owes_a_change(diff: &Inspection) -> bool {
 }
 
 fn failure() -> Halt {
-    let advice = "A task closes without a change only if a check that the user wrote for it failed before \
-                  and passes now. If there is nothing to do, say so with `git ralph ask`.";
+    let advice = "Do what the task asks. If nothing needs changing, say why with `git ralph flag REASON`, or in \
+                  your result's `flags`.";
     Failure::new(Outcome::NoChange, "nothing was changed", advice).into()
 }

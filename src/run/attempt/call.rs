@@ -63,8 +63,10 @@ pub fn adopt<'a>(
     let (mut record, plan) = (planned.blank_record()?, &planned.plan);
     let prompt = plan.finished.as_ref().and_then(|(_, prompt)| prompt.clone());
     if let Some(previous) = plan.previous.clone().filter(|_| plan.finished.is_some()) {
-        let Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, .. } = previous;
-        record = Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, ..record };
+        let Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, flags, .. } =
+            previous;
+        record =
+            Attempt { agent, model, prompt_sha, rendered_sha, summary, verdict, findings, flags, ..record };
     }
     // With the snapshot on record, recovery will not look for work in a worktree that was never used.
     record.snapshot = Some(commit);

@@ -33,6 +33,7 @@ pub struct Candidate {
     pub commit: Oid,
     /// False for tests written first that a hook rejected. They are kept, and land with their code.
     pub is_committed: bool,
+    pub is_flagged: bool,
     /// What the role wrote itself, as a tree.
     work: Oid,
     /// The paths that the runner wrote from the agent's result.
@@ -50,7 +51,15 @@ pub struct RedCommit {
 impl Candidate {
     /// Commits that exist already, taken as they are.
     pub fn existing(parent: Oid, commit: Oid) -> Self {
-        Self { parent, red: None, commit, is_committed: true, work: commit, documents: Vec::new() }
+        Self {
+            parent,
+            red: None,
+            commit,
+            is_committed: true,
+            is_flagged: false,
+            work: commit,
+            documents: Vec::new(),
+        }
     }
 
     /// The commits that would be new on the branch.
@@ -98,6 +107,7 @@ impl Candidate {
                 work: self.work,
             }),
             documents: self.documents.clone(),
+            is_flagged: self.is_flagged,
             ..attempt.session.terms(self.parent, self.commit, pins, log_dir)?.for_task(task, goal)
         })
     }
@@ -108,6 +118,7 @@ pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candi
     let (session, repo, start) = (attempt.session, attempt.session.repo(), attempt.plan.start);
     let Reviewed { documents, approval } = review(attempt, &snapshot.result)?;
     let mut candidate = uncommitted(attempt, snapshot.commit, &documents)?;
+    candidate.is_flagged = !attempt.journal.record.flags.is_empty();
     let is_unchanged = candidate.commit == candidate.parent;
     // What the diff alone fails is not worth a run of the hooks, a signature or a place in the queue.
     let terms = candidate.terms(attempt, &session.line_end()?.pins, &attempt.journal.dir)?;
@@ -157,7 +168,7 @@ pub fn uncommitted(attempt: &Planned, snapshot: Oid, documents: &[(String, Strin
     }
     let commit = if documents.is_empty() { snapshot } else { repo.write_snapshot(whole, start)? };
     let documents = documents.iter().map(|(path, _)| path.clone()).collect();
-    Ok(Candidate { parent, red, commit, is_committed: false, work, documents })
+    Ok(Candidate { parent, red, commit, is_committed: false, is_flagged: false, work, documents })
 }
 
 /// Hold the agent's result to what its role owes.

@@ -82,6 +82,9 @@ pub struct Attempt {
     /// What a person must agree to, or has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub concerns: Vec<Concern>,
+    /// Why the agent says that those are intended.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub flags: Vec<String>,
 }
 
 impl Attempt {
@@ -123,6 +126,7 @@ impl Attempt {
             evidence: None,
             approval: None,
             concerns: Vec::new(),
+            flags: Vec::new(),
             allowed: None,
         })
     }
@@ -147,7 +151,11 @@ pub enum Outcome {
     AgentFailed,
     TimedOut,
 
-    /// It changed tests or gates in a way that only a person can allow.
+    /// It has a concern that the agent did not flag, and goes back once so that it can.
+    Unflagged,
+    /// It was proven and waited for the branch, and was then taken out.
+    Withdrawn,
+    /// It has a concern, and nothing may build on it until a person has approved that.
     NeedsApproval,
     Asked,
     Blocked,

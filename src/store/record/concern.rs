@@ -19,6 +19,13 @@ pub struct Concern {
     /// What a person approves: a digest for each part of the change, so that an approval outlasts
     /// edits to the other parts.
     pub parts: BTreeSet<Digest>,
+    /// A gate no longer sees what it did: its report is gone, or a large part of the suite. Later work
+    /// would be proven by little, so nothing builds on the commit until it is approved.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blinds: bool,
+    /// The change to its files, so that a clone without the commit can show it. Absent if it is too long.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display)]
@@ -48,7 +55,15 @@ impl Concern {
         files: Vec<String>,
         parts: impl IntoIterator<Item = Digest>,
     ) -> Self {
-        Self { kind, files, tests: Vec::new(), reason: one_line(reason), parts: parts.into_iter().collect() }
+        Self {
+            kind,
+            files,
+            tests: Vec::new(),
+            blinds: false,
+            diff: None,
+            reason: one_line(reason),
+            parts: parts.into_iter().collect(),
+        }
     }
 
     pub fn is_approved(&self, approved: &BTreeSet<Digest>) -> bool {

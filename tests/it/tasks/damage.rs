@@ -26,13 +26,13 @@ fn tamper(project: &Project, path: &str, change: impl FnOnce(String) -> Option<S
 fn a_newer_format_is_neither_read_nor_written_nor_merged() {
     let [new, old] = clones();
     new.add(&["A"]);
-    tamper(&new, "format", |_| Some("2\n".into()));
+    tamper(&new, "format", |_| Some("3\n".into()));
     for args in [&["list"][..], &["add", "B"]] {
-        new.ralph(args).exits(1).stderr_says("format 2").stderr_says("upgrade");
+        new.ralph(args).exits(1).stderr_says("format 3").stderr_says("upgrade");
     }
     new.git(&["push", "-q", "origin", "refs/ralph/state"]);
     old.add(&["Mine"]);
-    old.ralph(&["sync"]).exits(1).stderr_says("format 2");
+    old.ralph(&["sync"]).exits(1).stderr_says("format 3");
     assert_eq!(titles(&old, &["list"]), ["Mine"]);
 }
 
