@@ -45,12 +45,6 @@ impl Repo {
         commits(self.rev_list(&[], tip).args(["--full-history", "--", &format!(":(top,literal){path}")]))
     }
 
-    /// Whether the reflog shows that the user's own HEAD has been at this commit since a time.
-    pub fn head_has_been_at(&self, commit: Oid, since: Time) -> Result<bool> {
-        let visited = self.git(["rev-list", "--walk-reflogs", &max_age(since), "HEAD", "--"]).output()?;
-        Ok(visited.text().contains(&commit.to_string()))
-    }
-
     pub(super) fn rev_list(&self, others: &[Oid], tip: Oid) -> Cmd {
         let hidden = others.iter().map(|other| format!("^{other}"));
         self.git(["rev-list", "--topo-order", &tip.to_string()]).args(hidden)

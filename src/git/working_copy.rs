@@ -1,6 +1,4 @@
-//! The user's own checkout: what is uncommitted, ignored or stashed there, and moving it forward.
-
-use std::collections::BTreeSet;
+//! The user's own checkout: what is uncommitted or ignored there, and moving it forward.
 
 use anyhow::Result;
 
@@ -19,15 +17,6 @@ impl Repo {
         let list = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-from", patterns];
         let named = self.git(list).run()?.stdout;
         Ok(self.git(["check-ignore", "-z", "--stdin"]).input(named).output()?.records())
-    }
-
-    /// The stash's entries, which all worktrees share.
-    pub fn stash(&self) -> Result<BTreeSet<Oid>> {
-        if self.read_ref("refs/stash")?.is_none() {
-            return Ok(BTreeSet::new());
-        }
-        let listed = self.git(["rev-list", "--walk-reflogs", "refs/stash", "--"]).output()?.text();
-        listed.lines().map(str::parse).collect()
     }
 
     /// Move the checked-out branch and its files to a descendant, or fail if that would overwrite anything.

@@ -3,13 +3,13 @@
 //! A [`Policy`] says what a job may write. A [`Backend`] turns it into a way to start the job.
 
 mod bubblewrap;
-mod keys;
 mod policy;
+mod variables;
 mod wrapper;
 
 use anyhow::Result;
-pub use keys::{MODEL_KEYS, is_model_key};
 pub use policy::{Mount, Policy};
+pub use variables::{MODEL_KEYS, is_model_key, withheld_values};
 
 use crate::process::Launcher;
 

@@ -107,13 +107,7 @@ impl Store {
         Ok(old.len())
     }
 
-    /// Put a commit that has lost its place out of reach of `git gc`.
-    pub fn keep_displaced(&self, commit: Oid) -> Result<()> {
-        let name = format!("{KEPT}{}-{commit}", Time::now().0.unix_timestamp());
-        self.repo.swap_ref(&name, None, Some(commit)).map(drop)
-    }
-
-    /// Let go of the commits that were displaced long ago. Returns how many.
+    /// Let go of the displaced commits that version 0.1.0 kept, once they are old. Returns how many.
     pub fn drop_old_displaced(&self, older_than: Duration, dry_run: bool) -> Result<usize> {
         let kept_at = |name: &str| Time::from_unix(name.strip_prefix(KEPT)?.split_once('-')?.0.parse().ok()?);
         let mut old = self.repo.refs_under(KEPT)?;

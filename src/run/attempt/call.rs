@@ -163,7 +163,6 @@ pub fn call_agent(
     // An agent may have switched to a branch, which our commit must not move.
     workspace.worktree.set_head(start)?;
     let (end, result) = ended?;
-    session.check_for_tampering().map_err(Stop::Tampered)?;
     let applied =
         deliver(session, &attempt.task, workspace, result.questions.iter().cloned().map(Message::Ask))?;
 

@@ -52,11 +52,9 @@ pub fn end(mut attempt: Claimed, reached: Result<Landed, Stop>) -> Result<Attemp
     };
     let recorded = record_stop(&mut attempt, &stop);
     match (stop, recorded) {
-        (Stop::Error(error) | Stop::Tampered(error), Ok(summary)) => {
-            Ok(AttemptSummary { fatal: Some(error), ..summary })
-        }
+        (Stop::Error(error), Ok(summary)) => Ok(AttemptSummary { fatal: Some(error), ..summary }),
         // The first error is the cause.
-        (Stop::Error(error) | Stop::Tampered(error), Err(_)) => Err(error),
+        (Stop::Error(error), Err(_)) => Err(error),
         (_, recorded) => recorded,
     }
 }
@@ -76,13 +74,9 @@ fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
     if let (None, Some((start, work))) = (record.snapshot, planned.plan.inherited()) {
         (record.start, record.snapshot) = (start, Some(work));
     }
-    match stop {
-        Stop::Red { commit, proof } => {
-            (record.snapshot, record.commit, record.proof) =
-                (commit.or(record.snapshot), *commit, Some(proof.key()))
-        }
-        Stop::Tampered(_) => attempt.journal.phase = Phase::Saved,
-        _ => {}
+    if let Stop::Red { commit, proof } = stop {
+        (record.snapshot, record.commit, record.proof) =
+            (commit.or(record.snapshot), *commit, Some(proof.key()));
     }
     attempt.journal.record = record;
     attempt.journal.save_log(store)?;

@@ -65,7 +65,6 @@ pub fn land_in_place(attempt: &mut Claimed, candidate: &Candidate) -> Result<Lan
 /// Tests written first wait off the branch for the code that makes them pass.
 fn keep_red(attempt: &Claimed, candidate: Candidate) -> Result<Stop, Stop> {
     let proven = prove(attempt, candidate, &attempt.session.line_end()?.pins)?;
-    attempt.session.check_for_tampering().map_err(Stop::Tampered)?;
     let Proven { candidate, passed, .. } = without_concerns(proven?)?;
     Ok(Stop::Red {
         commit: candidate.is_committed.then_some(candidate.commit),
@@ -108,7 +107,6 @@ fn prove_in_queue<'a>(attempt: &Claimed<'a>, original: &Candidate) -> Result<(Pr
             continue;
         }
         failures.tell();
-        session.check_for_tampering().map_err(Stop::Tampered)?;
         let failure = match proven {
             Ok(proven) => return Ok((without_concerns(proven)?, place)),
             Err(failure) => failure,

@@ -52,7 +52,7 @@ pub fn decide(stop: &Stop, given: &Circumstances) -> Decision {
         }
         Stop::Unavailable(reason) => keeping_feedback(plain(Outcome::Unavailable, reason), given),
         Stop::Interrupted(reason) => keeping_feedback(plain(Outcome::Interrupted, reason), given),
-        Stop::Tampered(error) | Stop::Unsaved(error) | Stop::Error(error) => {
+        Stop::Unsaved(error) | Stop::Error(error) => {
             keeping_feedback(plain(Outcome::Interrupted, &format!("{error:#}")), given)
         }
     }

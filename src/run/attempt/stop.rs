@@ -30,8 +30,6 @@ pub enum Stop {
     /// A usage limit or an outage.
     Unavailable(String),
     Interrupted(String),
-    /// The repository changed while the agent ran, so its work must not be taken for finished.
-    Tampered(anyhow::Error),
     /// The work could not be saved, and is only in its worktree.
     Unsaved(anyhow::Error),
     /// A real error, which ends the run too.

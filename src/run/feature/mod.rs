@@ -1,15 +1,12 @@
 //! A feature that is being worked on: its settings, its worktrees, its landing queue and its branch's history.
 
-mod branch_guard;
 mod pins;
 mod queue;
 mod rebase;
 mod session;
 mod settings;
 mod survey;
-mod tamper;
 
-pub use branch_guard::Tampered;
 pub use pins::Pinned;
 pub use queue::QueuePlace;
 pub use session::{FeatureLock, FeatureSession, OpenedFor, SPARE, gate_runner, workspace_root};

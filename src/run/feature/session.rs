@@ -8,9 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{
-    branch_guard::BranchGuard, pins::Pinned, queue::Queue, settings::FeatureSettings, tamper::TamperWatch,
-};
+use super::{pins::Pinned, queue::Queue, settings::FeatureSettings};
 use crate::{
     config::{Flags, Settings},
     error::Problem,
@@ -46,7 +44,6 @@ pub struct FeatureSession {
     pub gates: GateRunner,
     pub queue: Queue,
     pub remote: Option<Arc<Coordinator>>,
-    pub watch: TamperWatch,
     pub(super) flags: Flags,
     /// Whether the gates have been tried on the tip, or why they could not be.
     pub(super) surveyed: Mutex<Option<Result<(), Problem>>>,
@@ -82,7 +79,6 @@ impl FeatureSession {
         let is_alone = is_run || RunInfo::holding(repo, name).is_none();
         let may_move = is_alone && lock.purpose != OpenedFor::DryRun;
         if may_move {
-            BranchGuard::inherit(runner, &branch, lock.remote.as_deref())?;
             branch.catch_up()?;
         }
         let (feature, FeatureSettings { start, settings, catalog }) = loop {
@@ -111,7 +107,6 @@ impl FeatureSession {
         Ok(Self {
             runner: runner.clone(),
             gates: gate_runner(runner, &root, &gate_worktrees),
-            watch: TamperWatch::begin(runner, &root, &branch, lock.remote.clone())?,
             base: start.base.commit,
             queue: Queue::default(),
             remote: lock.remote,
@@ -187,11 +182,7 @@ impl FeatureSession {
 
     /// Move the branch by compare-and-swap. Returns false if it was not at `old`.
     pub fn advance(&self, old: Oid, new: Oid) -> Result<bool> {
-        self.watch.advance(old, new)
-    }
-
-    pub fn check_for_tampering(&self) -> Result<()> {
-        self.watch.check()
+        self.branch.advance(Some(old), new)
     }
 }
 

@@ -28,7 +28,6 @@ use crate::{
         attempt::AttemptSummary,
         context::{RunOptions, Runner},
         event::Event,
-        feature::Tampered,
         limits::{Budget, Outages},
         remote::Coordinator,
         status::Presence,
@@ -143,9 +142,7 @@ impl<'a> Scheduler<'a> {
                 .notice(format!("only one of {open} tasks can start, so the other slots wait; {free}"));
         }
         if open > 0 && self.settings.sandbox_backend() == Backend::None {
-            runner
-                .events
-                .notice("agents run unconfined: changes to the repository are detected, not prevented");
+            runner.events.notice("agents run unconfined: they can change whatever you can");
         }
         self.roster.early(&graph)?.iter().for_each(|name| drop(self.open(name)));
         Ok(())
@@ -312,7 +309,7 @@ impl<'a> Scheduler<'a> {
     /// An error of one feature leaves the others to go on.
     fn fail(&mut self, feature: Option<&FeatureName>, error: &anyhow::Error) {
         if !self.roster.runner.cancel.is_cancelled() && !error.is::<Cancelled>() {
-            self.roster.tally.failed(feature.filter(|_| !error.is::<Tampered>()), error);
+            self.roster.tally.failed(feature, error);
         }
         self.heed_outside();
     }

@@ -72,7 +72,6 @@ impl Roster<'_> {
         session.update(self.options)?;
 
         budget.open_feature(session.store(), name, session.settings().caps.feature)?;
-        session.watch.arm()?;
         let feature =
             Arc::new(OpenFeature { agents: Pool::new(&session.root, "agent", &self.slots), session });
         self.opened.insert(name.clone(), feature.clone());
@@ -80,12 +79,7 @@ impl Roster<'_> {
     }
 
     /// Give up every feature, once no attempt is under way.
-    pub fn close(mut self) -> Tally {
-        for feature in self.opened.values() {
-            if let Err(error) = feature.session.watch.disarm() {
-                self.tally.failed(None, &error);
-            }
-        }
+    pub fn close(self) -> Tally {
         self.tally
     }
 }

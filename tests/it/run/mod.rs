@@ -13,6 +13,5 @@ mod processes;
 mod remote;
 mod replay;
 mod resume;
-mod tampering;
 mod test_first;
 mod worktrees;

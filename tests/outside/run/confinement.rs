@@ -72,19 +72,6 @@ fn a_confined_agent_and_hook_can_commit_in_every_format() {
 }
 
 #[test]
-fn config_that_no_mount_can_protect_is_watched() {
-    for (agent, said) in [
-        ("mkdir -p ~/.config/git; git config -f ~/.config/git/config a.b c", "git/config' changed"),
-        ("git config -f ~/absent a.b c", "absent' changed"),
-        ("rm ~/linked", "linked' changed"),
-    ] {
-        let project = with_included_config(agent);
-        project.ralph(&["run", "-m", "Do it"]).exits(1).stderr_says(said);
-        assert!(project.landed().is_empty(), "{agent}");
-    }
-}
-
-#[test]
 fn included_config_is_protected_and_the_user_may_change_their_own() {
     let trust = "git config -f ~/absent safe.directory /";
     let project =
