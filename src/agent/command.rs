@@ -2,7 +2,10 @@
 
 use std::{
     path::Path,
-    sync::mpsc::{self, RecvTimeoutError},
+    sync::{
+        atomic::Ordering,
+        mpsc::{self, RecvTimeoutError},
+    },
     thread,
     time::Duration,
 };
@@ -159,7 +162,7 @@ fn watch(
             let (mut seen, mut unchanged) = (modified(), Stopwatch::start());
             while over.recv_timeout(Duration::from_secs(1)) == Err(RecvTimeoutError::Timeout) {
                 let now = modified();
-                if now != seen {
+                if now != seen || scope.is_waiting.load(Ordering::SeqCst) {
                     (seen, unchanged) = (now, Stopwatch::start());
                 } else if unchanged.elapsed() > LINGERING && matches!(file.read(), Ok(Some(_))) {
                     scope.cancel.cancel();

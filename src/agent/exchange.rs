@@ -21,7 +21,7 @@ pub(super) fn put(dir: &Path, name: &str, text: &str) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn vacant(dir: &Path, name: &str) -> Result<PathBuf> {
+pub(super) fn vacant(dir: &Path, name: &str) -> Result<PathBuf> {
     let path = dir.join(name);
     fs::create_dir_all(dir)?;
     files::remove_all(&path)?;

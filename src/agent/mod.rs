@@ -3,6 +3,7 @@
 //! An adapter says how a call ended and what it cost, and never whether the work is any good.
 
 mod activity;
+mod check;
 mod choose;
 mod cli;
 mod command;
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+pub use check::{Advice, CHECK_INTERVAL, CheckServer, ask_runner};
 pub use choose::{NAMES, choose, readable};
 pub use result::AgentResult;
 

@@ -23,6 +23,9 @@ pub struct AgentResult {
     pub findings: Vec<Finding>,
     /// Only what a person must answer before the work can go on.
     pub questions: Vec<String>,
+    /// Why a change that needs a person's consent is intended, such as one to what a test expects, or why
+    /// nothing needed changing. Usually none.
+    pub flags: Vec<String>,
     /// Work to add to the backlog.
     pub tasks: Vec<Proposal>,
     /// What later tasks in this project should know.

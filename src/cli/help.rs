@@ -5,11 +5,12 @@ use clap::{Command, error::ErrorKind};
 use crate::error::Problem;
 
 /// The headings and their commands, in the order in which a newcomer needs them.
-const SUBJECTS: [(&str, &str); 7] = [
+const SUBJECTS: [(&str, &str); 8] = [
     ("Setting up", "init doctor install"),
     ("Tasks", "add import list ready show graph edit note drop reopen export"),
     ("Running", "run status tail cancel finish"),
     ("When a person is needed", "answer approve ask take close"),
+    ("For an agent at work", "check flag"),
     ("Workflows", "new remember memory eval"),
     ("Audit", "report log diff why verify web"),
     ("Upkeep", "sync gc"),

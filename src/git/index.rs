@@ -3,7 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
-    fs,
+    fs, io,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -23,6 +23,19 @@ const OVERLOOKED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
 const CTRL_C_PRESSES: usize = 10;
 
 impl Worktree {
+    /// A handle that stages into `copy`, so that snapshots can be taken while someone is at work here.
+    pub fn with_index_copy(self, copy: PathBuf) -> Result<Self> {
+        remove_all(&copy)?;
+        remove_all(&copy.with_added_extension("lock"))?;
+        if let Ok(mut index) = fs::File::open(self.admin.join("index")) {
+            let mut file = fs::File::create_new(&copy)?;
+            io::copy(&mut index, &mut file)?;
+            // Git trusts an index entry only if its file is older than the index.
+            file.set_modified(index.metadata()?.modified()?)?;
+        }
+        Ok(Self { index_copy: Some(copy), ..self })
+    }
+
     /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
     /// The second value tells of work that could not be staged.
     pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
@@ -31,7 +44,9 @@ impl Worktree {
             self.repair()?;
             // Git only warns of a folder that it cannot enter.
             let added = despite_permissions(&self.path, || match add.output() {
-                Ok(added) if added.stderr.contains("Permission denied") => Err(added),
+                Ok(added) if added.stderr.contains("Permission denied") && self.index_copy.is_none() => {
+                    Err(added)
+                }
                 other => Ok(other),
             });
             let added = added.unwrap_or_else(Ok)?;
@@ -107,7 +122,8 @@ impl Worktree {
 
     fn index(&self) -> Result<File> {
         let hash = self.repo.gix().object_hash();
-        Ok(File::at_or_default(self.admin.join("index"), hash, true, Default::default())?)
+        let path = self.index_copy.clone().unwrap_or_else(|| self.admin.join("index"));
+        Ok(File::at_or_default(path, hash, true, Default::default())?)
     }
 
     /// Returns whether any file was overlooked. One that a sparse checkout left out was not deleted.

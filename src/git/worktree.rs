@@ -45,6 +45,8 @@ pub struct Worktree {
     pub(super) path: PathBuf,
     /// Its own folder in the git directory, with its HEAD and index.
     pub(super) admin: PathBuf,
+    /// A copy of the index, if this handle is to leave the worktree and its real index as they are.
+    pub(super) index_copy: Option<PathBuf>,
 }
 
 impl Worktree {
@@ -52,7 +54,7 @@ impl Worktree {
     pub fn find(repo: &Repo, path: &Path) -> Option<Self> {
         let (admin, _) = registered(repo).find(|(_, registered)| registered == path)?;
         let whole = path.is_dir() && admin.join("HEAD").exists() && admin.join("commondir").exists();
-        whole.then(|| Self { repo: repo.clone(), path: path.into(), admin })
+        whole.then(|| Self { repo: repo.clone(), path: path.into(), admin, index_copy: None })
     }
 
     /// A new worktree with no files yet, in place of whatever is at `path`.
@@ -82,7 +84,8 @@ impl Worktree {
 
     /// `git` for our own housekeeping. It names the git folder, since the `.git` file may be an agent's.
     pub(super) fn git<'a>(&self, args: impl IntoIterator<Item = &'a str>) -> Cmd {
-        housekeeping(&self.path, &self.admin).args(args)
+        let git = housekeeping(&self.path, &self.admin).args(args);
+        self.index_copy.iter().fold(git, |git, index| git.env("GIT_INDEX_FILE", index))
     }
 
     /// Make the index and the tracked files those of `commit`, whatever they were. The inner error is what
@@ -131,11 +134,19 @@ impl Worktree {
 
     /// Make a repository inside the worktree an ordinary folder, whose files can be staged.
     pub fn dissolve(&self, path: &str) -> Result<()> {
+        if self.index_copy.is_some() {
+            // Git enters any folder of which the index has a file. The next `git add` drops this one.
+            let file = format!("100644,{},{path}/.git-ralph-absent", self.repo.write_blob(b"")?);
+            return self.git(["update-index", "--add", "--replace", "--cacheinfo", &file]).run().map(drop);
+        }
         remove_all(&self.path.join(path).join(".git"))?;
         self.git(["update-index", "--force-remove", "--", path]).run().map(drop)
     }
 
     pub(super) fn repair(&self) -> Result<()> {
+        if self.index_copy.is_some() {
+            return Ok(());
+        }
         DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
         self.relink()
     }

@@ -1,6 +1,11 @@
 //! The surroundings of a supervised job.
 
-use std::{ffi::OsString, fs::File, path::PathBuf, sync::Arc};
+use std::{
+    ffi::OsString,
+    fs::File,
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use super::{cancel::Cancel, launcher::Launcher, watchdog::WatchdogCache};
 
@@ -14,6 +19,8 @@ pub struct Scope {
     /// Held until every descendant is dead, even if this process dies first.
     pub locks: Vec<Arc<File>>,
     pub cancel: Cancel,
+    /// Set while the job waits for an answer from us. That time is not its silence.
+    pub is_waiting: Arc<AtomicBool>,
     /// The repository's common directory.
     pub owner: PathBuf,
     /// A writable directory outside the tree.

@@ -6,6 +6,7 @@ use std::{
     io::{self, PipeReader, Read, Write},
     os::fd::{AsFd, OwnedFd},
     path::{self, Path},
+    sync::atomic::Ordering,
     thread,
     time::Duration,
 };
@@ -130,7 +131,7 @@ fn run_to_end(
     let mut stopping: Option<(Ended, Stopwatch)> = None;
     while wait_for_output(&watchdog, &pipes)? {
         for pipe in &mut pipes {
-            if pipe.pump(&mut sink).with_context(cannot_log)? {
+            if pipe.pump(&mut sink).with_context(cannot_log)? || scope.is_waiting.load(Ordering::SeqCst) {
                 last_output = Stopwatch::start();
             }
         }

@@ -81,6 +81,7 @@ impl Role {
                 }
             }
             all.questions.extend(vote.questions.into_iter().filter(|_| verdict != Some(Fail)));
+            all.flags.extend(vote.flags);
             all.learnings.extend(vote.learnings);
             all.tasks.extend(vote.tasks);
         }

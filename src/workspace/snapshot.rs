@@ -1,15 +1,19 @@
 //! Saving all that was done in a worktree, and nothing that is no part of the work.
 
-use std::{fmt, fs, path::PathBuf};
+use std::{fmt, fs, path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
 use super::{
     refused,
-    worktree::{Condition, Workspace},
+    root::WorkspaceRoot,
+    worktree::{Condition, Workspace, side_dir},
 };
-use crate::{git::Entry, hash::Oid};
+use crate::{
+    git::{Entry, Worktree},
+    hash::Oid,
+};
 
 /// Marks an error after which the work is in this worktree and nowhere else.
 #[derive(Debug)]
@@ -31,12 +35,24 @@ impl Workspace {
         Ok((snapshot, complaint))
     }
 
+    /// What a snapshot of the worktree called `name` would be now. An agent may be at work there, so neither
+    /// its files nor its index are changed.
+    pub fn peek(root: &Arc<WorkspaceRoot>, name: &str, start: Oid) -> Result<(Oid, Option<String>)> {
+        let worktree = Worktree::find(root.repo(), &root.dir.join(name)).context("the worktree is gone")?;
+        let worktree = worktree.with_index_copy(side_dir(root, name).join("index-copy"))?;
+        let mut onlooker = Self::new(root, name, worktree, 0, start)?;
+        let (staged, complaint) = match onlooker.stage_or_start_afresh(start) {
+            Ok(staged) => staged,
+            Err(error) => return Ok((start, Some(format!("{error:#}")))),
+        };
+        let (_, tree) = onlooker.only_work(start, staged)?;
+        Ok((root.repo().write_snapshot(tree, start)?, complaint))
+    }
+
     fn save(&mut self, start: Oid) -> Result<(Oid, Option<String>)> {
         let repo = self.root.repo().clone();
         let mut notes = Vec::new();
-        // Git does not sync the index, so a power cut can leave it unreadable.
-        let afresh = |_| self.worktree.unstage(start).and_then(|()| self.stage(start));
-        let (mut staged, complaint) = match self.stage(start).or_else(afresh) {
+        let (staged, complaint) = match self.stage_or_start_afresh(start) {
             Ok(staged) => staged,
             // A person's files are not ours to move.
             Err(error) if self.start().is_some() => return Err(error),
@@ -46,23 +62,8 @@ impl Workspace {
                 (self.stage(start)?.0, Some(said))
             }
         };
-        // What a new test set-up generates is known only now that there is one.
-        if self.stack.gates.is_empty() {
-            self.stack = self.root.stack(staged)?;
-            self.worktree.unstage(start)?;
-            staged = self.stage(start)?.0;
-        }
+        let (staged, tree) = self.only_work(start, staged)?;
         self.holds = complaint.is_none().then_some(staged);
-        // A changed .gitignore must not be able to get `.env` committed.
-        let added = if self.root.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
-        let is_included = |path: &[u8]| {
-            let matches = |name: &String| {
-                if name.ends_with('/') { path.starts_with(name.as_bytes()) } else { path == name.as_bytes() }
-            };
-            self.root.included.iter().any(matches)
-        };
-        let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
-        let tree = repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?;
 
         let excludes = self.excludes()?;
         let mut left_out = self.worktree.store_submodule_work(start, staged, &excludes)?;
@@ -79,6 +80,32 @@ impl Workspace {
         let snapshot =
             repo.write_commit(tree, &[start], &format!("Snapshot of part of an attempt\n\n{notes}\n"))?;
         Ok((snapshot, complaint.map(|said| format!("{notes}\n\n{said}"))))
+    }
+
+    /// What is staged in the end, and the part of that which is work.
+    fn only_work(&mut self, start: Oid, mut staged: Oid) -> Result<(Oid, Oid)> {
+        let repo = self.root.repo().clone();
+        // What a new test set-up generates is known only now that there is one.
+        if self.stack.gates.is_empty() {
+            self.stack = self.root.stack(staged)?;
+            self.worktree.unstage(start)?;
+            staged = self.stage(start)?.0;
+        }
+        // A changed .gitignore must not be able to get `.env` committed.
+        let added = if self.root.included.is_empty() { Vec::new() } else { repo.changes(start, staged)? };
+        let is_included = |path: &[u8]| {
+            let matches = |name: &String| {
+                if name.ends_with('/') { path.starts_with(name.as_bytes()) } else { path == name.as_bytes() }
+            };
+            self.root.included.iter().any(matches)
+        };
+        let leaked = added.into_iter().filter(|change| change.old.is_none() && is_included(&change.path));
+        Ok((staged, repo.edit_tree(staged, leaked.map(|change| (change.path, None)))?))
+    }
+
+    /// Git does not sync the index, so a power cut can leave it unreadable.
+    fn stage_or_start_afresh(&self, start: Oid) -> Result<(Oid, Option<String>)> {
+        self.stage(start).or_else(|_| self.worktree.unstage(start).and_then(|()| self.stage(start)))
     }
 
     /// Scaffolders run `git init`. Git would stage such a folder as a link to a commit that nobody

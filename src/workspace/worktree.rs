@@ -72,7 +72,7 @@ impl Workspace {
         Ok(Self { condition: Condition::with_nothing_untracked(has_submodules), ..made })
     }
 
-    fn new(
+    pub(super) fn new(
         root: &Arc<WorkspaceRoot>,
         name: &str,
         worktree: Worktree,
@@ -168,6 +168,6 @@ impl Workspace {
     }
 }
 
-fn side_dir(root: &WorkspaceRoot, name: &str) -> PathBuf {
+pub(super) fn side_dir(root: &WorkspaceRoot, name: &str) -> PathBuf {
     root.dir.join(format!("{name}.side"))
 }

@@ -17,9 +17,9 @@ use self::{
     wire::{Chat, ChatMessage, Choice},
 };
 use super::{
-    Agent, AgentResult, End, Progress, Reply, Request,
+    Advice, Agent, AgentResult, End, Progress, Reply, Request,
     activity::{Activity, headline},
-    fault,
+    check, fault,
     meter::{self, Prices},
 };
 use crate::{
@@ -37,7 +37,7 @@ const MOST_BAD_REPLIES_IN_A_ROW: u32 = 3;
 
 const INSTRUCTIONS: &str = "You are working alone in a checkout of a git repository, through the tools \
     that you are given. Paths are relative to the top of the checkout. You cannot run commands; the \
-    project's checks are run after you finish. Read a file before you change it. Make a large change \
+    runner runs the project's checks. Read a file before you change it. Make a large change \
     as several calls. Every reply must call a tool. When the work is done, or you find that it cannot \
     be done, call `submit`.";
 
@@ -110,7 +110,7 @@ impl ChatSession<'_> {
         let mut chat = Chat {
             model,
             reasoning_effort: request.effort,
-            tools: tools::offered(request.access),
+            tools: tools::offered(request.access, check::is_offered(request.dir)),
             messages: vec![ChatMessage::system(INSTRUCTIONS), ChatMessage::user(request.prompt)],
         };
         let allowed = AllowedFiles { top: &request.scope.dir, access: request.access };
@@ -187,6 +187,12 @@ impl ChatSession<'_> {
                 ToolUse::Submit(report) => {
                     submitted = Some(*report);
                     Ok("Not submitted, because another call in the same reply failed.".into())
+                }
+                ToolUse::Check => {
+                    let advice = check::ask_runner(self.request.dir);
+                    // The model must see any other verdict before it submits.
+                    all_worked &= matches!(advice, Ok(Advice::WouldLand));
+                    advice.map(|it| format!("{}\n\n{}", it.text(), it.next_step("`flags` in `submit`")))
                 }
                 ToolUse::File(tool) => tool.run(allowed).inspect_err(|_| all_worked = false),
             };

@@ -34,6 +34,7 @@ const CUT_OFF: &[&str] = &[
 
 pub enum ToolUse {
     File(Box<dyn Tool>),
+    Check,
     Submit(Box<AgentResult>),
 }
 
@@ -79,7 +80,11 @@ struct Delete {
     path: String,
 }
 
-pub fn offered(access: &Access) -> Vec<Value> {
+/// Have the runner judge your work as it is now, with the project's checks. Do this before you submit.
+#[derive(JsonSchema)]
+struct RunChecks {}
+
+pub fn offered(access: &Access, has_runner: bool) -> Vec<Value> {
     let mut submit = json::schema::<AgentResult>();
     submit.insert("description".into(), "Finish, and give your result.".into());
     let mut tools = vec![("read", json::schema::<Read>()), ("search", json::schema::<Search>())];
@@ -87,6 +92,12 @@ pub fn offered(access: &Access) -> Vec<Value> {
         tools.push(("write", json::schema::<Write>()));
         tools.push(("edit", json::schema::<Edit>()));
         tools.push(("delete", json::schema::<Delete>()));
+        if has_runner {
+            let mut check = json::schema::<RunChecks>();
+            // Some servers refuse an object that lists no properties.
+            check.insert("properties".into(), json!({}));
+            tools.push(("check", check));
+        }
     }
     let declare = |(name, mut parameters): (&str, schemars::Schema)| {
         let description = parameters.remove("description");
@@ -119,6 +130,7 @@ impl ToolUse {
             "write" => json::typed::<Box<Write>>(arguments)?,
             "edit" => json::typed::<Box<Edit>>(arguments)?,
             "delete" => json::typed::<Box<Delete>>(arguments)?,
+            "check" => return Ok(Self::Check),
             "submit" => return Ok(Self::Submit(AgentResult::from_json(arguments)?.into())),
             _ => bail!("there is no such tool"),
         }))

@@ -1,6 +1,7 @@
 //! Commands that start, watch and steer a run.
 
 mod cancel;
+mod check;
 mod close;
 mod detach;
 mod foreground;
@@ -30,6 +31,7 @@ pub enum Command {
     Status(status::Args),
     Tail(tail::Args),
     Cancel(cancel::Args),
+    Check(check::Args),
     Take(take::Args),
     Close(close::Args),
 }
@@ -41,6 +43,7 @@ impl Command {
             Self::Status(args) => status::run(ui, args),
             Self::Tail(args) => tail::run(ui, args),
             Self::Cancel(args) => cancel::run(ui, args),
+            Self::Check(args) => check::run(ui, args),
             Self::Take(args) => take::run(ui, args),
             Self::Close(args) => close::run(ui, args),
         }

@@ -10,6 +10,7 @@ mod drop;
 mod edit;
 mod fields;
 mod filter;
+mod flag;
 mod gc;
 mod graph;
 mod list;
@@ -43,6 +44,7 @@ pub enum Command {
     Drop(drop::Args),
     Reopen(reopen::Args),
     Ask(ask::Args),
+    Flag(flag::Args),
     Answer(answer::Args),
     Approve(approve::Args),
     Sync(sync::Args),
@@ -62,6 +64,7 @@ impl Command {
             Self::Drop(args) => drop::run(args, ui),
             Self::Reopen(args) => reopen::run(args, ui),
             Self::Ask(args) => ask::run(args, ui),
+            Self::Flag(args) => flag::run(args, ui),
             Self::Answer(args) => answer::run(args, ui),
             Self::Approve(args) => approve::run(args, ui),
             Self::Sync(args) => sync::run(args, ui),

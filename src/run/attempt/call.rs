@@ -5,14 +5,16 @@ use std::{fs, path::Path};
 use anyhow::Result;
 
 use super::{
+    advice::{Adviser, uncommittable},
     claim::{Claimed, Planned},
     inbox::{deliver, inbox_of},
-    journal::{FinishedWork, Phase},
-    plan::{Part, WorkPlan, brief},
+    journal::Phase,
+    plan::{Part, WorkPlan},
+    snapshot::Snapshot,
     stop::Stop,
 };
 use crate::{
-    agent::{Agent, AgentResult, End, Reply, Request},
+    agent::{Agent, AgentResult, End, Progress, Reply, Request},
     config::{Cap, Gate, Route},
     error::Problem,
     gate::{Access, Failure, NotRun},
@@ -36,21 +38,9 @@ use crate::{
     workspace::Workspace,
 };
 
-/// Finished work, as one commit on the attempt's start.
-pub struct Snapshot {
-    pub commit: Oid,
-    pub result: AgentResult,
-}
-
-impl Snapshot {
-    /// Take work for finished. From here on, a crash costs no second call to the agent.
-    pub fn of(attempt: &mut Claimed, commit: Oid, result: AgentResult) -> Result<Self> {
-        let work = FinishedWork { brief: brief(&attempt.task), result: result.clone() };
-        attempt.journal.record.snapshot = Some(commit);
-        attempt.journal.enter(Phase::Finished(work))?;
-        Ok(Self { commit, result })
-    }
-}
+const MOST_FLAGS: usize = 10;
+/// In bytes.
+const LONGEST_FLAG: usize = 1000;
 
 /// Claim a task whose work needs only judging. The record keeps who did that work, and with which prompt.
 pub fn adopt<'a>(
@@ -165,6 +155,7 @@ pub fn call_agent(
     let (end, result) = ended?;
     let applied =
         deliver(session, &attempt.task, workspace, result.questions.iter().cloned().map(Message::Ask))?;
+    add_flags(&mut attempt.journal.record.flags, applied.flags.iter().chain(&result.flags));
 
     let (agent, record) = (call.agent.name(), &attempt.journal.record);
     if !matches!(end, End::Limited { .. } | End::Outage(_)) {
@@ -183,7 +174,7 @@ pub fn call_agent(
                     .into(),
             ),
         };
-    let failed = |outcome, reason: &str, detail: &str| Stop::Failed(Failure::new(outcome, reason, detail));
+    let failed = |outcome, reason: &str| Stop::Failed(Failure::new(outcome, reason, ""));
     let stop = match (end, applied) {
         (End::Refused(problem), _) => Some(Stop::Error(problem.into())),
         (_, Applied { question: Some(question), .. }) => Some(Stop::Asked(question)),
@@ -195,11 +186,9 @@ pub fn call_agent(
         (_, Applied { split: true, .. }) => Some(Stop::Split),
         (_, Applied { waits: true, .. }) => Some(Stop::Deferred("it needs another task first".into())),
         (End::Capped(reason), _) if allowance.was_cut_short(record.usage) => Some(Stop::Interrupted(reason)),
-        (End::Failed(reason) | End::Capped(reason), _) => Some(failed(Outcome::AgentFailed, &reason, "")),
-        (End::TimedOut(reason), _) => Some(failed(Outcome::TimedOut, &reason, "")),
-        (End::Finished, _) => {
-            left_out.map(|said| failed(Outcome::Rejected, "some files cannot be committed", &said))
-        }
+        (End::Failed(reason) | End::Capped(reason), _) => Some(failed(Outcome::AgentFailed, &reason)),
+        (End::TimedOut(reason), _) => Some(failed(Outcome::TimedOut, &reason)),
+        (End::Finished, _) => left_out.map(|said| uncommittable(&said).into()),
     };
     let snapshot = match stop {
         None => Ok(Snapshot::of(attempt, commit, result)?),
@@ -207,6 +196,16 @@ pub fn call_agent(
     };
     // Finished work is marked as such first, so that it is not paid for twice.
     refusal.map_or(snapshot, |problem| Err(Stop::Error(problem.into())))
+}
+
+/// The newest reasons are kept, since they are about the work as it now is.
+fn add_flags<'a>(flags: &mut Vec<String>, reasons: impl Iterator<Item = &'a String>) {
+    for reason in reasons.map(|reason| redact(reason.trim())).filter(|reason| !reason.is_empty()) {
+        let reason = &reason[..reason.floor_char_boundary(LONGEST_FLAG)];
+        flags.retain(|earlier| earlier != reason);
+        flags.push(reason.into());
+    }
+    flags.drain(..flags.len().saturating_sub(MOST_FLAGS));
 }
 
 /// Call each member of the role's panel. The result is empty unless all of them finished.
@@ -251,6 +250,8 @@ fn call_member(
     transcript: &Path,
 ) -> Result<Reply> {
     let (&Planned { session, role, lease, .. }, journal) = (&attempt.planned, &mut attempt.journal);
+    let adviser =
+        Adviser { attempt: &attempt.planned, journal: journal.clone(), worktree: &attempt.claim.worktree };
     let (task, model) = (journal.record.id.task, call.route.model.as_deref());
     let env = [
         ("RALPH_TASK", task.as_str().into()),
@@ -277,7 +278,7 @@ fn call_member(
             dir: &scope.scratch,
             transcript,
         };
-        call.agent.run(&request, &mut |progress| {
+        let mut on_progress = |progress: Progress| {
             let usage = used + progress.usage;
             if std::mem::replace(&mut journal.record.usage, usage) != usage {
                 // This is only so that a crash does not forget what was spent.
@@ -285,6 +286,7 @@ fn call_member(
             }
             let activity = progress.activity.map(|activity| redact(&activity).into_owned());
             session.emit(Event::Progress { task, activity, usage });
-        })
+        };
+        adviser.serve_during(&scope.scratch, &scope.is_waiting, || call.agent.run(&request, &mut on_progress))
     })
 }

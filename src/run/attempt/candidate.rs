@@ -6,10 +6,12 @@ use anyhow::{Context, Result};
 use gix::objs::tree::EntryKind;
 
 use super::{
-    call::Snapshot,
     claim::{Claimed, Planned},
-    hooks, message,
+    hooks,
+    journal::Journal,
+    message,
     plan::Part,
+    snapshot::Snapshot,
     stop::Stop,
 };
 use crate::{
@@ -19,7 +21,7 @@ use crate::{
     hash::Oid,
     run::event::Event,
     store::{
-        record::{Concern, ConcernKind, Pins},
+        record::{Attempt, Concern, ConcernKind, Pins},
         redact,
     },
     workflow::stage::{self, Reviewed},
@@ -115,7 +117,7 @@ impl Candidate {
 
 /// Check the agent's result, add the documents that follow from it, and commit.
 pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candidate, Stop> {
-    let (session, repo, start) = (attempt.session, attempt.session.repo(), attempt.plan.start);
+    let (session, repo) = (attempt.session, attempt.session.repo());
     let Reviewed { documents, approval } = review(attempt, &snapshot.result)?;
     let mut candidate = uncommitted(attempt, snapshot.commit, &documents)?;
     candidate.is_flagged = !attempt.journal.record.flags.is_empty();
@@ -135,8 +137,14 @@ pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candi
     if is_unchanged {
         return Ok(candidate);
     }
-    let under = candidate.red.filter(|red| !red.lands).map_or(start, |_| candidate.parent);
-    match hooks::commit(session, candidate.commit, under, &commit_message(attempt), &attempt.journal.dir)? {
+    committed(attempt, &attempt.journal, candidate)
+}
+
+/// Make the real commit, with the user's hooks.
+pub fn committed(attempt: &Planned, journal: &Journal, mut candidate: Candidate) -> Result<Candidate, Stop> {
+    let under = candidate.red.filter(|red| !red.lands).map_or(attempt.plan.start, |_| candidate.parent);
+    let message = commit_message(attempt, &journal.record);
+    match hooks::commit(attempt.session, candidate.commit, under, &message, &journal.dir)? {
         Ok(commit) => (candidate.commit, candidate.is_committed) = (commit, true),
         // A hook that runs the tests is bound to reject those that are written first.
         Err(_) if matches!(attempt.plan.part, Part::Red) => {}
@@ -190,8 +198,7 @@ fn review(attempt: &Planned, result: &AgentResult) -> Result<Reviewed, Stop> {
     Ok(if matches!(attempt.plan.part, Part::Red) { Reviewed::default() } else { reviewed })
 }
 
-fn commit_message(attempt: &Claimed) -> String {
-    let record = &attempt.journal.record;
+fn commit_message(attempt: &Planned, record: &Attempt) -> String {
     let trailers = Trailers {
         task: record.id.task,
         attempt: record.id.number,

@@ -8,6 +8,7 @@
 //! decides what becomes of the task. The [`journal`] has the phase that was reached, from which
 //! [`recover`] ends the attempt of a run that died.
 
+mod advice;
 mod call;
 mod candidate;
 mod claim;
@@ -20,13 +21,15 @@ mod message;
 mod plan;
 mod policy;
 mod recover;
+mod snapshot;
 mod stop;
 
-pub use call::{AgentCall, Snapshot, adopt, call_agent, lay_out, prompts};
+pub use call::{AgentCall, adopt, call_agent, lay_out, prompts};
 pub use candidate::{Candidate, make_candidate};
 pub use claim::{Claimed, Planned};
 pub use ending::{AttemptSummary, end, hold};
 pub use landing::{land, land_in_place};
 pub use plan::{Part, WorkPlan};
 pub use recover::{recover, recover_own};
+pub use snapshot::Snapshot;
 pub use stop::Stop;

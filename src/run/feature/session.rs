@@ -171,7 +171,7 @@ impl FeatureSession {
     }
 
     /// A commit that we did not land, such as a person's own, has the pins of the last that we did.
-    pub(super) fn pinned_at(&self, commit: Oid) -> Result<Pinned> {
+    pub fn pinned_at(&self, commit: Oid) -> Result<Pinned> {
         let view = self.store().read()?;
         Ok(match view.record(&commit.to_string())? {
             _ if commit == self.base => Pinned { commit, pins: Pins::default() },

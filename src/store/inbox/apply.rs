@@ -37,6 +37,8 @@ pub struct Applied {
     pub split: bool,
     /// The task has a new dependency that has not ended.
     pub waits: bool,
+    /// Why the concerns of the work are intended, as the agent wrote it.
+    pub flags: Vec<String>,
     pub added: Vec<TaskId>,
     pub refused: Vec<String>,
 }
@@ -103,6 +105,7 @@ impl Delivery<'_> {
                 self.applied.question =
                     Some(earlier.map(|earlier| earlier + "\n\n").unwrap_or_default() + &text);
             }
+            Message::Flag(reason) => self.applied.flags.push(reason),
             Message::Remember(lesson) => drop(self.txn.remember(lesson)?),
             Message::Unreadable => bail!("a line of the inbox was not a message"),
         }

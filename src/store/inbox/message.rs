@@ -39,6 +39,8 @@ pub enum Message {
         text: String,
     },
     Ask(String),
+    /// The attempt's concerns are intended, for this reason.
+    Flag(String),
     Remember(Lesson),
     /// Stands for a line that is not a message.
     #[serde(skip)]

@@ -70,6 +70,10 @@ impl Concern {
         self.parts.is_subset(approved)
     }
 
+    pub fn is_no_change(&self) -> bool {
+        self.kind == ConcernKind::NoChange
+    }
+
     /// Whether it says nothing that the other does not.
     pub fn repeats(&self, other: &Self) -> bool {
         !self.tests.is_empty()

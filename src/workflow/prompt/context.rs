@@ -92,6 +92,8 @@ struct Dependency {
 #[derive(Serialize)]
 struct Previous<'a> {
     failed: bool,
+    /// It passed the gates, and came back only for a concern that it did not flag.
+    unflagged: bool,
     kept: bool,
     summary: Option<String>,
     /// The document that the attempt wrote, which did not land.
@@ -243,6 +245,7 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
     let feedback = attempt.feedback.as_ref().or(attempt.reason.as_ref());
     Ok(Some(Previous {
         failed: attempt.outcome.is_failure() || attempt.outcome == Outcome::Conflict,
+        unflagged: attempt.outcome == Outcome::Unflagged,
         kept: match snapshot {
             Some(snapshot) => {
                 repo.has(attempt.start) && repo.tree_of(snapshot)? != repo.tree_of(attempt.start)?

@@ -147,6 +147,27 @@ fn an_api_needs_only_its_url_a_model_and_the_name_of_its_key() {
 }
 
 #[test]
+fn the_api_agent_sees_a_failed_check_before_it_may_submit() {
+    let write = |path| ("write", json!({ "path": path, "content": "done" }));
+    let (check, submit) = (("check", json!({})), ("submit", json!({ "flags": ["Just in case"] })));
+    let server = ChatServer::start(vec![
+        calling(&[write("broken"), check.clone(), submit.clone()]),
+        calling(&[("delete", json!({ "path": "broken" })), write("work"), check, submit]),
+    ]);
+    let project = Project::with(&[]);
+    project.config("ralph.gate", "test ! -e broken");
+    project.config("ralph.apiUrl", &server.url());
+    let id = project.add(&["Write"]);
+    project.ralph(&["run", "--model", "m"]).ok();
+
+    assert!(server.tool_outputs()[1].starts_with("This work would fail"), "{:?}", server.tool_outputs());
+    let tools = server.last()["tools"].clone();
+    assert!(tools.as_array().unwrap().iter().any(|tool| tool["function"]["name"] == "check"));
+    assert_eq!(project.outcomes(&id), ["proven"]);
+    assert_eq!(project.attempts(&id)[0].flags, ["Just in case"]);
+}
+
+#[test]
 fn an_agent_that_does_not_exist_is_named_with_the_choices() {
     let project = Project::with_agent("true");
     project

@@ -4,6 +4,7 @@ mod basics;
 mod branches;
 mod caps;
 mod carrying;
+mod checking;
 mod control;
 mod hooks;
 mod keeping;

@@ -1,0 +1,48 @@
+//! `git ralph check`.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use crate::{
+    agent::{self, Advice},
+    error::{Exit, Problem},
+    store::inbox,
+    ui::{Ui, text},
+};
+
+/// Inside an attempt, get the runner's verdict on the work so far
+///
+/// The runner applies its hooks, rules and gates to the worktree as it is now, in a checkout of its
+/// own. The verdict is advice and closes nothing. If the work stays as it is, the gates need not run
+/// again when the agent ends.
+///
+/// Exits 0 if the work would land, 3 if it has a failure, and 4 if it has a concern, which `git ralph
+/// flag` can explain.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  git ralph check")]
+pub struct Args {}
+
+#[derive(Serialize)]
+struct CheckJson<'a> {
+    #[serde(flatten)]
+    advice: &'a Advice,
+    next: &'a str,
+}
+
+pub fn run(ui: &Ui, _: Args) -> Result<Exit> {
+    let inbox = inbox::path();
+    let Some(scratch) = inbox.as_deref().and_then(|inbox| inbox.parent()) else {
+        let outside = Problem::usage("`git ralph check` is for an agent, inside an attempt");
+        return Err(outside.hint("to have your own work on a task judged: git ralph close ID").into());
+    };
+    let advice = agent::ask_runner(scratch)?;
+    let next = advice.next_step("`git ralph flag \"REASON\"`");
+    ui.result(&CheckJson { advice: &advice, next: &next }, |out| {
+        Ok(writeln!(out, "{}\n\n{next}", text::block(&advice.text()))?)
+    })?;
+    Ok(match advice {
+        Advice::WouldLand => Exit::Done,
+        Advice::Failure { .. } => Exit::NotProven,
+        Advice::Concern { .. } => Exit::Waiting,
+    })
+}
