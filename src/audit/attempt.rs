@@ -11,7 +11,7 @@ use crate::{
     graph::{Status, Task},
     hash::Oid,
     store::{
-        PROMPT_FILE, View,
+        FEEDBACK_FILE, PROMPT_FILE, View,
         record::{Attempt, Finding},
     },
 };
@@ -105,17 +105,10 @@ impl FullAttempt {
             *text = agent::readable(&attempt.agent, text);
         }
         let (prompt, transcript) = (files.remove(PROMPT_FILE), files.remove("transcript"));
+        let feedback = files.remove(FEEDBACK_FILE).or_else(|| attempt.feedback.clone());
         let files = files.into_iter().map(|(name, text)| LogFile { name, text });
         let (gate_output, other_files) = files.partition(|file| file.name.ends_with(".log"));
         let (logged, findings) = (LoggedAttempt::of(trail, attempt)?, attempt.findings.clone());
-        Ok(Self {
-            logged,
-            findings,
-            feedback: attempt.feedback.clone(),
-            prompt,
-            transcript,
-            gate_output,
-            other_files,
-        })
+        Ok(Self { logged, findings, feedback, prompt, transcript, gate_output, other_files })
     }
 }

@@ -12,8 +12,19 @@ impl Repo {
         Ok(!status.run()?.stdout.is_empty())
     }
 
-    /// The ignored files that a file of gitignore patterns names. A directory stands for all that is in it.
-    pub fn ignored_files_named_in(&self, patterns: &str) -> Result<Vec<String>> {
+    /// Whether a file that is committed at HEAD has this text.
+    pub fn head_contains(&self, text: &str) -> bool {
+        // On the command line, other users could read it.
+        let search = self.git(["grep", "-qIF", "-f", "-", "HEAD", "--", ":/"]).input(text);
+        !text.contains('\n') && search.output().is_ok_and(|found| found.succeeded())
+    }
+
+    /// The ignored files that `.worktreeinclude` names. A directory stands for all that is in it.
+    pub fn included_files(&self) -> Result<Vec<String>> {
+        let patterns = ".worktreeinclude";
+        if !self.checkout().is_some_and(|top| top.join(patterns).is_file()) {
+            return Ok(Vec::new());
+        }
         let list = ["ls-files", "-z", "--others", "--ignored", "--directory", "--exclude-from", patterns];
         let named = self.git(list).run()?.stdout;
         Ok(self.git(["check-ignore", "-z", "--stdin"]).input(named).output()?.records())

@@ -7,6 +7,7 @@ use std::{
 
 use anyhow::Result;
 
+use super::secrets;
 use crate::{error::Problem, git::Repo, graph::TaskId, hash::Oid, process};
 
 pub const STATE_REF: &str = "refs/ralph/state";
@@ -21,11 +22,17 @@ pub struct Store {
     pub(super) merged: Arc<MergedCache>,
     /// Finding out takes a look at every ancestor of this process.
     is_in_attempt: Arc<OnceLock<bool>>,
+    knows_secrets: Arc<OnceLock<()>>,
 }
 
 impl Store {
     pub fn open(repo: &Repo) -> Self {
-        Self { repo: repo.clone(), merged: Arc::default(), is_in_attempt: Arc::default() }
+        Self {
+            repo: repo.clone(),
+            merged: Arc::default(),
+            is_in_attempt: Arc::default(),
+            knows_secrets: Arc::default(),
+        }
     }
 
     pub fn repo(&self) -> &Repo {
@@ -34,6 +41,15 @@ impl Store {
 
     pub fn tip(&self) -> Result<Option<Oid>> {
         self.repo.read_ref(STATE_REF)
+    }
+
+    /// Read the included files once before anything is written, so that their secrets are redacted.
+    pub(super) fn learn_secrets(&self) -> Result<()> {
+        if self.knows_secrets.get().is_none() {
+            secrets::learn_included(&self.repo)?;
+            self.knows_secrets.get_or_init(|| ());
+        }
+        Ok(())
     }
 
     /// An agent may not change the state itself, or it could close its own task.

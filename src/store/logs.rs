@@ -11,7 +11,7 @@ use anyhow::{Context, Result, ensure};
 use super::{
     Store,
     files::Files,
-    record::AttemptId,
+    record::{Attempt, AttemptId},
     secrets::{self, redact_bytes},
 };
 use crate::{
@@ -22,10 +22,13 @@ use crate::{
 pub const LOGS: &str = "refs/ralph/logs/";
 /// The file of a log that has what the agent was given.
 pub const PROMPT_FILE: &str = "prompt.md";
+/// The file of a log that has what the next attempt is told. It quotes gates, so it stays out of the state.
+pub const FEEDBACK_FILE: &str = "feedback.md";
 
 impl Store {
     /// Keep the files that are directly in `dir`, redacted. Saving an attempt again replaces its log.
     pub fn save_log(&self, attempt: AttemptId, snapshot: Option<Oid>, dir: &Path) -> Result<Oid> {
+        self.learn_secrets()?;
         let mut files = Files::new(&self.repo, None);
         for entry in fs::read_dir(dir).with_context(|| format!("cannot read '{}'", dir.display()))? {
             let entry = entry?;
@@ -46,6 +49,7 @@ impl Store {
 
     /// Whether a log's snapshot has a secret on a line that the commit before it did not have.
     pub(super) fn snapshot_adds_a_secret(&self, log: Oid) -> Result<bool> {
+        self.learn_secrets()?;
         let Some(snapshot) = self.repo.parent_of(log)? else { return Ok(false) };
         let start = self.repo.parent_of(snapshot)?.map_or_else(|| self.repo.empty_tree(), Ok)?;
         let text =
@@ -60,6 +64,13 @@ impl Store {
             }
         }
         Ok(false)
+    }
+
+    /// What an attempt's successor is told. Only old records have it themselves.
+    pub fn feedback(&self, attempt: &Attempt) -> Result<Option<String>> {
+        let log = self.repo.read_ref(&attempt.id.log_ref())?;
+        let logged = log.map(|log| self.repo.read_text(log, FEEDBACK_FILE)).transpose()?.flatten();
+        Ok(attempt.feedback.clone().or(logged))
     }
 
     /// An attempt's files by name; none if it ran in another clone or its log was collected.

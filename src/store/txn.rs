@@ -49,6 +49,7 @@ impl Store {
     /// Make all of these changes or none. When it returns, they are on the disk.
     pub fn transact<T>(&self, message: &str, change: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
         self.refuse_in_attempt()?;
+        self.learn_secrets()?;
         let _one_writer = self.repo.lock("state")?;
         let mut txn = Txn::new(self.read()?);
         let value = change(&mut txn)?;

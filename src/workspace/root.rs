@@ -20,9 +20,8 @@ use crate::{
     hash::Oid,
     process::{Cancel, Timeout},
     sandbox::{self, Backend, Policy},
+    store::secrets,
 };
-
-const INCLUDE_FILE: &str = ".worktreeinclude";
 
 /// Told each set-up command as it starts.
 pub type OnSetup = Box<dyn Fn(&str) + Send + Sync>;
@@ -58,6 +57,8 @@ impl WorkspaceRoot {
         cancel: &Cancel,
         on_setup: OnSetup,
     ) -> Result<Arc<Self>> {
+        secrets::learn_included(repo)?;
+        secrets::learn_key_variable(settings.api.as_ref().and_then(|api| api.key_variable.as_deref()));
         let dir = repo.claim_state_dir()?.join(feature.as_str());
         fs::create_dir_all(&dir).with_context(|| format!("cannot make '{}'", dir.display()))?;
         let dir = dir.canonicalize()?;
@@ -74,7 +75,7 @@ impl WorkspaceRoot {
             on_setup,
             feature: feature.clone(),
             sandbox: settings.sandbox_backend(),
-            included: included(repo)?,
+            included: repo.included_files()?,
             checkouts: repo.worktrees().into_iter().filter(|top| !top.starts_with(ours)).collect(),
             lock: Arc::new(lock),
             env: OnceLock::new(),
@@ -130,12 +131,4 @@ fn user_config(repo: &Repo) -> Vec<PathBuf> {
         }
     }
     files
-}
-
-/// The ignored files that `.worktreeinclude` names. A directory stands for all that is in it.
-fn included(repo: &Repo) -> Result<Vec<String>> {
-    if !repo.checkout().is_some_and(|top| top.join(INCLUDE_FILE).is_file()) {
-        return Ok(Vec::new());
-    }
-    repo.ignored_files_named_in(INCLUDE_FILE)
 }

@@ -69,7 +69,7 @@ fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
     };
     let Decision { outcome, reason, feedback, concerns, approval, transition } = decide(stop, &given);
     let draft = attempt.journal.record.clone();
-    let mut record = Attempt { outcome, reason, feedback, concerns, approval, ended: Time::now(), ..draft };
+    let mut record = Attempt { outcome, reason, concerns, approval, ended: Time::now(), ..draft };
     // With no snapshot of its own, what it started from is still the best there is.
     if let (None, Some((start, work))) = (record.snapshot, planned.plan.inherited()) {
         (record.start, record.snapshot) = (start, Some(work));
@@ -79,6 +79,7 @@ fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
             (commit.or(record.snapshot), *commit, Some(proof.key()));
     }
     attempt.journal.record = record;
+    attempt.journal.keep_feedback(feedback.as_deref())?;
     attempt.journal.save_log(store)?;
 
     let record = &attempt.journal.record;

@@ -68,11 +68,8 @@ pub fn commit(
 
 fn rejection(log: &Path) -> Failure {
     let said = gate::excerpt(log);
-    let is_telling = |line: &&str| ["fail", "error"].iter().any(|it| line.to_lowercase().contains(it));
-    let gist = said.lines().find(is_telling).or(said.lines().next());
-    let gist = gist.map(|line| format!(": {:.120}", line.trim())).unwrap_or_default();
     let detail = format!("{said}\n\nAll of its output is in {}", log.display());
-    Failure::new(Outcome::HookRejected, format!("the pre-commit hook rejected the change{gist}"), detail)
+    Failure::new(Outcome::HookRejected, "the pre-commit hook rejected the change", detail)
 }
 
 /// The work with a failed hook's edits to it, if there are any. A file that the hook made, such as its

@@ -12,7 +12,7 @@ use crate::{
     agent::AgentResult,
     files,
     hash::Digest,
-    store::{Store, record::Attempt},
+    store::{FEEDBACK_FILE, Store, record::Attempt},
 };
 
 /// The leading dot keeps it out of the attempt's log.
@@ -80,6 +80,12 @@ impl Journal {
             Phase::Claimed | Phase::Saved => None,
             Phase::Finished(work) | Phase::Proven(work) => Some(work),
         }
+    }
+
+    /// Have the log hold what the next attempt is told.
+    pub fn keep_feedback(&self, feedback: Option<&str>) -> Result<()> {
+        let file = self.dir.join(FEEDBACK_FILE);
+        feedback.map_or_else(|| files::remove_all(&file), |text| files::replace(&file, text.as_bytes()))
     }
 
     /// Keep the attempt's files and its snapshot under a ref. Finished work goes with them, so that a

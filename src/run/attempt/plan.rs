@@ -80,6 +80,9 @@ impl WorkPlan {
         if attempts.iter().all(|attempt| attempt.role != plan.role) {
             plan.previous = handed_down(view, task)?.filter(|it| it.role == plan.role).or(plan.previous);
         }
+        if let Some(previous) = &mut plan.previous {
+            previous.feedback = view.store().feedback(previous)?;
+        }
         if let Some(previous) = plan.previous.as_ref().filter(|previous| awaits_judging(repo, task, previous))
         {
             let mut files = view.store().log_files(previous.id)?;
@@ -106,6 +109,9 @@ impl WorkPlan {
             } else if has_red(unlanded(&attempts)) {
                 last.start = repo.parent_of(last.start)?.unwrap_or(last.start);
             }
+        }
+        if let Some(previous) = &mut previous {
+            previous.feedback = view.store().feedback(previous)?;
         }
         Ok(Self { previous, ..Self::plain(role, start) })
     }

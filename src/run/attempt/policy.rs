@@ -53,7 +53,10 @@ pub fn decide(stop: &Stop, given: &Circumstances) -> Decision {
         Stop::Unavailable(reason) => keeping_feedback(plain(Outcome::Unavailable, reason), given),
         Stop::Interrupted(reason) => keeping_feedback(plain(Outcome::Interrupted, reason), given),
         Stop::Unsaved(error) | Stop::Error(error) => {
-            keeping_feedback(plain(Outcome::Interrupted, &format!("{error:#}")), given)
+            // Further lines quote a hook or the set-up, whose output must not be synced.
+            let said = format!("{error:#}");
+            let reason = said.lines().next().unwrap_or_default().trim_end_matches(':');
+            keeping_feedback(plain(Outcome::Interrupted, reason), given)
         }
     }
 }

@@ -39,8 +39,8 @@ impl Closing {
     ) -> Result<Self> {
         fatal.map_or(Ok(()), Err)?;
         let record = runner.store.read()?.attempts(task.id)?.pop();
-        let (reason, detail, commit) =
-            record.map(|it| (it.reason, it.feedback, it.commit)).unwrap_or_default();
+        let detail = record.as_ref().map(|it| runner.store.feedback(it)).transpose()?.flatten();
+        let (reason, commit) = record.map(|it| (it.reason, it.commit)).unwrap_or_default();
         Ok(Self { outcome, reason, detail, commit })
     }
 

@@ -62,7 +62,8 @@ pub struct Attempt {
     pub outcome: Outcome,
     /// Why it did not land, in a line.
     pub reason: Option<String>,
-    /// What the next attempt is told about this one.
+    /// What the next attempt is told about this one. It is stored in the log, and not with the record:
+    /// see `Store::feedback`.
     pub feedback: Option<String>,
     /// What the agent says it did.
     pub summary: Option<String>,

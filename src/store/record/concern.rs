@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
-use crate::hash::Digest;
+use crate::{hash::Digest, store::secrets::redact};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Concern {
@@ -95,5 +95,6 @@ impl Concern {
 
 /// A reason as records keep it: one line of bounded length.
 pub fn one_line(reason: &str) -> String {
-    reason.replace(char::is_control, " ").chars().take(400).collect()
+    // Before it is cut, which could leave half of a secret.
+    redact(reason).replace(char::is_control, " ").chars().take(400).collect()
 }

@@ -8,6 +8,7 @@ use crate::{
     config::{Gate, GateKind},
     graph::Evidence,
     hash::{Digest, Oid},
+    store::secrets::redact,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -129,7 +130,7 @@ impl Proof {
         lines.extend(self.remarks());
         lines.extend(self.approval.map(|approval| format!("approval: {}", approval.short())));
         lines.push(format!("proof: {}", self.key()));
-        lines.iter().map(|line| line.replace(char::is_control, " ") + "\n").collect()
+        lines.iter().map(|line| redact(line).replace(char::is_control, " ") + "\n").collect()
     }
 }
 

@@ -82,11 +82,13 @@ fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Resul
     let Some(run) = runs.first() else { return missing(format!("'{}' did not run", gate.name)) };
     let failing = run.failing();
     if run.lacks_evidence() || !run.passed() && failing.is_empty() {
-        return missing(format!("'{}' gave no end-to-end evidence:\n{}", gate.name, run.excerpt()));
+        // Holds and findings are synced, so neither may quote the gate.
+        let log = run.log.as_ref().map(|log| format!("; its output is in '{}'", log.display()));
+        return missing(format!("'{}' gave no end-to-end evidence{}", gate.name, log.unwrap_or_default()));
     }
     let failure = |flow: &String| Finding {
         title: format!("The end-to-end flow '{flow}' fails"),
-        detail: format!("`{}` said:\n{}", gate.command, clip(run.excerpt(), 2048)),
+        detail: format!("Run `{}` to see how it fails.", gate.command),
         location: None,
         blocking: true,
     };

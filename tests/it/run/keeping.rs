@@ -116,7 +116,7 @@ fn a_mistake_that_breaks_git_add_costs_an_attempt_and_loses_nothing() {
         assert_eq!(project.git(&["show", "ralph/default:good"]), "good");
         let aside = aside(&project, &id);
         assert!(project.git(&["show", &format!("{aside}:{kept}")]).contains("precious"), "{mistake}");
-        assert!(project.attempts(&id)[0].feedback.as_ref().unwrap().contains(&aside));
+        assert!(project.json(&["show", &format!("{id}@1")])["feedback"].as_str().unwrap().contains(&aside));
         project.git(&["fsck", "--strict"]);
     }
 }

@@ -1,0 +1,96 @@
+//! Recognising secrets, by their shape or by their value, so that none is stored or committed.
+
+mod assignments;
+mod known;
+mod pattern;
+mod plausible;
+mod shapes;
+mod urls;
+
+use std::{borrow::Cow, ops::Range};
+
+pub use known::{learn_included, learn_key_variable};
+use pattern::Certainty;
+use serde_json::Value;
+use shapes::SHAPES;
+
+use crate::hash::Oid;
+
+pub const REDACTED: &str = "[redacted]";
+
+/// No secret that can be recognised is shorter.
+const SHORTEST: usize = 6;
+
+/// Something in a text that must not be committed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Secret {
+    pub kind: &'static str,
+    pub range: Range<usize>,
+}
+
+/// The first secret that can hardly be anything else.
+pub fn find(text: &str) -> Option<Secret> {
+    let text = text.as_bytes();
+    let mut shapes = SHAPES.iter().filter(|shape| shape.certainty == Certainty::Sure);
+    let shaped =
+        shapes.find_map(|shape| Some(Secret { kind: shape.kind, range: shape.find_in(text).next()? }));
+    let known = || {
+        known::all().values().find_map(|it| Some(Secret { kind: it.pattern.kind, range: it.leak_in(text)? }))
+    };
+    let in_url = || {
+        let password =
+            urls::passwords(text).into_iter().find(|it| it.certainty() == Some(Certainty::Sure))?;
+        Some(Secret { kind: "password in a URL", range: password.range })
+    };
+    shaped.or_else(known).or_else(in_url)
+}
+
+/// The text with everything that may be a secret replaced.
+pub fn redact(text: &str) -> Cow<'_, str> {
+    match redact_bytes(text.as_bytes()) {
+        Cow::Borrowed(_) => text.into(),
+        Cow::Owned(bytes) => String::from_utf8_lossy(&bytes).into_owned().into(),
+    }
+}
+
+pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
+    if text.len() < SHORTEST {
+        return text.into();
+    }
+    let known = known::all();
+    let patterns = SHAPES.iter().chain(known.values().map(|secret| &secret.pattern));
+    let mut secrets: Vec<_> = patterns.flat_map(|pattern| pattern.find_in(text)).collect();
+    let passwords = urls::passwords(text).into_iter().filter(|password| password.certainty().is_some());
+    secrets.extend(passwords.map(|password| password.range));
+    if secrets.is_empty() {
+        return text.into();
+    }
+    secrets.sort_by_key(|secret| secret.start);
+    let (mut redacted, mut done) = (Vec::with_capacity(text.len()), 0);
+    for secret in secrets {
+        if let Some(before) = text.get(done..secret.start) {
+            redacted.extend_from_slice(before);
+            redacted.extend_from_slice(REDACTED.as_bytes());
+        }
+        done = done.max(secret.end);
+    }
+    redacted.extend_from_slice(&text[done..]);
+    redacted.into()
+}
+
+/// Redact every string, but for those that a record could not be read without.
+pub(super) fn redact_json(name: &str, value: &mut Value) {
+    match value {
+        Value::String(text) => {
+            if let Cow::Owned(redacted) = redact(text)
+                && !["feature", "role", "name"].contains(&name)
+                && text.parse::<Oid>().is_err()
+            {
+                *text = redacted;
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| redact_json("", item)),
+        Value::Object(fields) => fields.iter_mut().for_each(|(name, value)| redact_json(name, value)),
+        _ => {}
+    }
+}
