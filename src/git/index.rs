@@ -3,7 +3,7 @@
 use std::{
     env,
     ffi::OsStr,
-    fs, io,
+    fs,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
 };
@@ -23,33 +23,24 @@ const OVERLOOKED: Flags = Flags::ASSUME_VALID.union(Flags::SKIP_WORKTREE);
 const CTRL_C_PRESSES: usize = 10;
 
 impl Worktree {
-    /// A handle that stages into `copy`, so that snapshots can be taken while someone is at work here.
-    pub fn with_index_copy(self, copy: PathBuf) -> Result<Self> {
-        remove_all(&copy)?;
-        remove_all(&copy.with_added_extension("lock"))?;
-        if let Ok(mut index) = fs::File::open(self.admin.join("index")) {
-            let mut file = fs::File::create_new(&copy)?;
-            io::copy(&mut index, &mut file)?;
-            // Git trusts an index entry only if its file is older than the index.
-            file.set_modified(index.metadata()?.modified()?)?;
-        }
-        Ok(Self { index_copy: Some(copy), ..self })
-    }
-
     /// Stage everything and return its tree. Untracked files that match `excludes` are left out.
     /// The second value tells of work that could not be staged.
     pub fn snapshot(&self, excludes: &Path) -> Result<(Oid, Option<String>)> {
         let add = excluding(self.git([]), excludes).args(["add", "--all", "--ignore-errors"]);
-        let take = || loop {
-            self.repair()?;
+        let add_in_place = || {
             // Git only warns of a folder that it cannot enter.
             let added = despite_permissions(&self.path, || match add.output() {
-                Ok(added) if added.stderr.contains("Permission denied") && self.index_copy.is_none() => {
-                    Err(added)
-                }
+                Ok(added) if added.stderr.contains("Permission denied") => Err(added),
                 other => Ok(other),
             });
-            let added = added.unwrap_or_else(Ok)?;
+            added.unwrap_or_else(Ok)
+        };
+        let take = || loop {
+            self.repair()?;
+            let added = match &self.index_copy {
+                Some(index) => self.stage_copies(excludes, &index.with_added_extension("files"))?,
+                None => add_in_place()?,
+            };
             // With any other code it has staged nothing.
             ensure!(matches!(added.code, Some(0 | 1)), "'git add' failed: {}", added.stderr);
             let mut index = self.index()?;
@@ -162,7 +153,7 @@ impl Worktree {
     }
 }
 
-fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
+pub(super) fn nul_separated<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Vec<u8> {
     paths.into_iter().flat_map(|path| path.as_os_str().as_bytes().iter().chain(b"\0")).copied().collect()
 }
 

@@ -20,6 +20,7 @@ mod notes;
 mod objects;
 mod pack;
 mod patch;
+mod peek;
 mod private_dir;
 mod prune;
 mod refs;

@@ -53,8 +53,9 @@ impl Worktree {
         if index.entry_by_path(".gitmodules".into()).is_none() {
             return Ok(None);
         }
-        let diff =
-            ["diff", "--no-color", "--no-ext-diff", "--submodule=diff", "--ignore-submodules=untracked"];
+        // Git must not show the content of files that an agent can still replace with links.
+        let shown = if self.index_copy.is_some() { "--name-only" } else { "--submodule=diff" };
+        let diff = ["diff", "--no-color", "--no-ext-diff", shown, "--ignore-submodules=untracked"];
         let patch = self.git(diff).output()?.text();
         Ok((!patch.is_empty()).then(|| format!("Edits inside a submodule cannot land:\n\n{patch}")))
     }

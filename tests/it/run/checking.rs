@@ -90,6 +90,31 @@ fn a_check_sees_all_the_work_and_disturbs_none_of_it() {
 }
 
 #[test]
+fn a_check_judges_the_very_tree_that_the_final_snapshot_has() {
+    let lib = Project::with(&[("lib.txt", "old\n")]);
+    let old = ["gone", "script", "becomes-folder", "becomes-file/a", "becomes-link/a"];
+    let project = Project::with(&old.map(|path| (path, "old\n")));
+    project.git(&["config", "--global", "protocol.file.allow", "always"]);
+    project.git(&["submodule", "add", "-q", lib.dir.to_str().unwrap(), "lib"]);
+    project.write(".gitattributes", "*.txt text\n");
+    project.commit("Add a submodule");
+    project.config("ralph.gate", "git rev-parse HEAD^{tree} >> ~/trees");
+    project.agent(&format!(
+        "rm -r gone becomes-*; chmod +x script; mkdir becomes-folder; echo 1 > becomes-folder/a
+         echo 1 > becomes-file; ln -s becomes-folder becomes-link; ln -s ~/.gitconfig outside; mkfifo pipe
+         printf 'a\\r\\n' > 'new é.txt'; echo ignored > .gitignore; touch ignored
+         echo edited > lib/lib.txt; {CHECK}; echo old > lib/lib.txt; {CHECK}"
+    ));
+    project.add(&["Rearrange"]);
+    project.ralph(&["run"]).ok();
+
+    assert_eq!(project.marked("codes"), ["3", "0"], "{:?}", verdicts(&project));
+    let trees =
+        ["main", "ralph/default"].map(|branch| project.git(&["rev-parse", &format!("{branch}^{{tree}}")]));
+    assert_eq!(project.marked("trees"), trees);
+}
+
+#[test]
 fn waiting_for_a_check_is_not_silence() {
     let project = Project::with_agent(&format!("{HONEST}; {CHECK}"));
     let silence = Duration::from_secs(3);
