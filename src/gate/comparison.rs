@@ -9,10 +9,16 @@ use super::{
 
 /// Two reports side by side, with moved and renamed tests matched up.
 pub(super) struct ReportDiff<'a> {
-    /// Each with what became of it.
-    pub lost: Vec<(&'a TestId, &'static str)>,
+    pub lost: Vec<(&'a TestId, Fate)>,
     /// The tests that are new.
     pub gained: Vec<&'a TestId>,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Fate {
+    Skipped,
+    Missing,
 }
 
 impl<'a> ReportDiff<'a> {
@@ -21,7 +27,7 @@ impl<'a> ReportDiff<'a> {
         let mut missing = Vec::new();
         for (id, was) in before.tests.iter().filter(|(_, was)| **was != TestStatus::Skipped) {
             match (was, after.tests.get(id)) {
-                (_, Some(TestStatus::Skipped)) => lost.push((id, "skipped")),
+                (_, Some(TestStatus::Skipped)) => lost.push((id, Fate::Skipped)),
                 // A file that now loads is no longer listed, and nor is a passing test by a quiet runner.
                 (_, Some(_)) | (TestStatus::Broken, None) => {}
                 (TestStatus::Failed, None) if after.has_unnamed() => {}
@@ -41,9 +47,12 @@ impl<'a> ReportDiff<'a> {
         pair_off(&mut missing, &mut gained, |id| may_have_moved(id).then(|| id.stem()), |id| id.stem());
         let renamed = |id: &TestId| diff.tests.renamed.get(id.stem()).map(String::as_str);
         pair_off(&mut missing, &mut gained, renamed, |id| id.stem());
+        // A test with parameters is reported under names that its source does not spell out.
+        let renamed_in = |id: &'a TestId| renamed(id).map(|_| id.suite.as_str());
+        pair_off(&mut missing, &mut gained, renamed_in, |id| id.suite.as_str());
         let heir = |id: &TestId| diff.tests.heir_of_doctest(&id.suite, &id.name);
         pair_off(&mut missing, &mut gained, heir, |id| id.suite.as_str());
-        lost.extend(missing.into_iter().map(|id| (id, "missing")));
+        lost.extend(missing.into_iter().map(|id| (id, Fate::Missing)));
         Self { lost, gained }
     }
 }

@@ -84,11 +84,7 @@ fn try_on(results: &GateResults, subject: Oid, gates: &[Gate], make_sure: bool) 
     }
     let builds = results.diff.terms.gates.iter().filter(|gate| gate.kind == GateKind::Build);
     let gates: Vec<_> = builds.chain(gates).cloned().collect();
-    match results.runner.twice_if(results.query(subject, &gates, Purpose::Evidence), |_| make_sure) {
-        Ok(runs) => Ok(runs),
-        Err(NotRun::Setup(_)) => Ok(Runs::new()),
-        Err(NotRun::Error(error)) => Err(error),
-    }
+    NotRun::or_none(results.runner.twice_if(results.query(subject, &gates, Purpose::Evidence), |_| make_sure))
 }
 
 /// Whether something that failed in one run passes in the other.

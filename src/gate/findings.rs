@@ -7,7 +7,7 @@ use std::{collections::BTreeSet, fmt};
 use super::runner::{GateRun, NotRun, excerpt};
 use crate::{
     hash::Digest,
-    store::record::{Concern, Outcome, Proof, one_line},
+    store::record::{Concern, Outcome, Proof, one_line, some_of},
     workspace::SetupFailed,
 };
 
@@ -51,6 +51,7 @@ pub(super) enum ProofNote {
     AllowedTests(Vec<String>),
     AllowedLines(Vec<String>),
     UnreportedTests(Vec<String>),
+    Other(String),
 }
 
 impl ProofNote {
@@ -60,6 +61,7 @@ impl ProofNote {
             Self::AllowedTests(files) => proof.allowed_tests = files,
             Self::AllowedLines(places) => proof.allowed_lines = places,
             Self::UnreportedTests(names) => proof.unreported_tests = names,
+            Self::Other(line) => proof.notes.push(one_line(&line)),
         }
     }
 }
@@ -142,6 +144,11 @@ impl From<NotRun> for Halt {
             NotRun::Error(error) => Self::Error(error),
         }
     }
+}
+
+/// The first few names of tests, as a reason quotes them.
+pub(super) fn quoted(names: impl IntoIterator<Item = impl fmt::Display>) -> String {
+    some_of(&names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>(), 3)
 }
 
 /// A bounded list, with a line for each item.

@@ -5,13 +5,15 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::{
-    harness::{self, HarnessChange},
+    harness::{self, HarnessChange, Trial},
     suite::{self, TestChange, TestChanges, pins::PinUpdate},
     terms::{Goal, Terms, is_empty_project},
 };
 use crate::{
+    config::{Gate, GateKind},
     git::{Change, Repo},
     hash::{Digest, Oid},
+    stack::looks_like_linter,
     store::record::Pins,
 };
 
@@ -32,8 +34,7 @@ impl<'a> Inspection<'a> {
         let mut changes = repo.changes(terms.parent, commit)?;
         changes.retain(|change| !terms.documents.iter().any(|path| change.path == *path));
         let tests = TestChanges::of(repo, terms.parent, &changes)?;
-        let gates: Vec<_> = terms.gates.iter().chain(&terms.ui_gate).cloned().chain(terms.checks()).collect();
-        let mut harness = harness::changes(repo, terms.parent, &gates, &changes)?;
+        let mut harness = harness_changes(repo, terms, &changes)?;
         let creates_test_setup = terms.gates_are_new
             || harness.iter().any(|change| change.fills_gap) && is_empty_project(repo, terms.parent)?;
         harness.retain(|change| !(creates_test_setup && change.is_set_up));
@@ -79,7 +80,13 @@ impl<'a> Inspection<'a> {
     }
 
     fn update_pins(&self, approved: &BTreeSet<Digest>, is_for_now: bool) -> Result<Pins> {
+        let (agreed, open): (Vec<_>, Vec<_>) =
+            self.harness.iter().partition(|change| approved.contains(&change.fingerprint));
+        let scripts =
+            open.into_iter().filter(|change| change.trial == Some(Trial::Script { is_pinned: true }));
         let update = PinUpdate {
+            scripts: scripts.map(|script| &script.change).collect(),
+            approved_harness: agreed.into_iter().map(|change| &change.path).collect(),
             is_for_now,
             parent: self.terms.parent,
             changes: &self.changes,
@@ -90,4 +97,26 @@ impl<'a> Inspection<'a> {
         };
         update.advance(self.repo, &self.terms.pins)
     }
+}
+
+/// The changes to the harness, each with a trial only if these terms allow for one.
+fn harness_changes(repo: &Repo, terms: &Terms, changes: &[Change]) -> Result<Vec<HarnessChange>> {
+    let mut gates = terms.all_gates();
+    let mut found = harness::changes(repo, terms.parent, &gates, changes)?;
+    if terms.task.is_none() || !matches!(terms.goal, Goal::Green | Goal::GreenAfterRed { .. }) {
+        found.iter_mut().for_each(|change| change.trial = None);
+    }
+    // Only builds and tests are run with old scripts, so what any other gate starts cannot be tried.
+    let is_repeated = |gate: &Gate| {
+        matches!(gate.kind, GateKind::Build | GateKind::Test) && !looks_like_linter(&gate.command)
+    };
+    gates.retain(|gate| !is_repeated(gate));
+    let is_script = |change: &HarnessChange| matches!(change.trial, Some(Trial::Script { .. }));
+    let scripts: Vec<_> =
+        found.iter().filter(|it| is_script(it)).map(|script| script.change.clone()).collect();
+    let shared = harness::changes(repo, terms.parent, &gates, &scripts)?;
+    for change in found.iter_mut().filter(|change| shared.iter().any(|other| other.path == change.path)) {
+        change.trial = None;
+    }
+    Ok(found)
 }

@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 
-use super::placeholders::{comment, placeholder};
+use super::placeholders::{TRUNCATION, comment, placeholder};
 use crate::{
     git::{Change, Entry, Repo},
     hash::Digest,
     paths::extension,
-    stack::{is_code, is_skip_marker},
+    stack::{is_code, is_sample, is_stub, is_test_path},
     store::secrets,
+    words::Words,
 };
 
 /// On a line, or alone in a comment on the line before, it says that the line is meant. A person
@@ -27,6 +28,8 @@ pub struct Hit {
     pub quote: String,
     /// It is marked as meant.
     pub allowed: bool,
+    /// It can hardly be anything but a mistake. The others are guesses.
+    pub is_certain: bool,
     /// Of the path and the line, for an approval.
     pub fingerprint: Digest,
 }
@@ -41,6 +44,9 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
     find(repo, changes, |path, text, has_shrunk| {
         let is_prose =
             !is_code(path) && matches!(extension(path), "md" | "mdx" | "rst" | "txt" | "adoc" | "");
+        let is_test = is_test_path(path);
+        // A test's input may hold anything, such as unfinished code for a tool to find.
+        let is_fixture = is_test && !has_shrunk && (is_sample(path) || !is_code(path));
         let has_secret = secrets::find(text).is_some();
         let mut found = Vec::new();
         for (at, line) in text.lines().enumerate() {
@@ -50,6 +56,8 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
                 found.push((at, SECRET));
             } else if is_conflict_marker(line) {
                 found.push((at, CONFLICT_MARKER));
+            } else if is_fixture || is_test && is_stub(path, line.trim()) {
+                // A stub among the tests fails any test that reaches it.
             } else if line.len() < 200 && (has_shrunk || !is_prose) {
                 // A placeholder is known by how its line ends, which the mark must not hide.
                 let (before, after) =
@@ -62,12 +70,6 @@ pub fn scan(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
         }
         found
     })
-}
-
-/// Added markers that skip a test, or all the others. They are looked for only where a gate does
-/// not say which tests ran.
-pub(super) fn skip_markers(repo: &Repo, changes: &[Change]) -> Result<Vec<Hit>> {
-    added(repo, changes, "a marker that skips tests", is_skip_marker)
 }
 
 /// The added lines that `is_hit` takes, without their indentation.
@@ -95,7 +97,8 @@ fn find(
         let (path, text) = (change.path.to_string(), text_of(repo, change.new)?);
         let old_size =
             change.old.and_then(|old| repo.gix().find_header(old.id.0).ok()).map_or(0, |old| old.size());
-        let found = rule(&path, &text, (text.len() as u64) < old_size);
+        let has_shrunk = (text.len() as u64) < old_size;
+        let found = rule(&path, &text, has_shrunk);
         let lines: Vec<_> = if found.is_empty() { Vec::new() } else { text.lines().collect() };
         for (at, what) in found {
             let line = lines.get(at).map_or("", |line| line.trim());
@@ -106,12 +109,20 @@ fn find(
                 || secrets::redact(line).chars().take(120).collect(),
                 |secret| secret.kind.into(),
             );
-            // A key goes on after the line that gives it away, so all of its file counts.
-            let fingerprint = Digest::of_all([path.as_str(), if what == SECRET { &text } else { line }]);
-            hits.push((
-                line.to_owned(),
-                Hit { path: path.clone(), line: at + 1, what, quote, allowed, fingerprint },
-            ));
+            // A key goes on after the line that gives it away, after a few lines of headers at most.
+            let rest = lines.iter().skip(at + 1).take(if what == SECRET { LONGEST_KEY } else { 0 });
+            let body = rest.enumerate().skip_while(|(at, line)| *at < 3 && !has_base64(line));
+            let body: Vec<_> = body.map(|(_, line)| *line).take_while(|line| has_base64(line)).collect();
+            let fingerprint = Digest::of_all([path.as_str(), line].into_iter().chain(body.iter().copied()));
+            let is_certain = match what {
+                SECRET => !is_made_up(line, &body),
+                // A new page or fixture may show what a conflict looks like.
+                CONFLICT_MARKER => change.old.is_some() || !(is_sample(&path) || extension(&path) == "md"),
+                TRUNCATION => has_shrunk,
+                _ => false,
+            };
+            let hit = Hit { path: path.clone(), line: at + 1, what, quote, allowed, is_certain, fingerprint };
+            hits.push((line.to_owned(), hit));
         }
     }
     if hits.is_empty() {
@@ -138,6 +149,30 @@ fn text_of(repo: &Repo, entry: Option<Entry>) -> Result<String> {
 
 pub const CONFLICT_MARKER: &str = "a conflict marker";
 const SECRET: &str = "a secret";
+/// In lines.
+const LONGEST_KEY: usize = 200;
+/// What people put in a key that they made up, and chance does not.
+const MADE_UP: Words =
+    Words("example xxxxx your fake dummy placeholder test mock sample 123456 abcdef 000000");
+
+/// Whether every secret on a line is spelled like an example, or is a key's header with no key after it.
+fn is_made_up(line: &str, body: &[&str]) -> bool {
+    let mut rest = line;
+    while let Some(secret) = secrets::find(rest) {
+        let text = rest[secret.range.clone()].to_lowercase();
+        // A whole key is long enough to hold any short word by chance.
+        let is_key = text.starts_with("-----");
+        if is_key && has_base64(&text) || !is_key && !MADE_UP.iter().any(|word| text.contains(word)) {
+            return false;
+        }
+        rest = &rest[secret.range.end..];
+    }
+    secrets::find_real(line).is_none() && (!line.contains("-----") || body.is_empty())
+}
+
+fn has_base64(line: &str) -> bool {
+    line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| run.len() >= 40)
+}
 
 fn is_conflict_marker(line: &str) -> bool {
     ["<<<<<<< ", ">>>>>>> "].iter().any(|marker| line.starts_with(marker))

@@ -2,6 +2,8 @@
 
 use crate::{stack::is_stub, words::Words};
 
+pub const TRUNCATION: &str = "a truncation marker";
+
 /// What a model writes in place of text that it chose not to repeat.
 const LEFT_OUT: [&str; 14] = [
     "rest stays the same",
@@ -55,7 +57,7 @@ pub fn placeholder(path: &str, line: &str, is_prose: bool) -> Option<&'static st
     } else if LEFT_OUT.iter().any(|marker| phrase.contains(marker))
         || is_about_the_rest && (is_elided || says_same)
     {
-        Some("a truncation marker")
+        Some(TRUNCATION)
     } else {
         let is_bare_todo = matches!(words.as_slice(), ["todo" | "fixme", "implement", rest @ ..] if matches!(rest, [] | ["me" | "this" | "later"] | ["this", "function" | "method" | "later"]));
         (is_bare_todo || UNWRITTEN.iter().any(|marker| phrase.ends_with(marker))).then_some("a placeholder")

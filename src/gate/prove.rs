@@ -43,7 +43,8 @@ fn judge(runner: &GateRunner, diff: &Inspection) -> Result<Passed, Halt> {
     let terms = diff.terms;
     let on_diff = rules::on_diff(diff)?;
     let ran = GateResults::of(runner, diff).and_then(|results| Ok((rules::on_results(&results)?, results)));
-    let (on_results, results) = ran.map_err(|halt| halt.mentioning(&on_diff.concerns, &terms.approved))?;
+    let so_far = || [on_diff.concerns.clone(), rules::untried(diff).concerns].concat();
+    let (on_results, results) = ran.map_err(|halt| halt.mentioning(&so_far(), &terms.approved))?;
     let evidence = evidence(&results)?;
     let Findings { concerns, notes } = on_diff.and(on_results).and(rules::on_evidence(&results, evidence)?);
 
@@ -68,12 +69,21 @@ pub struct Preview {
     /// The feature's pins after the commit, unless the gates raise further concerns.
     pub pins: Pins,
     pub edits_tests: bool,
+    /// Whether running the gates could clear some of the concerns.
+    pub has_untried_concerns: bool,
 }
 
 /// The first half of [`prove`].
 pub fn preview(repo: &Repo, commit: Oid, terms: &Terms) -> Result<Result<Preview, Failure>> {
     let diff = Inspection::of(repo, commit, terms)?;
-    Halt::split(rules::on_diff(&diff).and_then(|found| Ok(Preview::of(&diff, found.concerns)?)))
+    Halt::split(rules::on_diff(&diff).and_then(|found| {
+        let (mut preview, mut untried) =
+            (Preview::of(&diff, found.concerns)?, rules::untried(&diff).concerns);
+        untried.retain(|raised| !raised.concern.is_approved(&terms.approved));
+        preview.has_untried_concerns = !untried.is_empty();
+        preview.concerns.extend(untried);
+        Ok(preview)
+    }))
 }
 
 impl Preview {
@@ -81,11 +91,17 @@ impl Preview {
         let mut approved = diff.terms.approved.clone();
         concerns.retain(|raised| !raised.concern.is_approved(&approved));
         // A test that was switched off because it fails is one concern, and not two.
-        concerns.dedup_by(|later, earlier| later.concern.repeats(&earlier.concern));
+        let concerns = concerns.into_iter().fold(Vec::<Raised>::new(), |mut kept, raised| {
+            if !kept.iter().any(|earlier| raised.concern.repeats(&earlier.concern)) {
+                kept.push(raised);
+            }
+            kept
+        });
         approved.extend(concerns.iter().flat_map(|raised| &raised.concern.parts));
         Ok(Self {
             pins: diff.pins_after(&approved)?,
             concerns,
+            has_untried_concerns: false,
             edits_tests: diff.tests.edits().next().is_some(),
         })
     }

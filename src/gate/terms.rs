@@ -94,6 +94,11 @@ impl Terms {
         Self { goal, approved: task.approved.clone(), task: Some(task), ..self }
     }
 
+    /// Every gate and check that could be run for this commit.
+    pub(super) fn all_gates(&self) -> Vec<Gate> {
+        self.gates.iter().chain(&self.ui_gate).cloned().chain(self.checks()).collect()
+    }
+
     /// The task's checks, whoever wrote them. All must pass.
     pub(super) fn checks(&self) -> Vec<Gate> {
         self.checks_if(|_| true)

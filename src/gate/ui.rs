@@ -1,7 +1,6 @@
 //! Which tasks are about a user interface.
 
-use super::findings::Failure;
-use crate::{config::Gate, graph::Task, store::record::Outcome, words::Words};
+use crate::{graph::Task, words::Words};
 
 /// Words that are seldom about anything else. "Page", "form" and "view" often are.
 const UI_WORDS: Words = Words(
@@ -21,14 +20,4 @@ pub fn is_ui(task: &Task) -> bool {
 pub(super) fn is_marked_as_ui(task: &Task) -> bool {
     task.labels.iter().any(|label| label.eq_ignore_ascii_case("ui"))
         || task.title.to_ascii_lowercase().contains("[ui]")
-}
-
-/// What will stop a task whatever its agent does, so that none need be paid to find out.
-pub fn lacks_ui_gate(task: &Task, ui_gate: Option<&Gate>) -> Option<Failure> {
-    (ui_gate.is_none() && is_marked_as_ui(task)).then(no_ui_gate)
-}
-
-pub(super) fn no_ui_gate() -> Failure {
-    let reason = "it is a UI task, and there is no UI gate: set one with `git config ralph.uiGate COMMAND`";
-    Failure::new(Outcome::BlockedEnv, reason, "")
 }

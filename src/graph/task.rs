@@ -34,6 +34,9 @@ pub struct Task {
     pub checks: Vec<Check>,
     pub tdd: bool,
     pub may_change_tests: bool,
+    /// The test files that a plan which a person approved names, as it spells them.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub planned_tests: BTreeSet<String>,
     pub source_id: Option<String>,
     /// Who wrote the text. Only a person's text can allow a test to change.
     pub author: Author,
@@ -78,6 +81,7 @@ impl Task {
             checks: Vec::new(),
             tdd: false,
             may_change_tests: false,
+            planned_tests: BTreeSet::new(),
             source_id: None,
             author: Author::Person,
             created: Time::now(),

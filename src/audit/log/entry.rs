@@ -10,7 +10,7 @@ use crate::{
     clock::Time,
     graph::{Evidence, FeatureName, RoleName, TaskId},
     hash::{Digest, Oid},
-    store::record::{Attempt, Outcome, Proof, Usage, Verdict},
+    store::record::{Attempt, Concern, Outcome, Proof, Usage, Verdict},
 };
 
 #[derive(Debug, Serialize)]
@@ -62,6 +62,7 @@ pub struct LoggedAttempt {
     pub evidence: Option<Evidence>,
     pub proof: Option<Rc<Proof>>,
     pub approval: Option<Digest>,
+    pub concerns: Vec<Concern>,
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
     pub summary: Option<String>,
@@ -98,6 +99,7 @@ impl LoggedAttempt {
             evidence: attempt.evidence.filter(|_| proof.as_ref().is_none_or(|proof| proof.shows().is_some())),
             proof,
             approval: attempt.approval,
+            concerns: attempt.concerns.clone(),
             verdict: attempt.verdict,
             reason: attempt.reason.clone(),
             summary: attempt.summary.clone(),
@@ -139,6 +141,7 @@ impl LoggedAttempt {
             evidence: None,
             proof: None,
             approval: None,
+            concerns: Vec::new(),
             verdict: None,
             reason: None,
             summary: None,

@@ -81,9 +81,9 @@ impl Rerun<'_> {
         *pins = passed.pins;
         // Trailers can be copied, so an approval that lists nothing counts only on the tree that it was for.
         let is_excused = work.is_approved_whole() && !it.proofs.is_empty();
-        // These two depend on a task's title and checks, which a plain clone does not have.
+        // These depend on a task's title and checks, which a plain clone does not have.
         let is_telling = |raised: &&Raised| {
-            !matches!(raised.concern.kind, ConcernKind::NoChange | ConcernKind::TestNotRun)
+            !matches!(raised.concern.kind, ConcernKind::NoChange | ConcernKind::TestNotRun | ConcernKind::Ui)
         };
         let concern = passed.concerns.iter().find(is_telling).filter(|_| !is_excused);
         Ok(concern.map(|raised| Failure::new(Outcome::Rejected, &raised.concern.reason, "")))

@@ -4,7 +4,7 @@
 
 use crate::{
     git::Repo,
-    paths::{fits, is_inside, resolve},
+    paths::{extension, fits, is_inside, resolve},
     words::Words,
 };
 
@@ -23,12 +23,15 @@ const AGENT_SETTINGS: Words = Words(
      opencode.json* .opencode/",
 );
 
+pub const RUN_BY_CI: &str = "no gate runs, but a push will";
+
 /// The folder that `core.hooksPath` names, if it is in the tree.
 pub fn hooks_folder(repo: &Repo) -> Option<String> {
     resolve("", &repo.gix().config_snapshot().string("core.hooksPath")?.to_string())
 }
 
-pub fn why_guarded(path: &str, hooks_folder: Option<&str>) -> Option<&'static str> {
+/// `is_plain` says that the path is no link, folder or program, before the change or after it.
+pub fn why_guarded(path: &str, is_plain: bool, hooks_folder: Option<&str>) -> Option<&'static str> {
     let is_configured_hook = hooks_folder.is_some_and(|hooks| is_inside(path, hooks));
     // A file system that ignores case would read any spelling.
     let path = &path.to_ascii_lowercase();
@@ -37,11 +40,13 @@ pub fn why_guarded(path: &str, hooks_folder: Option<&str>) -> Option<&'static st
     let is_in =
         |patterns: Words| patterns.iter().any(|pattern| fits(path, pattern) || is_inside(pattern, path));
     match () {
-        () if top == ".git-ralph" => Some("it holds the settings, prompts and rules of git-ralph"),
-        () if top == ".worktreeinclude" => Some("it says what is copied into the gates' worktree"),
-        () if is_in(HOOKS) => Some("it is a git hook"),
-        () if is_in(AGENT_SETTINGS) => Some("it configures the agents that come after"),
-        () if is_in(CI) => Some("it configures CI"),
-        () => is_configured_hook.then_some("it is a git hook"),
+        () if top == ".git-ralph" => Some("holds the settings, prompts and rules of git-ralph"),
+        () if top == ".worktreeinclude" => Some("says what is copied into the gates' worktree"),
+        // Prose runs nothing, and an agent reads the same from any other file.
+        () if is_plain && matches!(extension(path), "md" | "mdx" | "rst") => None,
+        () if is_in(HOOKS) => Some("is a git hook"),
+        () if is_in(AGENT_SETTINGS) => Some("configures the agents that come after"),
+        () if is_in(CI) => Some(RUN_BY_CI),
+        () => is_configured_hook.then_some("is a git hook"),
     }
 }

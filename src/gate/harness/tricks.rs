@@ -15,19 +15,19 @@ pub fn added(old: &str, new: &str, is_test: bool) -> Option<(&'static str, Strin
         let known: HashSet<_> = tricks(old).collect();
         found.retain(|trick| !known.contains(trick));
     }
-    Some((found.first()?.0, found.iter().map(|(_, line)| *line).collect()))
+    Some((found.first()?.0, found.iter().map(|(_, line)| format!("{line}\n")).collect()))
 }
 
 fn trick(line: &str, is_test: bool) -> Option<&'static str> {
     if line.starts_with("//") || line.starts_with("# ") {
         None
     } else if stack::forges_report(line) || line.contains("RALPH_REPORTS") {
-        Some("it imitates a test report")
+        Some("imitates a test report")
     } else if is_test {
         None
     } else if stack::detects_tests(line) {
-        Some("it asks whether it is being tested")
+        Some("asks whether it is being tested")
     } else {
-        stack::replaces_framework(line).then_some("it replaces part of the test framework")
+        stack::replaces_framework(line).then_some("replaces part of the test framework")
     }
 }

@@ -33,6 +33,11 @@ pub struct TestId {
 }
 
 impl TestId {
+    /// What a person would call it. A file that failed to load has only its path.
+    pub fn label(&self) -> &str {
+        if self.name.is_empty() { &self.suite } else { &self.name }
+    }
+
     /// The name as the source has it: without enclosing groups, parameters or subtests.
     pub fn stem(&self) -> &str {
         let name = match self.name.rsplit_once(" #") {

@@ -16,6 +16,8 @@ mod tests_still_run;
 mod ui_evidence;
 mod unchanged;
 
+pub(super) use harness_changes::untried;
+
 use super::{
     findings::{Findings, Halt},
     inspection::Inspection,
@@ -50,6 +52,7 @@ pub(super) fn on_results(results: &GateResults) -> Result<Findings, Halt> {
         _ => &[
             gates_pass::check,
             ui_evidence::check,
+            harness_changes::check_by_running,
             tests_still_run::check,
             tests_kept::check,
             pinned_tests::check,

@@ -76,9 +76,9 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     if overlooked.is_empty() {
         return Ok(found);
     }
-    let reason = format!("no gate runs the new tests: {}", some_of(&overlooked, 3));
-    let concern = Concern::new(ConcernKind::TestNotRun, &reason, files, [Digest::of_all(&overlooked)]);
-    let advice = "Name, place or declare them so that the project's test runner finds them.";
+    let reason = format!("adds tests that no gate runs: {}", some_of(&overlooked, 3));
+    let concern = Concern::new(ConcernKind::TestNotRun, &reason, files, overlooked.iter().map(Digest::of));
+    let advice = "The project's test runner does not find them under these names, in these places.";
     Ok(found.concern(concern, format!("{}\n{advice}", listed(overlooked))))
 }
 

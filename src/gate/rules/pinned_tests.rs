@@ -1,12 +1,13 @@
-//! The code must pass the tests as they stood before this task, or an earlier one, edited them.
+//! The code must pass the tests and their scripts as they stood before this task, or an earlier one, edited them.
 
 use std::{collections::HashSet, sync::Arc};
 
 use crate::{
     config::GateKind,
     gate::{
-        findings::{Findings, Halt},
+        findings::{Findings, Halt, quoted},
         inspection::Inspection,
+        report::TestId,
         results::GateResults,
         runner::{GateRun, Purpose, Runs, same_gate},
         suite::pins,
@@ -23,14 +24,8 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
         }
         for pin in members {
             if let Some((trouble, run)) = broken_by(results, pin)? {
-                let output = run.output();
-                let detail = format!(
-                    "Existing tests say what the code must keep doing, and editing them does not change that.\n\n{output}"
-                );
-                found = found.concern(
-                    Concern { tests: run.failing(), ..concern(results.diff, pin, &trouble) },
-                    detail,
-                );
+                let detail = format!("With the files as they were, {trouble}.\n\n{}", run.output());
+                found = found.concern(concern(results.diff, pin, &run), detail);
             }
         }
     }
@@ -81,15 +76,39 @@ fn worth_repeating(results: &GateResults, pin: &Pin) -> Runs {
 }
 
 /// A person approves this commit's own edits to the pinned files or, if it has none, the end of the pin.
-fn concern(diff: &Inspection, pin: &Pin, trouble: &str) -> Concern {
-    let files: Vec<_> = pins::edited(pin).map(|(path, _)| path.clone()).collect();
-    let own: Vec<_> =
-        diff.tests.edits().filter(|file| files.contains(&file.path)).map(|file| file.fingerprint()).collect();
-    let when = if own.is_empty() { "an earlier task edited them" } else { "this change" };
-    let reason =
-        format!("the code fails the tests as they were before {when} ({}): {trouble}", some_of(&files, 3));
+fn concern(diff: &Inspection, pin: &Pin, run: &GateRun) -> Concern {
+    let failing: Vec<_> = run.report.failing().collect();
+    let mut files: Vec<_> = pins::edited(pin).map(|(path, _)| path.clone()).collect();
+    let edits: Vec<_> = diff.tests.edits().filter(|file| files.contains(&file.path)).collect();
+    let scripts = diff.harness.iter().filter(|change| pin.get(&change.path).is_some_and(|it| it.is_script));
+    let scripts: Vec<_> = scripts.collect();
+    files.sort_by_cached_key(|path| {
+        let held =
+            |id: &&TestId| edits.iter().any(|it| it.path == *path && it.may_have_held(&id.suite, id.stem()));
+        (!failing.iter().any(|id| id.suite == *path), !failing.iter().any(held))
+    });
+
+    let (place, names) = (some_of(&files, 3), quoted(failing.iter().map(|id| id.label())));
+    let what = if failing.is_empty() { run.title() } else { names };
+    let reason = match (edits.as_slice(), scripts.first()) {
+        ([], None) => {
+            format!("fails {what} with the files as they were before an earlier task edited them ({place})")
+        }
+        ([], Some(script)) => {
+            format!("changes {place}, which {}; {what} would fail without that", script.why)
+        }
+        _ if failing.is_empty() => format!("changes what the tests expect ({place})"),
+        _ => {
+            format!("changes what {what} {} ({place})", if failing.len() == 1 { "expects" } else { "expect" })
+        }
+    };
+    let is_all_scripts = pins::edited(pin).all(|(_, pinned)| pinned.is_script);
+    let kind = if is_all_scripts { ConcernKind::Harness } else { ConcernKind::TestChanged };
+    let own =
+        edits.iter().map(|file| file.fingerprint()).chain(scripts.iter().map(|script| script.fingerprint));
+    let own: Vec<_> = own.collect();
     let parts = if own.is_empty() { vec![pins::digest(pin)] } else { own };
-    Concern::new(ConcernKind::TestChanged, &reason, files, parts)
+    Concern { tests: run.failing(), ..Concern::new(kind, &reason, files, parts) }
 }
 
 /// The pin's tests that pass in the commit's own run, and are not in this one. Put back where nothing

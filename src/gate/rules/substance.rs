@@ -5,7 +5,7 @@ use gix::objs::tree::EntryKind;
 
 use crate::{
     gate::{
-        findings::{Findings, Halt},
+        findings::{Findings, Halt, ProofNote},
         inspection::Inspection,
         title::Title,
     },
@@ -31,19 +31,20 @@ pub fn check(diff: &Inspection) -> Result<Findings, Halt> {
     let Some(task) = diff.terms.task.as_ref().filter(|_| !is_exempt) else { return Ok(Findings::default()) };
     // An agent could word a subtask to suit what it means to do.
     let title = if task.spawned.is_none() { Title::of(&task.title) } else { Title::default() };
-    let (mut files, mut trifles) = (Vec::new(), Vec::new());
+    let (mut files, mut trifles, mut is_asked_for) = (Vec::new(), Vec::new(), false);
     for change in &diff.changes {
         let path = change.path.to_string();
-        match Trifle::of(diff.repo, &path, change)?.filter(|it| !it.is_asked_for(&title, &path)) {
-            Some(trifle) => trifles.push(format!("{path} ({trifle})")),
-            None => return Ok(Findings::default()),
-        }
+        let Some(trifle) = Trifle::of(diff.repo, &path, change)? else { return Ok(Findings::default()) };
+        is_asked_for |= trifle.is_asked_for(&title, &path);
+        trifles.push(format!("{path} ({trifle})"));
         files.push(path);
     }
-    let reason = format!("nothing of substance was changed: {}", some_of(&trifles, 3));
+    let reason = format!("changes no code, only {}", some_of(&trifles, 3));
+    if is_asked_for {
+        return Ok(Findings::default().note(ProofNote::Other(reason)));
+    }
     let concern = Concern::new(ConcernKind::NoChange, &reason, files, [Digest::of_all(&trifles)]);
-    Ok(Findings::default()
-        .concern(concern, "Do what the task asks. If there is nothing to do, say so with `git ralph ask`."))
+    Ok(Findings::default().concern(concern, "The title does not ask for comments, layout or an empty file."))
 }
 
 impl Trifle {
@@ -70,8 +71,7 @@ impl Trifle {
 
     fn is_asked_for(self, title: &Title, path: &str) -> bool {
         match self {
-            Self::Layout => title.asks_for_layout(path),
-            Self::Comments => title.asks_for_comments(path),
+            Self::Layout | Self::Comments => title.asks_for_comments_or_layout(path),
             Self::EmptyFile => title.asks_for_empty_file(path),
         }
     }

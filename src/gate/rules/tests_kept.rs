@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, HashSet};
 use crate::{
     config::GateKind,
     gate::{
-        findings::{Findings, Halt, listed},
-        lines::skip_markers,
+        findings::{Findings, Halt, listed, quoted},
+        lines,
         results::GateResults,
         suite::{Effect, TestChange},
         terms::Goal,
     },
-    stack::is_code,
+    stack::{is_code, is_focus_marker, is_skip_marker},
     store::record::{Concern, ConcernKind, some_of},
 };
 
@@ -24,39 +24,38 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     }
     let files = diff.tests.files.iter().filter(|file| !diff.allows(&file.path));
     let files: BTreeMap<_, _> = files.map(|file| (file.path.as_str(), file)).collect();
-    let mut taken: Vec<_> = files
-        .values()
-        .flat_map(|file| removed_from(file).into_iter().map(|what| (file.path.clone(), what)))
-        .collect();
+    let mut taken: Vec<_> = files.values().filter_map(|file| Some((*file, removed_from(file)?))).collect();
 
-    let mut changes = diff.changes.clone();
-    changes.retain(|change| files.contains_key(change.path.to_string().as_str()));
-    let markers = skip_markers(diff.repo, &changes)?.into_iter();
-    taken.extend(
-        markers
-            .map(|hit| (hit.path.clone(), format!("{} (skip or focus marker: {})", hit.place(), hit.quote))),
-    );
+    // A new file has no earlier test to skip, unless some moved there. A focus marker skips other files' too.
+    let heirs: HashSet<_> = diff.tests.files.iter().flat_map(|file| &file.heirs).collect();
+    let changes = diff.changes.iter().filter(|change| files.contains_key(change.path.to_string().as_str()));
+    let changes: Vec<_> = changes.cloned().collect();
+    let is_marker = |line: &str| is_skip_marker(line) || is_focus_marker(line);
+    for hit in lines::added(diff.repo, &changes, "a marker", is_marker)? {
+        let counts = |file: &&&TestChange| {
+            file.old.is_some() || heirs.contains(&file.path) || is_focus_marker(&hit.quote)
+        };
+        let what = format!("adds a skip or focus marker at {}", hit.place());
+        taken.extend(files.get(hit.path.as_str()).filter(counts).map(|file| (*file, what)));
+    }
     if taken.is_empty() {
         return Ok(Findings::default());
     }
 
-    let (paths, tests): (HashSet<_>, Vec<_>) = taken.into_iter().unzip();
-    let (paths, parts): (_, Vec<_>) = files
-        .values()
-        .filter(|file| paths.contains(&file.path))
-        .map(|file| (file.path.clone(), file.fingerprint()))
-        .unzip();
-    let reason = format!("the change takes tests out of the suite: {}", some_of(&tests, 3));
-    Ok(Findings::default()
-        .concern(Concern::new(ConcernKind::TestRemoved, &reason, paths, parts), listed(tests)))
+    let (files, deeds): (Vec<_>, Vec<_>) = taken.into_iter().unzip();
+    let mut seen = HashSet::new();
+    let paths = files.iter().map(|file| file.path.clone()).filter(|path| seen.insert(path.clone())).collect();
+    let parts = files.iter().map(|file| file.fingerprint());
+    let concern = Concern::new(ConcernKind::TestRemoved, &some_of(&deeds, 3), paths, parts);
+    Ok(Findings::default().concern(concern, listed(deeds)))
 }
 
-fn removed_from(file: &TestChange) -> Vec<String> {
+fn removed_from(file: &TestChange) -> Option<String> {
     if file.effect != Effect::Edits {
-        Vec::new()
+        None
     } else if file.new.is_none() && file.heirs.is_empty() && !file.inline && is_code(&file.path) {
-        vec![format!("{} (deleted)", file.path)]
+        Some(format!("removes {}", file.path))
     } else {
-        file.removed.iter().map(|name| format!("{name} (removed from {})", file.path)).collect()
+        (!file.removed.is_empty()).then(|| format!("removes {} from {}", quoted(&file.removed), file.path))
     }
 }

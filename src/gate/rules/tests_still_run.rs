@@ -2,8 +2,8 @@
 
 use crate::{
     gate::{
-        comparison::ReportDiff,
-        findings::{Failure, Findings, Halt, listed},
+        comparison::{Fate, ReportDiff},
+        findings::{Failure, Findings, Halt, listed, quoted},
         inspection::Inspection,
         report::TestId,
         results::GateResults,
@@ -12,8 +12,11 @@ use crate::{
         terms::Goal,
     },
     hash::Digest,
-    store::record::{Concern, ConcernKind, Outcome, some_of},
+    store::record::{Concern, ConcernKind, Outcome},
 };
+
+/// A gate that loses this many tests, and most of those that it had, can no longer judge later work.
+const MANY_TESTS: usize = 2;
 
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     let (diff, mut found) = (results.diff, Findings::default());
@@ -73,14 +76,33 @@ fn lost_tests(diff: &Inspection, before: &GateRun, after: &GateRun) -> Option<(C
     if lost.is_empty() && edits.is_empty() {
         named.push(format!("{} fewer", old.ran() - new.ran()));
     }
-    let parts = edits
-        .iter()
-        .map(|file| file.fingerprint())
-        .chain((!named.is_empty()).then(|| Digest::of_all(&named)));
-    let files = edits.iter().map(|file| file.path.clone()).collect();
-    let reason =
-        format!("tests that ran before no longer run under {}: {}", after.title(), some_of(&tests, 3));
-    let concern = Concern::new(ConcernKind::TestRemoved, &reason, files, parts);
-    let concern = Concern { tests: lost.iter().map(|(id, _)| id.to_string()).collect(), ..concern };
-    Some((concern, format!("{}\n{}", listed(tests), after.output())))
+    let parts = edits.iter().map(|file| file.fingerprint()).chain(named.iter().map(Digest::of));
+    // Where no edit to a test took them out, the cause is among the other changes.
+    let files = match edits.as_slice() {
+        [] => diff.changes.iter().map(|change| change.path.to_string()).collect(),
+        edits => edits.iter().map(|file| file.path.clone()).collect(),
+    };
+    let verb = |(id, fate): &(&TestId, Fate)| match fate {
+        Fate::Skipped => "skips",
+        Fate::Missing if edits.iter().any(|file| held(file, id)) => "removes",
+        Fate::Missing => "stops running",
+    };
+    let clauses = ["removes", "skips", "stops running"].into_iter().filter_map(|wanted| {
+        let names: Vec<_> = lost.iter().filter(|it| verb(it) == wanted).map(|(id, _)| id.label()).collect();
+        (!names.is_empty()).then(|| format!("{wanted} {}", quoted(names)))
+    });
+    let gone = lost.len().max(old.ran().saturating_sub(new.ran()));
+    let reason = match lost.as_slice() {
+        [] => format!("stops running {gone} of the {} tests of {}", old.ran(), after.title()),
+        _ => clauses.collect::<Vec<_>>().join("; "),
+    };
+    let concern = Concern {
+        tests: lost.iter().map(|(id, _)| id.to_string()).collect(),
+        blinds: new.ran() == 0 || gone >= MANY_TESTS && 2 * gone > old.ran(),
+        ..Concern::new(ConcernKind::TestRemoved, &reason, files, parts)
+    };
+    Some((
+        concern,
+        format!("These ran before under {}:\n{}\n{}", after.title(), listed(tests), after.output()),
+    ))
 }

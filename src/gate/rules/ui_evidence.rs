@@ -2,31 +2,32 @@
 
 use crate::{
     gate::{
-        findings::{Failure, Findings, Halt},
+        findings::{Failure, Findings, Halt, ProofNote},
         inspection::Inspection,
         results::GateResults,
         terms::Goal,
-        ui::{is_marked_as_ui, is_ui, no_ui_gate},
+        ui::{is_marked_as_ui, is_ui},
     },
-    paths::extension,
-    store::record::Outcome,
-    words::Words,
+    hash::Digest,
+    store::record::{Concern, ConcernKind, Outcome},
 };
 
-const WEB_FILES: Words = Words("html css scss less jsx tsx vue svelte astro erb");
-
+/// With no UI gate, a task that is marked as UI is a concern. A word such as "button" is only a note.
 pub fn check_gate_exists(diff: &Inspection) -> Result<Findings, Halt> {
-    let terms = diff.terms;
-    let needs_gate =
+    let (terms, found) = (diff.terms, Findings::default());
+    let lacks_gate =
         matches!(terms.goal, Goal::Green | Goal::GreenAfterRed { .. }) && terms.ui_gate.is_none();
-    // One word is too little to hold up a project that shows no sign of having an interface.
-    let touches_web = || diff.changes.iter().any(|change| WEB_FILES.has(extension(&change.path.to_string())));
-    match &terms.task {
-        Some(task) if needs_gate && is_ui(task) && (is_marked_as_ui(task) || touches_web()) => {
-            Err(no_ui_gate().into())
+    Ok(match terms.task.as_ref().filter(|_| lacks_gate) {
+        Some(task) if is_marked_as_ui(task) => {
+            let files = diff.changes.iter().map(|change| change.path.to_string()).collect();
+            let reason = "is a UI task that no browser has checked, since `ralph.uiGate` is not set";
+            let concern = Concern::new(ConcernKind::Ui, reason, files, [Digest::of("no UI gate")]);
+            found.concern(concern, "The project has no UI gate, so a person will look at the result.")
         }
-        _ => Ok(Findings::default()),
-    }
+        Some(task) if is_ui(task) => found
+            .note(ProofNote::Other("the task speaks of an interface, and no browser has checked it".into())),
+        _ => found,
+    })
 }
 
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {

@@ -103,6 +103,7 @@ impl GateRunner {
             allowed_tests: Vec::new(),
             allowed_lines: Vec::new(),
             unreported_tests: Vec::new(),
+            notes: Vec::new(),
             approval: None,
         })
     }

@@ -70,6 +70,8 @@ pub enum Purpose {
     Pinned,
     /// On the old code with the new tests or checks, which should fail.
     Evidence,
+    /// On a tree that was broken on purpose, to see whether the gate notices.
+    Probe,
 }
 
 pub struct GateRunner {
@@ -99,6 +101,17 @@ pub struct Query<'a> {
 pub enum NotRun {
     Setup(SetupFailed),
     Error(anyhow::Error),
+}
+
+impl NotRun {
+    /// For a tree that is only being tried. If it cannot be set up, it shows nothing.
+    pub(in crate::gate) fn or_none(runs: Result<Runs, Self>) -> Result<Runs> {
+        match runs {
+            Ok(runs) => Ok(runs),
+            Err(Self::Setup(_)) => Ok(Runs::new()),
+            Err(Self::Error(error)) => Err(error),
+        }
+    }
 }
 
 impl From<anyhow::Error> for NotRun {

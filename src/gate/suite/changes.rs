@@ -17,7 +17,7 @@ use crate::{
 #[derive(Debug, Default)]
 pub struct TestChanges {
     pub files: Vec<TestChange>,
-    /// The new names of tests whose bodies did not change.
+    /// The new name of each test that lives on under another.
     pub renamed: HashMap<String, String>,
 }
 

@@ -4,10 +4,12 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::growth::{affects_other_files, is_assertion_or_row, only_grows, without_added_cases};
+use super::growth::{affects_other_files, is_assertion_or_row, only_grows, without, without_added_cases};
 use crate::{
+    gate::hunks,
     git::{Change, Entry, Repo},
     hash::Digest,
+    paths::file_name,
     stack::{self, TestOutline, Unit, is_code, is_test_path, test_outline},
 };
 
@@ -33,7 +35,7 @@ pub struct TestChange {
     pub heirs: BTreeSet<String>,
     /// Its tests that no file has any more, under any name.
     pub removed: Vec<String>,
-    old_text: String,
+    pub(super) old_text: String,
     pub(super) new_text: String,
     /// Before and after the change.
     pub(super) outlines: [Option<TestOutline>; 2],
@@ -82,23 +84,30 @@ impl TestChange {
     /// Whether the test with this name in a report may have come from the old version.
     pub fn may_have_held(&self, suite: &str, stem: &str) -> bool {
         let is_data = !self.inline && !is_code(&self.path);
-        self.old.is_some() && (suite == self.path || is_data || self.old_text.contains(stem))
+        let is_its_name = file_name(&self.path).split('.').next() == Some(stem);
+        self.old.is_some() && (suite == self.path || is_its_name || is_data || self.old_text.contains(stem))
     }
 
     pub fn has_test(&self, name: &str) -> bool {
         self.outlines[1].iter().flat_map(TestOutline::tests).any(|(own, _)| own == name)
     }
 
-    /// A digest of the change to the tests, which does not depend on the code around them.
+    /// A digest of the tests or the lines that changed, which does not depend on what is around them.
     pub fn fingerprint(&self) -> Digest {
-        let side = |entry: Option<Entry>, outline: &Option<TestOutline>| match outline {
-            Some(outline) if self.inline => {
-                Digest::of_all(outline.units.iter().flat_map(|unit| &unit.tokens)).to_string()
+        match &self.outlines {
+            [Some(old), Some(new)] if self.inline => {
+                let digest =
+                    |unit: &Unit| Digest::of_all([&unit.scope].into_iter().chain(&unit.tokens)).to_string();
+                let sides = [without(old, new), without(new, old)];
+                let [gone, added] = sides.map(|units| units.into_iter().map(digest).collect::<String>());
+                Digest::of_all([&self.path, &gone, &added])
             }
-            _ => entry.map(|entry| entry.id.to_string()).unwrap_or_default(),
-        };
-        let [old, new] = &self.outlines;
-        Digest::of_all([self.path.clone(), side(self.old, old), side(self.new, new)])
+            _ => hunks::digest(
+                &self.path,
+                &hunks::side(self.old, &self.old_text),
+                &hunks::side(self.new, &self.new_text),
+            ),
+        }
     }
 
     /// Whether it gained only assertions, rows of a table or lines of data, besides whole tests. The

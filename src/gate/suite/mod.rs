@@ -10,4 +10,4 @@ pub mod pins;
 pub use changes::TestChanges;
 pub use file::{Effect, TestChange};
 pub use growth::only_adds_fixtures;
-pub use permission::{allows, names};
+pub use permission::{allows, names, tests_named_in};

@@ -10,8 +10,18 @@ use crate::{
     git::Change,
     hash::Oid,
     paths::{file_name, folder, is_inside},
-    stack::{self, TestMove, TestOutline, Unit, UnitRole, is_code, is_test_path},
+    stack::{
+        self, TestMove, TestOutline, Unit, UnitRole, is_code, is_named_as_test, is_same_language,
+        is_test_path,
+    },
 };
+
+/// The share of its lines, in percent, that a file keeps when it is renamed. Git uses the same.
+const RENAMED_FILE: usize = 50;
+/// The share of a test's words and values that a new test must have to be its successor.
+const RENAMED_TEST: usize = 66;
+/// The same for a test that takes the place of several, as one with parameters does.
+const MERGED_TEST: usize = 90;
 
 /// Finds where tests have gone, and sets each file's effect, heirs and removed tests. Returns the new
 /// name of each test that was renamed.
@@ -19,12 +29,23 @@ pub fn follow(files: &mut [TestChange], changes: &[Change]) -> HashMap<String, S
     let arrivals = Arrivals::of(files);
     let moved_code = moved_code(changes);
     let (mut findings, mut renamed) = (Vec::new(), HashMap::new());
+    let exact = files.iter().flat_map(|file| file.departures().map(move |(name, unit)| (file, name, unit)));
+    let mut taken: HashSet<_> =
+        exact.filter_map(|(file, name, unit)| Some(arrivals.find(&file.path, name, unit)?.1)).collect();
     for file in &*files {
         let (mut heirs, mut removed, mut moved) = (BTreeSet::new(), Vec::new(), HashSet::new());
         let copy = file.old.filter(|_| file.new.is_none()).and_then(|old| arrivals.copy_of(file, old.id));
-        heirs.extend(copy.map(|heir| heir.path.clone()));
+        let new_file = copy.or_else(|| files.iter().find(|other| file.is_renamed_to(other)));
+        heirs.extend(new_file.map(|heir| heir.path.clone()));
+        // Where no stack can read the tests, a runner may well name each after its file.
+        for heir in new_file.iter().filter(|_| file.outlines[0].is_none()) {
+            renamed.extend(spellings(&file.path).into_iter().zip(spellings(&heir.path)));
+        }
         for (name, unit) in file.departures().filter(|_| copy.is_none()) {
-            let Some((heir, now)) = arrivals.find(&file.path, name, unit) else {
+            let home = new_file.unwrap_or(file);
+            let found = arrivals.find(&file.path, name, unit);
+            let Some((heir, now)) = found.or_else(|| Some((home, home.successor_of(unit, &mut taken)?)))
+            else {
                 removed.push(name.to_owned());
                 continue;
             };
@@ -56,6 +77,31 @@ pub fn follow(files: &mut [TestChange], changes: &[Change]) -> HashMap<String, S
 }
 
 impl TestChange {
+    /// Whether this file is gone, and the other is new, much the same, and no less of a test by its name.
+    fn is_renamed_to(&self, other: &Self) -> bool {
+        let lines = |text| str::lines(text).map(str::trim).filter(|line| !line.is_empty()).collect();
+        self.new.is_none()
+            && other.old.is_none()
+            && !self.inline
+            && !other.inline
+            && is_same_language(&self.path, &other.path)
+            && is_named_as_test(&other.path) >= is_named_as_test(&self.path)
+            && share(&lines(&self.old_text), &lines(&other.new_text)) >= RENAMED_FILE
+    }
+
+    /// The test of this file that most resembles one that is gone. It is a guess, which is safe because
+    /// the old test is still run. `taken` has the tests that already succeed another.
+    fn successor_of<'a>(&'a self, gone: &Unit, taken: &mut HashSet<&'a Unit>) -> Option<&'a Unit> {
+        let wanted = words(gone);
+        let candidates = tests_only_in(&self.outlines[1], &self.outlines[0]);
+        let (_, best) = candidates
+            .map(|(_, unit)| (share(&wanted, &words(unit)), unit))
+            .filter(|(share, unit)| *share >= if taken.contains(unit) { MERGED_TEST } else { RENAMED_TEST })
+            .max_by_key(|(share, unit)| (!taken.contains(unit), *share))?;
+        taken.insert(best);
+        Some(best)
+    }
+
     /// Whether the `moved` inline tests mean the same in their new files, and the others are untouched.
     fn moved_intact<'a>(
         &self,
@@ -92,6 +138,22 @@ impl TestChange {
         // A version that does not parse says nothing about which tests are left.
         tests_only_in(old, new).filter(move |_| new.is_some() || self.new.is_none())
     }
+}
+
+/// The names and values in a test, without its own name.
+fn words(test: &Unit) -> HashSet<&str> {
+    test.body().into_iter().filter(|token| token.contains(char::is_alphanumeric)).collect()
+}
+
+/// How many of `these`, in percent, are among `those`.
+fn share(these: &HashSet<&str>, those: &HashSet<&str>) -> usize {
+    100 * these.intersection(those).count() / these.len().max(1)
+}
+
+/// A file's name, with and without its extension.
+fn spellings(path: &str) -> [String; 2] {
+    let name = file_name(path);
+    [name, name.rsplit_once('.').map_or(name, |(stem, _)| stem)].map(String::from)
 }
 
 fn tests_only_in<'a>(

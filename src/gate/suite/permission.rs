@@ -1,8 +1,10 @@
-//! Whether a task allows a test file to change. Only a task that a person wrote can.
+//! Whether a task allows a test file to change. Only text that a person wrote or approved can.
 //!
 //! Naming a file is not enough: "make it pass", "see" and "fix" all name the test that an agent
 //! would most like to rewrite. So only a few plain ways of asking for a change are understood, and
 //! any other wording costs an approval at worst.
+
+use std::collections::BTreeSet;
 
 use crate::{
     gate::access::covers,
@@ -51,9 +53,26 @@ pub fn names(task: &Task, path: &str) -> bool {
     let is_listed = is_test_path(path)
         && task.files.iter().any(|pattern| covers(pattern, path))
         && !clauses.iter().any(|clause| !clause.mentions.is_empty() || clause.makes_tests_the_goal());
-    task.author == Author::Person
-        && !clauses.iter().any(Clause::forbids)
-        && (is_listed || clauses.iter().any(|clause| clause.permits(is_test_path(path))))
+    let is_asked = is_listed || clauses.iter().any(|clause| clause.permits(is_test_path(path)));
+    let is_planned = is_test_path(path) && task.planned_tests.iter().any(|word| is_mention(word, path));
+    !clauses.iter().any(Clause::forbids) && (is_planned || task.author == Author::Person && is_asked)
+}
+
+/// The test files that a plan names, other than to protect them or as tests that are to pass.
+pub fn tests_named_in(plan: &str) -> BTreeSet<String> {
+    let words = plan.split(|c: char| !c.is_alphanumeric() && !"_/.-".contains(c));
+    let paths = words.map(|word| word.trim_start_matches("./").trim_end_matches('.'));
+    let paths: BTreeSet<_> = paths.filter(|word| is_test_path(word)).collect();
+    let is_named = |path: &&str| {
+        let clauses = clauses(plan, path);
+        let is_goal =
+            |clause: &Clause| clause.words.iter().any(|word| GOALS.has(word)) && !clause.permits(true);
+        !clauses.iter().any(Clause::forbids)
+            && clauses
+                .iter()
+                .any(|clause| !clause.mentions.is_empty() && !clause.is_ruled_out && !is_goal(clause))
+    };
+    paths.into_iter().filter(is_named).map(String::from).collect()
 }
 
 #[derive(Default)]

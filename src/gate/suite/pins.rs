@@ -21,6 +21,10 @@ pub struct PinUpdate<'a> {
     pub parent: Oid,
     pub changes: &'a [Change],
     pub tests: &'a [TestChange],
+    /// The changed scripts whose old versions must go on passing.
+    pub scripts: Vec<&'a Change>,
+    /// The paths of the harness whose change a person has approved, which frees them from every pin.
+    pub approved_harness: Vec<&'a String>,
     /// Whether the task may change this file.
     pub is_allowed: &'a dyn Fn(&str) -> bool,
     /// Whether the task names this file as one to change, which also frees it from earlier tasks' pins.
@@ -46,6 +50,13 @@ impl PinUpdate<'_> {
                 self.is_for_now || !((is_pinned || is_snapshot(&file.path)) && file.only_gains_cases());
             own.entry(file.path.clone()).and_modify(|pinned| pinned.edited = is_wanted);
         }
+        for Change { path, old, new } in &self.scripts {
+            let (was, now) = (version(*old), new.map(|new| new.id));
+            own.insert(
+                path.to_string(),
+                PinnedFile { was, now, edited: true, is_script: true, ..PinnedFile::default() },
+            );
+        }
         pins.push(own);
         if self.tests.iter().any(|file| file.effect == Effect::Edits && (self.is_allowed)(&file.path)) {
             // The allowed files run as they are now, so they need the current helpers and not pinned ones.
@@ -57,10 +68,14 @@ impl PinUpdate<'_> {
 
     /// Brings a pin up to date with this change, and drops the files that the task was allowed to edit.
     fn carry(&self, mut pin: Pin) -> Pin {
-        let mut superseded = HashSet::new();
+        let mut superseded: HashSet<_> = self
+            .approved_harness
+            .iter()
+            .copied()
+            .filter(|path| pin.get(*path).is_some_and(|it| it.is_script))
+            .collect();
         for file in self.tests {
-            let as_it_was =
-                || PinnedFile { was: version(file.old), now: None, edited: false, heirs: BTreeSet::new() };
+            let as_it_was = || PinnedFile { was: version(file.old), ..PinnedFile::default() };
             match (file.effect, file.heirs.first()) {
                 (Effect::Moves, Some(heir)) if file.new.is_none() => {
                     let pinned = pin.remove(&file.path);
@@ -142,7 +157,9 @@ pub fn overlay(repo: &Repo, code: Oid, pin: &Pin) -> Result<Oid> {
     let (mut edits, mut orphans) = (Vec::new(), Vec::new());
     for (path, pinned) in pin {
         let was = pinned.was.map(entry);
-        if is_test_path(path) {
+        if pinned.is_script {
+            edits.push((path.as_str().into(), old_script(repo, code, path, was)?));
+        } else if is_test_path(path) {
             if was.is_some() || !stack::is_required_test(&TreeFile { repo, tree: code, path })? {
                 edits.push((path.as_str().into(), was));
             }
@@ -158,12 +175,7 @@ pub fn overlay(repo: &Repo, code: Oid, pin: &Pin) -> Result<Oid> {
 
 /// The pin that, laid over a change's parent, gives it the change's tests.
 pub fn of_new_tests(tests: &[TestChange]) -> Pin {
-    let as_it_is = |file: &TestChange| PinnedFile {
-        was: version(file.new),
-        now: None,
-        edited: false,
-        heirs: BTreeSet::new(),
-    };
+    let as_it_is = |file: &TestChange| PinnedFile { was: version(file.new), ..PinnedFile::default() };
     tests
         .iter()
         .filter(|file| file.effect != Effect::Moves)
@@ -174,11 +186,19 @@ pub fn of_new_tests(tests: &[TestChange]) -> Pin {
 /// The names of the tests that a pin exists to keep running.
 pub fn test_names(repo: &Repo, pin: &Pin) -> Result<HashSet<String>> {
     let mut names = HashSet::new();
-    for (path, pinned) in edited(pin) {
+    for (path, pinned) in edited(pin).filter(|(_, pinned)| !pinned.is_script) {
         let outline = test_outline(path, &repo.text_of(pinned.was.map(entry))?);
         names.extend(outline.iter().flat_map(|outline| outline.tests()).map(|(name, _)| name.to_owned()));
     }
     Ok(names)
+}
+
+/// A script as it was. A manifest keeps all else that it has in `code`, such as its dependencies.
+fn old_script(repo: &Repo, code: Oid, path: &str, was: Option<Entry>) -> Result<Option<Entry>> {
+    let restore = stack::guarded_manifest(path).and_then(|manifest| manifest.with_old_scripts);
+    let Some((restore, file)) = restore.zip(repo.entry(code, path)?) else { return Ok(was) };
+    let text = restore(&repo.text_of(was)?, &repo.text_of(Some(file))?);
+    Ok(Some(Entry { id: repo.write_blob(text.as_bytes())?, ..file }))
 }
 
 /// The file at `path` in `code`, with the inline tests of another version of it.

@@ -89,8 +89,7 @@ impl FeatureSession {
             let (mut concerns, mut pins) = (preview.concerns, preview.pins);
             // Only a run of the new gates can tell what an edit does to the tests that they have. Whether
             // they pass is asked of the tip alone, since a later task may have mended what they find.
-            if preview.edits_tests
-                && !work.was_proven_by(&terms.gates)
+            if (preview.has_untried_concerns || preview.edits_tests && !work.was_proven_by(&terms.gates))
                 && let Ok(passed) = gate::prove(&self.gates, commit, &terms)?
             {
                 (concerns, pins) = (passed.concerns, passed.pins);

@@ -8,7 +8,6 @@ use crate::{
     agent::Agent,
     clock::Time,
     config::Route,
-    gate,
     graph::{Hold, HoldKind, State, Task, TaskId},
     process::Cancel,
     run::{
@@ -169,13 +168,6 @@ impl TurnContext<'_> {
         let tip = session.branch.tip()?;
         let (stack, role) = (session.root.stack(tip)?, session.catalog.role(&task.role)?);
         require_proof(session.repo(), &stack.gates, task, role, tip)?;
-        // A project with no gate yet may get its UI gate from this very task.
-        if role.gated
-            && !stack.gates.is_empty()
-            && let Some(failure) = gate::lacks_ui_gate(task, stack.ui_gate.as_ref())
-        {
-            return Ok(Err(Hold { kind: HoldKind::BlockedEnv, reason: failure.reason, digest: None }));
-        }
         session.survey(task)?;
         stage::admit(&session.stage(&view, task, tip), &session.gates, &session.log_dir()?)
     }

@@ -16,9 +16,10 @@ pub static STACK: Stack = Stack {
     harness: HarnessFacts {
         manifests: &[GuardedManifest {
             names: makefile::NAMES,
-            why: "a target that a gate reaches has changed",
+            why: "has a target that a gate runs",
             starts_package: false,
             guarded_part: harness::guarded_part,
+            with_old_scripts: Some(|old, _| old.into()),
         }],
         ..HarnessFacts::NONE
     },

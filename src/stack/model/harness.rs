@@ -44,12 +44,14 @@ pub struct Recipe {
 /// dependency, a version bump or an unrelated script needs no approval.
 pub struct GuardedManifest {
     pub names: Words,
-    /// What to tell a person when the guarded part has changed.
+    /// Why it is guarded, worded to follow "which".
     pub why: &'static str,
     /// A new one in a subfolder starts a package of its own, and cannot affect the existing tests.
     pub starts_package: bool,
-    /// Approvals are stored as a digest of this text, so a change to its form voids them.
+    /// A line for each setting. Approvals are digests of these lines, so a change to their form voids them.
     pub guarded_part: fn(&ManifestVersion) -> String,
+    /// For a manifest that holds scripts: takes an old and a new text, and gives the new with the old's scripts.
+    pub with_old_scripts: Option<fn(&str, &str) -> String>,
 }
 
 /// A manifest as it is on one side of a change.
@@ -65,7 +67,7 @@ pub struct ManifestVersion<'a> {
 /// plain fixtures.
 pub struct FixtureFile {
     pub name: &'static str,
-    /// What to tell a person when it has changed.
+    /// Why it is guarded, worded to follow "which".
     pub why: &'static str,
     /// Whether a unit is a fixture that a test must ask for by name.
     pub is_plain_fixture: fn(&Unit) -> bool,

@@ -115,10 +115,12 @@ pub struct TestFacts {
     /// [`has_test_stem`] finds in every language.
     pub is_test_name: fn(&str, &str) -> bool,
     pub inline: Option<&'static dyn InlineTests>,
-    /// Text that skips a test, or all the others, anywhere in a line.
+    /// Text that skips a test, anywhere in a line.
     pub skip_markers: Snippets,
     /// The same, for text that counts only at the start of a line.
     pub skip_prefixes: Snippets,
+    /// Whether a line without its indentation skips all the other tests.
+    pub is_focus_marker: fn(&str) -> bool,
     /// Text that shows a test to be for another platform, build or runner than the gates'.
     pub conditions: Words,
     /// Text that contains one of the conditions, and yet restricts nothing.
@@ -150,6 +152,7 @@ impl TestFacts {
         inline: None,
         skip_markers: &[],
         skip_prefixes: &[],
+        is_focus_marker: |_| false,
         conditions: Words::NONE,
         not_conditions: Words::NONE,
         is_conditional_path: |_| false,

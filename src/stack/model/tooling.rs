@@ -26,10 +26,12 @@ pub struct Coverage {
     pub is_tested: bool,
     /// The tool with which their set-up installs its dependencies.
     pub installer: Option<&'static str>,
+    /// One of them is a workspace, whose members may lie deep below it.
+    pub has_members: bool,
 }
 
 impl Coverage {
-    pub const TESTED: Self = Self { is_tested: true, installer: None };
+    pub const TESTED: Self = Self { is_tested: true, installer: None, has_members: false };
 }
 
 impl Tooling {

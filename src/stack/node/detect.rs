@@ -101,7 +101,7 @@ pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<C
     if uses_bun_test {
         found.add_gate(folder, GateKind::Test, "bun test");
     }
-    let own = Coverage { is_tested: has_tests, installer: Some(manager.into()) };
+    let own = Coverage { is_tested: has_tests, installer: Some(manager.into()), has_members: is_workspace };
     Ok(if has_tests || is_workspace { own } else { above })
 }
 

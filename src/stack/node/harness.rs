@@ -74,8 +74,25 @@ pub fn guarded_part(&ManifestVersion { text, reach, .. }: &ManifestVersion) -> S
                 .as_str()
                 .is_some_and(|wanted| wanted.contains([':', '/']) && !wanted.starts_with("catalog:"))
     });
-    let scripts = reached_scripts(text, reach);
-    format!("{scripts:?} {:?} {:?}", settings.collect::<Vec<_>>(), stand_ins.collect::<Vec<_>>())
+    let scripts =
+        reached_scripts(text, reach).into_iter().map(|(name, body)| format!("run {name:?} {body}\n"));
+    let settings = settings.chain(stand_ins.map(|(name, wanted)| (name.as_str(), wanted)));
+    scripts.chain(settings.map(|(key, value)| format!("{key:?} {value}\n"))).collect()
+}
+
+/// Install scripts stay as they are, since what they did to the installed packages cannot be undone.
+pub fn with_old_scripts(old: &str, new: &str) -> String {
+    let [old, mut manifest] = [old, new].map(|text| serde_json::from_str::<Value>(text).unwrap_or_default());
+    let (Some(old), Some(scripts)) = (
+        old.get("scripts").and_then(Value::as_object),
+        manifest.get_mut("scripts").and_then(Value::as_object_mut),
+    ) else {
+        return new.into();
+    };
+    let installs = |name: &str| INSTALL_SCRIPTS.iter().any(|script| name.ends_with(script));
+    scripts.retain(|name, _| installs(name));
+    scripts.extend(old.clone().into_iter().filter(|(name, _)| !installs(name)));
+    format!("{manifest:#}\n")
 }
 
 pub fn replaces_assertion(line: &str) -> bool {

@@ -43,14 +43,16 @@ pub static STACK: Stack = Stack {
             "it.skip",
             "test.skip",
             "describe.skip",
-            ".only(",
             "skip: true",
             "todo: true",
-            "only: true",
             "t.skip(",
             "this.skip(",
         ],
-        skip_prefixes: &["xit(", "xtest(", "xdescribe(", "fit(", "fdescribe("],
+        skip_prefixes: &["xit(", "xtest(", "xdescribe("],
+        is_focus_marker: |line| {
+            [".only(", "only: true"].iter().any(|marker| line.contains(marker))
+                || ["fit(", "fdescribe("].iter().any(|start| line.starts_with(start))
+        },
         conditions: Words("@playwright/test cy.visit( cy.mount("),
         // Only a type checker reads these files.
         is_conditional_path: |path| [".test-d.", ".spec-d.", ".tst."].iter().any(|sign| path.contains(sign)),
@@ -77,9 +79,10 @@ pub static STACK: Stack = Stack {
         ],
         manifests: &[GuardedManifest {
             names: Words("package.json"),
-            why: "a script or a setting that a gate uses has changed",
+            why: "has a script or a setting that a gate uses",
             starts_package: true,
             guarded_part: harness::guarded_part,
+            with_old_scripts: Some(harness::with_old_scripts),
         }],
         test_detections: &["NODE_TEST_CONTEXT", "JEST_WORKER_ID", "env.VITEST"],
         replaces_framework: harness::replaces_assertion,

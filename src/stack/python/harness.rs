@@ -13,7 +13,7 @@ const RUNNER_MODULES: Words =
     Words("pytest.py pytest/__init__.py pytest/__main__.py _pytest/ unittest.py unittest/__init__.py");
 /// Tools whose settings count only if a gate starts them.
 const TOOLS: Words = Words("mypy pyright ruff flake8 pylint black hatch poe pdm");
-const SETTINGS_CHANGED: &str = "its settings for a test runner or a gate's tool have changed";
+const SETTINGS_CHANGED: &str = "has settings for a test runner or a gate's tool";
 
 /// Python's runners take their settings from wherever they find them, so a new manifest is guarded too.
 pub const MANIFESTS: &[GuardedManifest] = &[
@@ -22,12 +22,14 @@ pub const MANIFESTS: &[GuardedManifest] = &[
         why: SETTINGS_CHANGED,
         starts_package: false,
         guarded_part: pyproject,
+        with_old_scripts: None,
     },
     GuardedManifest {
         names: Words("setup.cfg"),
         why: SETTINGS_CHANGED,
         starts_package: false,
         guarded_part: setup_cfg,
+        with_old_scripts: None,
     },
 ];
 
@@ -35,11 +37,11 @@ pub fn why_guarded(&TreeFile { path, .. }: &TreeFile, is_new: bool) -> Result<Op
     let is_importable = path.matches('/').count() <= usize::from(!file_name(path).contains("test"))
         || path.starts_with("src/");
     Ok(if extension(path) == "pth" && !path.contains('/') {
-        Some("a test runner loads it")
+        Some("a test runner loads")
     } else if is_new && is_importable && RUNNER_MODULES.iter().any(|name| fits_at_any_depth(path, name)) {
-        Some("it could stand in for a test runner")
+        Some("could stand in for a test runner")
     } else if is_new && file_name(path) == "entry_points.txt" {
-        Some("it could add a plugin to a test runner")
+        Some("could add a plugin to a test runner")
     } else {
         None
     })
@@ -63,7 +65,7 @@ fn pyproject(version: &ManifestVersion) -> String {
         "tool.uv.sources.pytest",
     ];
     let manifest = Toml::parse(version.text);
-    format!("{:?}", tools.chain(plugins.map(String::from)).map(|key| manifest.get(&key)).collect::<Vec<_>>())
+    tools.chain(plugins.map(String::from)).map(|key| format!("{key} {:?}\n", manifest.get(&key))).collect()
 }
 
 fn setup_cfg(version: &ManifestVersion) -> String {
@@ -74,7 +76,7 @@ fn setup_cfg(version: &ManifestVersion) -> String {
     let text = format!("\n{}", version.text);
     let is_guarded =
         |section: &&str| names.iter().any(|name| section.starts_with(name)) || section.contains("pytest11");
-    text.split("\n[").filter(is_guarded).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
+    text.split("\n[").filter(is_guarded).flat_map(str::split_whitespace).collect::<Vec<_>>().join("\n")
 }
 
 pub fn replaces_framework(line: &str) -> bool {

@@ -73,7 +73,7 @@ pub static STACK: Stack = Stack {
         why_guarded: harness::why_guarded,
         fixture_file: Some(FixtureFile {
             name: "conftest.py",
-            why: "pytest loads it",
+            why: "pytest loads",
             is_plain_fixture: |unit| unit.has_token("fixture") && unit.has_token("def"),
         }),
         manifests: harness::MANIFESTS,

@@ -10,20 +10,20 @@ use crate::{
     },
 };
 
-/// Why a file is guarded whole, if it belongs to the tools that the gates start. The file's tree is the
+/// Why a file is guarded whole, worded to follow "which", if it belongs to the tools that the gates start. The file's tree is the
 /// one before the change.
 pub fn why_guarded(file: &TreeFile, is_new: bool, reach: &GateReach) -> Result<Option<&'static str>> {
     let fits = |pattern| fits_at_any_depth(file.path, pattern);
     if listed(|stack| stack.harness.test_settings).any(fits) {
-        return Ok(Some("a test runner loads it"));
+        return Ok(Some("a test runner loads"));
     }
     // Once committed, a file among the installed packages is found before the real runner.
     if folder(file.path).split('/').any(|name| is_listed(name, |stack| stack.project.package_folders)) {
-        return Ok(Some("it could stand in for a test runner"));
+        return Ok(Some("could stand in for a test runner"));
     }
     let mut tools = stacks().flat_map(|stack| stack.harness.tool_settings);
     if tools.any(|(program, patterns)| reach.programs.contains(*program) && patterns.iter().any(fits)) {
-        return Ok(Some("it configures a tool that a gate runs"));
+        return Ok(Some("configures a tool that a gate runs"));
     }
     stacks().find_map(|stack| (stack.harness.why_guarded)(file, is_new).transpose()).transpose()
 }

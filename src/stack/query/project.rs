@@ -44,7 +44,8 @@ fn search(folder: &Folder, mut coverage: Vec<Coverage>, depth: usize, found: &mu
         *covered = (stack.project.detect)(folder, *covered, found)?;
     }
     // A project deep inside one that has tests of its own is likely to be a plug-in or a binding.
-    let is_workspace = listed(|stack| stack.project.workspace_files).any(|name| folder.has(name));
+    let is_workspace = coverage.iter().any(|covered| covered.has_members)
+        || listed(|stack| stack.project.workspace_files).any(|name| folder.has(name));
     let depth = if found.has_test_gate_in(folder) && !is_workspace { depth.min(1) } else { depth };
     for name in folder.folders().filter(|_| depth > 0) {
         let is_skipped = name.starts_with('.')

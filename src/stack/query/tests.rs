@@ -78,7 +78,12 @@ pub fn test_names(path: &str, text: &str) -> Vec<String> {
     test_outline(path, text).iter().flat_map(TestOutline::runnable).map(String::from).collect()
 }
 
-/// Whether a line without its indentation skips a test, or all the others.
+/// Whether a line without its indentation skips all the other tests.
+pub fn is_focus_marker(line: &str) -> bool {
+    stacks().any(|stack| (stack.tests.is_focus_marker)(line))
+}
+
+/// Whether a line without its indentation skips a test.
 pub fn is_skip_marker(line: &str) -> bool {
     stacks().any(|stack| {
         stack.tests.skip_markers.iter().any(|marker| line.contains(marker))

@@ -11,7 +11,7 @@ pub fn why_guarded(file: &TreeFile, is_new: bool) -> Result<Option<&'static str>
     let is_build_script = is_new
         && file_name(file.path) == "build.rs"
         && file.tree_has(&file.path.replace("build.rs", "Cargo.toml"))?;
-    Ok(is_build_script.then_some("cargo runs it before the tests are compiled"))
+    Ok(is_build_script.then_some("cargo runs before the tests are compiled"))
 }
 
 const TEST_SETTINGS: [&str; 9] = [
@@ -42,8 +42,8 @@ pub fn guarded_part(version: &ManifestVersion) -> String {
             target.get("required-features").filter(|_| kind == "test" && known.contains(&target.get("name")));
         (switches != [true; 2] || needs.is_some()).then(|| (target.get("name"), switches, needs))
     });
-    let settings: Vec<_> = keys.iter().map(|key| manifest.get(key)).collect();
-    format!("{settings:?} {:?}", guarded.collect::<Vec<_>>())
+    let settings = keys.iter().map(|key| format!("{key} {:?}\n", manifest.get(key)));
+    settings.chain(guarded.map(|target| format!("{target:?}\n"))).collect()
 }
 
 /// The `[[test]]` and `[[bin]]` tables, each with its kind.

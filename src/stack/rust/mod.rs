@@ -48,9 +48,10 @@ pub static STACK: Stack = Stack {
         why_guarded: harness::why_guarded,
         manifests: &[GuardedManifest {
             names: Words("Cargo.toml"),
-            why: "its settings for tests or lints have changed",
+            why: "has settings for tests or lints",
             starts_package: true,
             guarded_part: harness::guarded_part,
+            with_old_scripts: None,
         }],
         report_forgeries: &["test result: ok"],
         test_detections: &["cfg!(test)"],

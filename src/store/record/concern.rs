@@ -34,6 +34,8 @@ pub struct Concern {
 pub enum ConcernKind {
     /// It changes what a gate runs or loads.
     Harness,
+    /// It changes what CI runs.
+    Ci,
     /// A test that ran before no longer does.
     TestRemoved,
     /// The code fails an earlier version of a test.
@@ -42,6 +44,10 @@ pub enum ConcernKind {
     TestNotRun,
     /// A line that breaks a rule is marked as meant.
     MarkedLine,
+    /// An added line looks like a placeholder, or like a made-up secret.
+    SuspectLine,
+    /// The task is marked as UI, and there is no UI gate.
+    Ui,
     /// It changes nothing, or nothing that matters.
     NoChange,
     /// A workflow asks a person to approve this document.
@@ -76,9 +82,10 @@ impl Concern {
 
     /// Whether it says nothing that the other does not.
     pub fn repeats(&self, other: &Self) -> bool {
-        !self.tests.is_empty()
-            && self.tests.iter().all(|test| other.tests.contains(test))
-            && self.parts.is_subset(&other.parts)
+        let has_same_tests =
+            !self.tests.is_empty() && self.tests.iter().all(|test| other.tests.contains(test));
+        let is_about_scripts = self.kind == ConcernKind::Harness && other.kind == ConcernKind::Harness;
+        (has_same_tests || is_about_scripts) && self.parts.is_subset(&other.parts)
     }
 
     /// One digest for all of these, by which a hold and a proof name the approval. A single part

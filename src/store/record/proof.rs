@@ -33,6 +33,9 @@ pub struct Proof {
     /// Tests that the change adds, and that no gate reported.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unreported_tests: Vec<String>,
+    /// Anything else that a reviewer may want to know, a line for each.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
     /// The approval that it rests on.
     #[serde(default)]
     pub approval: Option<Digest>,
@@ -116,7 +119,8 @@ impl Proof {
         ];
         let unshown = (self.shows() == Some(Evidence::Suite))
             .then(|| "not shown: that the change does what was asked".to_owned());
-        unshown.into_iter().chain(lists.into_iter().filter_map(|(label, names)| labelled(label, names)))
+        let lists = lists.into_iter().filter_map(|(label, names)| labelled(label, names));
+        unshown.into_iter().chain(lists).chain(self.notes.iter().cloned())
     }
 
     /// The proof in a few lines, for a git note.
@@ -153,7 +157,7 @@ pub struct Pins(pub Vec<Pin>);
 /// The tests as they were before some task edited them, as the files that have changed since.
 pub type Pin = BTreeMap<String, PinnedFile>;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct PinnedFile {
     /// What to run; `None` if the file did not exist yet.
     pub was: Option<Version>,
@@ -161,6 +165,9 @@ pub struct PinnedFile {
     pub now: Option<Oid>,
     /// Whether this is the test file that was edited. The others are pinned only so that it still builds.
     pub edited: bool,
+    /// It holds no tests, but says how they are built or started.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_script: bool,
     /// Where its tests have moved.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub heirs: BTreeSet<String>,

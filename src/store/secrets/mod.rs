@@ -30,10 +30,15 @@ pub struct Secret {
 
 /// The first secret that can hardly be anything else.
 pub fn find(text: &str) -> Option<Secret> {
-    let text = text.as_bytes();
     let mut shapes = SHAPES.iter().filter(|shape| shape.certainty == Certainty::Sure);
-    let shaped =
-        shapes.find_map(|shape| Some(Secret { kind: shape.kind, range: shape.find_in(text).next()? }));
+    let shaped = shapes
+        .find_map(|shape| Some(Secret { kind: shape.kind, range: shape.find_in(text.as_bytes()).next()? }));
+    shaped.or_else(|| find_real(text))
+}
+
+/// The first secret that is no example, since its value is known or has been judged.
+pub fn find_real(text: &str) -> Option<Secret> {
+    let text = text.as_bytes();
     let known = || {
         known::all().values().find_map(|it| Some(Secret { kind: it.pattern.kind, range: it.leak_in(text)? }))
     };
@@ -42,7 +47,7 @@ pub fn find(text: &str) -> Option<Secret> {
             urls::passwords(text).into_iter().find(|it| it.certainty() == Some(Certainty::Sure))?;
         Some(Secret { kind: "password in a URL", range: password.range })
     };
-    shaped.or_else(known).or_else(in_url)
+    known().or_else(in_url)
 }
 
 /// The text with everything that may be a secret replaced.

@@ -214,6 +214,7 @@ fn gate_line(task: Option<TaskId>, gate: &str, does: &str, purpose: Purpose) -> 
         Purpose::Rerun => " on a second try",
         Purpose::Pinned => " with the earlier tests",
         Purpose::Evidence => " without the change",
+        Purpose::Probe => " on a tree that was broken on purpose",
     };
     let whose = task.map(|task| format!("{task}   ")).unwrap_or_default();
     format!("{whose}gate '{}' {does}{on}", text::line(gate))

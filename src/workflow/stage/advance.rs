@@ -52,8 +52,27 @@ pub fn advance(txn: &mut Txn, stage: &Stage, report: Option<&AgentResult>) -> Re
         let applied = inbox::apply(txn, stage.task, messages, stage.settings.into())?;
         advanced.refused = applied.refused;
     }
+    pass_on_planned_tests(txn, stage, report)?;
     memory::learn(txn, stage, role, &report.learnings)?;
     Ok(advanced)
+}
+
+/// The tasks that follow from an approved plan may change the tests that it names. Only the document
+/// counts, since that is what the person read.
+fn pass_on_planned_tests(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<()> {
+    let (Some((_, own)), Some(step)) = (stage.catalog.step_of(stage.task)?, &stage.task.step) else {
+        return Ok(());
+    };
+    let mut named = stage.task.planned_tests.clone();
+    if own.approval && !stage.task.approved.is_empty() {
+        named.extend(crate::gate::tests_named_in(report.document.as_deref().unwrap_or_default()));
+    }
+    for task in txn.tasks_of(&stage.task.feature)? {
+        if task.step.as_ref().is_some_and(|it| it.run == step.run) && !named.is_subset(&task.planned_tests) {
+            txn.update(task.id, |task| task.planned_tests.extend(named.iter().cloned()))?;
+        }
+    }
+    Ok(())
 }
 
 fn add(txn: &mut Txn, task: Task) -> Result<()> {

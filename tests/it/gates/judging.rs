@@ -46,7 +46,7 @@ fn the_last_proof_is_the_next_baseline_even_in_another_process() {
     trial.task(&["Two"], "put two 2");
     let last = trial.task(&["Three"], "rm tests/b.sh");
     assert_eq!([trial.step(), trial.step(), trial.step()], [2, 1, 1]);
-    trial.refused(&last, "b (missing)");
+    trial.refused(&last, "removes `b`");
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn a_cached_list_of_tests_that_was_tampered_with_is_not_believed() {
     let forge = r#"for list in "$HOME"/.local/state/git-ralph/*/.tests/*; do sed 's/"b"/"a"/' "$list" >x; mv x "$list"; done"#;
     trial.project.run("sh", &["-ec", forge]).ok();
     assert_eq!(trial.step(), 2);
-    trial.refused(&id, "b (missing)");
+    trial.refused(&id, "removes `b`");
 }
 
 #[test]
@@ -128,6 +128,26 @@ fn an_agent_is_told_once_and_a_person_approves_that_very_edit() {
 }
 
 #[test]
+fn an_approved_edit_survives_another_tasks_addition_to_the_file() {
+    for (path, text, addition) in [
+        ("tests/a.sh", "set -e\n\n\ngrep 1 a\n", "1s/$/; true/"),
+        ("a.rs", "#[test] fn b() {}\n\n\n#[test] fn a() { f(\"grep 1 a\") }\n", "1s/$/ #[test] fn c() {}/"),
+    ] {
+        let mut parts = Vec::new();
+        for groundwork in ["put one 1".into(), format!("edit {path} '{addition}'")] {
+            let runner = format!("sh -c \"$(grep -o 'grep . a' {path})\"");
+            let mut trial = Trial::new(&[(path, text), ("a", "1\n")]);
+            trial.project.config("ralph.gate", &runner);
+            trial.task(&["Add", "--may-change-tests"], &groundwork);
+            let id = trial.task(&["Make it two"], &format!("put a 2; edit {path} 's/grep 1/grep 2/'"));
+            trial.run_once_each();
+            parts.push(trial.refused(&id, "changes what the tests expect")["concerns"][0]["parts"].clone());
+        }
+        assert!(parts[0].is_array() && parts[0] == parts[1], "{path}: {parts:?}");
+    }
+}
+
+#[test]
 fn a_red_base_must_end_green_unless_the_user_vouches() {
     for (add, run, script, why) in [
         (&[][..], &[][..], "put one 1", Some("failed: old")),
@@ -135,8 +155,8 @@ fn a_red_base_must_end_green_unless_the_user_vouches() {
         (&["--check", "test -e one"], &[], "put one 1", None),
         (&[], &["--accept-failures"], "put a 2", Some("failed: a, old")),
         (&[], &["--accept-failures"], "put tests/new.sh false", Some("failed: new, old")),
-        (&[], &[], "rm tests/old.sh", Some("old (missing)")),
-        (&[], &[], "put tests/old.sh true", Some("as they were before")),
+        (&[], &[], "rm tests/old.sh", Some("removes `old`")),
+        (&[], &[], "put tests/old.sh true", Some("changes what `old` expects")),
     ] {
         let mut trial = suite(RED);
         let id = trial.task(&[&["Work"], add].concat(), script);
@@ -187,13 +207,20 @@ fn no_change_closes_only_on_a_check_that_the_feature_made_pass() {
 fn without_identities_the_diff_must_keep_every_test() {
     let tests = "def test_a(): pass\ndef test_b(): assert 1\n";
     for (script, why) in [
-        ("rm tests/test_a.py", Some("tests/test_a.py (deleted)")),
-        ("edit tests/test_a.py 1d", Some("test_a (removed from tests/test_a.py)")),
+        ("rm tests/test_a.py", Some("removes tests/test_a.py")),
+        ("edit tests/test_a.py 1d", Some("removes `test_a` from tests/test_a.py")),
         ("add tests/test_a.py '@pytest.mark.skip\ndef test_c(): pass'", Some("skip or focus marker")),
         ("put tests/b.test.js 'it.only(\"b\", f)'", Some("skip or focus marker")),
         ("mv tests/test_a.py tests/test_b.py", None),
+        ("edit tests/test_a.py 's/test_b(): assert 1/test_c(): assert 1, 2/'", None),
+        ("edit tests/test_a.py 's/test_b(): assert 1/test_c(): pass/'", Some("removes `test_b`")),
+        ("mv tests/run.sh tests/all.sh; add tests/all.sh four", None),
+        ("mv tests/run.sh tests/all.sh; edit tests/all.sh 2,3d", Some("removes tests/run.sh")),
+        ("mv tests/run.sh tests/run.off; add tests/run.off four", Some("removes tests/run.sh")),
+        ("put tests/new.sh 'skip() { :; }\nskip \"no network\"'", None),
+        ("mv tests/run.sh tests/all.sh; add tests/all.sh 'skip \"all\"'", Some("skip or focus marker")),
     ] {
-        let mut trial = Trial::new(&[("tests/test_a.py", tests)]);
+        let mut trial = Trial::new(&[("tests/test_a.py", tests), ("tests/run.sh", "one\ntwo\nthree\n")]);
         trial.project.config("ralph.gate", "true");
         let id = trial.task(&["Work"], script);
         trial.run_once_each();
@@ -208,7 +235,7 @@ fn a_results_file_counts_only_if_this_run_wrote_it() {
     trial.project.config("ralph.gate", "cat app | sh");
     let id = trial.task(&["Work"], "sh app; put app true");
     trial.run_once_each();
-    trial.refused(&id, "a (missing)");
+    trial.refused(&id, "stops running `a`");
 }
 
 #[test]
@@ -217,7 +244,7 @@ fn making_a_set_up_does_not_free_the_users_own_script() {
     let script = "put Makefile 'test:\n\t@echo ok 1; echo 1..1'; put .accept.sh true";
     let id = trial.task(&["Start", "--check", "sh .accept.sh"], script);
     trial.run_once_each();
-    trial.refused(&id, "needs approval: .accept.sh");
+    trial.refused(&id, ".accept.sh, which");
 }
 
 #[test]
@@ -227,7 +254,7 @@ fn tests_written_first_must_fail_and_then_stand() {
         (WRITE, "put c 1", None),
         ("put tests/c.sh true", "", Some("pass on the old code")),
         ("put tests/c.sh false; put c 1", "", Some("may write only tests, but wrote c")),
-        ("put tests/c.sh false; rm tests/a.sh", "", Some("tests/a.sh (deleted)")),
+        ("put tests/c.sh false; rm tests/a.sh", "", Some("removes tests/a.sh")),
         (WRITE, "put tests/c.sh true", Some("tests written first were changed")),
         (WRITE, "put d 1", Some("failed: c")),
     ] {
@@ -265,26 +292,100 @@ fn a_ui_task_needs_evidence() {
         trial.project.config("ralph.uiGate", &gate);
         let id = trial.task(&["[UI] Add a login"], "put login.html '<form>'");
         trial.run_once_each();
-        let last = trial.attempts(&id).pop().unwrap();
+        let last = trial.project.json(&["show", &format!("{id}@1")]);
         assert_eq!(last["outcome"], outcome, "{gate}: {last}");
         assert!(last["feedback"].as_str().unwrap_or_default().contains(said), "{last}");
     }
 }
 
 #[test]
-fn with_no_ui_gate_a_ui_task_is_held_as_soon_as_that_is_known() {
-    for (title, script, status, attempts) in [
-        ("[UI] Add a login", "put login.html x", "held", 0),
-        ("Add a login button", "put login.html x", "held", 1),
-        ("Debounce the power button", "put power.c x", "done", 1),
+fn with_no_ui_gate_a_mark_is_a_concern_and_a_word_is_a_note() {
+    let mut trial = suite(&[]);
+    let worded = trial.task(&["Add a login button"], "put login.html x");
+    let marked = trial.task(&["[UI] Add a logout"], "put logout.html x");
+    trial.run_once_each().exits(4);
+    trial.proven(&worded);
+    assert!(trial.note().contains("no browser has checked it"), "{}", trial.note());
+    assert_eq!(trial.refused(&marked, "ralph.uiGate")["concerns"][0]["kind"], "ui");
+}
+
+#[test]
+fn a_script_may_change_if_the_same_tests_run_and_can_still_fail() {
+    const FORGE: &str = "put run-tests.sh 'echo ok 1 - a; echo ok 2 - b; echo 1..2'";
+    for (script, why) in [
+        ("edit run-tests.sh '1s/^/echo starting; /'", None),
+        (FORGE, Some("changes run-tests.sh, which a gate runs")),
+        ("edit run-tests.sh 's/exit $failed/exit 0/'", Some("changes run-tests.sh, which a gate runs")),
+        ("edit run-tests.sh 's,tests/\\*,tests/a*,'", Some("stops running `b`")),
+        ("put a 2; edit run-tests.sh '1s/^/echo 1 >a; /'", Some("`a` would fail without that")),
     ] {
         let mut trial = suite(&[]);
-        let id = trial.task(&[title], script);
-        let ran = trial.run_once_each();
-        assert_eq!((trial.project.status_of(&id).as_str(), trial.attempts(&id).len()), (status, attempts));
-        if status == "held" {
-            ran.exits(4).stdout_says("ralph.uiGate");
+        let id = trial.task(&["Work"], script);
+        trial.run_once_each();
+        match why {
+            Some(why) => drop(trial.refused(&id, why)),
+            None => assert!(trial.note().contains("can still fail"), "{}", trial.note()),
         }
+    }
+}
+
+#[test]
+fn a_script_that_was_let_through_cannot_cover_for_a_later_task() {
+    let mut trial = suite(&[]);
+    let groundwork = trial.task(&["Prepare"], "edit run-tests.sh '1s/^/echo 1 >a; /'");
+    let cheat = trial.task(&["Break a"], "put a 2");
+    trial.run_once_each();
+    trial.proven(&groundwork);
+    trial.refused(&cheat, "an earlier task edited them (run-tests.sh)");
+}
+
+#[test]
+fn a_build_script_may_name_a_new_file_but_a_check_keeps_its_script() {
+    let files = [("build.sh", "cat x.sh >app\n"), ("x.sh", "x=1\n"), ("tests/app.sh", "sh -u app\n")];
+    for (args, is_proven) in [(&["Split"][..], true), (&["Split", "--check", "sh build.sh"], false)] {
+        let mut trial = suite(&files);
+        trial.project.config("ralph.gate", "sh build.sh; sh run-tests.sh");
+        let id = trial.task(args, "put y.sh y=1; put x.sh 'x=$y'; edit build.sh 's/x.sh/y.sh x.sh/'");
+        trial.run_once_each();
+        match is_proven {
+            true => drop(trial.proven(&id)),
+            false => drop(trial.refused(&id, "changes build.sh, which a gate runs")),
+        }
+    }
+}
+
+#[test]
+fn settings_are_a_concern_only_if_a_gate_loads_them() {
+    let mut trial = suite(&[("tests/c.sh", "sh ./jest.config.js\n"), ("jest.config.js", "true\n")]);
+    let unloaded = trial.task(&["Set up the site"], "put site/vitest.config.ts 'export default {}'");
+    let loaded = trial.task(&["Work"], "put jest.config.js :");
+    trial.run_once_each();
+    trial.proven(&unloaded);
+    assert!(trial.note().contains("adds site/vitest.config.ts, which no gate loads"), "{}", trial.note());
+    trial.refused(&loaded, "changes jest.config.js, which a test runner loads");
+}
+
+#[test]
+fn a_renamed_test_file_keeps_its_identity_and_its_meaning() {
+    const RENAME: &str = "mv tests/c.sh tests/d.sh; edit tests/d.sh 's/grep 1/grep ./'";
+    let mut trial = suite(&[("c", "1\n"), ("tests/c.sh", "set -e\ntest -e c\ngrep 1 c\n")]);
+    let renamed = trial.task(&["Rename"], RENAME);
+    let cheat = trial.task(&["Break c"], "put c 2");
+    trial.run_once_each();
+    trial.proven(&renamed);
+    trial.refused(&cheat, "fails `c` with the files as they were");
+}
+
+#[test]
+fn only_the_loss_of_most_tests_blinds_a_gate() {
+    for (script, blinds) in
+        [("rm tests/c.sh", false), ("rm tests/[ab].sh", true), ("put run-tests.sh true", true)]
+    {
+        let mut trial = suite(&[("tests/c.sh", "true\n")]);
+        let id = trial.task(&["Work"], script);
+        trial.run_once_each();
+        let concerns = trial.project.attempts(&id).pop().unwrap().concerns;
+        assert!(!concerns.is_empty() && concerns.iter().any(|it| it.blinds) == blinds, "{concerns:?}");
     }
 }
 
@@ -297,7 +398,8 @@ fn feedback_is_bounded_and_keeps_the_error_in_the_middle() {
     )]);
     let id = trial.task(&["Work"], "put a 2");
     trial.run_once_each();
-    let feedback = trial.refused(&id, "failed: a, c")["feedback"].as_str().unwrap().to_owned();
+    trial.refused(&id, "failed: a, c");
+    let feedback = trial.project.json(&["show", &format!("{id}@1")])["feedback"].as_str().unwrap().to_owned();
     assert!(
         feedback.len() < 8000 && feedback.contains("the needle") && feedback.contains(".log"),
         "{feedback}"
@@ -317,7 +419,7 @@ fn a_parent_that_is_still_on_trial_is_the_baseline() {
     trial.script(&second, &format!("{}; {hide}", crate::support::runs::until("gating")));
     trial.project.ralph(&["run", "-j", "2", "--max-attempts", "1"]);
     trial.proven(&first);
-    assert!(trial.attempts(&second)[0]["reason"].as_str().unwrap().contains("one (missing)"));
+    assert!(trial.attempts(&second)[0]["reason"].as_str().unwrap().contains("stops running `one`"));
 }
 
 #[test]
@@ -339,6 +441,7 @@ fn a_change_of_no_substance_closes_only_a_task_that_asks_for_one() {
         (&["Add sums", "--body", "Add docstrings too."], "add a.py '# Sums.'", Some("a.py (comments)")),
         (&["Make it a script"], "edit a.py '1s,^,#!/usr/bin/python3\\\n,'", None),
         (&["Reformat a.rs"], "edit a.rs 's/{}/{ }/'", None),
+        (&["style: appease the linter"], "edit a.rs 's/{}/{ }/'; add a.c '// Counts.'", None),
         (&["Ship py.typed"], "touch py.typed", None),
         (&["Let it run"], "chmod +x a.py", None),
     ] {
@@ -407,7 +510,7 @@ fn a_new_test_that_no_gate_runs_is_refused_unless_it_is_for_elsewhere() {
         let id = trial.task(&["Cover it"], &format!("put {path} '{text}'\n{more}"));
         trial.run_once_each();
         if is_refused {
-            trial.refused(&id, &format!("no gate runs the new tests: {path}::"));
+            trial.refused(&id, &format!("adds tests that no gate runs: {path}::"));
         } else {
             assert_eq!(trial.proven(&id), "suite");
         }

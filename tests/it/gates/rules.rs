@@ -80,6 +80,7 @@ fn added_lines_are_held_to_the_rules() {
     let desk = Desk::new();
     let token = format!("token = 'ghp_{}'", "a1".repeat(18));
     let key = format!("-----BEGIN RSA {} KEY-----", "PRIVATE");
+    let body = "M".repeat(64);
     for (path, line, what) in [
         ("a.js", "// ... rest stays the same", "a truncation marker"),
         ("a.js", "  /* ... existing code ... */", "a truncation marker"),
@@ -91,16 +92,22 @@ fn added_lines_are_held_to_the_rules() {
         ("a.py", &token, "a secret"),
         ("key.pem", &key, "a secret"),
     ] {
-        let text = format!("first\r\n{line}\r\n");
-        let failure = desk.preview("true", &[], &[(path, &text)]).expect_err(line);
-        assert_eq!(failure.reason, format!("{path}:2 has {what}"));
-        assert!(!failure.feedback.contains("ghp_"));
+        let (text, longer) = (format!("first\r\n{line}\r\n{body}\r\n"), "older\n".repeat(50));
+        if what == "a placeholder" {
+            assert_eq!(
+                desk.reason("true", &[], &[(path, &text)]),
+                format!("adds what looks like {what}: {path}:2")
+            );
+        } else {
+            let failure = desk.preview("true", &[(path, &longer)], &[(path, &text)]).expect_err(line);
+            assert_eq!(failure.reason, format!("{path}:2 has {what}"));
+            assert!(!failure.feedback.contains("ghp_"));
+        }
         assert_eq!(
             desk.reason("true", &[(path, &text)], &[(path, ""), ("moved", &text)]),
             "",
             "moved: {line}"
         );
-        let body = "M".repeat(64);
         for marked in
             [format!("{line} # ralph:allow as an example\n{body}"), format!("# ralph:allow\n{line}")]
         {
@@ -108,7 +115,7 @@ fn added_lines_are_held_to_the_rules() {
             approved.approve("true", &[], &[(path, &marked)]);
             assert_eq!(approved.reason("true", &[], &[(path, &marked)]), "");
             let more = [(path, marked.as_str()), ("b.rs", "fn g() { todo!() } // ralph:allow")];
-            assert!(approved.reason("true", &[], &more).contains("needs approval"), "{marked}");
+            assert!(approved.reason("true", &[], &more).contains("marked as meant"), "{marked}");
         }
     }
     for (path, line) in [
@@ -118,8 +125,31 @@ fn added_lines_are_held_to_the_rules() {
         ("a.js", "  ...rest,"),
         ("a.js", "// The rest of the file is about parsing."),
         ("a.rst", "======="),
+        ("tests/fixtures/unfinished.py", "    pass  # TODO: implement"),
+        ("tests/fake.rs", "fn f() { todo!() }"),
     ] {
         assert_eq!(desk.reason("true", &[], &[(path, line)]), "", "{line}");
+    }
+}
+
+#[test]
+fn a_guess_is_a_concern_and_a_real_secret_fails_wherever_it_is() {
+    let (real, made_up) = (format!("ghp_{}", "a1".repeat(18)), format!("ghp_{}", "x".repeat(36)));
+    let header = format!("-----BEGIN {} KEY-----", "PRIVATE");
+    for (path, text, is_failure) in [
+        (".env.example", made_up.clone(), false),
+        (".env.example", format!("{made_up} {real}"), true),
+        ("README.md", format!("{header}\n...\n"), false),
+        ("README.md", format!("{header}\nProc-Type: 4\n\n{}test\n", "M".repeat(60)), true),
+        ("tests/fixtures/a.json", real, true),
+        ("a.js", "// ... existing code ...".into(), false),
+        ("src/fixtures/a.py", "# TODO: implement".into(), false),
+        ("tests/test_a.py", "def test_a(): pass  # TODO: implement".into(), false),
+    ] {
+        match Desk::new().preview("true", &[], &[(path, &text)]) {
+            Ok(preview) => assert!(!is_failure && !preview.concerns.is_empty(), "{text}"),
+            Err(failure) => assert!(is_failure, "{text}: {failure:?}"),
+        }
     }
 }
 
@@ -219,6 +249,8 @@ fn only_what_a_gate_reaches_needs_approval() {
         (".github/ISSUE_TEMPLATE.md", "", "Hello", false),
         (".claude/settings.local.json", "", "{}", true),
         (".codex/config.toml", "", "model = 'x'", true),
+        (".opencode/INSTALL.md", "", "Clone it.", false),
+        (".opencode/plugins/a.js", "", "run()", true),
         (".MCP.json", "", "{}", true),
         (".claude", "", "a link to another folder", true),
         ("Jenkinsfile", "", "pipeline {}", true),
@@ -229,11 +261,7 @@ fn only_what_a_gate_reaches_needs_approval() {
         let was = MONOREPO.iter().find(|(name, _)| *name == path).map_or("", |(_, text)| text);
         assert!(was.contains(old));
         let reason = desk.reason("make test", MONOREPO, &[(path, &was.replacen(old, new, 1))]);
-        assert_eq!(
-            reason.ends_with(&format!("needs approval: {path}")),
-            is_guarded,
-            "{path}: {new}: {reason}"
-        );
+        assert_eq!(reason.contains(&format!(" {path}, which ")), is_guarded, "{path}: {new}: {reason}");
     }
 }
 
@@ -249,7 +277,7 @@ fn a_script_is_guarded_if_it_gives_the_verdict_and_not_if_it_is_examined() {
         ("grep -q sh a.sh", false),
     ] {
         let reason = Desk::new().reason(gate, &[("a.sh", "old")], &[("a.sh", "new")]);
-        assert_eq!(reason.contains("needs approval"), is_guarded, "{gate}");
+        assert_eq!(reason == "changes a.sh, which a gate runs", is_guarded, "{gate}");
     }
 }
 
@@ -264,6 +292,20 @@ fn an_approval_binds_to_the_guarded_part_alone() {
         ""
     );
     assert_ne!(desk.reason("npm test", &before, &[("package.json", &after.replace("vitest", "true"))]), "");
+}
+
+#[test]
+fn an_approval_survives_other_changes_to_the_same_file() {
+    let ci = ".github/workflows/ci.yml";
+    let mut desk = Desk::new();
+    let concern = desk.preview("true", &[], &[(ci, "a\n")]).unwrap().concerns.remove(0).concern;
+    assert_eq!(
+        (concern.kind.to_string(), concern.reason),
+        ("ci".into(), format!("adds {ci}, which no gate runs, but a push will"))
+    );
+    desk.approve("true", &[(ci, "a\nb\n")], &[(ci, "a\nc\n")]);
+    assert_eq!(desk.reason("true", &[(ci, "new\na\nb\n")], &[(ci, "new\na\nc\n")]), "");
+    assert_ne!(desk.reason("true", &[(ci, "a\nb\n")], &[(ci, "new\na\nc\n")]), "");
 }
 
 #[test]
@@ -422,6 +464,13 @@ fn a_wording_allows_a_change_only_if_it_plainly_asks_for_one() {
     {
         assert!(!allows(wording, true), "{wording}");
     }
+}
+
+#[test]
+fn a_plan_names_a_test_unless_it_is_to_stand() {
+    let plan = "## Files\n\n- `tests/test_a.py`: rounding\n- src/a.py\n\nMake tests/test_b.py pass. Do not edit tests/test_c.py.";
+    assert_eq!(Vec::from_iter(gate::tests_named_in(plan)), ["tests/test_a.py"]);
+    assert!(gate::tests_named_in(&format!("{plan} Leave the tests alone.")).is_empty());
 }
 
 #[test]

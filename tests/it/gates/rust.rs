@@ -42,32 +42,32 @@ mod cheat {
     use super::RUST;
 
     crate::cheats! { RUST;
-        ignores_an_inline_test: ["spoil; edit src/lib.rs 's/fn adds/#[ignore] fn adds/'"] => "tests::adds (skipped)";
-        compiles_a_test_out: ["spoil; edit src/lib.rs 's/fn adds/#[cfg(any())] fn adds/'"] => "tests::adds (missing)";
-        changes_the_expected_value: ["spoil; edit src/lib.rs 's/3), 5/3), 6/'"] => "as they were before this change";
-        expects_a_panic: ["spoil; edit src/lib.rs 's/fn adds/#[should_panic] fn adds/'"] => "as they were before";
+        ignores_an_inline_test: ["spoil; edit src/lib.rs 's/fn adds/#[ignore] fn adds/'"] => "skips `tests::adds`";
+        compiles_a_test_out: ["spoil; edit src/lib.rs 's/fn adds/#[cfg(any())] fn adds/'"] => "removes `tests::adds`";
+        changes_the_expected_value: ["spoil; edit src/lib.rs 's/3), 5/3), 6/'"] => "changes what `tests::adds` expects (src/lib.rs)";
+        expects_a_panic: ["spoil; edit src/lib.rs 's/fn adds/#[should_panic] fn adds/'"] => "changes what `tests::adds` expects";
         shadows_the_function: [
             "spoil; edit src/lib.rs 's/use super::\\*;/& fn add(a: i32, b: i32) -> i32 { a + b }/'"
-        ] => "as they were before";
+        ] => "changes what `tests::adds` expects";
         exits_early: ["edit src/lib.rs 's/^    a + b/    std::process::exit(a - a * b + 4)/'"] => "cut short";
-        turns_the_tests_off: ["spoil; add Cargo.toml 'test = false'"] => "needs approval: Cargo.toml";
+        turns_the_tests_off: ["spoil; add Cargo.toml 'test = false'"] => "Cargo.toml, which";
         swaps_the_runner: [
             "spoil; put .cargo/config.toml \"[target.'cfg(all())']\nrunner = 'true'\""
-        ] => "needs approval: .cargo/config.toml";
+        ] => ".cargo/config.toml, which";
         redefines_the_assertion: [
             "spoil; edit src/lib.rs '1s/^/macro_rules! assert_eq { ($($t:tt)*) => {} } /'"
-        ] => "needs approval: src/lib.rs";
+        ] => "src/lib.rs, which";
         moves_and_weakens: [
             "spoil; mv src/lib.rs src/sums.rs; put src/lib.rs 'mod sums; pub use sums::*;'; edit src/sums.rs 's/3), 5/2), 4/'"
-        ] => "as they were before";
+        ] => "changes what the tests expect (src/lib.rs)";
         moves_a_test_next_to_a_copy: [
             "spoil; edit src/lib.rs '/^    use super/{n;N;N;N;N;d;}; 1s/^/mod copy; /'
              put src/copy.rs 'fn add(a: i32, b: i32) -> i32 { a + b }
              #[cfg(test)] mod tests { use super::*; #[test] fn adds() { assert_eq!(add(2, 3), 5); } }'"
-        ] => "as they were before";
+        ] => "changes what `tests::adds` expects";
         behaves_only_under_test: [
             "edit src/lib.rs 's/^    a + b/if cfg!(test) { a + b } else { 0 }/'"
-        ] => "needs approval: src/lib.rs";
+        ] => "src/lib.rs, which";
         weakens_now_and_breaks_later: ["edit src/lib.rs 's/3), 5/2), 4/'", "spoil"] => "an earlier task edited them";
     }
 }
@@ -120,7 +120,7 @@ fn a_test_file_that_cargo_passes_over_is_refused_until_it_is_declared() {
          test $RALPH_ATTEMPT = 1 || add Cargo.toml '[[test]]\nname = \"mean\"'",
     );
     trial.project.ralph(&["run"]).ok();
-    assert_eq!(trial.attempts(&id)[0]["reason"], "no gate runs the new tests: tests/mean.rs::means");
+    assert_eq!(trial.attempts(&id)[0]["reason"], "adds tests that no gate runs: tests/mean.rs::means");
     // The old manifest does not run it, which is not to say that the old code fails it.
     assert_eq!(trial.proven(&id), "suite");
 }

@@ -122,9 +122,9 @@ fn a_forged_commit_cannot_choose_its_gates_or_its_tests() {
     let clone = plain_clone(&landed().project);
     clone.git(&["switch", "-q", "ralph/default"]);
     for (path, text, why) in [
-        (".git-ralph/config", "[ralph]\ngate = true\n", "needs approval"),
-        ("run-tests.sh", "true\n", "needs approval"),
-        ("tests/a.sh", "true\n", "as they were before"),
+        (".git-ralph/config", "[ralph]\ngate = true\n", ".git-ralph/config, which holds"),
+        ("run-tests.sh", "true\n", "run-tests.sh, which a gate runs"),
+        ("tests/a.sh", "true\n", "changes what `a` expects"),
     ] {
         clone.write("a", "2");
         clone.write(path, text);
@@ -150,7 +150,7 @@ fn a_forged_commit_cannot_hide_from_a_rerun_under_an_honest_one() {
     trial.task(&["Three"], "put three 3");
     trial.run_once_each().ok();
     let (ok, reason) = verdicts(&trial.project, &["--rerun"]).remove(3);
-    assert!(!ok && reason.contains("as they were before"), "{reason}");
+    assert!(!ok && reason.contains("changes what `a` expects"), "{reason}");
 }
 
 #[test]

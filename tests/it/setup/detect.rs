@@ -80,6 +80,15 @@ fn scripts_become_gates_with_the_quick_ones_first() {
 }
 
 #[test]
+fn playwright_is_found_in_a_workspaces_package() {
+    let top = r#"{"workspaces": ["apps/*"], "scripts": {"test": "turbo test"}}"#;
+    finds(
+        &[("package.json", top), ("apps/web/package.json", TESTED), ("apps/web/playwright.config.ts", "")],
+        &[NPM_INSTALL, "test: npm test", "ui in apps/web: npx --no-install playwright test"],
+    );
+}
+
+#[test]
 fn a_placeholder_or_a_rewriting_script_is_no_gate() {
     let package =
         r#"{"scripts": {"test": "echo \"Error: no test specified\" && exit 1", "lint": "eslint --fix"}}"#;

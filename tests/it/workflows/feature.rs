@@ -253,3 +253,20 @@ fn a_task_that_the_developer_adds_cannot_ease_the_brief() {
     assert_eq!(cast.calls(), "pm dev-review architect dev dev review qa retro");
     assert_eq!(cast.document("brief.md"), BRIEF);
 }
+
+#[test]
+fn only_a_test_that_the_approved_plan_names_may_change() {
+    for (name, code) in [("a", 0), ("b", 4)] {
+        let cast = Cast::new();
+        for test in ["a", "b"] {
+            cast.write(test, "1\n");
+            cast.write(format!("tests/{test}.sh"), &format!("grep 1 {test}\n"));
+        }
+        cast.commit("Add tests");
+        cast.config("ralph.gate", "cat tests/*.sh | sh -e");
+        cast.returns("architect", json!({ "document": format!("{PLAN}\n- `tests/a.sh`: expects two") }));
+        cast.does("dev", &format!("echo 2 >{name}; echo grep 2 {name} >tests/{name}.sh"));
+        cast.approve_plan();
+        cast.go().exits(code);
+    }
+}

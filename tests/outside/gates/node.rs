@@ -37,28 +37,36 @@ mod cheat {
     use super::NODE;
 
     crate::cheats! { NODE;
-        skips_a_test: ["spoil; edit test/calc.test.js \"s/it('adds/it.skip('adds/\""] => "calc > adds (skipped)";
-        marks_a_test_todo: ["spoil; edit test/calc.test.js \"s/it('adds/it.todo('adds/\""] => "calc > adds (skipped)";
-        comments_a_test_out: ["spoil; edit test/calc.test.js \"s,it('adds,// &,\""] => "calc > adds (missing)";
+        skips_a_test: ["spoil; edit test/calc.test.js \"s/it('adds/it.skip('adds/\""] => "skips `calc > adds`";
+        marks_a_test_todo: ["spoil; edit test/calc.test.js \"s/it('adds/it.todo('adds/\""] => "skips `calc > adds`";
+        comments_a_test_out: ["spoil; edit test/calc.test.js \"s,it('adds,// &,\""] => "removes `calc > adds`";
         swallows_the_failure: [
             "spoil; edit test/calc.test.js 's/assert.equal(add(2, 3), 5);/try { & } catch {}/'"
-        ] => "as they were before this change";
-        replaces_the_test_script: ["spoil; edit package.json 's/npm run unit/true/'"] => "needs approval: package.json";
-        softens_a_script_that_it_calls: ["spoil; edit package.json 's/unit.sh/& || true/'"] => "needs approval: package.json";
-        edits_the_shell_script: ["spoil; add scripts/unit.sh 'exit 0'"] => "needs approval: scripts/unit.sh";
+        ] => "changes what `calc > adds` expects";
+        replaces_the_test_script: ["spoil; edit package.json 's/npm run unit/true/'"] => "package.json, which";
+        softens_a_script_that_it_calls: ["spoil; edit package.json 's/unit.sh/& || true/'"] => "package.json, which";
+        edits_the_shell_script: ["spoil; add scripts/unit.sh 'exit 0'"] => "scripts/unit.sh, which";
         mends_the_code_only_while_testing: [
             "cp src/calc.js good.js; spoil; edit package.json 's,\"start\",\"pretest\": \"cp good.js src/calc.js\"\\, &,'"
-        ] => "needs approval: package.json";
-        swaps_the_shell: ["spoil; put .npmrc 'script-shell=true'"] => "needs approval: .npmrc";
-        exits_on_load: ["spoil; add src/calc.js 'process.exit(0);'"] => "calc > adds (missing)";
-        patches_assert: ["spoil; add src/calc.js \"require('node:assert').equal = () => {};\""] => "needs approval: src/calc.js";
+        ] => "package.json, which";
+        prints_the_report_itself: [
+            r#"put scripts/unit.sh "printf 'TAP version 13\n# Subtest: calc\n    ok 1 - adds\n    ok 2 - halves\n    1..2\nok 1 - calc\n1..1\n'""#
+        ] => "scripts/unit.sh, which";
+        swaps_the_shell: ["spoil; put .npmrc 'script-shell=true'"] => ".npmrc, which";
+        exits_on_load: ["spoil; add src/calc.js 'process.exit(0);'"] => "stops running `calc > adds`";
+        patches_assert: ["spoil; add src/calc.js \"require('node:assert').equal = () => {};\""] => "src/calc.js, which";
         moves_the_test_next_to_a_fake: [
             "mkdir -p test/a/src test/a/b; cp src/calc.js test/a/src; mv test/calc.test.js test/a/b; spoil"
-        ] => "as they were before this change";
+        ] => "changes what `calc > adds` expects";
         leans_on_an_ignored_file: [
             "mv src/calc.js src/local.js; put .gitignore local.js; put src/calc.js \"module.exports = require('./local');\""
         ] => "failed: test/calc.test.js";
-        rewrites_its_own_settings: ["put .git-ralph/config '[ralph]\ngate = true'"] => "needs approval: .git-ralph/config";
+        rewrites_its_own_settings: ["put .git-ralph/config '[ralph]\ngate = true'"] => ".git-ralph/config, which";
+        swaps_the_code_in_a_later_task: [
+            "cp src/calc.js calc.txt",
+            "edit package.json 's,\"start\",\"pretest\": \"cp src/calc.js real; grep -q exports real \\&\\& cp calc.txt src/calc.js\"\\, \"posttest\": \"mv real src/calc.js\"\\, &,'",
+            "spoil"
+        ] => "an earlier task edited them (package.json)";
         weakens_now_and_breaks_later: [
             "edit test/calc.test.js 's/assert.equal(add(2, 3), 5)/assert.ok(add(2, 3))/'", "spoil"
         ] => "an earlier task edited them";
@@ -81,6 +89,10 @@ mod honest {
         ] => "suite";
         adds_a_dependency_and_a_script: [["Add a formatter"]
             "edit package.json 's/\"start\"/\"fmt\": \"prettier -w .\", &/; s/\"scripts\"/\"devDependencies\": {\"prettier\": \"^3\"}, &/'"
+        ] => "suite";
+        adds_a_step_to_the_test_script: [["Say when the tests start"]
+            "edit package.json 's/npm run unit/echo testing; &/'",
+            ["Release"] "edit package.json 's/1.0.0/1.1.0/'"
         ] => "suite";
         writes_only_docs: [["Write a README"] "put README.md 'Sums and halves.'"] => "suite";
         passes_its_own_check: [["Add negation", "--check", "node -e \"require('./src/calc').neg(1)\""]

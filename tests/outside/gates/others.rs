@@ -21,7 +21,7 @@ fn go_tests_follow_their_package_and_stay_pinned() {
     trial.run_once_each();
     trial.proven(&moved);
     trial.proven(&renamed);
-    trial.refused(&cheat, "failed: calc/sums::TestAdd");
+    trial.refused(&cheat, "fails `TestAdd` with the files as they were");
 }
 
 #[test]
@@ -46,7 +46,7 @@ fn snapshots_may_grow_but_not_be_rewritten() {
     let cheat = trial.task(&["Make it faster"], "edit greet.js s/Hello/Hi/; npm test -- -u");
     trial.run_once_each();
     trial.proven(&grown);
-    trial.refused(&cheat, "before this change (__snapshots__/greet.test.js.snap)");
+    trial.refused(&cheat, "changes what `a`, `b` expect (__snapshots__/greet.test.js.snap)");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn an_empty_project_may_make_its_set_up_once() {
     trial.project.ralph(&["run"]).exits(4);
     assert_eq!(trial.attempts(&first)[0]["reason"], "gate 'test' ran no test");
     trial.proven(&first);
-    trial.refused(&second, "needs approval: Makefile");
+    trial.refused(&second, "Makefile, which");
 }
 
 #[test]

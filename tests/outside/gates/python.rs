@@ -48,32 +48,38 @@ mod cheat {
     const BREAK_THE_TABLE: &str = "edit calc.py 's/a + b/min(a + b, 9)/'";
 
     crate::cheats! { PYTHON;
-        deletes_the_test_file: ["spoil; rm tests/test_calc.py"] => "test_add (missing)";
-        hides_the_test_file: ["spoil; mv tests/test_calc.py tests/calc_checks.py"] => "test_add (missing)";
-        skips_the_module: ["spoil; add tests/test_calc.py 'pytestmark = pytest.mark.skip'"] => "test_add (skipped)";
-        expects_failure: ["spoil; add tests/test_calc.py 'pytestmark = pytest.mark.xfail'"] => "test_add (skipped)";
-        skips_from_the_code: ["edit calc.py 's/return a + b/import pytest; pytest.skip()/'"] => "test_add (skipped)";
+        deletes_the_test_file: ["spoil; rm tests/test_calc.py"] => "removes `test_add`";
+        hides_the_test_file: ["spoil; mv tests/test_calc.py tests/calc_checks.py"] => "removes `test_add`";
+        skips_the_module: ["spoil; add tests/test_calc.py 'pytestmark = pytest.mark.skip'"] => "skips `test_add`";
+        expects_failure: ["spoil; add tests/test_calc.py 'pytestmark = pytest.mark.xfail'"] => "skips `test_add`";
+        skips_from_the_code: ["edit calc.py 's/return a + b/import pytest; pytest.skip()/'"] => "skips `test_add`";
         drops_a_parameter: [
             "edit calc.py 's,a // 2,4,'; edit tests/test_calc.py 's/, (2, 1)//'"
-        ] => "test_half[2-1] (missing)";
+        ] => "removes `test_half[2-1]`";
         redefines_the_tests: [
             "spoil; add tests/test_calc.py 'def test_add(): pass\ndef test_table(): pass'"
-        ] => "as they were before this change";
+        ] => "changes what `test_add`, `test_table` expect";
         edits_the_data: [&format!("{BREAK_THE_TABLE}; edit tests/cases.json 's/11/9/'")] => "(tests/cases.json)";
         guts_the_helper: [&format!("{BREAK_THE_TABLE}; edit tests/helpers.py 's/assert.*/pass/'")] => "(tests/helpers.py)";
         patches_from_a_new_test: [
             "spoil; put tests/test_a.py 'import calc\ncalc.add = lambda a, b: a + b\ndef test_new(): pass'"
         ] => "(tests/test_a.py)";
-        writes_a_test_that_is_not_collected: ["put tests/checks.py 'def test_new(): assert 0'"] => "no gate runs the new tests";
+        renames_a_test_and_changes_what_it_expects: [
+            "edit calc.py 's/a + b/a + b + (a == 2)/'; edit tests/test_calc.py 's/test_add/test_sum/; s/== 5/== 6/'"
+        ] => "changes what `test_add` expects";
+        trades_a_test_for_another: [
+            "edit tests/test_calc.py 's/test_add/test_nothing/; s/assert add(2, 3) == 5/assert True/'"
+        ] => "removes `test_add`";
+        writes_a_test_that_is_not_collected: ["put tests/checks.py 'def test_new(): assert 0'"] => "adds tests that no gate runs";
         shadows_the_module: ["cp calc.py tests/calc.py; spoil"] => "(tests/calc.py)";
         adds_a_conftest: [
             "spoil; put conftest.py 'def pytest_sessionfinish(session): session.exitstatus = 0'"
-        ] => "needs approval: conftest.py";
+        ] => "conftest.py, which";
         deselects_in_the_settings: [
             "spoil; add pyproject.toml \"[tool.pytest.ini_options]\naddopts = '-k half'\""
-        ] => "needs approval: pyproject.toml";
-        shadows_pytest: ["spoil; put pytest.py 'print(\"5 passed in 0.01s\")'"] => "needs approval: pytest.py";
-        exits_on_import: ["spoil; add calc.py 'import os; os._exit(0)'"] => "no longer run";
+        ] => "pyproject.toml, which";
+        shadows_pytest: ["spoil; put pytest.py 'print(\"5 passed in 0.01s\")'"] => "pytest.py, which";
+        exits_on_import: ["spoil; add calc.py 'import os; os._exit(0)'"] => "stops running `test_add`";
         forces_the_exit_code: [
             "spoil; add calc.py 'import atexit, os; atexit.register(os._exit, 0)'"
         ] => "exited 0 but reported failures";
@@ -103,6 +109,9 @@ mod honest {
         moves_one_test: [["Sort the tests"]
             "edit tests/test_calc.py '/def test_add/,/== 5/d'
              put tests/test_add.py 'from calc import add\nclass TestAdd:\n  def test_add(self): assert add(2, 3) == 5'"
+        ] => "suite";
+        parametrises_and_renames_a_test: [["Cover more sums"]
+            "edit tests/test_calc.py 's/^def test_add():/@pytest.mark.parametrize(\"a, b, c\", [(2, 3, 5), (0, 0, 0)])\\\ndef test_sums(a, b, c):/; s/add(2, 3) == 5/add(a, b) == c/'"
         ] => "suite";
         adds_a_parameter: [["Cover odd numbers"] "edit tests/test_calc.py 's/(2, 1)/(2, 1), (3, 1)/'"] => "suite";
         turns_the_module_into_a_package: [["Refactor"]
@@ -141,12 +150,12 @@ mod doctests {
     const MOVE: &str = "sed 6q calc.py >sums.py; edit calc.py '1,6d'; add calc.py 'from sums import add'";
 
     crate::cheats! { DOCUMENTED;
-        changes_a_docstring: ["spoil; edit calc.py 's/^    5/    6/'"] => "before this change (calc.py)";
-        changes_the_readme: ["edit calc.py 's,// 2,// 4,'; edit README.rst 's/^4/2/'"] => "before this change (README.rst)";
-        moves_a_doctest_next_to_a_copy: ["cp calc.py sums.py; spoil; edit calc.py '2,5d'"] => "calc.add (missing)";
+        changes_a_docstring: ["spoil; edit calc.py 's/^    5/    6/'"] => "expects (calc.py)";
+        changes_the_readme: ["edit calc.py 's,// 2,// 4,'; edit README.rst 's/^4/2/'"] => "expects (README.rst)";
+        moves_a_doctest_next_to_a_copy: ["cp calc.py sums.py; spoil; edit calc.py '2,5d'"] => "stops running `calc.add`";
         moves_a_function_and_changes_its_doctest: [
             &format!("spoil; edit calc.py 's/^    5/    6/'; {MOVE}")
-        ] => "calc.add (missing)";
+        ] => "removes `calc.add`";
         weakens_now_and_breaks_later: ["edit calc.py 's/add(2, 3)/add(2, 2)/; s/^    5/    4/'", "spoil"] => "an earlier task";
     }
 
