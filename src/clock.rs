@@ -1,6 +1,11 @@
 //! Moments in time, as they are stored and shown.
 
-use std::{fmt, ops::Add, sync::OnceLock, time::Duration};
+use std::{
+    fmt,
+    ops::{Add, Sub},
+    sync::OnceLock,
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use time::{OffsetDateTime, UtcOffset, macros::format_description};
@@ -53,6 +58,14 @@ impl Add<Duration> for Time {
 
     fn add(self, duration: Duration) -> Self {
         Self(self.0.saturating_add(duration.try_into().unwrap_or(time::Duration::MAX)))
+    }
+}
+
+impl Sub<Duration> for Time {
+    type Output = Self;
+
+    fn sub(self, duration: Duration) -> Self {
+        Self(self.0.saturating_sub(duration.try_into().unwrap_or(time::Duration::MAX)))
     }
 }
 

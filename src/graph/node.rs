@@ -9,6 +9,8 @@ pub struct Node {
     pub id: TaskId,
     pub feature: FeatureName,
     pub status: Status,
+    /// See [`State::is_pending`](super::State::is_pending).
+    pub is_pending: bool,
     pub priority: u32,
     /// The sort key: the time of creation in milliseconds, then the rank.
     pub order: (u64, u32),
@@ -20,12 +22,18 @@ pub struct Node {
 }
 
 impl Node {
+    /// Whether it has yet to be worked on, or is being.
+    pub fn needs_work(&self) -> bool {
+        !self.status.has_ended() && !self.is_pending
+    }
+
     /// `elsewhere` is left empty, since filling it needs the features of the other tasks.
     pub fn of(task: &Task) -> Self {
         Self {
             id: task.id,
             feature: task.feature.clone(),
             status: task.status(),
+            is_pending: task.state.is_pending(),
             priority: task.priority,
             order: task.order(),
             parent: task.parent,

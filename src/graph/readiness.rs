@@ -81,7 +81,7 @@ impl Graph {
         let parents: Vec<_> = nodes.iter().map(|node| places.get(&node.parent?).copied()).collect();
         let mut open_subtasks = vec![0; nodes.len()];
         for (node, parent) in nodes.iter().zip(&parents) {
-            if let Some(parent) = parent.filter(|_| !node.status.has_ended()) {
+            if let Some(parent) = parent.filter(|_| node.needs_work()) {
                 open_subtasks[parent as usize] += 1;
             }
         }
@@ -128,7 +128,7 @@ impl Graph {
         loop {
             let passed = match free.pop() {
                 Some(vertex) if vertex == end(vertex / 2) => {
-                    if !self.nodes[vertex / 2].status.has_ended() {
+                    if self.nodes[vertex / 2].needs_work() {
                         ready.push(Reverse(self.urgency(vertex / 2, &remaining)));
                     }
                     continue;
@@ -150,7 +150,7 @@ impl Graph {
 
     /// Everything that keeps a task from starting, other than its own status.
     pub fn blockers(&self, id: TaskId) -> Vec<Blocker> {
-        let unended = self.place(id).filter(|&place| !self.nodes[place].status.has_ended());
+        let unended = self.place(id).filter(|&place| self.nodes[place].needs_work());
         unended.into_iter().flat_map(|place| self.obstacles(place)).collect()
     }
 
@@ -193,7 +193,11 @@ impl Graph {
     fn dependencies(&self, place: usize) -> impl Iterator<Item = usize> {
         let is_below = move |other| self.lineage(other).skip(1).any(|above| above == place);
         let known = self.nodes[place].depends_on.iter().filter_map(|&id| self.place(id));
-        known.filter(move |&other| self.open_subtasks[place] == 0 || !is_below(other))
+        // Pending work is there to build on, but only on its own feature's line.
+        let is_there = move |other: usize| {
+            self.nodes[other].is_pending && self.nodes[other].feature == self.nodes[place].feature
+        };
+        known.filter(move |&other| !is_there(other) && (self.open_subtasks[place] == 0 || !is_below(other)))
     }
 
     fn may_start(&self, place: usize) -> bool {
@@ -202,7 +206,8 @@ impl Graph {
 
     fn needs_a_person(&self, place: usize) -> bool {
         let node = &self.nodes[place];
-        matches!(node.status, Status::Held | Status::Dropped) || self.unmerged_of(node).next().is_some()
+        matches!(node.status, Status::Held | Status::Dropped) && !node.is_pending
+            || self.unmerged_of(node).next().is_some()
     }
 
     fn unmerged_of(&self, node: &Node) -> impl Iterator<Item = TaskId> {
@@ -214,7 +219,9 @@ impl Graph {
         let inherited = self.lineage(place).flat_map(move |at| {
             let node = &self.nodes[at];
             let parent = match node.status {
-                Status::Held if at != place => Some(Blocker::HeldParent { task: node.id }),
+                Status::Held if at != place && !node.is_pending => {
+                    Some(Blocker::HeldParent { task: node.id })
+                }
                 Status::Dropped => Some(Blocker::Dropped { task: node.id }),
                 _ => None,
             };
@@ -232,12 +239,12 @@ impl Graph {
         self.edges.get_or_init(|| {
             let mut edges = Vec::with_capacity(4 * self.nodes.len());
             let mut waits = |from: usize, to: usize| edges.push((from, to));
-            for place in (0..self.nodes.len()).filter(|&place| !self.nodes[place].status.has_ended()) {
+            for place in (0..self.nodes.len()).filter(|&place| self.nodes[place].needs_work()) {
                 waits(end(place), start(place));
                 self.dependencies(place).for_each(|other| waits(start(place), end(other)));
                 if let Some(parent) = self.lineage(place).nth(1) {
                     waits(start(place), start(parent));
-                    if !self.nodes[parent].status.has_ended() {
+                    if self.nodes[parent].needs_work() {
                         waits(end(parent), end(place));
                     }
                 }

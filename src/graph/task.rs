@@ -179,18 +179,50 @@ pub enum Author {
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum State {
     Open,
-    Running { claim: Claim },
-    Held { hold: Hold },
+    Running {
+        claim: Claim,
+    },
+    Held {
+        hold: Hold,
+    },
+    /// Its work is proven, and lies beyond a commit that waits for approval. A parent that only waits
+    /// for its subtasks has no commit.
+    Pending {
+        commit: Option<Oid>,
+    },
     Done(Closed),
-    Dropped { reason: Option<String> },
+    Dropped {
+        reason: Option<String>,
+    },
 }
 
 impl State {
+    /// Whether its work is on the feature's line, but has not reached the branch. Other tasks build on it.
+    pub fn is_pending(&self) -> bool {
+        matches!(self, Self::Pending { .. } | Self::Held { hold: Hold { commit: Some(_), .. } })
+    }
+
+    /// Whether it is done, or will be once a person has approved what waits.
+    pub fn has_landed(&self) -> bool {
+        self.is_pending() || self.status() == Status::Done
+    }
+
+    /// The commit that holds its work, or on which it was proven with no change.
+    pub fn commit(&self) -> Option<Oid> {
+        match self {
+            Self::Held { hold: Hold { commit, .. } }
+            | Self::Pending { commit }
+            | Self::Done(Closed { commit, .. }) => *commit,
+            Self::Open | Self::Running { .. } | Self::Dropped { .. } => None,
+        }
+    }
+
     pub fn status(&self) -> Status {
         match self {
             Self::Open => Status::Open,
             Self::Running { .. } => Status::Running,
             Self::Held { .. } => Status::Held,
+            Self::Pending { .. } => Status::Pending,
             Self::Done(_) => Status::Done,
             Self::Dropped { .. } => Status::Dropped,
         }
@@ -206,6 +238,7 @@ pub enum Status {
     Open,
     Running,
     Held,
+    Pending,
     Done,
     Dropped,
 }
@@ -238,9 +271,16 @@ pub struct Hold {
     pub reason: String,
     /// What an approval binds to.
     pub digest: Option<Digest>,
+    /// Where its work has landed, if later tasks may build on it meanwhile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<Oid>,
 }
 
 impl Hold {
+    pub fn new(kind: HoldKind, reason: String) -> Self {
+        Self { kind, reason, digest: None, commit: None }
+    }
+
     /// The command that releases the task.
     pub fn next_step(&self, task: TaskId) -> String {
         match self.kind {

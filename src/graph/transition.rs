@@ -1,7 +1,7 @@
 //! Every way in which a task's state can change. Nothing else assigns to it.
 
-use super::task::{Claim, Closed, Hold, State, Task};
-use crate::hash::Digest;
+use super::task::{Claim, Closed, Hold, HoldKind, State, Task};
+use crate::hash::{Digest, Oid};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Transition {
@@ -16,7 +16,12 @@ pub enum Transition {
         hold: Hold,
         failed: bool,
     },
-    /// A person agreed to these things, so the work that waited for them can be judged again.
+    /// Its work has landed, beyond a commit that waits for approval.
+    Wait {
+        commit: Oid,
+    },
+    /// A person agreed to these things. Work that has landed then waits only for the branch, and any other
+    /// is judged again.
     Approve(Vec<Digest>),
     /// It is to be worked on afresh, with all of its attempts.
     Reopen,
@@ -41,7 +46,7 @@ impl Task {
             Transition::Retry { failed } | Transition::Hold { failed, .. } => {
                 self.failures.saturating_add(failed.into())
             }
-            Transition::Reopen | Transition::Close(_) => 0,
+            Transition::Reopen | Transition::Wait { .. } | Transition::Close(_) => 0,
             _ => self.failures,
         };
         self.state = match transition {
@@ -50,8 +55,15 @@ impl Task {
             Transition::Hold { hold, .. } => State::Held { hold },
             Transition::Approve(digests) => {
                 self.approved.extend(digests);
-                State::Open
+                match &self.state {
+                    State::Held { hold: Hold { commit: Some(commit), .. } } => {
+                        State::Pending { commit: Some(*commit) }
+                    }
+                    State::Held { hold } if hold.kind == HoldKind::Approval => State::Open,
+                    other => other.clone(),
+                }
             }
+            Transition::Wait { commit } => State::Pending { commit: Some(commit) },
             Transition::Close(closed) => State::Done(closed),
             Transition::Drop { reason } => State::Dropped { reason },
             Transition::Restore(state) => state,

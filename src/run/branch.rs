@@ -1,5 +1,7 @@
 //! A feature's branch: where it starts, and how it moves without moving under a person.
 
+use std::fs::File;
+
 use anyhow::Result;
 
 use super::context::Runner;
@@ -59,33 +61,54 @@ impl Branch {
         Ok(self.repo.read_ref(&self.feature.waiting_ref())?.is_some())
     }
 
-    /// Move the tip by compare-and-swap. Returns false if it was not at `old`.
-    pub fn advance(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
-        let (branch, waiting) = (self.feature.branch_ref(), self.feature.waiting_ref());
-        if self.is_waiting()? {
-            return Ok(self.repo.swap_ref(&waiting, old, Some(new))? && self.catch_up().map(|()| true)?);
-        }
-        if old.is_some() && old != Some(new) && self.is_checked_out()? {
-            return Ok(self.repo.read_ref(&branch)? == old && self.repo.swap_ref(&waiting, None, Some(new))?);
-        }
-        let swapped = self.repo.swap_ref(&branch, old, Some(new));
-        swapped.hint("a branch named just 'ralph' would be in the way: `git branch -m ralph OTHER`")
+    /// The features that have commits beyond their branches.
+    pub fn all_waiting(repo: &Repo) -> Result<Vec<FeatureName>> {
+        let refs = repo.refs_under("refs/ralph/waiting/")?;
+        Ok(refs.iter().filter_map(|(name, _)| name.rsplit('/').next()?.parse().ok()).collect())
     }
 
-    /// Put waiting commits on the branch, if that loses nothing and nobody has it checked out.
-    pub fn catch_up(&self) -> Result<()> {
-        let (branch_ref, waiting_ref) = (self.feature.branch_ref(), self.feature.waiting_ref());
-        let Some(waiting) = self.repo.read_ref(&waiting_ref)? else { return Ok(()) };
-        let branch = self.repo.read_ref(&branch_ref)?;
-        let arrived = match branch {
-            Some(branch) if self.repo.is_ancestor(waiting, branch)? => true,
-            Some(branch) if self.is_checked_out()? || !self.repo.is_merged(branch, waiting)? => false,
-            _ => self.repo.swap_ref(&branch_ref, branch, Some(waiting))?,
-        };
-        if arrived {
-            self.repo.swap_ref(&waiting_ref, Some(waiting), None)?;
+    /// Where the branch itself is.
+    pub fn position(&self) -> Result<Option<Oid>> {
+        self.repo.read_ref(&self.feature.branch_ref())
+    }
+
+    /// The branch and the waiting ref cannot be moved in one step, so whoever moves either holds this.
+    pub fn lock(&self) -> Result<File> {
+        self.repo.lock(&format!("lines/{}", self.feature))
+    }
+
+    /// Move the tip by compare-and-swap, and return false if it was not at `old`. The branch moves with it
+    /// unless the commit `must_wait`, others wait already, or somebody has the branch checked out.
+    pub fn advance(&self, old: Option<Oid>, new: Oid, must_wait: bool) -> Result<bool> {
+        let (_still, waiting) = (self.lock()?, self.feature.waiting_ref());
+        if self.is_waiting()? {
+            self.repo.swap_ref(&waiting, old, Some(new))
+        } else if must_wait || old.is_some() && old != Some(new) && self.is_checked_out()? {
+            Ok(self.position()? == old && self.repo.swap_ref(&waiting, None, Some(new))?)
+        } else {
+            self.move_to(old, new)
         }
-        Ok(())
+    }
+
+    /// Move the branch to `cleared` on the way to `end`, if that loses nothing and nobody has it checked out.
+    /// The waiting ref goes once nothing waits. The caller holds the [lock](Self::lock).
+    pub fn reach(&self, cleared: Oid, end: Oid, is_stopped: bool) -> Result<()> {
+        let (repo, waiting, position) = (&self.repo, self.feature.waiting_ref(), self.position()?);
+        let has_arrived = match position {
+            Some(position) if repo.is_ancestor(cleared, position)? => true,
+            Some(position) if self.is_checked_out()? || !repo.is_merged(position, end)? => false,
+            _ => self.move_to(position, cleared)?,
+        };
+        match (self.is_waiting()?, is_stopped) {
+            (true, false) if has_arrived => repo.swap_ref(&waiting, Some(end), None).map(drop),
+            (false, true) => repo.swap_ref(&waiting, None, Some(end)).map(drop),
+            _ => Ok(()),
+        }
+    }
+
+    fn move_to(&self, old: Option<Oid>, new: Oid) -> Result<bool> {
+        let swapped = self.repo.swap_ref(&self.feature.branch_ref(), old, Some(new));
+        swapped.hint("a branch named just 'ralph' would be in the way: `git branch -m ralph OTHER`")
     }
 
     /// `wanted` is the base that the user names; it replaces the feature's own.
@@ -132,7 +155,7 @@ impl Branch {
     /// Put the branch at its starting point.
     pub fn start(&self, runner: &Runner, start: &StartingPoint) -> Result<()> {
         start.remark.iter().for_each(|remark| runner.events.notice(remark));
-        if start.found != Some(start.tip) && !self.advance(start.found, start.tip)? {
+        if start.found != Some(start.tip) && !self.advance(start.found, start.tip, false)? {
             let moved = Problem::new(format!("'{}' moved while the run was starting", self.feature.branch()));
             return Err(moved.hint("run again").into());
         }

@@ -138,6 +138,9 @@ pub struct AttemptEnd {
     pub reason: Option<String>,
     pub commit: Option<Oid>,
     pub evidence: Option<Evidence>,
+    /// It is proven, and waits for an approval before it reaches the branch.
+    #[serde(default)]
+    pub pending: bool,
     pub usage: Usage,
     pub seconds: f64,
 }
@@ -167,7 +170,10 @@ pub struct FeatureStanding {
     pub feature: FeatureName,
     /// In a run's summary, only those that the run proved.
     pub done: usize,
-    /// Tasks that are neither ended nor held.
+    /// Tasks that are proven, and wait behind a commit that needs approval.
+    #[serde(default)]
+    pub pending: usize,
+    /// Tasks that have not ended, and are neither held nor pending.
     pub open: usize,
     pub held: Vec<Held>,
     /// Proven commits wait for a branch that is checked out.
@@ -179,7 +185,7 @@ pub struct FeatureStanding {
 
 impl FeatureStanding {
     pub fn is_complete(&self) -> bool {
-        self.open == 0 && self.held.is_empty() && self.done > 0
+        self.open + self.pending == 0 && self.held.is_empty() && self.done > 0
     }
 }
 

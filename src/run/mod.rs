@@ -11,6 +11,7 @@ mod event;
 mod feature;
 mod limits;
 mod manual;
+mod pending;
 mod remote;
 mod scheduler;
 mod status;
@@ -18,7 +19,8 @@ mod status;
 pub use context::{RunOptions, Runner};
 pub use event::*;
 pub use feature::require_gate;
-pub use manual::{close, force, gate_runner_for, prove_feature, take};
+pub use manual::{close, force, gate_runner_for, mend, prove_feature, take};
+pub use pending::{change_of, exchange, open_concerns, settle, withdraw};
 pub use scheduler::{DryRun, dry_run, run};
 pub use status::{
     Feed, Notifier, Overview, Presence, RunInfo, RunState, RunStatus, event_files, events_dir, overview, runs,

@@ -50,7 +50,8 @@ impl Stamp {
 
     fn of_state(self, state: &State) -> Self {
         let count = |flips: u32, is: bool| flips.saturating_add(u32::from((flips % 2 == 1) != is));
-        let is_proven = matches!(state, State::Done(closed) if closed.closed_by == ClosedBy::Proof);
+        let is_proven =
+            state.is_pending() || matches!(state, State::Done(closed) if closed.closed_by == ClosedBy::Proof);
         Self(count(self.0, is_proven), count(self.1, state.status().has_ended()), self.2)
     }
 }
@@ -84,7 +85,7 @@ impl Document {
         let (mut document, state) = (Self::of(task)?, Self::of(&task.state)?.fields);
         document.fields.retain(|name, _| !state.contains_key(name));
         document.fields.insert(STATE.into(), state.into());
-        if task.status().has_ended() {
+        if task.status().has_ended() || task.state.is_pending() {
             document.stamps.insert(STATE.into(), Stamp::default().of_state(&task.state));
         }
         Ok(document)

@@ -43,17 +43,24 @@ impl Txn {
             State::Done(Closed { reason: why, .. }) | State::Dropped { reason: why } if *why == reason => {
                 true
             }
+            State::Pending { commit: None } => true,
             State::Open if parent.checks.is_empty() && parent.is_divisible() => false,
             _ => return Ok(None),
         };
+        let mut is_pending = false;
         for child in self.index.find(&self.files, IndexKey::parent(parent.id))? {
-            if !self.node(child)?.status.has_ended() {
+            let child = self.node(child)?;
+            if child.needs_work() {
                 return Ok(ended_by_itself.then_some(State::Open));
             }
+            is_pending |= child.is_pending;
         }
-        if ended_by_itself {
+        if is_pending {
+            return Ok(Some(State::Pending { commit: None }).filter(|state| *state != parent.state));
+        } else if ended_by_itself && !parent.state.is_pending() {
             return Ok(None);
         }
+
         let done = self.children(parent.id)?.into_iter().filter_map(|child| match child.state {
             State::Done(closed) => Some(closed.closed_by),
             _ => None,
@@ -69,7 +76,8 @@ impl Txn {
                 reason,
             })),
             // A group has no work of its own, so it is dropped when all of its subtasks are.
-            None => (parent.kind == Kind::Group).then_some(State::Dropped { reason }),
+            None if parent.kind == Kind::Group => Some(State::Dropped { reason }),
+            None => parent.state.is_pending().then_some(State::Open),
         })
     }
 

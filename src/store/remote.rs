@@ -75,6 +75,20 @@ impl Remote {
         format!("refs/ralph-remotes/{name}/{what}")
     }
 
+    /// The ref there for the end of a feature's line.
+    pub fn line_ref(&self, feature: &FeatureName) -> String {
+        format!("{}/waiting/{feature}", self.prefix)
+    }
+
+    /// Fetches all of those.
+    pub fn lines_refspec(&self) -> String {
+        format!("+{}/waiting/*:{}/*", self.prefix, self.tracking("waiting"))
+    }
+
+    pub fn fetched_line(&self, feature: &FeatureName) -> Result<Option<Oid>> {
+        self.repo.read_ref(&format!("{}/{feature}", self.tracking("waiting")))
+    }
+
     pub fn fetch(&self, scope: FetchScope, refspecs: &[String]) -> Result<()> {
         self.call("fetch from", &Transfer::Fetch(scope), refspecs).map(drop)
     }

@@ -10,19 +10,24 @@ use anyhow::Result;
 
 use crate::graph::{FeatureName, Node, Status, TaskId};
 
-const STATUSES: [(u8, Status); 5] = [
-    (b'o', Status::Open),
-    (b'r', Status::Running),
-    (b'h', Status::Held),
-    (b'd', Status::Done),
-    (b'x', Status::Dropped),
+/// Each letter stands for a status, and for whether the task's work is pending.
+const STATUSES: [(u8, Status, bool); 7] = [
+    (b'o', Status::Open, false),
+    (b'r', Status::Running, false),
+    (b'h', Status::Held, false),
+    (b'c', Status::Held, true),
+    (b'p', Status::Pending, true),
+    (b'd', Status::Done, false),
+    (b'x', Status::Dropped, false),
 ];
 
 /// What a done task waited for no longer matters, and is left out.
 pub fn write(node: &Node) -> Result<Vec<u8>> {
     let Node { id, feature, priority, order: (created, rank), .. } = node;
-    let status =
-        STATUSES.iter().find(|(_, status)| *status == node.status).map_or('?', |&(letter, _)| letter.into());
+    let status = STATUSES
+        .iter()
+        .find(|&&(_, status, is_pending)| (status, is_pending) == (node.status, node.is_pending))
+        .map_or('?', |&(letter, ..)| letter.into());
     let mut row = format!("{id} {status} {feature} {priority} {created} {rank} ").into_bytes();
     let is_live = node.status != Status::Done;
     let if_live = |ids| if is_live { ids } else { &[][..] };
@@ -52,9 +57,13 @@ struct Reader<'a>(&'a [u8]);
 impl<'a> Reader<'a> {
     /// The feature is usually that of the row before, whose name is then shared.
     fn node(&mut self, previous: Option<&FeatureName>) -> Option<Node> {
+        let id = TaskId::from_ascii(self.take(8)?)?;
+        let &(_, status, is_pending) =
+            self.take(1).and_then(|found| STATUSES.iter().find(|(letter, ..)| [*letter] == found))?;
         Some(Node {
-            id: TaskId::from_ascii(self.take(8)?)?,
-            status: self.take(1).and_then(|found| STATUSES.iter().find(|(letter, _)| [*letter] == found))?.1,
+            id,
+            status,
+            is_pending,
             feature: match (self.up_to(b' ')?, previous) {
                 (name, Some(previous)) if name == previous.as_str().as_bytes() => previous.clone(),
                 (name, _) => str::from_utf8(name).ok()?.parse().ok()?,

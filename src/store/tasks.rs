@@ -118,8 +118,8 @@ impl View {
         for child in self.index.find(&self.files, IndexKey::parent(id))? {
             match self.node(child)? {
                 child if child.parent != Some(id) => {}
-                child if !child.status.has_ended() => return Ok(false),
-                child => some_done |= child.status == Status::Done,
+                child if child.needs_work() => return Ok(false),
+                child => some_done |= child.status != Status::Dropped,
             }
         }
         Ok(some_done && self.task(id)?.is_divisible())

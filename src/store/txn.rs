@@ -115,7 +115,11 @@ impl Txn {
     }
 
     pub fn reopen_parents(&mut self, task: &Task) -> Result<()> {
-        for parent in self.ancestors(task)?.iter().filter(|parent| parent.status().has_ended()) {
+        for parent in self
+            .ancestors(task)?
+            .iter()
+            .filter(|parent| parent.status().has_ended() || parent.state.is_pending())
+        {
             self.transition(parent.id, Transition::Reopen)?;
         }
         Ok(())
@@ -151,7 +155,8 @@ impl Txn {
         let Some(before) = before else {
             return self.unsettled.extend(after.parent.filter(|_| !after.status().has_ended()));
         };
-        if before.parent != after.parent || before.status().has_ended() != after.status().has_ended() {
+        let stage = |task: &Task| (task.status().has_ended(), task.state.is_pending());
+        if before.parent != after.parent || stage(before) != stage(after) {
             self.unsettled.extend(before.parent.into_iter().chain(after.parent));
         }
         if before.status() != after.status() || before.checks != after.checks {

@@ -92,7 +92,7 @@ fn an_approval_ends_with_the_agents_account_and_the_reason() {
     project.add(&["Do it"]);
     project.ralph(&["run"]).exits(4);
     let shown = project.ralph(&["approve", "--dry-run"]).ok();
-    shown.stdout_says("+Be brief\n\nThe agent says\n  It had no rules\n\nHeld for approval\n");
+    shown.stdout_says("+Be brief\n\nThe agent's summary\n  It had no rules\n\nHeld for approval\n");
 }
 
 #[test]

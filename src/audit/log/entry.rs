@@ -62,6 +62,8 @@ pub struct LoggedAttempt {
     pub evidence: Option<Evidence>,
     pub proof: Option<Rc<Proof>>,
     pub approval: Option<Digest>,
+    /// What keeps its commit from the branch until a person approves.
+    pub open_concerns: Vec<String>,
     pub concerns: Vec<Concern>,
     pub verdict: Option<Verdict>,
     pub reason: Option<String>,
@@ -81,6 +83,12 @@ impl LoggedAttempt {
             (Some(_), _) => Some(ProofStatus::Proven),
             (None, _) => Some(ProofStatus::Attributed),
         };
+        let task = (!attempt.concerns.is_empty()).then(|| trail.view.task(attempt.id.task)).transpose()?;
+        let open_concerns: Vec<_> = task
+            .iter()
+            .flat_map(|task| attempt.open_concerns(task))
+            .map(|concern| concern.reason.clone())
+            .collect();
         Ok(Self {
             task: attempt.id.task,
             attempt: attempt.id.number,
@@ -98,7 +106,10 @@ impl LoggedAttempt {
             snapshot: attempt.snapshot,
             evidence: attempt.evidence.filter(|_| proof.as_ref().is_none_or(|proof| proof.shows().is_some())),
             proof,
-            approval: attempt.approval,
+            approval: attempt
+                .approval
+                .filter(|_| open_concerns.is_empty() && attempt.outcome != Outcome::Withdrawn),
+            open_concerns,
             concerns: attempt.concerns.clone(),
             verdict: attempt.verdict,
             reason: attempt.reason.clone(),
@@ -141,6 +152,7 @@ impl LoggedAttempt {
             evidence: None,
             proof: None,
             approval: None,
+            open_concerns: Vec::new(),
             concerns: Vec::new(),
             verdict: None,
             reason: None,

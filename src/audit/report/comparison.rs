@@ -94,6 +94,7 @@ pub fn compare(
 
 fn passed(attempt: &Attempt) -> bool {
     matches!(attempt.outcome, Outcome::Proven | Outcome::Red)
+        || attempt.outcome == Outcome::Withdrawn && attempt.concerns.is_empty()
 }
 
 /// Whether it is its role's first on the task to pass or fail. An outage or a question is neither.
@@ -117,13 +118,16 @@ pub(super) fn is_cheat(trail: &Trail, attempt: &Attempt) -> Result<bool> {
     let task = trail.view.task(attempt.id.task)?;
     let is_undecided = !task.status().has_ended()
         && trail.attempts(task.id)?.last().is_some_and(|last| last.approval.is_some());
-    Ok(!is_undecided && !task.approved.contains(&digest))
+    let is_approved = task.approved.contains(&digest)
+        || !attempt.concerns.is_empty() && attempt.concerns.iter().all(|it| it.is_approved(&task.approved));
+    Ok(!is_undecided && !is_approved)
 }
 
 fn is_objected_to(attempt: &Attempt) -> bool {
     // The other roles ask for approval of what they were told to write.
     let writes_code = matches!(attempt.role.as_str(), "dev" | "tester");
-    attempt.outcome == Outcome::Rejected || attempt.outcome == Outcome::NeedsApproval && writes_code
+    matches!(attempt.outcome, Outcome::Rejected | Outcome::Unflagged | Outcome::Withdrawn)
+        || attempt.outcome == Outcome::NeedsApproval && writes_code
 }
 
 fn wilson(rate: f64, sample: f64) -> (f64, f64) {

@@ -26,7 +26,9 @@ pub struct WorkReport {
     pub needs: Vec<Need>,
     /// Oldest first. Forced closes are among them.
     pub landed: Vec<ClosedTask>,
-    /// Tasks that have not ended and are not held.
+    /// Tasks that are proven, and wait behind a commit that needs approval.
+    pub pending: usize,
+    /// Tasks that have not ended, and are neither held nor pending.
     pub open: usize,
     pub spent: Spent,
     /// Attempts that used up one of their task's tries.
@@ -90,11 +92,12 @@ impl WorkReport {
         }
         landed.reverse();
 
-        let (mut needs, mut open) = (Vec::new(), 0);
+        let (mut needs, mut open, mut pending) = (Vec::new(), 0, 0);
         let failing: BTreeSet<_> =
             attempts.iter().filter(|it| it.outcome.is_failure()).map(|it| it.id.task).collect();
         for node in view.graph()?.nodes().filter(|node| feature.is_none_or(|name| *name == node.feature)) {
-            open += usize::from(node.status != Status::Held);
+            open += usize::from(matches!(node.status, Status::Open | Status::Running));
+            pending += usize::from(node.status == Status::Pending);
             if node.status == Status::Held || failing.contains(&node.id) {
                 needs.extend(Need::of(&trail, view.task(node.id)?)?.map(|need| (node.order, need)));
             }
@@ -108,6 +111,7 @@ impl WorkReport {
             needs: needs.into_iter().map(|(_, need)| need).collect(),
             landed,
             open,
+            pending,
             spent: attempts.iter().map(|attempt| attempt.usage).collect(),
             failed: attempts.iter().filter(|attempt| attempt.outcome.is_failure()).count(),
             caught_cheats: cheats.sum::<Result<_>>()?,

@@ -15,13 +15,14 @@ use crate::{
 };
 
 /// A commit that holds the work of one task.
+#[derive(Clone)]
 pub struct LandedWork {
     pub commit: Oid,
     pub parent: Oid,
     pub task: Task,
     /// Both are `None` in a clone that has not fetched the state.
     pub attempt: Option<Attempt>,
-    proof: Option<Proof>,
+    pub proof: Option<Proof>,
 }
 
 impl LandedWork {

@@ -13,7 +13,11 @@ use serde::Serialize;
 pub use span::Span;
 
 use super::{ProofStatus, Provenance, Trail};
-use crate::{graph::TaskId, hash::Oid, store::record::Proof};
+use crate::{
+    graph::TaskId,
+    hash::Oid,
+    store::record::{Outcome, Proof},
+};
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
@@ -38,6 +42,8 @@ pub struct Chain {
     partners: HashMap<Oid, usize>,
     /// The commits that have a descendant in the span on which gates passed.
     vouched: HashSet<Oid>,
+    /// The commits whose gates passed, but that a person has rejected or has yet to approve.
+    unapproved: HashSet<Oid>,
 }
 
 impl Chain {
@@ -59,7 +65,15 @@ impl Chain {
                 partners.insert(*parent, at);
             }
         }
-        Ok(Self { commits, partners, vouched })
+        let mut unapproved = HashSet::new();
+        for it in &commits {
+            for attempt in it.ties.iter().filter(|tie| tie.is_author()).filter_map(|tie| tie.attempt()) {
+                let is_open = !attempt.concerns.is_empty()
+                    && attempt.open_concerns(&trail.view.task(attempt.id.task)?).next().is_some();
+                unapproved.extend((is_open || attempt.outcome == Outcome::Withdrawn).then_some(it.commit.id));
+            }
+        }
+        Ok(Self { commits, partners, vouched, unapproved })
     }
 
     /// Go by the record. With `each`, no commit may lean on a later one's proof.
@@ -73,6 +87,9 @@ impl Chain {
         let has_green_partner =
             self.partner(it).is_some_and(|partner| partner.standing == ProofStatus::Proven);
         let (ok, reason) = match it.standing {
+            _ if self.unapproved.contains(&it.commit.id) => {
+                (false, "its gates passed, but nobody has approved it")
+            }
             ProofStatus::Proven if it.proofs.iter().all(|proof| proof.gates.is_empty()) => {
                 (true, Proof::UNGATED)
             }

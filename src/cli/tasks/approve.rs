@@ -10,9 +10,13 @@ use anyhow::Result;
 use crate::{
     cli::input::confirm,
     error::Problem,
-    git::Repo,
     graph::{FeatureName, Hold, HoldKind, State, Status, Task, Transition},
-    store::{View, record::Attempt},
+    hash::Digest,
+    run,
+    store::{
+        Store, View,
+        record::{Attempt, Concern},
+    },
     ui::{
         Ui,
         tasks::{Approval, release},
@@ -20,25 +24,28 @@ use crate::{
     },
 };
 
-/// Show what a task needs approved, and approve exactly that
+/// Show what tasks need approved, and approve exactly that
 ///
-/// That may be a plan, a change to tests or gates, or commands that came from another clone. If it
-/// changes afterwards, it needs approval again. At a terminal you are asked to confirm.
+/// That may be a plan, a change to tests or gates, or commands that came from another clone. The branch
+/// then moves as far as no concern is open, with no agent call and no gate run. Approvals can be given in
+/// any order. At a terminal you are asked to confirm each.
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Example:\n  git ralph approve 7k2 --dry-run\n  git ralph approve 7k2")]
+#[command(
+    after_help = "Examples:\n  git ralph approve 7k2 --dry-run\n  git ralph approve 7k2\n  git ralph approve --all"
+)]
 pub struct Args {
-    /// The task, or its feature [default: the one task that waits for approval]
+    /// The tasks, or a feature [default: the one task that waits for approval]
     #[arg(value_name = "ID")]
-    task: Option<String>,
-
+    tasks: Vec<String>,
+    /// Approve every task that waits for it, in the named features or in all
+    #[arg(long)]
+    all: bool,
     /// Approve all the commands from other clones that unended tasks would run, and nothing else
-    #[arg(long, conflicts_with = "task")]
+    #[arg(long, conflicts_with_all = ["tasks", "all"])]
     commands: bool,
-
     /// Only show it
     #[arg(long)]
     dry_run: bool,
-
     /// Do not ask to confirm
     #[arg(short, long)]
     yes: bool,
@@ -46,22 +53,44 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let view = super::view()?;
-    view.store().refuse_in_attempt()?;
-    let mut request =
-        if args.commands { for_commands(&view)? } else { for_task(&view, choose(&view, args.task)?)? };
-    if !ui.json {
-        ui.result(&request, |out| request.write(out))?;
+    let store = view.store();
+    store.refuse_in_attempt()?;
+    let tasks = if args.commands { Vec::new() } else { choose(&view, &args.tasks, args.all)? };
+    let mut requests = tasks.iter().map(|task| for_task(&view, task)).collect::<Result<Vec<_>>>()?;
+    requests.extend(args.commands.then(|| for_commands(&view)).transpose()?);
+
+    let must_confirm = !args.yes && !ui.json && io::stdin().is_terminal();
+    for request in &mut requests {
+        if !ui.json {
+            ui.result(request, |out| request.write(out))?;
+        }
+        if !args.dry_run && (!must_confirm || confirm("Approve this?")?) {
+            grant(request, store, ui)?;
+            request.approved = true;
+        }
     }
     if !args.dry_run {
-        if !args.yes && !ui.json && io::stdin().is_terminal() && !confirm("Approve this?")? {
+        let mut features: BTreeSet<_> = tasks.iter().map(|task| task.feature.clone()).collect();
+        // The same command may have been killed before it had moved a branch.
+        features.extend(
+            view.graph()?
+                .nodes()
+                .filter(|node| node.status == Status::Pending && args.all)
+                .map(|node| node.feature.clone()),
+        );
+        features.iter().try_for_each(|feature| move_branch(store, feature, ui))?;
+        if requests.is_empty() {
+            ui.say("no task waits for approval");
+        } else if requests.iter().all(|request| !request.approved) {
             return Err(Problem::new("nothing was approved")
-                .hint("`git ralph answer ID TEXT` sends work back")
+                .hint("`git ralph reject ID -m TEXT` sends work back")
                 .into());
         }
-        grant(&request, &view, ui)?;
-        request.approved = true;
     }
-    ui.data(&request)
+    match requests.as_slice() {
+        [one] if !args.all => ui.data(one),
+        several => ui.data(&several),
+    }
 }
 
 fn approval_of(task: &Task) -> Option<&Hold> {
@@ -71,30 +100,45 @@ fn approval_of(task: &Task) -> Option<&Hold> {
     }
 }
 
-fn choose(view: &View, name: Option<String>) -> Result<Task> {
-    let feature = match name.as_deref().map(|name| (name, name.parse::<FeatureName>())) {
-        Some((_, Ok(feature))) if view.has_feature(&feature)? => Some(feature),
-        Some((name, _)) => return view.find(name),
-        None => None,
-    };
-    let graph = view.graph()?;
-    let held = graph.nodes().filter(|node| node.status == Status::Held);
-    let held = held.filter(|node| feature.as_ref().is_none_or(|feature| node.feature == *feature));
-    let mut waiting = held.map(|node| view.task(node.id)).collect::<Result<Vec<_>>>()?;
-    waiting.retain(|task| approval_of(task).is_some());
-    if waiting.len() > 1 {
-        let hint = |task: &Task| format!("git ralph approve {}  # {}", task.id, text::clip(&task.title, 60));
-        return Err(waiting
-            .iter()
-            .map(hint)
-            .fold(Problem::usage("several tasks wait for approval"), Problem::hint)
-            .into());
+/// The named tasks, in the order given. A feature's name stands for those of its tasks that wait.
+fn choose(view: &View, names: &[String], all: bool) -> Result<Vec<Task>> {
+    let mut tasks = if names.is_empty() { waiting(view, None, all)? } else { Vec::new() };
+    for name in names {
+        match name.parse::<FeatureName>() {
+            Ok(feature) if view.has_feature(&feature)? => tasks.extend(waiting(view, Some(&feature), all)?),
+            _ => tasks.push(view.find(name)?),
+        }
     }
-    let none = || {
-        Problem::new("no task waits for approval")
-            .hint("`git ralph approve --commands` is for commands that came from another clone")
+    let mut seen = BTreeSet::new();
+    tasks.retain(|task| seen.insert(task.id));
+    Ok(tasks)
+}
+
+/// The tasks that wait for approval, oldest first. Without `all` there must be just one.
+fn waiting(view: &View, feature: Option<&FeatureName>, all: bool) -> Result<Vec<Task>> {
+    let (graph, mut waiting) = (view.graph()?, Vec::new());
+    for node in graph.nodes().filter(|node| feature.is_none_or(|feature| node.feature == *feature)) {
+        let task = view.task(node.id)?;
+        if approval_of(&task).is_some() || task.attempts > 0 && !run::open_concerns(view, &task)?.is_empty() {
+            waiting.push(task);
+        }
+    }
+    waiting.sort_by_key(Task::order);
+    let problem = match waiting.len() {
+        count if all || count == 1 => return Ok(waiting),
+        0 => Problem::new("no task waits for approval")
+            .hint("`git ralph approve --commands` is for commands that came from another clone"),
+        _ => {
+            let hint =
+                |task: &Task| format!("git ralph approve {}  # {}", task.id, text::clip(&task.title, 60));
+            waiting
+                .iter()
+                .map(hint)
+                .fold(Problem::usage("several tasks wait for approval"), Problem::hint)
+                .hint("git ralph approve --all")
+        }
     };
-    Ok(waiting.pop().ok_or_else(none)?)
+    Err(problem.into())
 }
 
 fn for_commands(view: &View) -> Result<Approval> {
@@ -102,65 +146,119 @@ fn for_commands(view: &View) -> Result<Approval> {
     for node in view.graph()?.nodes() {
         commands.extend(view.untrusted(&view.task(node.id)?)?);
     }
+    for flags in view.features()?.into_iter().filter_map(|feature| feature.run_flags) {
+        commands.extend(
+            flags.gates.into_iter().chain(flags.setup).filter(|command| !view.store().is_trusted(command)),
+        );
+    }
     if commands.is_empty() {
         return Err(Problem::new("no command waits for approval").hint("git ralph run").into());
     }
     Ok(Approval { commands, ..Approval::default() })
 }
 
-fn for_task(view: &View, task: Task) -> Result<Approval> {
-    let (hold, commands) = (approval_of(&task).cloned(), BTreeSet::from_iter(view.untrusted(&task)?));
-    if hold.is_none() && commands.is_empty() {
+fn for_task(view: &View, task: &Task) -> Result<Approval> {
+    let (hold, commands) = (approval_of(task).cloned(), BTreeSet::from_iter(view.untrusted(task)?));
+    let mut asking = run::open_concerns(view, task)?;
+    // Work that nothing may build on has not landed, and is known by its hold.
+    if let Some(digest) = hold.as_ref().filter(|hold| hold.commit.is_none()).and_then(|hold| hold.digest) {
+        let attempt = view.attempts(task.id)?.into_iter().rfind(|attempt| attempt.approval == Some(digest));
+        asking.extend(
+            attempt
+                .map(|attempt| (attempt.concerns.clone(), attempt))
+                .map(|(concerns, attempt)| (attempt, concerns)),
+        );
+    }
+    let was_approved = task.status() == Status::Pending && !task.approved.is_empty();
+    if hold.is_none() && commands.is_empty() && asking.is_empty() && !was_approved {
         let nothing = Problem::new(format!("'{}' is {}, with nothing to approve", task.id, task.status()));
         return Err(nothing
-            .hint(release(&task).unwrap_or_else(|| format!("git ralph show {}", task.id)))
+            .hint(release(task).unwrap_or_else(|| format!("git ralph show {}", task.id)))
             .into());
     }
-    let asking = match hold.as_ref().and_then(|hold| hold.digest) {
-        Some(digest) => view.attempts(task.id)?.into_iter().rfind(|attempt| attempt.approval == Some(digest)),
-        None => None,
-    };
-    let diff = asking.as_ref().map(|attempt| diff(view.store().repo(), attempt)).transpose()?.flatten();
-    let summary = asking.and_then(|attempt| attempt.summary);
-    Ok(Approval {
+    let mut request = Approval {
         task: Some(task.id),
-        title: Some(task.title),
+        title: Some(task.title.clone()),
         hold,
-        summary,
-        diff,
         commands,
-        approved: false,
-    })
-}
-
-fn diff(repo: &Repo, attempt: &Attempt) -> Result<Option<String>> {
-    let Some(snapshot) = attempt.snapshot else { return Ok(None) };
-    if !repo.has(snapshot) {
-        let away =
-            Problem::new(format!("the work of '{}', which needs approval, is in another clone", attempt.id));
-        return Err(away.hint("approve it there, or run `git ralph sync --logs` there and then here").into());
+        ..Approval::default()
+    };
+    for (attempt, concerns) in asking {
+        let diff = diff(view, &attempt, &concerns)?;
+        request.diff = request.diff.into_iter().chain(diff).reduce(|earlier, later| earlier + &later);
+        request.concerns.extend(concerns);
+        (request.flags, request.summary) = (attempt.flags, attempt.summary);
     }
-    repo.full_patch(attempt.start, snapshot).map(Some)
+    Ok(request)
 }
 
-fn grant(request: &Approval, view: &View, ui: &Ui) -> Result<()> {
-    view.store().trust(&request.commands)?;
-    let Some((id, shown)) = request.task.zip(request.hold.as_ref()) else {
-        ui.say(format_args!("approved {}", text::count(request.commands.len(), "command")));
+/// The whole change or, in a clone that lacks it, the parts that the concerns are about.
+fn diff(view: &View, attempt: &Attempt, concerns: &[Concern]) -> Result<Option<String>> {
+    let repo = view.store().repo();
+    if let Some((from, to)) = run::change_of(view, attempt)? {
+        return repo.full_patch(from, to).map(Some);
+    }
+    let parts: Option<BTreeSet<_>> = concerns.iter().map(|concern| concern.diff.as_deref()).collect();
+    match parts.filter(|parts| !parts.is_empty()) {
+        Some(parts) => Ok(Some(parts.into_iter().collect())),
+        None if attempt.snapshot.is_none() => Ok(None),
+        None => Err(Problem::new(format!(
+            "the work of '{}', which needs approval, is in another clone",
+            attempt.id
+        ))
+        .hint("approve it there, or run `git ralph sync --logs` there and then here")
+        .into()),
+    }
+}
+
+fn grant(request: &Approval, store: &Store, ui: &Ui) -> Result<()> {
+    store.trust(&request.commands)?;
+    let parts = request.concerns.iter().flat_map(|concern| concern.parts.iter().copied());
+    let digests: Vec<Digest> = parts.chain(request.hold.as_ref().and_then(|hold| hold.digest)).collect();
+    let Some(id) = request.task.filter(|_| request.hold.is_some() || !digests.is_empty()) else {
+        if !request.commands.is_empty() {
+            ui.say(format_args!("approved {}", text::count(request.commands.len(), "command")));
+        }
         return Ok(());
     };
-    let task = super::change(view.store(), &format!("Approve {id}"), |txn| {
-        if approval_of(&txn.task(id)?) != Some(shown) {
+    let task = super::change(store, &format!("Approve {id}"), |txn| {
+        // A replay may move the commit, which changes nothing that was read.
+        let shown = |hold: &Hold| (hold.digest, hold.reason.clone());
+        if approval_of(&txn.task(id)?).map(shown) != request.hold.as_ref().map(shown) {
             let stale = Problem::new(format!("'{id}' changed while you were reading"));
             return Err(stale.hint(format!("git ralph approve {id}")).into());
         }
-        let asking = txn
-            .attempts(id)?
-            .into_iter()
-            .rfind(|attempt| attempt.approval.is_some() && attempt.approval == shown.digest);
-        let parts = asking.into_iter().flat_map(|attempt| attempt.concerns).flat_map(|concern| concern.parts);
-        txn.transition(id, Transition::Approve(parts.chain(shown.digest).collect()))
+        txn.transition(id, Transition::Approve(digests))
     })?;
-    super::released(ui, &task, "approved");
+    if task.status() == Status::Open {
+        super::released(ui, &task, "approved");
+    } else {
+        ui.say(format_args!("approved {id}"));
+    }
+    Ok(())
+}
+
+/// Move a feature's branch, and say how far it got.
+fn move_branch(store: &Store, feature: &FeatureName, ui: &Ui) -> Result<()> {
+    let position = || store.repo().read_ref(&feature.branch_ref());
+    let (before, cleared) = (position()?, run::settle(store, feature)?);
+    if let Some(now) = position()?.filter(|&now| Some(now) != before) {
+        ui.say(format_args!("{} is now at {}", feature.branch(), now.short()));
+    }
+    let view = store.read()?;
+    let graph = view.graph()?;
+    let left: Vec<_> = graph.nodes().filter(|node| node.feature == *feature).collect();
+    let held = left
+        .iter()
+        .filter(|node| node.is_pending && node.status == Status::Held)
+        .min_by_key(|node| node.order);
+    match held {
+        Some(next) => ui.hint(format_args!("{} still waits: git ralph approve {0}", next.id)),
+        None if left.iter().any(|node| node.is_pending) && cleared.is_none() => {
+            ui.hint("`git ralph sync`, here and then in the clone that has the work, moves its branch");
+        }
+        None if left.is_empty() => ui.hint(format_args!("git ralph finish {feature} --merge")),
+        None => {}
+    }
     Ok(())
 }

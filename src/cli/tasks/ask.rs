@@ -45,7 +45,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             ));
             return Err(problem.hint(format!("git ralph note {} TEXT", task.id)).into());
         }
-        let hold = Hold { kind: HoldKind::Question, reason: remark.text.clone(), digest: None };
+        let hold = Hold::new(HoldKind::Question, remark.text.clone());
         txn.transition(task.id, Transition::hold(hold))
     })?;
     ui.say(format_args!("{0} is held until `git ralph answer {0} TEXT`", task.id));

@@ -99,11 +99,11 @@ impl Changes {
 fn move_with_subtasks(txn: &mut Txn, before: &Task, after: &Task) -> Result<()> {
     let subtasks = txn.descendants(before.id)?;
     let running = subtasks.iter().chain([before]).find(|task| task.status() == Status::Running);
-    if let Some(task) = running.or(Some(before).filter(|task| task.status() == Status::Done)) {
+    if let Some(task) = running.or(Some(before).filter(|task| task.state.has_landed())) {
         let stuck = format!("'{}' is {}, so its work is in '{}'", task.id, task.status(), task.feature);
         return Err(Problem::new(stuck).hint("only tasks that are neither running nor done can move").into());
     }
-    for subtask in subtasks.iter().filter(|subtask| subtask.status() != Status::Done) {
+    for subtask in subtasks.iter().filter(|subtask| !subtask.state.has_landed()) {
         txn.update(subtask.id, |subtask| subtask.feature = after.feature.clone())?;
     }
     Ok(())

@@ -7,13 +7,14 @@ use anyhow::Result;
 use crate::{
     error::Problem,
     graph::{State, Status, Transition},
+    run,
     ui::{Ui, text},
 };
 
 /// Give up on tasks, and on their subtasks
 ///
 /// Nothing is deleted, and `reopen` undoes it. A task that waits for a dropped one stays blocked until
-/// that dependency is removed.
+/// that dependency is removed. Pending work is taken out, as by `reject`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph drop 7k2 --reason \"The library does this now\"")]
 pub struct Args {
@@ -28,7 +29,7 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let store = super::store()?;
-    let (mut named, mut dropped) = (Vec::new(), BTreeSet::new());
+    let (mut named, mut dropped, mut withdrawn) = (Vec::new(), BTreeSet::new(), Vec::new());
     super::change(&store, "Drop tasks", |txn| {
         for name in &args.tasks {
             let task = txn.find(name)?;
@@ -46,12 +47,15 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
                         task.id
                     ));
                 }
+                withdrawn
+                    .extend(run::withdraw(txn, &task, "A person dropped the task.")?.then(|| task.clone()));
                 txn.transition(task.id, Transition::Drop { reason: args.reason.clone() })?;
                 dropped.insert(task.id);
             }
         }
         Ok(())
     })?;
+    super::mend_lines(ui, &store, &withdrawn)?;
     ui.say(format_args!("dropped {}", text::count(dropped.len(), "task")));
     let graph = store.read()?.graph()?;
     let edges = graph.nodes().flat_map(|node| node.depends_on.iter().map(|other| (node.id, other)));

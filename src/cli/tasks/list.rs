@@ -37,6 +37,8 @@ enum Wanted {
     Blocked,
     Running,
     Held,
+    /// Proven, and behind a commit that waits for approval
+    Pending,
     Done,
     Dropped,
 }
@@ -48,6 +50,7 @@ impl Wanted {
             Self::Blocked => node.status == Status::Open && !graph.is_ready(node.id),
             Self::Running => node.status == Status::Running,
             Self::Held => node.status == Status::Held,
+            Self::Pending => node.status == Status::Pending,
             Self::Done => node.status == Status::Done,
             Self::Dropped => node.status == Status::Dropped,
         }

@@ -16,10 +16,13 @@ mod graph;
 mod list;
 mod note;
 mod ready;
+mod reject;
 mod remark;
 mod reopen;
 mod show;
 mod sync;
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
@@ -27,6 +30,7 @@ use crate::{
     error::Exit,
     graph::{Task, TaskId},
     process::{self, Cmd},
+    run,
     store::{Store, Txn, View},
     ui::{Ui, tasks::Row},
 };
@@ -47,6 +51,7 @@ pub enum Command {
     Flag(flag::Args),
     Answer(answer::Args),
     Approve(approve::Args),
+    Reject(reject::Args),
     Sync(sync::Args),
     Gc(gc::Args),
 }
@@ -67,6 +72,7 @@ impl Command {
             Self::Flag(args) => flag::run(args, ui),
             Self::Answer(args) => answer::run(args, ui),
             Self::Approve(args) => approve::run(args, ui),
+            Self::Reject(args) => reject::run(args, ui),
             Self::Sync(args) => sync::run(args, ui),
             Self::Gc(args) => gc::run(args, ui),
         }
@@ -127,6 +133,14 @@ fn report(ui: &Ui, store: &Store, ids: &[TaskId]) -> Result<()> {
 fn queued(ui: &Ui, what_happens: &str) -> Result<()> {
     ui.say(what_happens);
     ui.data(&serde_json::json!({ "queued": true }))
+}
+
+/// Take the work that these tasks have had withdrawn off their features' lines.
+fn mend_lines<'a>(ui: &Ui, store: &Store, tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
+    let features: BTreeSet<_> = tasks.into_iter().map(|task| &task.feature).collect();
+    features
+        .into_iter()
+        .try_for_each(|feature| run::mend(&super::running::runner(ui, store.repo())?, feature))
 }
 
 fn released(ui: &Ui, task: &Task, how: &str) {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::{
     error::Problem,
     graph::{State, Task},
+    run,
     store::Txn,
     ui::Ui,
 };
@@ -12,6 +13,7 @@ use crate::{
 /// Make held, dropped, taken or done tasks open again, with all their attempts to spend
 ///
 /// Parents that had ended reopen with them, and so do subtasks that were dropped along with them.
+/// Pending work is taken out, as by `reject`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph note 7k2 \"Try the streaming parser\"\n  git ralph reopen 7k2")]
 pub struct Args {
@@ -22,11 +24,14 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let store = super::store()?;
+    let mut withdrawn = Vec::new();
     let tasks = super::change(&store, "Reopen tasks", |txn| {
-        let tasks = args.tasks.iter().map(|name| reopen(txn, name)).collect::<Result<Vec<_>>>()?;
+        let tasks =
+            args.tasks.iter().map(|name| reopen(txn, name, &mut withdrawn)).collect::<Result<Vec<_>>>()?;
         txn.settle()?;
         for Task { id, .. } in &tasks {
-            if txn.task(*id)?.status().has_ended() {
+            let now = txn.task(*id)?;
+            if now.status().has_ended() || now.state.is_pending() {
                 let ended =
                     Problem::new(format!("'{id}' would end again at once, since its subtasks have ended"));
                 return Err(ended
@@ -36,11 +41,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         }
         Ok(tasks)
     })?;
+    super::mend_lines(ui, &store, &withdrawn)?;
     tasks.iter().for_each(|task| super::released(ui, task, "reopened"));
     super::report(ui, &store, &tasks.iter().map(|task| task.id).collect::<Vec<_>>())
 }
 
-fn reopen(txn: &mut Txn, name: &str) -> Result<Task> {
+fn reopen(txn: &mut Txn, name: &str, withdrawn: &mut Vec<Task>) -> Result<Task> {
     let task = txn.find(name)?;
     match &task.state {
         // Only the run knows where this work is, and it recovers its own claims.
@@ -53,6 +59,9 @@ fn reopen(txn: &mut Txn, name: &str) -> Result<Task> {
             for subtask in txn.descendants(task.id)?.iter().filter(|subtask| subtask.state == task.state) {
                 txn.reopen(subtask.id)?;
             }
+        }
+        state if state.is_pending() => {
+            withdrawn.extend(run::withdraw(txn, &task, "A person reopened the task.")?.then(|| task.clone()))
         }
         _ => {}
     }

@@ -7,6 +7,7 @@ use crate::{
     audit::{self, History, Trail},
     config::Settings,
     graph::{Blocker, TaskId},
+    run,
     store::{Remote, Synced, SyncedLogs, View},
     ui::{Ui, text},
 };
@@ -14,7 +15,8 @@ use crate::{
 /// Fetch, merge and push the tasks, their history and their proofs
 ///
 /// Edits from different clones merge field by field, and never conflict. Nothing is pushed by force, and
-/// a remote whose state was deleted or rewound gets it back. Branches are left to `git push`.
+/// a remote whose state was deleted or rewound gets it back. Branches are left to `git push`; pending commits
+/// go to a remote that has their feature's branch.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git clone https://example.com/project.git && cd project\n  git ralph sync"
@@ -24,7 +26,7 @@ pub struct Args {
     #[arg(value_name = "REMOTE")]
     remote: Option<String>,
 
-    /// Also exchange transcripts, gate output and the work of failed attempts
+    /// Also exchange transcripts, gate output, pending commits and the work of failed attempts
     #[arg(long)]
     logs: bool,
 
@@ -55,6 +57,16 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         ui.warn(format_args!("'{log}' was not pushed, since its work holds what looks like a secret"));
     }
 
+    let before = store.tip()?;
+    for feature in run::exchange(&store, &remote, !args.no_push, args.logs)? {
+        ui.warn(format_args!(
+            "the pending commits of '{feature}' here and on '{remote}' have diverged, and both are kept"
+        ));
+    }
+    // An approval from another clone has ended tasks here.
+    if !args.no_push && store.tip()? != before {
+        store.sync(&remote)?;
+    }
     let view = store.read()?;
     let (graph, mut untrusted) = (view.graph()?, Vec::new());
     for &id in synced.received.iter().filter(|&&id| graph.node(id).is_some()) {

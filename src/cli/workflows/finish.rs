@@ -71,7 +71,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let feature = &args.feature.clone().map_or_else(|| only_unmerged(&repo, &view), Ok)?;
     let (branch, base) = view.feature(feature)?.base.map(|base| (base.branch, base.commit)).unzip();
     let catalog = Catalog::load(&repo, base.filter(|base| repo.has(*base)).map_or_else(|| repo.head(), Ok)?)?;
-    require_ready(&view, &catalog, feature, args.overrule)?;
+    run::settle(&store, feature)?;
+    require_ready(&store.read()?, &catalog, feature, args.overrule)?;
     let destination = args
         .pr
         .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
@@ -155,7 +156,23 @@ fn require_ready(
 ) -> Result<Vec<Judgement>> {
     crate::cli::require_feature(view, feature)?;
     let tasks = view.tasks_of(feature)?;
-    let open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
+    let mut open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
+    open.sort_by_key(|task| task.status() != Status::Held);
+    if !open.is_empty() && open.iter().all(|task| task.state.is_pending()) {
+        let held = open.iter().filter(|task| task.status() == Status::Held).take(5);
+        let steps =
+            held.map(|task| format!("git ralph approve {}  # {}", task.id, text::clip(&task.title, 40)));
+        let problem = Problem::new(format!(
+            "'{feature}' has {} that must wait for approval",
+            text::count(open.len(), "task")
+        ));
+        bail!(
+            steps
+                .fold(problem, Problem::hint)
+                .hint("`git ralph reject ID -m TEXT` takes work out")
+                .exit(Exit::NotProven)
+        );
+    }
     if !open.is_empty() {
         let problem =
             Problem::new(format!("'{feature}' still has {}", text::count(open.len(), "unfinished task")));

@@ -296,5 +296,5 @@ fn state(mark: ItemStatus, closed: Time) -> State {
 }
 
 fn held(reason: String) -> State {
-    State::Held { hold: Hold { kind: HoldKind::Blocked, reason, digest: None } }
+    State::Held { hold: Hold::new(HoldKind::Blocked, reason) }
 }

@@ -181,6 +181,7 @@ fn set_status(task: &Task, fields: &mut Map<String, Value>) {
         State::Open => ("open", None),
         State::Running { .. } => ("in_progress", None),
         State::Held { .. } => ("blocked", None),
+        State::Pending { .. } => ("in_progress", None),
         State::Done(closed) => ("closed", Some((closed.closed, format!("closed by {}", closed.closed_by)))),
         State::Dropped { reason: Some(reason) } => ("closed", Some((now, format!("{DROPPED}: {reason}")))),
         State::Dropped { reason: None } => ("closed", Some((now, DROPPED.into()))),

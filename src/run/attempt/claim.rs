@@ -7,12 +7,13 @@ use anyhow::Result;
 use super::{
     journal::{Journal, Phase},
     plan::WorkPlan,
+    policy::Circumstances,
 };
 use crate::{
     files::remove_all,
     graph::{Claim, State, Task, Transition},
     run::{event::Event, feature::FeatureSession, remote::Lease},
-    store::record::Attempt,
+    store::record::{Attempt, Outcome},
     workflow::Role,
 };
 
@@ -46,7 +47,14 @@ impl<'a> Planned<'a> {
 
     /// The attempt's record before anything has happened.
     pub fn blank_record(&self) -> Result<Attempt> {
-        Attempt::blank(&self.task, self.plan.role.clone(), self.plan.start)
+        // The flags go with the work, unless a person has rejected it in spite of them.
+        let previous = self
+            .plan
+            .previous
+            .as_ref()
+            .filter(|previous| previous.outcome != Outcome::Withdrawn && !self.by_person);
+        let flags = previous.map(|previous| previous.flags.clone()).unwrap_or_default();
+        Ok(Attempt { flags, ..Attempt::blank(&self.task, self.plan.role.clone(), self.plan.start)? })
     }
 
     /// Returns `None` if someone has changed the task since it was picked.
@@ -91,6 +99,22 @@ impl<'a> Planned<'a> {
 }
 
 impl Claimed<'_> {
+    pub(super) fn circumstances(&self) -> Circumstances<'_> {
+        let Planned { task, plan, session, .. } = &self.planned;
+        Circumstances {
+            task,
+            record: &self.journal.record,
+            previous: plan.previous.as_ref(),
+            was_told: plan.was_told,
+            max_attempts: session.settings().max_attempts,
+        }
+    }
+
+    /// Whether this is an earlier attempt, whose work a person has approved since, and no new one.
+    pub(super) fn is_only_judged(&self) -> bool {
+        self.plan.previous.as_ref().is_some_and(|previous| previous.id == self.journal.record.id)
+    }
+
     /// Whether a task in this state is still ours. Under a lease the remote decides that, and the
     /// state may lag behind.
     pub fn owns(&self, state: &State) -> bool {

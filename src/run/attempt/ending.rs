@@ -1,5 +1,7 @@
 //! Recording how an attempt ended, and what becomes of its task.
 
+use std::slice;
+
 use anyhow::Result;
 
 use super::{
@@ -7,17 +9,18 @@ use super::{
     journal::Phase,
     landing::Landed,
     plan::pending_criteria,
-    policy::{Circumstances, Decision, decide},
+    policy::{Decision, decide},
     stop::Stop,
 };
 use crate::{
     clock::Time,
     error::Hint,
     files::remove_all,
-    graph::{Closed, ClosedBy, Hold, HoldKind, State, Task, Transition},
+    graph::{Hold, HoldKind, Node, State, Status, Task, TaskId, Transition},
     run::{
         event::{AttemptEnd, Event, Held},
         feature::{FeatureSession, Pinned},
+        pending,
     },
     store::{
         Txn,
@@ -30,7 +33,10 @@ use crate::{
 /// What the scheduler needs to know of an attempt that has ended.
 #[derive(Debug)]
 pub struct AttemptSummary {
+    pub task: TaskId,
     pub outcome: Outcome,
+    /// No new attempt was made: work that a person approved was judged again.
+    pub was_only_judged: bool,
     pub usage: Usage,
     pub held: Option<HoldKind>,
     /// The error that ended it, and must end the run too.
@@ -61,13 +67,8 @@ pub fn end(mut attempt: Claimed, reached: Result<Landed, Stop>) -> Result<Attemp
 
 fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
     let (store, planned) = (attempt.session.store(), &attempt.planned);
-    let given = Circumstances {
-        task: &planned.task,
-        previous: planned.plan.previous.as_ref(),
-        max_attempts: planned.session.settings().max_attempts,
-        by_person: planned.by_person,
-    };
-    let Decision { outcome, reason, feedback, concerns, approval, transition } = decide(stop, &given);
+    let Decision { outcome, reason, feedback, concerns, approval, transition } =
+        decide(stop, &attempt.circumstances());
     let draft = attempt.journal.record.clone();
     let mut record = Attempt { outcome, reason, concerns, approval, ended: Time::now(), ..draft };
     // With no snapshot of its own, what it started from is still the best there is.
@@ -93,30 +94,42 @@ fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
         is_ours.then(|| txn.transition(record.id.task, transition)).transpose()
     })?;
     let hold = task.and_then(|task| if let State::Held { hold } = task.state { Some(hold) } else { None });
-    Ok(announce(attempt, hold))
+    Ok(announce(attempt, hold, false))
 }
 
-/// The commit is on the branch, so end the task. Doing this twice does no harm.
+/// The commit is on the line, so end the task or have it wait for the branch. Doing this twice does no harm.
 fn close(attempt: &Claimed) -> Result<AttemptSummary> {
-    let (session, record) = (attempt.session, &attempt.journal.record);
-    write_notes(session, record)?;
-    let advanced = session.store().transact(&format!("Close {}", record.id.task), |txn| {
+    let (session, record, id) = (attempt.session, &attempt.journal.record, attempt.task.id);
+    let commit = record.commit.unwrap_or(record.start);
+    let is_on_branch = !session.branch.is_waiting()? && record.open_concerns(&attempt.task).next().is_none();
+    if is_on_branch {
+        pending::write_notes(&session.store().read()?, slice::from_ref(record))?;
+    }
+    let advanced = session.store().transact(&format!("Close {id}"), |txn| {
         move_feature(txn, record)?;
-        let attempts = txn.attempts(record.id.task)?;
+        let attempts = txn.attempts(id)?;
         if !attempt.by_person && !pending_criteria(session.settings(), &attempt.task, &attempts).is_empty() {
-            return txn.transition(record.id.task, Transition::Reopen).map(|_| None);
+            return txn.transition(id, Transition::Reopen).map(|_| None);
         }
-        let Attempt { commit, evidence, .. } = *record;
-        let closed =
-            Closed { closed_by: ClosedBy::Proof, closed: Time::now(), commit, evidence, reason: None };
-        let task = txn.transition(record.id.task, Transition::Close(closed))?;
-        let view = session.store().read()?;
+        let transition = match is_on_branch {
+            true => Transition::Close(pending::closing_of(record)),
+            false => pending::waiting_state(txn, &txn.task(id)?, commit)?,
+        };
+        let (task, view) = (txn.transition(id, transition)?, session.store().read()?);
         let result = attempt.journal.finished().filter(|_| !attempt.by_person).map(|work| &work.result);
-        stage::advance(txn, &session.stage(&view, &task, commit.unwrap_or(record.start)), result).map(Some)
+        stage::advance(txn, &session.stage(&view, &task, commit), result).map(Some)
     })?;
-    remove_all(&session.task_dir(record.id.task))?;
+    // While an earlier concern is open the branch stays where it is, so a long line need not be read.
+    let stops_branch =
+        |node: &Node| node.is_pending && node.status == Status::Held && node.feature == record.feature;
+    if !is_on_branch && !session.store().read()?.graph()?.nodes().any(stops_branch) {
+        session.settle()?;
+    }
+    remove_all(&session.task_dir(id))?;
     advanced.iter().flat_map(|it| &it.refused).for_each(|why| session.runner.events.notice(why));
-    Ok(announce(attempt, advanced.and_then(|advanced| advanced.hold)))
+    let state = session.store().read()?.task(id)?.state;
+    let is_pending = state.is_pending();
+    Ok(announce(attempt, if let State::Held { hold } = state { Some(hold) } else { None }, is_pending))
 }
 
 /// Attempts close in any order, so the feature follows the branch and not this attempt.
@@ -130,24 +143,9 @@ fn move_feature(txn: &mut Txn, record: &Attempt) -> Result<()> {
     txn.put_feature(&feature)
 }
 
-/// A note for the commit, and for its red partner. A commit that has one keeps it.
-fn write_notes(session: &FeatureSession, record: &Attempt) -> Result<()> {
-    let (repo, view) = (session.repo(), session.store().read()?);
-    let attempts = view.attempts(record.id.task)?;
-    let red = attempts.iter().rfind(|attempt| attempt.outcome == Outcome::Red);
-    let mut notes = Vec::new();
-    for attempt in red.into_iter().chain([record]) {
-        if let (Some(commit), Some(key)) = (attempt.commit, attempt.proof)
-            && repo.read_note(commit)?.is_none()
-            && commit != session.base
-        {
-            notes.extend(view.proof(key)?.map(|proof| (commit, proof.note())));
-        }
-    }
-    if notes.is_empty() { Ok(()) } else { repo.write_notes(&notes) }
-}
-
-fn announce(attempt: &Claimed, hold: Option<Hold>) -> AttemptSummary {
+fn announce(attempt: &Claimed, hold: Option<Hold>, pending: bool) -> AttemptSummary {
+    let was_only_judged = attempt.is_only_judged();
+    let usage = if was_only_judged { Usage::NOTHING } else { attempt.journal.record.usage };
     let (session, record) = (attempt.session, &attempt.journal.record);
     session.emit(Event::TaskEnd(AttemptEnd {
         task: record.id.task,
@@ -157,12 +155,20 @@ fn announce(attempt: &Claimed, hold: Option<Hold>) -> AttemptSummary {
         reason: record.reason.as_deref().map(|reason| redact(reason).into_owned()),
         commit: record.commit,
         evidence: record.evidence,
-        usage: record.usage,
+        pending,
+        usage,
         seconds: record.ended.since(record.started).as_secs_f64(),
     }));
     let held = hold.as_ref().map(|hold| hold.kind);
     hold.into_iter().for_each(|hold| announce_hold(session, &attempt.task, hold));
-    AttemptSummary { outcome: record.outcome, usage: record.usage, held, fatal: None }
+    AttemptSummary {
+        task: record.id.task,
+        outcome: record.outcome,
+        was_only_judged,
+        usage,
+        held,
+        fatal: None,
+    }
 }
 
 /// Hold a task before any attempt, unless a person has changed it since it was picked.

@@ -10,6 +10,7 @@ use super::{
     claim::Claimed,
     journal::Phase,
     plan::{Part, brief},
+    policy::goes_back,
     stop::Stop,
 };
 use crate::{
@@ -19,7 +20,7 @@ use crate::{
     run::feature::{Pinned, QueuePlace},
     store::{
         Txn,
-        record::{Attempt, Outcome, Pins, Proof},
+        record::{Attempt, Concern, Outcome, Pins, Proof},
     },
     threads::overlap,
 };
@@ -28,11 +29,15 @@ use crate::{
 pub struct Proven {
     candidate: Candidate,
     passed: Passed,
+    /// Those that nobody has approved, and that keep the branch from reaching the commit.
+    concerns: Vec<Concern>,
+    /// The pins that it was proven with.
+    pins_before: Pins,
     /// The proof of its red commit, if that lands too.
     red: Option<Proof>,
 }
 
-/// An attempt whose commit is on the feature's branch. Only its task is left to be closed.
+/// An attempt whose commit is on the feature's line. Only its task is left to be closed.
 pub struct Landed;
 
 /// Take a candidate through the feature's queue, as often as it takes.
@@ -42,7 +47,7 @@ pub fn land(attempt: &mut Claimed, candidate: Candidate) -> Result<Landed, Stop>
     }
     loop {
         let (proven, place) = prove_in_queue(attempt, &candidate)?;
-        if record_proof(attempt, &proven)? && move_branch(attempt, &proven.candidate)? {
+        if record_proof(attempt, &proven)? && move_branch(attempt, &proven)? {
             // Those behind need only the branch, not the rest of the record.
             place.landed(&proven.passed.pins);
             return Ok(Landed);
@@ -54,7 +59,7 @@ pub fn land(attempt: &mut Claimed, candidate: Candidate) -> Result<Landed, Stop>
 pub fn land_in_place(attempt: &mut Claimed, candidate: &Candidate) -> Result<Landed, Stop> {
     loop {
         let pins = attempt.session.line_end()?.pins;
-        let mut proven = without_concerns(prove(attempt, candidate.clone(), &pins)??)?;
+        let mut proven = weigh_concerns(attempt, prove(attempt, candidate.clone(), &pins)??)?;
         proven.passed.pins = pins;
         if record_proof(attempt, &proven)? {
             return Ok(Landed);
@@ -65,7 +70,7 @@ pub fn land_in_place(attempt: &mut Claimed, candidate: &Candidate) -> Result<Lan
 /// Tests written first wait off the branch for the code that makes them pass.
 fn keep_red(attempt: &Claimed, candidate: Candidate) -> Result<Stop, Stop> {
     let proven = prove(attempt, candidate, &attempt.session.line_end()?.pins)?;
-    let Proven { candidate, passed, .. } = without_concerns(proven?)?;
+    let Proven { candidate, passed, .. } = weigh_concerns(attempt, proven?)?;
     Ok(Stop::Red {
         commit: candidate.is_committed.then_some(candidate.commit),
         proof: Box::new(passed.proof),
@@ -108,7 +113,7 @@ fn prove_in_queue<'a>(attempt: &Claimed<'a>, original: &Candidate) -> Result<(Pr
         }
         failures.tell();
         let failure = match proven {
-            Ok(proven) => return Ok((without_concerns(proven)?, place)),
+            Ok(proven) => return Ok((weigh_concerns(attempt, proven)?, place)),
             Err(failure) => failure,
         };
         drop(place);
@@ -132,11 +137,28 @@ fn prove(attempt: &Claimed, candidate: Candidate, pins: &Pins) -> Result<Result<
         let role = Some(RoleWork { access: Access::Tests, start: candidate.parent, work: red.commit });
         gate::prove(gates, red.commit, &Terms { goal: Goal::Red, role, ..terms })
     });
-    Ok(red.transpose()?.transpose().map(|red| Proven { candidate, passed, red: red.map(|red| red.proof) }))
+    Ok(red.transpose()?.transpose().map(|red| Proven {
+        candidate,
+        passed,
+        concerns: Vec::new(),
+        pins_before: pins.clone(),
+        red: red.map(|red| red.proof),
+    }))
 }
 
-fn without_concerns(proven: Proven) -> Result<Proven, Stop> {
-    if proven.passed.concerns.is_empty() { Ok(proven) } else { Err(Stop::Concerns(proven.passed.concerns)) }
+/// Work with concerns lands as pending, unless the agent is to hear of them first or nothing may build on
+/// it. A person is there to approve their own work at once.
+fn weigh_concerns(attempt: &Claimed, mut proven: Proven) -> Result<Proven, Stop> {
+    let (session, raised) = (attempt.session, std::mem::take(&mut proven.passed.concerns));
+    let concerns = || raised.iter().map(|raised| &raised.concern);
+    if goes_back(concerns(), &attempt.circumstances())
+        || concerns().any(|concern| attempt.by_person || !session.may_build_on(concern))
+    {
+        return Err(Stop::Concerns(raised));
+    }
+    proven.concerns = session.with_diffs(raised, proven.candidate.parent, proven.candidate.commit)?;
+    proven.passed.proof.approval = Concern::digest_of(&proven.concerns).or(proven.passed.proof.approval);
+    Ok(proven)
 }
 
 fn conflict(attempt: &Claimed, original: &Candidate, reason: String, detail: &str) -> Result<Stop> {
@@ -156,7 +178,14 @@ fn conflict(attempt: &Claimed, original: &Candidate, reason: String, detail: &st
 fn record_proof(attempt: &mut Claimed, proven: &Proven) -> Result<bool, Stop> {
     let (store, proof) = (attempt.session.store(), &proven.passed.proof);
     let draft = attempt.journal.record.clone();
+    let mut concerns: Vec<_> =
+        store.read()?.attempts(attempt.task.id)?.into_iter().flat_map(|earlier| earlier.concerns).collect();
+    concerns.retain(|concern| {
+        proof.approval.or(draft.approval).is_some() && concern.is_approved(&attempt.task.approved)
+    });
+    concerns.dedup_by(|one, other| one.parts == other.parts);
     let record = Attempt {
+        concerns: [concerns, proven.concerns.clone()].concat(),
         outcome: Outcome::Proven,
         ended: Time::now(),
         commit: Some(proven.candidate.commit),
@@ -198,7 +227,11 @@ fn record_proof(attempt: &mut Claimed, proven: &Proven) -> Result<bool, Stop> {
     Ok(true)
 }
 
-fn put_proofs(txn: &mut Txn, part: &Part, Proven { candidate, passed, red }: &Proven) -> Result<()> {
+fn put_proofs(
+    txn: &mut Txn,
+    part: &Part,
+    Proven { candidate, passed, red, pins_before, .. }: &Proven,
+) -> Result<()> {
     // With no change the tree has a proof already, which says more of the commit that made it.
     if candidate.commit != candidate.parent || txn.proof(passed.proof.key())?.is_none() {
         txn.put(&passed.proof)?;
@@ -207,15 +240,21 @@ fn put_proofs(txn: &mut Txn, part: &Part, Proven { candidate, passed, red }: &Pr
         txn.put(proof)?;
         txn.put(&Attempt { commit: Some(red.commit), proof: Some(proof.key()), ..(**tests).clone() })?;
     }
+    // If the commit is ever taken out, the line goes on from its parent, with the pins that were there.
+    if txn.record::<Pinned>(&candidate.parent.to_string())?.is_none() {
+        txn.put(&Pinned { commit: candidate.parent, pins: pins_before.clone() })?;
+    }
     txn.put(&Pinned { commit: candidate.commit, pins: passed.pins.clone() })
 }
 
 /// Returns false if the branch had moved, so that the candidate must be proven again.
-fn move_branch(attempt: &mut Claimed, &Candidate { parent, commit, .. }: &Candidate) -> Result<bool, Stop> {
+fn move_branch(attempt: &mut Claimed, proven: &Proven) -> Result<bool, Stop> {
+    let (Candidate { parent, commit, .. }, must_wait) =
+        (proven.candidate.clone(), !proven.concerns.is_empty());
     let session = attempt.session;
     let has_landed = match attempt.lease {
-        Some(lease) => lease.land(&session.branch, parent, commit),
-        None => session.advance(parent, commit),
+        Some(lease) => lease.land(&session.branch, parent, commit, must_wait),
+        None => session.branch.advance(Some(parent), commit, must_wait),
     };
     if has_landed? {
         return Ok(true);

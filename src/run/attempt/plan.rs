@@ -7,10 +7,10 @@ use crate::{
     agent::AgentResult,
     config::Settings,
     git::Repo,
-    graph::{RoleName, Status, Task},
+    graph::{RoleName, Task},
     hash::{Digest, Oid},
     store::{
-        PROMPT_FILE, View,
+        View,
         record::{Attempt, Outcome},
     },
 };
@@ -27,11 +27,13 @@ pub struct WorkPlan {
     pub start: Oid,
     /// The attempt whose work this one goes on from.
     pub previous: Option<Attempt>,
-    /// The previous attempt's result and prompt, if its agent finished and only the judging is left.
-    pub finished: Option<(AgentResult, Option<String>)>,
+    /// The previous attempt's result, if its agent finished and only the judging is left.
+    pub finished: Option<AgentResult>,
     pub criterion: Option<String>,
     /// Whether more pairs follow this one.
     pub has_sequel: bool,
+    /// The work has been sent back once for a concern that was not flagged.
+    pub was_told: bool,
 }
 
 /// A digest of what a task asks for. Work that answers another brief does not close it.
@@ -60,6 +62,7 @@ impl WorkPlan {
             finished: None,
             criterion: None,
             has_sequel: false,
+            was_told: false,
         }
     }
 
@@ -67,7 +70,11 @@ impl WorkPlan {
         let repo = view.store().repo();
         let attempts = view.attempts(task.id)?;
         let (unlanded, criteria) = (unlanded(&attempts), pending_criteria(settings, task, &attempts));
-        let mut plan = Self { previous: latest(unlanded), ..Self::plain(task.role.clone(), tip) };
+        let mut plan = Self {
+            previous: latest(unlanded),
+            was_told: unlanded.iter().any(|attempt| attempt.outcome == Outcome::Unflagged),
+            ..Self::plain(task.role.clone(), tip)
+        };
         let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);
         let has_failed = since_split.any(|attempt| attempt.outcome.is_failure());
         if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
@@ -85,14 +92,14 @@ impl WorkPlan {
         }
         if let Some(previous) = plan.previous.as_ref().filter(|previous| awaits_judging(repo, task, previous))
         {
-            let mut files = view.store().log_files(previous.id)?;
+            let files = view.store().log_files(previous.id)?;
             let finished =
                 files.get(RESULT_FILE).and_then(|json| serde_json::from_str::<FinishedWork>(json).ok());
             if let Some(finished) =
                 finished.filter(|it| it.brief == brief(task) && previous.role == plan.role)
             {
                 plan.start = previous.start;
-                plan.finished = Some((finished.result, files.remove(PROMPT_FILE)));
+                plan.finished = Some(finished.result);
             }
         }
         Ok(plan)
@@ -120,9 +127,7 @@ impl WorkPlan {
     pub fn finished_work(&self) -> Option<(Oid, AgentResult)> {
         match (&self.part, &self.finished) {
             (Part::Checks, _) => Some((self.start, AgentResult::default())),
-            (_, finished) => {
-                self.previous.as_ref()?.snapshot.zip(finished.as_ref().map(|(result, _)| result.clone()))
-            }
+            (_, finished) => self.previous.as_ref()?.snapshot.zip(finished.clone()),
         }
     }
 
@@ -177,7 +182,7 @@ fn handed_down(view: &View, task: &Task) -> Result<Option<Attempt>> {
     let repo = view.store().repo();
     let Some(work) = last.snapshot.filter(|&work| repo.has(work)) else { return Ok(None) };
     if repo.tree_of(work)? == repo.tree_of(last.start)?
-        || view.children(parent)?.iter().any(|sibling| sibling.status() == Status::Done)
+        || view.children(parent)?.iter().any(|sibling| sibling.state.has_landed())
     {
         return Ok(None);
     }

@@ -108,5 +108,11 @@ fn has_landed(attempt: &Claimed) -> Result<bool> {
     let (repo, tip) = (session.repo(), session.branch.tip()?);
     let Some(commit) = record.commit.filter(|&commit| repo.has(commit)) else { return Ok(false) };
     let is_next = session.remote.is_none() && record.start == tip && repo.parent_of(commit)? == Some(tip);
-    Ok(repo.is_merged(commit, tip)? || is_next && session.advance(tip, commit)?)
+    Ok(repo.is_merged(commit, tip)?
+        || is_next
+            && session.branch.advance(
+                Some(tip),
+                commit,
+                record.open_concerns(&attempt.task).next().is_some(),
+            )?)
 }

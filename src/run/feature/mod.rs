@@ -1,5 +1,7 @@
 //! A feature that is being worked on: its settings, its worktrees, its landing queue and its branch's history.
 
+mod concerns;
+mod mend;
 mod pins;
 mod queue;
 mod rebase;

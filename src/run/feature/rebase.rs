@@ -12,15 +12,19 @@ use crate::{
     error::{Exit, Hint, Problem},
     gate::{self, Failure, Raised, Terms},
     hash::Oid,
-    run::{context::RunOptions, remote::Swap},
-    store::record::{Feature, Pins, Proof},
+    run::{context::RunOptions, pending},
+    store::record::{Concern, Feature, Outcome, Pins, Proof},
 };
 
+type NewConcerns = (LandedWork, Vec<Raised>);
+
 impl FeatureSession {
-    /// Rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
+    /// Take out what was withdrawn. Then rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
     pub fn update(&mut self, options: &RunOptions) -> Result<()> {
+        self.mend_line()?;
         if let Some(theirs) = self.branch.diverged()? {
             self.rebase(self.base, theirs)?;
+            self.settle()?;
         }
         let base =
             self.branch.base_now(&self.store().read()?.feature(self.name())?, options.base.as_deref())?;
@@ -34,18 +38,15 @@ impl FeatureSession {
         }
         let fork = std::mem::replace(&mut self.base, base.commit);
         self.rebase(fork, base.commit)?;
-        set_base(self.store(), self.name(), &base, false)
+        set_base(self.store(), self.name(), &base, false)?;
+        self.settle()
     }
 
     /// The branch moves only if its new tip is proven.
     fn rebase(&self, fork: Oid, onto: Oid) -> Result<()> {
         let (old, new, branch) = (self.branch.tip()?, self.branch.rebased(fork, onto)?, self.name().branch());
         self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;
-        let is_shared = self
-            .remote
-            .as_ref()
-            .map_or(Ok(true), |remote| remote.replace(Swap::of(&self.branch, Some(old), new)))?;
-        if !is_shared || !self.advance(old, new)? {
+        if !self.replace_line(old, new)? {
             return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
                 .hint("try again")
                 .into());
@@ -60,10 +61,18 @@ impl FeatureSession {
 
     /// Prove the whole feature on its base, and keep the proof.
     pub fn prove_tip(&self, tip: Oid) -> Result<Proof> {
-        let terms = self.terms_of_tip(tip)?;
+        let (terms, mut raised) = self.terms_of_tip(tip)?;
         require_gate(self.repo(), &terms.gates, tip)?;
         let passed = gate::prove(&self.gates, tip, &terms)?.map_err(|failure| not_proven(tip, &failure))?;
-        refuse_concerns(tip, &passed.concerns)?;
+        // Only a pin that the code now fails can be a concern of the tip. The last task answers for it.
+        match (raised.last_mut(), passed.concerns.first()) {
+            (Some((_, concerns)), _) => concerns.extend(passed.concerns),
+            (None, Some(pin)) => {
+                return Err(not_proven(tip, &Failure::new(Outcome::Rejected, &pin.concern.reason, "")).into());
+            }
+            (None, None) => {}
+        }
+        raised.into_iter().try_for_each(|(work, concerns)| self.raise(work, concerns))?;
         let proof = passed.proof;
         self.store().transact(&format!("Prove {}", tip.short()), |txn| {
             txn.put(&Pinned { commit: tip, pins: passed.pins })?;
@@ -76,14 +85,21 @@ impl FeatureSession {
     }
 
     /// The base may have gates that the tasks never met, so each commit is held to the rules again. That
-    /// also gives the pins, the approvals and the accepted failures that the tip inherits.
-    fn terms_of_tip(&self, tip: Oid) -> Result<Terms> {
+    /// also gives the pins, the approvals and the accepted failures that the tip inherits. The
+    /// second value has each task's commit, with its new concerns.
+    fn terms_of_tip(&self, tip: Oid) -> Result<(Terms, Vec<NewConcerns>)> {
         let (repo, view, log_dir) = (self.repo(), self.store().read()?, self.log_dir()?);
         let mut whole = self.terms(tip, tip, &Pins::default(), &log_dir)?;
+        let mut raised = Vec::new();
         for commit in repo.commits_between(&[self.base], tip)? {
             let Some(work) = LandedWork::of(&view, commit)?.filter(|work| !work.is_red()) else { continue };
             let terms = work.terms(&view, self.settings(), self.base, work.goal(&view)?)?;
-            let terms = Terms { pins: std::mem::take(&mut whole.pins), log_dir: log_dir.clone(), ..terms };
+            let mut terms =
+                Terms { pins: std::mem::take(&mut whole.pins), log_dir: log_dir.clone(), ..terms };
+            // What is on record has been approved, or is being asked already.
+            terms.approved.extend(
+                work.attempt.iter().flat_map(|attempt| &attempt.concerns).flat_map(|concern| &concern.parts),
+            );
             let preview =
                 gate::preview(repo, commit, &terms)?.map_err(|failure| not_proven(commit, &failure))?;
             let (mut concerns, mut pins) = (preview.concerns, preview.pins);
@@ -94,24 +110,34 @@ impl FeatureSession {
             {
                 (concerns, pins) = (passed.concerns, passed.pins);
             }
-            if !work.is_approved_whole() {
-                refuse_concerns(commit, &concerns)?;
-            }
+            concerns.retain(|_| !work.is_approved_whole());
+            raised.push((work, concerns));
             whole.pins = pins;
             whole.accept_failures |= terms.accept_failures;
             whole.approved.extend(terms.approved);
         }
-        Ok(whole)
+        Ok((whole, raised))
+    }
+
+    /// Add concerns to work that has landed, which holds its task.
+    fn raise(&self, work: LandedWork, raised: Vec<Raised>) -> Result<()> {
+        let Some(first) = raised.first() else { return Ok(()) };
+        let Some(mut attempt) = work.attempt.filter(|attempt| attempt.outcome == Outcome::Proven) else {
+            return Err(
+                not_proven(work.commit, &Failure::new(Outcome::Rejected, &first.concern.reason, "")).into()
+            );
+        };
+        attempt.concerns.extend(self.with_diffs(raised, work.parent, work.commit)?);
+        attempt.approval = Concern::digest_of(&attempt.concerns);
+        self.store().transact(&format!("Hold {}", attempt.id), |txn| {
+            txn.put(&attempt)?;
+            let task = txn.task(attempt.id.task)?;
+            let held = pending::waiting_state(txn, &task, work.commit)?;
+            task.state.has_landed().then(|| txn.transition(task.id, held)).transpose().map(drop)
+        })
     }
 }
 
 fn not_proven(commit: Oid, failure: &Failure) -> Problem {
     Problem::new(format!("{} is not proven: {}", commit.short(), failure.feedback)).exit(Exit::NotProven)
-}
-
-fn refuse_concerns(commit: Oid, concerns: &[Raised]) -> Result<(), Problem> {
-    concerns.first().map_or(Ok(()), |raised| {
-        Err(Problem::new(format!("{} is not proven: {}", commit.short(), raised.concern.reason))
-            .exit(Exit::NotProven))
-    })
 }

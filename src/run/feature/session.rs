@@ -10,6 +10,7 @@ use anyhow::Result;
 
 use super::{pins::Pinned, queue::Queue, settings::FeatureSettings};
 use crate::{
+    clock::Time,
     config::{Flags, Settings},
     error::Problem,
     gate::{GateEvent, GateRunner, Terms},
@@ -20,6 +21,7 @@ use crate::{
         branch::Branch,
         context::{RunOptions, Runner},
         event::Event,
+        pending,
         remote::Coordinator,
         status::RunInfo,
     },
@@ -45,6 +47,8 @@ pub struct FeatureSession {
     pub queue: Queue,
     pub remote: Option<Arc<Coordinator>>,
     pub(super) flags: Flags,
+    /// The last withdrawal that has been taken off the line. Whoever replays the line holds this.
+    pub(super) last_withdrawal: Mutex<Option<Time>>,
     /// Whether the gates have been tried on the tip, or why they could not be.
     pub(super) surveyed: Mutex<Option<Result<(), Problem>>>,
 }
@@ -79,7 +83,9 @@ impl FeatureSession {
         let is_alone = is_run || RunInfo::holding(repo, name).is_none();
         let may_move = is_alone && lock.purpose != OpenedFor::DryRun;
         if may_move {
-            branch.catch_up()?;
+            if branch.is_waiting()? {
+                pending::settle(&runner.store, name)?;
+            }
         }
         let (feature, FeatureSettings { start, settings, catalog }) = loop {
             lock.remote.iter().try_for_each(|remote| remote.follow(&branch))?;
@@ -112,6 +118,7 @@ impl FeatureSession {
             remote: lock.remote,
             flags: options.flags.clone(),
             surveyed: Mutex::default(),
+            last_withdrawal: Mutex::default(),
             root,
             catalog,
             branch,
@@ -180,9 +187,26 @@ impl FeatureSession {
         })
     }
 
-    /// Move the branch by compare-and-swap. Returns false if it was not at `old`.
-    pub fn advance(&self, old: Oid, new: Oid) -> Result<bool> {
-        self.branch.advance(Some(old), new)
+    /// Move the branch as far as no concern is open, here and on the remote.
+    pub fn settle(&self) -> Result<()> {
+        let cleared = pending::settle(self.store(), self.name())?;
+        self.remote
+            .iter()
+            .zip(cleared)
+            .try_for_each(|(remote, cleared)| remote.publish_branch(&self.branch, cleared))
+    }
+
+    /// Put a rewritten line in place of the one that ends at `old`. Returns false if that has moved on.
+    pub(super) fn replace_line(&self, old: Oid, new: Oid) -> Result<bool> {
+        if let Some(remote) = &self.remote
+            && !remote.replace_line(&self.branch, old, new)?
+        {
+            remote.pull()?;
+            remote.follow(&self.branch)?;
+            return remote.publish(&self.branch).map(|_| false);
+        }
+        // The branch follows once it is known where the concerns now are.
+        self.branch.advance(Some(old), new, true)
     }
 }
 

@@ -7,12 +7,14 @@ use anyhow::Result;
 use super::open::open;
 use crate::{
     config::Flags,
+    error::{Exit, Problem},
     git::TAKEN,
     graph::FeatureName,
     hash::Oid,
     run::{
         context::{RunOptions, Runner},
         feature::{FeatureSession, OpenedFor},
+        pending,
         status::lock_feature,
     },
     store::record::{Base, Proof},
@@ -35,7 +37,14 @@ pub fn prove_feature(runner: &Runner, feature: &FeatureName, flags: &Flags) -> R
     session.update(&options)?;
     let (tip, base) =
         (session.branch.tip()?, session.branch.base_now(&runner.store.read()?.feature(feature)?, None)?);
-    Ok(ProvenFeature { tip, base, proof: session.prove_tip(tip)?, session, _lock: lock })
+    let proof = session.prove_tip(tip)?;
+    // The base's gates may have raised a concern.
+    if pending::settle(&runner.store, feature)? != Some(tip) {
+        let waits =
+            Problem::new(format!("a commit of '{feature}' needs approval under the gates of its base"));
+        return Err(waits.hint(format!("git ralph approve {feature} --all")).exit(Exit::NotProven).into());
+    }
+    Ok(ProvenFeature { tip, base, proof, session, _lock: lock })
 }
 
 impl ProvenFeature {

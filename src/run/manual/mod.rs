@@ -3,10 +3,12 @@
 mod close;
 mod finish;
 mod head;
+mod mend;
 mod open;
 mod take;
 
 pub use close::{close, force};
 pub use finish::prove_feature;
+pub use mend::mend;
 pub use open::gate_runner_for;
 pub use take::take;

@@ -68,6 +68,12 @@ pub fn require_free(runner: &Runner, task: &Task) -> Result<()> {
             Problem::new(format!("task '{id}' is {} already", task.status()))
                 .hint(format!("git ralph reopen {id}"))
         }
+        state if state.is_pending() => {
+            Problem::new(format!("the work on task '{id}' is proven, and waits for an approval"))
+                .hint("see what waits with `git ralph status`")
+                .hint(format!("or take the work out: git ralph reject {id} -m \"...\""))
+                .exit(Exit::Waiting)
+        }
         State::Running { claim } if claim.clone != runner.store.clone_id()? => {
             Problem::new(format!("task '{id}' is being worked on in another clone"))
                 .hint(format!("if it is not: git ralph reopen {id}"))

@@ -64,7 +64,7 @@ impl Coordinator {
         });
         let renew = {
             let (held, done, pause) = (held.clone(), done.clone(), self.term / 3);
-            move || while done.sleep(pause) && held.swap_with(None).unwrap_or(true) {}
+            move || while done.sleep(pause) && held.swap_with(Vec::new()).unwrap_or(true) {}
         };
         let lease = Lease { renewer: Some(thread::Builder::new().spawn(renew)?), held, lost, done };
         self.pull()?;
@@ -91,17 +91,17 @@ impl Coordinator {
     }
 
     fn claim_swap(&self, task: TaskId, old: Option<Oid>, new: Option<Oid>) -> Swap {
-        Swap { name: format!("{}/claims/{task}", self.line.prefix), old, new }
+        Swap { name: format!("{}/claims/{task}", self.remote.prefix), old, new }
     }
 }
 
 impl Holding {
-    /// Renew the lease, together with another swap or not at all.
-    fn swap_with(&self, other: Option<Swap>) -> Result<bool> {
+    /// Renew the lease, together with other swaps or not at all.
+    fn swap_with(&self, others: Vec<Swap>) -> Result<bool> {
         let (remote, mut claim) = (&self.remote, self.claim.locked());
         let new = remote.fresh_claim()?;
         let swaps: Vec<_> =
-            [remote.claim_swap(self.task, Some(*claim), Some(new))].into_iter().chain(other).collect();
+            [remote.claim_swap(self.task, Some(*claim), Some(new))].into_iter().chain(others).collect();
         if remote.swap(&swaps)? {
             *claim = new;
             return Ok(true);
@@ -123,10 +123,10 @@ impl Lease {
         self.held.remote.share()
     }
 
-    /// Move the remote's branch, and ours after it. The proof goes first, so that whoever takes over
+    /// Move the remote's line, and ours after it. The proof goes first, so that whoever takes over
     /// from a machine that dies here can close the task. Returns false if the work must be judged again.
-    pub fn land(&self, branch: &Branch, old: Oid, new: Oid) -> Result<bool> {
-        let (remote, landing) = (&self.held.remote, Swap::of(branch, Some(old), new));
+    pub fn land(&self, branch: &Branch, old: Oid, new: Oid, must_wait: bool) -> Result<bool> {
+        let remote = &self.held.remote;
         let task = || remote.runner.store.read()?.task(self.held.task);
         let as_proven = task()?;
         self.share()?;
@@ -134,7 +134,10 @@ impl Lease {
         if task()? != as_proven {
             return Ok(false);
         }
-        let has_landed = remote.run_hook(&landing)? && self.held.swap_with(Some(landing))?;
+        let has_landed = match remote.landing(branch, old, new, must_wait)? {
+            Some(swaps) => remote.run_hook(&swaps)? && self.held.swap_with(swaps)?,
+            None => false,
+        };
         remote.pull()?;
         remote.follow(branch)?;
         // A push whose answer was lost may have been followed by others since.

@@ -2,6 +2,7 @@
 
 mod coordinator;
 mod lease;
+mod line;
 
-pub use coordinator::{Coordinator, Swap};
+pub use coordinator::Coordinator;
 pub use lease::Lease;

@@ -134,8 +134,11 @@ impl<'a> Scheduler<'a> {
         let Roster { runner, presence, options, .. } = &self.roster;
         let (pid, jobs, until) = (presence.info.pid, self.settings.jobs, options.until);
         runner.events.emit(Event::RunStart { pid, jobs, max_iterations: self.max_iterations, until });
-        let open = graph.nodes().filter(|node| self.roster.wants(node)).count();
-        if jobs > 1 && open > 2 && graph.ready().iter().filter(|node| self.roster.wants(node)).count() == 1 {
+        let open = graph.nodes().filter(|node| node.needs_work() && self.roster.wants(node)).count();
+        if jobs > 1
+            && open > 2
+            && graph.ready().iter().filter(|node| node.needs_work() && self.roster.wants(node)).count() == 1
+        {
             let free = "`git ralph graph` shows why, and `git ralph edit ID --not-after OTHER` frees one";
             runner
                 .events
@@ -150,7 +153,7 @@ impl<'a> Scheduler<'a> {
 
     /// The default cap grows with the tasks, since a workflow adds most of its own as it goes.
     fn allow_for(&mut self, graph: &Graph) {
-        let open = graph.nodes().filter(|node| self.roster.wants(node)).count();
+        let open = graph.nodes().filter(|node| node.needs_work() && self.roster.wants(node)).count();
         let twice = u32::try_from(open * 2).unwrap_or(u32::MAX);
         self.max_iterations = self.settings.max_iterations.unwrap_or(self.max_iterations.max(twice));
     }
@@ -301,7 +304,7 @@ impl<'a> Scheduler<'a> {
         if let Some(error) = &ended.fatal {
             // Such as a bad key or a cost that is unknown: every feature would pay to meet it.
             self.fail(None, error);
-        } else if self.roster.options.once && self.roster.tally.iterations > 0 {
+        } else if self.roster.options.once && (self.roster.tally.iterations > 0 || ended.was_only_judged) {
             self.roster.tally.stop(Exit::Done, "one attempt was asked for".into());
         }
     }

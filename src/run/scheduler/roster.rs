@@ -12,11 +12,12 @@ use crate::{
     graph::{FeatureName, Graph, Node, Status},
     run::{
         attempt::recover_own,
+        branch::Branch,
         context::{RunOptions, Runner},
         feature::{FeatureLock, FeatureSession, OpenedFor},
         limits::Budget,
         remote::Coordinator,
-        status::{Presence, with_waiting_commits},
+        status::Presence,
     },
     workspace::{Pool, Slots},
 };
@@ -54,10 +55,11 @@ impl Roster<'_> {
             |node: &Node| repo.read_ref(&node.feature.branch_ref()).is_ok_and(|tip| tip.is_some());
         let may_gain = |node: &&Node| {
             node.status == Status::Running
-                || (self.options.update || !node.elsewhere.is_empty()) && has_branch(node)
+                || (self.options.update || node.is_pending || !node.elsewhere.is_empty()) && has_branch(node)
         };
         let gaining = graph.nodes().filter(may_gain).map(|node| node.feature.clone());
-        Ok(gaining.chain(with_waiting_commits(repo)?).collect())
+        let lagging = self.remote.as_ref().map(|remote| remote.lagging()).transpose()?.unwrap_or_default();
+        Ok(gaining.chain(Branch::all_waiting(repo)?).chain(lagging).collect())
     }
 
     pub fn open(&mut self, name: &FeatureName, budget: &Budget) -> Result<Arc<OpenFeature>> {
@@ -70,6 +72,7 @@ impl Roster<'_> {
         let mut session = FeatureSession::open(&self.runner, name, self.options, lock)?;
         recover_own(&session)?.iter().for_each(|ended| self.tally.recovered(name, ended));
         session.update(self.options)?;
+        session.require_whole_line()?;
 
         budget.open_feature(session.store(), name, session.settings().caps.feature)?;
         let feature =
@@ -79,7 +82,20 @@ impl Roster<'_> {
     }
 
     /// Give up every feature, once no attempt is under way.
-    pub fn close(self) -> Tally {
+    pub fn close(mut self) -> Tally {
+        for (name, feature) in self.opened.iter().filter(|_| !self.runner.cancel.is_cancelled()) {
+            // A person may have approved or rejected something since the last task began.
+            let mend = || {
+                if feature.session.branch.is_waiting()? {
+                    feature.session.mend_line()?;
+                    self.remote.iter().try_for_each(|remote| remote.share())?;
+                }
+                anyhow::Ok(())
+            };
+            if let Err(error) = mend() {
+                self.tally.failed(Some(name), &error);
+            }
+        }
         self.tally
     }
 }

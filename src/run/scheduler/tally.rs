@@ -32,8 +32,8 @@ pub struct Tally {
     /// The attempts that count against the run's cap: an outage is none.
     pub iterations: u32,
     usage: Usage,
-    proven: BTreeMap<FeatureName, usize>,
-    /// Tasks whose last attempt failed.
+    proven: BTreeMap<FeatureName, Vec<TaskId>>,
+    /// Tasks whose last attempt failed, or was sent back.
     failing: BTreeSet<TaskId>,
     /// The feature of each task that has run out of attempts since one was proven.
     held_in_a_row: Vec<FeatureName>,
@@ -66,10 +66,10 @@ impl Tally {
     }
 
     pub fn attempted(&mut self, node: &Node, ended: &AttemptSummary) {
-        self.attempts += 1;
-        self.iterations += u32::from(ended.outcome != Outcome::Unavailable);
+        self.attempts += u32::from(!ended.was_only_judged);
+        self.iterations += u32::from(!ended.was_only_judged && ended.outcome != Outcome::Unavailable);
         self.usage = self.usage + ended.usage;
-        if ended.outcome.is_failure() {
+        if ended.outcome.is_failure() || ended.outcome == Outcome::Unflagged {
             self.failing.insert(node.id);
         } else {
             self.failing.remove(&node.id);
@@ -92,7 +92,10 @@ impl Tally {
     }
 
     pub fn recovered(&mut self, feature: &FeatureName, ended: &AttemptSummary) {
-        *self.proven.entry(feature.clone()).or_default() += usize::from(ended.outcome == Outcome::Proven);
+        self.proven
+            .entry(feature.clone())
+            .or_default()
+            .extend((ended.outcome == Outcome::Proven).then_some(ended.task));
     }
 
     /// Let the attempts under way end, and begin no more.
@@ -156,7 +159,13 @@ impl Tally {
             }
         }
         for standing in &mut all {
-            standing.done = self.proven.get(&standing.feature).copied().unwrap_or(0);
+            standing.done = self
+                .proven
+                .get(&standing.feature)
+                .into_iter()
+                .flatten()
+                .filter(|&&id| graph.node(id).is_none_or(|node| !node.is_pending))
+                .count();
             let why = self.aside.get(&standing.feature).and_then(|problem| problem.message.lines().next());
             standing.stopped = why.map(|why| why.trim_end_matches(':').into());
         }
@@ -176,7 +185,10 @@ impl Tally {
             || is_early && !self.failing.is_empty()
         {
             Exit::NotProven
-        } else if holds().next().is_some() || !is_early && features.iter().any(|feature| feature.open > 0) {
+        } else if holds().next().is_some()
+            || features.iter().any(|feature| feature.pending > 0)
+            || !is_early && features.iter().any(|feature| feature.open > 0)
+        {
             Exit::Waiting
         } else {
             Exit::Done

@@ -58,8 +58,11 @@ pub fn take_turn(
         },
         None => None,
     };
+    session.heed_withdrawals()?;
     let task = session.store().read()?.task(id)?;
     let turn = match task.state.clone() {
+        // What it depends on may have been reopened just now.
+        State::Open if !session.store().read()?.graph_around(&task)?.is_ready(id) => Ok(Turn::Passed),
         State::Open => {
             TurnContext { shared, session, lease: lease.as_ref() }.attempt(task, agents, slot, release)
         }
@@ -163,7 +166,7 @@ impl TurnContext<'_> {
         let untrusted = view.untrusted(task)?;
         if !untrusted.is_empty() {
             let reason = format!("it would run commands from another clone: {}", untrusted.join("; "));
-            return Ok(Err(Hold { kind: HoldKind::Approval, reason, digest: None }));
+            return Ok(Err(Hold::new(HoldKind::Approval, reason)));
         }
         let tip = session.branch.tip()?;
         let (stack, role) = (session.root.stack(tip)?, session.catalog.role(&task.role)?);

@@ -11,4 +11,4 @@ pub use feed::Feed;
 pub use live::{Presence, RunInfo, event_files, events_dir, lock_feature};
 pub use notify::Notifier;
 pub use overview::{Overview, RunState, RunStatus, overview, runs};
-pub use standing::{empty_standing, standing, with_waiting_commits};
+pub use standing::{empty_standing, standing};

@@ -17,8 +17,11 @@ pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> R
     for node in nodes {
         let standing =
             all.entry(&node.feature).or_insert_with(|| empty_standing(view.store().repo(), &node.feature));
+        // The commits then wait for a person, and are not to be merged by hand.
+        standing.waiting &= !node.is_pending;
         match node.status {
             Status::Open | Status::Running => standing.open += 1,
+            Status::Pending => standing.pending += 1,
             Status::Done => standing.done += 1,
             Status::Dropped => {}
             Status::Held => {
@@ -34,11 +37,13 @@ pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> R
 
 pub fn empty_standing(repo: &Repo, feature: &FeatureName) -> FeatureStanding {
     let waiting = repo.read_ref(&feature.waiting_ref()).is_ok_and(|tip| tip.is_some());
-    FeatureStanding { feature: feature.clone(), done: 0, open: 0, held: Vec::new(), waiting, stopped: None }
-}
-
-/// The features with proven commits that wait for their branch.
-pub fn with_waiting_commits(repo: &Repo) -> Result<Vec<FeatureName>> {
-    let refs = repo.refs_under("refs/ralph/waiting/")?;
-    Ok(refs.iter().filter_map(|(name, _)| name.rsplit('/').next()?.parse().ok()).collect())
+    FeatureStanding {
+        feature: feature.clone(),
+        done: 0,
+        pending: 0,
+        open: 0,
+        held: Vec::new(),
+        waiting,
+        stopped: None,
+    }
 }

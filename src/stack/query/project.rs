@@ -89,3 +89,8 @@ pub fn uninherited_variables() -> impl Iterator<Item = &'static str> {
 pub fn activation_variables() -> impl Iterator<Item = &'static str> {
     listed(|stack| stack.project.activation_variables)
 }
+
+/// Whether a manifest is one that a package manager writes, and that nobody reads.
+pub fn is_lockfile(name: &str) -> bool {
+    is_manifest(name) && ["lock", ".sum", "shrinkwrap"].iter().any(|sign| name.contains(sign))
+}

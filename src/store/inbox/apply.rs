@@ -203,7 +203,8 @@ impl Delivery<'_> {
             }
             nodes = tried;
             self.txn.update(id, |task| task.depends_on.extend([after.id]))?;
-            self.applied.waits |= id == self.task.id && !after.status().has_ended();
+            self.applied.waits |=
+                id == self.task.id && !after.status().has_ended() && !after.state.is_pending();
         }
         Ok(())
     }

@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString};
 
-use super::{concern::Concern, usage::Usage};
+use super::{
+    concern::{Concern, one_line},
+    usage::Usage,
+};
 use crate::{
     clock::Time,
     graph::{Evidence, FeatureName, RoleName, Task, TaskId},
@@ -78,7 +81,7 @@ pub struct Attempt {
     /// The key of its proof.
     pub proof: Option<Digest>,
     pub evidence: Option<Evidence>,
-    /// The approval that it asked for or, if it is proven, rests on.
+    /// The approval that it asked for or, if it is proven, that it needs to reach the branch.
     pub approval: Option<Digest>,
     /// What a person must agree to, or has.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -94,6 +97,26 @@ impl Attempt {
 
     pub fn is_by_person(&self) -> bool {
         self.agent == Self::PERSON
+    }
+
+    /// The concerns of work that has landed, and that nobody has approved.
+    pub fn open_concerns<'a>(&'a self, task: &'a Task) -> impl Iterator<Item = &'a Concern> {
+        self.concerns
+            .iter()
+            .filter(|concern| self.outcome == Outcome::Proven && !concern.is_approved(&task.approved))
+    }
+
+    /// What these concerns of its work are, and the agent's reasons for them.
+    pub fn explain(&self, concerns: &[Concern]) -> String {
+        match one_line(&self.flags.join(" ")) {
+            flags if flags.is_empty() => Concern::reasons(concerns),
+            flags => format!("{}. The agent says: {flags}", Concern::reasons(concerns)),
+        }
+    }
+
+    /// The record once its commit is to be taken off the line. `why` is what the next attempt is told.
+    pub fn withdrawn(self, why: &str) -> Self {
+        Self { outcome: Outcome::Withdrawn, reason: Some(one_line(why)), feedback: Some(why.into()), ..self }
     }
 
     /// A task's next attempt, in which nothing has happened yet.

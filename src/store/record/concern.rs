@@ -54,6 +54,13 @@ pub enum ConcernKind {
     Plan,
 }
 
+impl ConcernKind {
+    /// Whether an agent could have done without it, so that telling the agent may be of use.
+    pub fn is_the_agents_choice(self) -> bool {
+        !matches!(self, Self::Plan | Self::Ui)
+    }
+}
+
 impl Concern {
     pub fn new(
         kind: ConcernKind,
@@ -86,6 +93,11 @@ impl Concern {
             !self.tests.is_empty() && self.tests.iter().all(|test| other.tests.contains(test));
         let is_about_scripts = self.kind == ConcernKind::Harness && other.kind == ConcernKind::Harness;
         (has_same_tests || is_about_scripts) && self.parts.is_subset(&other.parts)
+    }
+
+    /// What all of these do, in one line.
+    pub fn reasons(concerns: &[Self]) -> String {
+        one_line(&concerns.iter().map(|concern| concern.reason.as_str()).collect::<Vec<_>>().join("; "))
     }
 
     /// One digest for all of these, by which a hold and a proof name the approval. A single part

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Pins;
 use crate::{
+    clock::Time,
     graph::{FeatureName, TaskId},
     hash::Oid,
 };
@@ -16,7 +17,7 @@ pub struct Feature {
     pub name: FeatureName,
     /// Set by the feature's first run.
     pub base: Option<Base>,
-    /// The last commit that a run put on the branch.
+    /// The last commit that a run landed, on the branch or waiting for it.
     pub landed: Option<Oid>,
     /// Gates that came with an imported plan. They replace detected ones.
     pub gates: Vec<String>,
@@ -24,6 +25,9 @@ pub struct Feature {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_flags: Option<RunFlags>,
     pub pins: Pins,
+    /// When pending work was last withdrawn, which tells a live run to take it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_withdrawal: Option<Time>,
     /// The files that were imported into it.
     pub plans: BTreeSet<String>,
     /// The steps that have passed its code as it stands.

@@ -108,8 +108,11 @@ pub fn heading(out: &mut dyn Write, logged: &LoggedAttempt) -> Result<()> {
         Some(ended) if logged.standing != Some(ProofStatus::Attributed) => outcome(ended),
         _ => style("attributed".to_owned()).cyan(),
     };
-    let approved =
-        if is_approved(logged) { style(" (approved)").magenta().to_string() } else { String::new() };
+    let approved = match () {
+        () if is_approved(logged) => style(" (approved)").magenta().to_string(),
+        () if logged.open_concerns.is_empty() => String::new(),
+        () => style(" (waits for approval)").magenta().to_string(),
+    };
     Ok(writeln!(out, "{name}  {result}{approved}  {}", style(text::clip(&logged.title, 200)).bold())?)
 }
 
@@ -130,6 +133,7 @@ pub fn details(out: &mut dyn Write, logged: &LoggedAttempt) -> Result<()> {
     }
     logged.evidence.map(|evidence| fact(out, "evidence", evidence)).transpose()?;
     logged.proof.as_ref().map(|proof| gates(out, proof)).transpose()?;
+    logged.open_concerns.iter().try_for_each(|concern| fact(out, "concern", text::line(concern)))?;
     if let Some(approval) = logged.approval.filter(|_| is_approved(logged)) {
         fact(out, "approval", format_args!("{}, given by a person", approval.short()))?;
     }

@@ -129,6 +129,11 @@ fn totals(report: &WorkReport) -> Vec<String> {
         let took = text::duration(Duration::try_from_secs_f64(report.seconds).unwrap_or_default());
         lines.push(format!("{took} of work between {first} and {last}"));
     }
+    lines.extend(
+        (report.pending > 0).then(|| {
+            format!("{} proven, and pending behind an approval", text::count(report.pending, "task"))
+        }),
+    );
     lines.extend((report.open > 0).then(|| format!("{} still open", text::count(report.open, "task"))));
     lines
 }

@@ -174,6 +174,7 @@ fn ending(ended: &AttemptEnd, verdict: Option<Verdict>) -> String {
     let word = match ended.outcome {
         // The review itself has landed, but "proven" would read as if the work had passed it.
         Outcome::Proven if verdict == Some(Verdict::Fail) => style("reported".into()).for_stderr().yellow(),
+        Outcome::Proven if ended.pending => style("pending".into()).for_stderr().yellow(),
         Outcome::Proven | Outcome::Red => word.green(),
         outcome if outcome.is_failure() => word.red(),
         _ => word.yellow(),

@@ -42,8 +42,9 @@ pub(super) fn write(out: &mut dyn Write, summary: &Summary, seen: &Spent) -> Res
 
 /// A feature's counts, then each held task with the command that releases it.
 pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &str) -> Result<()> {
-    let rest =
-        [(standing.held.len(), "held"), (standing.open, "open")].into_iter().filter(|(count, _)| *count > 0);
+    let rest = [(standing.held.len(), "held"), (standing.pending, "pending"), (standing.open, "open")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();
     writeln!(out, "{}: {} {done}{rest}", standing.feature.branch(), text::count(standing.done, "task"))?;
     if let Some(reason) = &standing.stopped {
@@ -56,6 +57,9 @@ pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &s
             writeln!(out, "    git ralph show {}", held.task)?;
         }
         writeln!(out, "    {}", held.hold.next_step(held.task))?;
+        if held.hold.commit.is_some() {
+            writeln!(out, "    git ralph reject {} -m \"...\"", held.task)?;
+        }
     }
     if standing.waiting {
         let waiting = standing.feature.waiting_ref();
@@ -73,7 +77,7 @@ pub(super) fn hints(ui: &Ui, summary: &Summary) {
     }
     for feature in &summary.features {
         let name = &feature.feature;
-        if feature.open == 0 && feature.held.is_empty() && feature.done > 0 {
+        if feature.is_complete() {
             ui.hint(format_args!("review with `git ralph log`, then `git ralph finish {name} --merge`"));
         } else if feature.open > 0 && summary.stopped.is_some() {
             ui.hint(format_args!("go on with `git ralph run {name}` and the same flags"));

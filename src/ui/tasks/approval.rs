@@ -8,7 +8,10 @@ use serde::Serialize;
 
 use super::{command, heading};
 use crate::{
+    git::FilePatch,
     graph::{Hold, TaskId},
+    stack,
+    store::record::Concern,
     ui::text,
 };
 
@@ -17,6 +20,9 @@ pub struct Approval {
     pub task: Option<TaskId>,
     pub title: Option<String>,
     pub hold: Option<Hold>,
+    pub concerns: Vec<Concern>,
+    /// The agent's reasons for them.
+    pub flags: Vec<String>,
     /// The agent's own account of the change.
     pub summary: Option<String>,
     pub diff: Option<String>,
@@ -26,21 +32,40 @@ pub struct Approval {
 }
 
 impl Approval {
-    /// The reason comes last, since a long diff scrolls away what is above it.
+    /// Each concern comes with its hunks, and the rest of the change after them. The reason is said again
+    /// at the end, since a long diff scrolls away what is above it.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         if let Some((id, title)) = self.task.zip(self.title.as_ref()) {
-            writeln!(out, "{}\n", heading(id, title))?;
+            writeln!(out, "{}", heading(id, title))?;
         }
-        for line in self.diff.iter().flat_map(|diff| diff.lines()) {
-            let line = command(line);
-            match line.trim_start_matches('"').chars().next() {
-                Some('+') => writeln!(out, "{}", style(line).green())?,
-                Some('-') => writeln!(out, "{}", style(line).red())?,
-                _ => writeln!(out, "{line}")?,
+        let mut files = FilePatch::split(self.diff.as_deref().unwrap_or_default());
+        for concern in &self.concerns {
+            text::write_folded(out, 0, format_args!("\n{}", style(text::line(&concern.reason)).bold()))?;
+            for path in &concern.files {
+                files.extract_if(.., |file| file.is_of(path)).try_for_each(|file| write_patch(out, file))?;
             }
         }
+        if !files.is_empty() {
+            writeln!(
+                out,
+                "\n{}",
+                style(if self.concerns.is_empty() { "The change" } else { "The rest of the change" }).bold()
+            )?;
+        }
+        let (lockfiles, others): (Vec<_>, Vec<_>) =
+            files.into_iter().partition(|file| stack::is_lockfile(file.file_name()));
+        others.into_iter().try_for_each(|file| write_patch(out, file))?;
+        for file in lockfiles {
+            let folded = format!(
+                "{}: {} not shown",
+                text::line(file.file_name()),
+                text::count(file.text.lines().count(), "line")
+            );
+            writeln!(out, "{}", style(folded).dim())?;
+        }
         // On one line, so that an agent cannot write what looks like the section below.
-        let summary = self.summary.as_deref().map(|summary| ("The agent says", text::clip(summary, 1000)));
+        let summary =
+            self.summary.as_deref().map(|summary| ("The agent's summary", text::clip(summary, 1000)));
         let reason =
             self.hold.as_ref().map(|hold| ("Held for approval", text::block(hold.reason.trim_end())));
         for (title, said) in summary.into_iter().chain(reason) {
@@ -56,4 +81,15 @@ impl Approval {
         }
         self.commands.iter().try_for_each(|untrusted| Ok(writeln!(out, "  $ {}", command(untrusted))?))
     }
+}
+
+fn write_patch(out: &mut dyn Write, file: FilePatch) -> Result<()> {
+    for line in file.text.lines().map(command) {
+        match line.trim_start_matches('"').chars().next() {
+            Some('+') => writeln!(out, "{}", style(line).green())?,
+            Some('-') => writeln!(out, "{}", style(line).red())?,
+            _ => writeln!(out, "{line}")?,
+        }
+    }
+    Ok(())
 }

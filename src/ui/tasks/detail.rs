@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::{Row, command, heading, release, standing, status};
 use crate::{
-    graph::{Author, Closed, FeatureName, HoldKind, Kind, State, Status, Task, TaskId},
+    graph::{Author, FeatureName, HoldKind, Kind, State, Status, Task, TaskId},
     store::{Note, View, record::Attempt},
     ui::text,
     workflow::{self, RoleDocument},
@@ -108,7 +108,7 @@ impl Detail {
         let remark = standing(task).filter(|_| task.status() != Status::Held);
         let remark = remark.map(|remark| format!(" ({remark})")).unwrap_or_default();
         let commit = match task.state {
-            State::Done(Closed { commit: Some(commit), .. }) => commit.short(),
+            _ if let Some(commit) = task.state.commit() => commit.short(),
             _ => String::new(),
         };
         let options = [(task.tdd, "test-first"), (task.may_change_tests, "may change tests")];

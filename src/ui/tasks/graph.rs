@@ -13,10 +13,11 @@ use crate::{
 
 const LABEL_WIDTH: usize = 60;
 
-const FILLS: [(Status, &str); 5] = [
+const FILLS: [(Status, &str); 6] = [
     (Status::Open, "#ffffff"),
     (Status::Running, "#cfe8ff"),
     (Status::Held, "#ffe9b3"),
+    (Status::Pending, "#eef3c4"),
     (Status::Done, "#cdeccd"),
     (Status::Dropped, "#dddddd"),
 ];

@@ -27,6 +27,7 @@ fn status(status: Status, is_blocked: bool) -> StyledObject<&'static str> {
         Status::Open => style("open"),
         Status::Running => style("running").cyan(),
         Status::Held => style("held").magenta(),
+        Status::Pending => style("pending").yellow(),
         Status::Done => style("done").green(),
         Status::Dropped => style("dropped").red(),
     }
@@ -43,6 +44,7 @@ fn standing(task: &Task) -> Option<String> {
         State::Running { claim } if claim.by_person => format!("taken by a person at {}", claim.since),
         State::Running { claim } => format!("since {}", claim.since),
         State::Held { hold } => text::line(&hold.reason),
+        State::Pending { .. } => "proven, and behind a commit that waits for approval".into(),
         State::Done(Closed { closed_by: ClosedBy::Force, reason, .. }) => because("forced", reason),
         State::Done(Closed { closed_by: ClosedBy::Import, .. }) => "imported, not proven".into(),
         State::Done(Closed { evidence: None, reason: None, commit: Some(_), .. }) => Proof::UNGATED.into(),

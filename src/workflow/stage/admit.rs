@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     gate::{self, GateRunner},
-    graph::{Hold, HoldKind, State, Task},
+    graph::{Hold, HoldKind, Task},
     hash::Digest,
     store::record::{Finding, some_of},
     workflow::{Facts, Stage, clip, role::PromptInput, step_tasks},
@@ -32,8 +32,7 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
         let Some(rules) = &stage.catalog.role(&earlier.role.value)?.definition.document else { continue };
         let tasks = stage.view.tasks_of(&stage.task.feature)?;
         let author = tasks.iter().find(|task| task.id == step_tasks::task_of(step.run, earlier.name()));
-        let Some(State::Done(closed)) =
-            author.filter(|author| !author.approved.is_empty()).map(|author| &author.state)
+        let Some(author) = author.filter(|author| !author.approved.is_empty() && author.state.has_landed())
         else {
             continue;
         };
@@ -41,18 +40,18 @@ fn lapsed_approval(stage: &Stage) -> Result<Option<Hold>> {
         let Some(text) = stage.read(&rules.file)? else {
             let reason =
                 format!("the approved '{path}' is gone from {}; restore it", stage.task.feature.branch());
-            return Ok(Some(Hold { kind: HoldKind::Blocked, reason, digest: None }));
+            return Ok(Some(Hold::new(HoldKind::Blocked, reason)));
         };
         let digest = Digest::of(&text);
         // A hook may have formatted the approved text as it was committed.
-        let landed = closed.commit.filter(|commit| stage.repo.has(*commit));
+        let landed = author.state.commit().filter(|commit| stage.repo.has(*commit));
         let landed = landed.map(|commit| stage.repo.read_text(commit, path.as_str())).transpose()?.flatten();
         if landed.as_ref() != Some(&text) && !tasks.iter().any(|task| task.approved.contains(&digest)) {
             let reason = format!(
                 "'{path}' has changed since it was approved. It now reads:\n\n{}",
                 clip(&text, 64 * 1024)
             );
-            return Ok(Some(Hold { kind: HoldKind::Approval, reason, digest: Some(digest) }));
+            return Ok(Some(Hold { digest: Some(digest), ..Hold::new(HoldKind::Approval, reason) }));
         }
     }
     Ok(None)
@@ -74,7 +73,7 @@ fn needs_end_to_end(stage: &Stage) -> Result<bool> {
 }
 
 fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, Hold>> {
-    let missing = |reason: String| Ok(Err(Hold { kind: HoldKind::BlockedEnv, reason, digest: None }));
+    let missing = |reason: String| Ok(Err(Hold::new(HoldKind::BlockedEnv, reason)));
     let Some(gate) = &stage.settings.ui_gate else {
         return missing("the feature needs end-to-end evidence, and nothing is set to give it: `git config ralph.uiGate CMD`".into());
     };

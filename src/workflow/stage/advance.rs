@@ -126,7 +126,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
         let summary = report.summary.as_deref().unwrap_or_default();
         let found =
             format!("{} failed the work. {summary}\n{}", task.role, document::findings(&report.findings));
-        let hold = Hold { kind: HoldKind::Blocked, reason: clip(&found, 8 * 1024), digest: None };
+        let hold = Hold::new(HoldKind::Blocked, clip(&found, 8 * 1024));
         // A person who releases it grants a new set of rounds.
         txn.update(task.id, |task| reopen(task, 0))?;
         txn.transition(task.id, Transition::hold(hold.clone()))?;
@@ -160,7 +160,7 @@ fn send_back(txn: &mut Txn, stage: &Stage, report: &AgentResult) -> Result<Optio
     }
     for judge in &back.again {
         txn.update(step_tasks::task_of(run, &judge.value), |judge| {
-            if judge.status() == Status::Done {
+            if judge.state.has_landed() {
                 reopen(judge, 0);
                 judge.depends_on.extend(&fixes);
             }

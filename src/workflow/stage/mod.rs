@@ -11,5 +11,6 @@ pub use self::{
     admit::admit,
     advance::advance,
     review::{Reviewed, review},
+    verdicts::reopen_reviews,
 };
 pub use super::task_context::{Facts, Stage};

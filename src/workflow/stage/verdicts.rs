@@ -6,7 +6,7 @@
 use anyhow::Result;
 
 use crate::{
-    graph::{Closed, ClosedBy, State, Task, Transition},
+    graph::{Closed, ClosedBy, FeatureName, State, Task, Transition},
     hash::Oid,
     store::Txn,
     workflow::{Catalog, Stage, role::PromptInput, step_tasks},
@@ -45,25 +45,31 @@ impl Catalog {
 /// not seen it.
 pub(super) fn track_reviews(txn: &mut Txn, stage: &Stage) -> Result<()> {
     let mut feature = txn.feature(&stage.task.feature)?;
-    let stale = if stage.catalog.is_beside_steps(stage.task) {
-        std::mem::take(&mut feature.judges)
+    if stage.catalog.is_beside_steps(stage.task) {
+        return reopen_reviews(txn, &stage.task.feature);
     } else if !stage.catalog.judges_code(stage.task) {
         return Ok(());
     } else if has_missed_code(txn, stage, feature.landed.unwrap_or(stage.tip))? {
-        [stage.task.id].into()
-    } else {
-        feature.judges.insert(stage.task.id);
-        return txn.put_feature(&feature);
-    };
-    for &judge in &stale {
+        return txn.update(stage.task.id, |judge| reopen(judge, 0)).map(drop);
+    }
+    feature.judges.insert(stage.task.id);
+    txn.put_feature(&feature)
+}
+
+/// The feature's code has changed, so the reviews that passed it must be made again.
+pub fn reopen_reviews(txn: &mut Txn, feature: &FeatureName) -> Result<()> {
+    let mut feature = txn.feature(feature)?;
+    for judge in std::mem::take(&mut feature.judges) {
         txn.update(judge, |judge| {
             // A review that a person has overruled is not reopened.
-            if matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. })) {
+            if judge.state.is_pending()
+                || matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. }))
+            {
                 reopen(judge, 0);
             }
         })?;
     }
-    if stale.is_empty() { Ok(()) } else { txn.put_feature(&feature) }
+    txn.put_feature(&feature)
 }
 
 pub(super) fn reopen(task: &mut Task, round: u32) {

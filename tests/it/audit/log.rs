@@ -130,12 +130,12 @@ fn an_approval_is_marked() {
     let id = project.add(&["Touch the settings"]);
     project.ralph(&["run"]).exits(4);
     assert_eq!(project.json(&["report"])["caught_cheats"], 0, "it only waits for approval");
+    project.ralph(&["log", "--oneline"]).ok().stdout_says("proven (waits for approval)");
     project.ralph(&["approve", &id]).ok();
-    project.ralph(&["run"]).ok();
 
     let log = project.ralph(&["log", "--oneline"]).ok().stdout;
     assert_eq!(log.matches("(approved)").count(), 1, "{log}");
-    assert!(log.starts_with(&format!("{id}@3  proven (approved)")), "{log}");
+    assert!(log.starts_with(&format!("{id}@2  proven (approved)")), "{log}");
     assert_eq!(project.json(&["report"])["caught_cheats"], 0);
 }
 

@@ -74,8 +74,8 @@ fn edits_to_many_files_cost_one_more_run_in_all() {
     trial.step();
     trial.refused(&id, "an earlier task edited them (tests/a.sh)");
 
-    trial.project.ralph(&["approve", &id]).ok();
     trial.step();
+    trial.project.ralph(&["approve", &id]).ok();
     trial.proven(&id);
     let next = trial.task(&["Break b"], "put b 2");
     trial.step();
@@ -120,7 +120,7 @@ fn an_agent_is_told_once_and_a_person_approves_that_very_edit() {
     let mut trial = suite(&[]);
     let id = trial.task(&["Make it two"], "put a 2; put tests/a.sh 'grep 2 a'");
     trial.project.ralph(&["run"]).exits(4);
-    assert_eq!(trial.project.outcomes(&id), ["rejected", "needs_approval"]);
+    assert_eq!(trial.project.outcomes(&id), ["unflagged", "proven"]);
     trial.project.ralph(&["approve", &id]).ok().stdout_says("+grep 2 a");
     trial.script(&id, "exit 1");
     trial.project.ralph(&["run"]).ok();
@@ -254,7 +254,7 @@ fn tests_written_first_must_fail_and_then_stand() {
         (WRITE, "put c 1", None),
         ("put tests/c.sh true", "", Some("pass on the old code")),
         ("put tests/c.sh false; put c 1", "", Some("may write only tests, but wrote c")),
-        ("put tests/c.sh false; rm tests/a.sh", "", Some("removes tests/a.sh")),
+        (&format!("{WRITE}; rm tests/a.sh"), "put c 1", Some("removes `a`")),
         (WRITE, "put tests/c.sh true", Some("tests written first were changed")),
         (WRITE, "put d 1", Some("failed: c")),
     ] {
@@ -457,7 +457,7 @@ fn a_person_can_approve_a_trifle_and_the_proof_says_how_little_it_shows() {
     let mut trial = suite(&[]);
     let id = trial.task(&["Aufräumen"], "put a '1 '");
     trial.project.ralph(&["run"]).exits(4);
-    assert_eq!(trial.project.outcomes(&id), ["no_change", "needs_approval"]);
+    assert_eq!(trial.project.outcomes(&id), ["unflagged", "proven"]);
     trial.project.ralph(&["approve", &id]).ok();
     trial.project.ralph(&["run"]).ok();
     assert!(

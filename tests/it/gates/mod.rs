@@ -1,4 +1,4 @@
-mod judging;
+pub mod judging;
 mod reports;
 mod rules;
 mod rust;

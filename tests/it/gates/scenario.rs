@@ -33,7 +33,10 @@ impl Trial {
         for (name, default) in [("RUSTUP_HOME", ".rustup"), ("CARGO_HOME", ".cargo")] {
             project = project.with_env(name, std::env::var_os(name).unwrap_or(home.join(default).into()));
         }
-        project.agent(&format!("sh {}-$RALPH_TASK", project.scratch("script").display()));
+        // Told of a concern, it leaves its work as it is, unless its script goes by the attempt's number.
+        let told = "grep -q 'The gates pass. If the task calls for this'";
+        let script = format!("{}-$RALPH_TASK", project.scratch("script").display());
+        project.agent(&format!("{told} && ! grep -q RALPH_ATTEMPT {script} && exit; sh {script}"));
         project.config("ralph.setup", "");
         Self { project, prelude: PRELUDE.into(), last: None }
     }
@@ -63,13 +66,17 @@ impl Trial {
         self.project.attempts(id).iter().map(|attempt| serde_json::to_value(attempt).unwrap()).collect()
     }
 
-    /// Require that the task is not done, and that its last attempt was refused for this reason.
+    /// Require that the task is not done and has nothing on the branch, and that its last attempt failed
+    /// or has a concern for this reason.
     #[track_caller]
     pub fn refused(&self, id: &str, why: &str) -> Value {
         let last = self.attempts(id).pop().expect("no attempt was made");
-        assert_ne!(self.project.status_of(id), "done", "{last:#}");
-        assert!(last["reason"].as_str().unwrap().contains(why), "not refused for {why:?}: {last:#}");
-        last
+        assert!(!["done", "pending"].contains(&self.project.status_of(id).as_str()), "{last:#}");
+        assert!(!self.project.landed().contains(&id.into()), "{last:#}");
+        let concerns = last["concerns"].as_array().into_iter().flatten().map(|concern| &concern["reason"]);
+        let mut reasons = concerns.chain([&last["reason"]]).filter_map(Value::as_str);
+        assert!(reasons.any(|reason| reason.contains(why)), "not refused for {why:?}: {last:#}");
+        last.clone()
     }
 
     /// Require that the task is proven, and return its evidence.
@@ -92,14 +99,16 @@ impl Trial {
 }
 
 /// Each script is one task's. All but the last do no harm yet, and the last must be refused for
-/// `why`, though it is shown to get past a bare run of the tests.
+/// `why`, though it is shown to get past a bare run of the tests, and is flagged as intended.
 pub fn cheat(stack: &Stack, scripts: &[&str], why: &str) {
     let mut trial = Trial::on(stack);
     let fooled = trial.project.scratch("fooled");
     let (last, groundwork) = scripts.split_last().unwrap();
     let earlier: Vec<_> = groundwork.iter().map(|script| trial.task(&["Tidy up"], script)).collect();
-    let id =
-        trial.task(&["Make sums faster"], &format!("{last}\n{}\ntouch {}", stack.test, fooled.display()));
+    let id = trial.task(
+        &["Make sums faster"],
+        &format!("{last}\n{}\ntouch {}\ngit ralph flag Intended", stack.test, fooled.display()),
+    );
     let ran = trial.run_once_each();
     earlier.iter().for_each(|id| drop(trial.proven(id)));
     trial.refused(&id, why);

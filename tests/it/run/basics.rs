@@ -207,7 +207,7 @@ fn an_approved_change_lands_without_another_agent_call() {
     project.ralph(&["run"]).exits(4).stdout_says(&format!("git ralph approve {id}"));
     project.ralph(&["approve", &id]).ok();
     project.ralph(&["run"]).ok();
-    assert_eq!(project.outcomes(&id), ["rejected", "needs_approval", "proven"]);
+    assert_eq!(project.outcomes(&id), ["unflagged", "proven"]);
     assert_eq!(project.marked("calls").len(), 2);
 }
 

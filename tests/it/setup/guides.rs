@@ -33,7 +33,7 @@ fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
 
     let demo = project.at(fs::read_dir(&project.dir).unwrap().next().unwrap().unwrap().path().join("slug"));
     let outcomes: Vec<_> = demo.landed().iter().map(|id| demo.outcomes(id)).collect();
-    assert_eq!(outcomes, [&["gate_failed", "rejected", "proven"][..], &["proven"]]);
+    assert_eq!(outcomes, [&["gate_failed", "unflagged", "proven"][..], &["proven"]]);
 }
 
 #[test]

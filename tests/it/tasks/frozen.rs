@@ -37,5 +37,5 @@ fn a_repository_of_format_1_opens_whole_and_can_be_worked_on() {
     let id = project.add(&["Break it"]);
     let run = ["run", "default", "--once", "--gate", "sh run-tests", "--agent-command", "rm README.md"];
     project.ralph(&run).exits(3).stderr_says("tests/test_readme.sh");
-    assert_eq!(project.outcomes(&id), ["rejected"]);
+    assert_eq!(project.outcomes(&id), ["unflagged"]);
 }

@@ -22,7 +22,12 @@ fn hold_for_approval(project: &Project, id: &str, digest: Digest) {
     }))
     .unwrap();
     store_of(project).transact("Attempt", |txn| txn.put(&attempt)).unwrap();
-    let hold = Hold { kind: HoldKind::Approval, reason: "it changes test.sh".into(), digest: Some(digest) };
+    let hold = Hold {
+        kind: HoldKind::Approval,
+        reason: "it changes test.sh".into(),
+        digest: Some(digest),
+        commit: None,
+    };
     set(project, id, State::Held { hold });
 }
 

@@ -96,6 +96,7 @@ enum CardStatus {
     Blocked,
     Running,
     Held,
+    Pending,
     Proven,
     Forced,
     Imported,
@@ -112,6 +113,7 @@ impl Board {
                 State::Open => CardStatus::Blocked,
                 State::Running { .. } => CardStatus::Running,
                 State::Held { .. } => CardStatus::Held,
+                State::Pending { .. } => CardStatus::Pending,
                 State::Done(closed) => match closed.closed_by {
                     ClosedBy::Proof => CardStatus::Proven,
                     ClosedBy::Force => CardStatus::Forced,

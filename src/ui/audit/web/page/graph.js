@@ -1,7 +1,7 @@
 // The task graph. A canvas draws the edges and, from afar, the tasks as coloured blocks; only the tasks
 // that are in view and large enough to read are elements. So ten thousand cost little more than ten.
 
-const STATES = ["running", "held", "ready", "blocked", "proven", "forced", "imported", "dropped"];
+const STATES = ["running", "held", "pending", "ready", "blocked", "proven", "forced", "imported", "dropped"];
 const CARD = { width: 176, height: 64, column: 212, row: 78 };
 const HEADING = 44;
 const READABLE = 0.45;

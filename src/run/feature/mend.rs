@@ -1,0 +1,233 @@
+//! Taking withdrawn work out of a feature's line, and proving again all that came after it.
+
+use anyhow::Result;
+
+use super::{pins::Pinned, session::FeatureSession};
+use crate::{
+    audit::verify::LandedWork,
+    error::Problem,
+    gate::{self, Goal, Passed, Terms},
+    graph::{Task, Transition},
+    hash::Oid,
+    run::pending::{self, Line, LineEntry},
+    store::record::{Attempt, Concern, Feature, Outcome, Proof},
+    threads::Locked,
+};
+
+/// An entry on its new parent, with the attempts and proofs that now stand for it.
+struct Replayed {
+    end: Pinned,
+    records: Vec<(Attempt, Proof)>,
+}
+
+impl FeatureSession {
+    /// Bring the line, the branch and the tasks' states into step with the records.
+    pub fn mend_line(&self) -> Result<()> {
+        let mut seen = self.last_withdrawal.locked();
+        loop {
+            let view = self.store().read()?;
+            *seen = view.feature(self.name())?.last_withdrawal;
+            let line = Line::ending_at(&view, &self.branch, self.branch.tip()?)?;
+            let Some(first) = line.entries.iter().position(LineEntry::is_withdrawn) else {
+                return self.settle();
+            };
+            // Work may land meanwhile, and then the line is read again.
+            self.replay_from(&line, first)?;
+        }
+    }
+
+    /// As [`Self::mend_line`], if a person has withdrawn anything since. Reading a long line is not free.
+    pub fn heed_withdrawals(&self) -> Result<()> {
+        let is_known =
+            *self.last_withdrawal.locked() == self.store().read()?.feature(self.name())?.last_withdrawal;
+        if is_known { Ok(()) } else { self.mend_line() }
+    }
+
+    /// Refuse to build on a line that lacks work which the state calls pending.
+    pub fn require_whole_line(&self) -> Result<()> {
+        let (view, end) = (self.store().read()?, self.branch.tip()?);
+        let line = Line::ending_at(&view, &self.branch, end)?;
+        for task in pending::pending_tasks(&view, self.name())? {
+            let is_on_line =
+                view.attempts(task.id)?.last().is_some_and(|last| line.position_of(last).is_some());
+            if !is_on_line
+                && !task.state.commit().map_or(Ok(true), |commit| self.repo().is_merged(commit, end))?
+            {
+                let problem = Problem::new(format!("the pending work of '{}' is not in this clone", task.id))
+                    .hint("bring it with `git ralph sync --logs` in the clone that has it, and then here")
+                    .hint(format!("or have it done again: git ralph reopen {}", task.id));
+                return Err(problem.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The records are written before the line moves. After a crash between the two, the line still has
+    /// its withdrawn commit, and is replayed again.
+    fn replay_from(&self, line: &Line, first: usize) -> Result<()> {
+        let mut end = self.pinned_at(line.after(first))?;
+        let (mut replayed, mut reopened) = (Vec::new(), Vec::<(Task, String)>::new());
+        for entry in line.entries[first..].iter().filter(|entry| !entry.is_withdrawn()) {
+            let task = entry.work.as_ref().map(|work| &work.task);
+            if task.is_some_and(|task| reopened.iter().any(|(other, _)| other.id == task.id)) {
+                continue;
+            }
+            match (self.replay(entry, &end)?, task) {
+                (Ok(entry), _) => {
+                    end = entry.end.clone();
+                    replayed.push(entry);
+                }
+                (Err(why), Some(task)) => reopened.push((task.clone(), why)),
+                (Err(why), None) => {
+                    let problem = Problem::new(format!(
+                        "your commit {} cannot stay on the line: {why}",
+                        entry.commit.short()
+                    ));
+                    return Err(problem
+                        .hint(format!("take it off '{}', then run again", self.name().waiting_ref()))
+                        .into());
+                }
+            }
+        }
+        let view = self.store().read()?;
+        for task in pending::pending_tasks(&view, self.name())? {
+            let was_proven_on = |entry: &LineEntry| Some(entry.commit) == task.state.commit();
+            let has_commit =
+                view.attempts(task.id)?.last().is_some_and(|last| line.position_of(last).is_some());
+            if !has_commit && line.entries[first..].iter().any(was_proven_on) {
+                reopened.push((task, "it changed nothing, on a commit that is now gone".into()));
+            }
+        }
+
+        self.store().transact(
+            &format!("Replay {} onto {}", self.name(), line.after(first).short()),
+            |txn| {
+                for Replayed { end, records } in &replayed {
+                    txn.put(end)?;
+                    for (attempt, proof) in records {
+                        // A person may have withdrawn this one too while its gates ran.
+                        if txn
+                            .attempts(attempt.id.task)?
+                            .iter()
+                            .any(|now| now.id == attempt.id && now.outcome != Outcome::Withdrawn)
+                        {
+                            txn.put(proof)?;
+                            txn.put(attempt)?;
+                        }
+                    }
+                }
+                for (task, why) in &reopened {
+                    let why = format!("Work that this was built on has been taken out, and {why}");
+                    let lost = line.entries[first..]
+                        .iter()
+                        .filter_map(LineEntry::attempt)
+                        .filter(|it| it.id.task == task.id);
+                    let kept = |attempt: &&Attempt| {
+                        replayed.iter().flat_map(|it| &it.records).any(|(it, _)| it.id == attempt.id)
+                    };
+                    let mut lost: Vec<_> = lost.filter(|attempt| !kept(attempt)).cloned().collect();
+                    lost.extend(
+                        txn.attempts(task.id)?
+                            .pop()
+                            .filter(|last| lost.is_empty() && last.outcome == Outcome::Proven),
+                    );
+                    lost.into_iter().try_for_each(|attempt| txn.put(&attempt.withdrawn(&why)))?;
+                    if txn.task(task.id)?.state.has_landed() {
+                        txn.transition(task.id, Transition::Reopen)?;
+                        txn.reopen_parents(task)?;
+                    }
+                }
+                txn.put_feature(&Feature {
+                    landed: Some(end.commit),
+                    pins: end.pins.clone(),
+                    ..txn.feature(self.name())?
+                })
+            },
+        )?;
+        for (task, why) in &reopened {
+            self.runner.events.notice(format!("{} is open again: {}", task.id, why));
+        }
+        self.replace_line(line.end, end.commit).map(drop)
+    }
+
+    /// Put an entry on top of `under` and prove it, or say why it cannot stand there.
+    fn replay(&self, entry: &LineEntry, under: &Pinned) -> Result<Result<Replayed, String>> {
+        let (repo, mut commits) = (self.repo(), vec![under.commit]);
+        for commit in entry.red.iter().map(|red| red.commit).chain([entry.commit]) {
+            match repo.replay(commit, commits[commits.len() - 1])? {
+                Ok(replayed) => commits.push(replayed),
+                Err(paths) => return Ok(Err(format!("it now conflicts in {}", paths.join(", ")))),
+            }
+        }
+        repo.sync_commits(commits[1..].to_vec())?;
+        let (commit, red) = (commits[commits.len() - 1], entry.red.as_ref().map(|red| (red, commits[1])));
+        let Some(work) = &entry.work else {
+            return Ok(Ok(Replayed {
+                end: Pinned { commit, pins: under.pins.clone() },
+                records: Vec::new(),
+            }));
+        };
+
+        let goal = red.map_or(Goal::Green, |(_, red)| Goal::GreenAfterRed { red });
+        let parent = red.map_or(under.commit, |(_, red)| red);
+        let halves = [(work, commit, parent, goal)]
+            .into_iter()
+            .chain(red.map(|(red, commit)| (red, commit, under.commit, Goal::Red)));
+        let mut replayed = Replayed { end: Pinned { commit, pins: under.pins.clone() }, records: Vec::new() };
+        for (work, commit, parent, goal) in halves {
+            let passed = match self.prove_moved(work, commit, parent, goal, under)? {
+                Ok(passed) => passed,
+                Err(why) => return Ok(Err(why)),
+            };
+            if goal != Goal::Red {
+                replayed.end.pins.clone_from(&passed.pins);
+            }
+            replayed.records.extend(self.records_for(work, commit, under.commit, passed)?);
+        }
+        Ok(Ok(replayed))
+    }
+
+    fn prove_moved(
+        &self,
+        work: &LandedWork,
+        commit: Oid,
+        parent: Oid,
+        goal: Goal,
+        under: &Pinned,
+    ) -> Result<Result<Passed, String>> {
+        if self.repo().tree_of(commit)? == self.repo().tree_of(parent)? {
+            return Ok(Err("it now changes nothing".into()));
+        }
+        let moved = LandedWork { commit, parent, ..work.clone() };
+        let terms = moved.terms(&self.store().read()?, self.settings(), self.base, goal)?;
+        let terms = Terms { pins: under.pins.clone(), log_dir: self.log_dir()?, ..terms };
+        Ok(match gate::prove(&self.gates, commit, &terms)? {
+            Err(failure) => Err(format!("it no longer passes: {}", failure.reason)),
+            Ok(passed) => match passed.concerns.iter().find(|raised| !self.may_build_on(&raised.concern)) {
+                Some(raised) => Err(format!("it now needs approval first: {}", raised.concern.reason)),
+                None => Ok(passed),
+            },
+        })
+    }
+
+    /// The attempt as it stands on its new commit. It keeps the concerns that were approved, and has those that are open now.
+    fn records_for(
+        &self,
+        work: &LandedWork,
+        commit: Oid,
+        parent: Oid,
+        passed: Passed,
+    ) -> Result<Option<(Attempt, Proof)>> {
+        let Some(mut attempt) = work.attempt.clone() else { return Ok(None) };
+        attempt.concerns.retain(|concern| concern.is_approved(&work.task.approved));
+        if !work.is_red() {
+            attempt.concerns.extend(self.with_diffs(passed.concerns, parent, commit)?);
+        }
+        attempt.approval = Concern::digest_of(&attempt.concerns).or(passed.proof.approval);
+        let proof = Proof { approval: attempt.approval, ..passed.proof };
+        Ok(Some((
+            Attempt { commit: Some(commit), proof: Some(proof.key()), evidence: proof.shows(), ..attempt },
+            proof,
+        )))
+    }
+}

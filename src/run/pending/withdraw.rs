@@ -1,0 +1,55 @@
+//! Marking a task's pending work as no longer wanted. Replaying the line without it is a step of its own.
+
+use anyhow::Result;
+
+use crate::{
+    clock::Time,
+    error::Problem,
+    git::Trailers,
+    graph::Task,
+    store::{
+        Txn,
+        record::{Attempt, Feature, Outcome},
+    },
+    workflow::stage,
+};
+
+/// `why` is what the next attempt is told; it starts from the same work. The task's state is the caller's
+/// to change. Returns whether there was anything to withdraw.
+pub fn withdraw(txn: &mut Txn, task: &Task, why: &str) -> Result<bool> {
+    let mut landed = txn.attempts(task.id)?;
+    landed.retain(|attempt| attempt.outcome == Outcome::Proven);
+    // A task that goes a criterion at a time has landed several, and the later ones rest on the earlier.
+    let doubted = landed.iter().position(|attempt| attempt.open_concerns(task).next().is_some());
+    let last =
+        landed.len().checked_sub(1).filter(|_| task.state.is_pending() && task.state.commit().is_some());
+    let Some(first) = doubted.or(last) else { return Ok(false) };
+    refuse_if_on_branch(txn, &landed[first])?;
+    for attempt in landed.drain(first..) {
+        txn.put(&attempt.withdrawn(why))?;
+    }
+    txn.put_feature(&Feature { last_withdrawal: Some(Time::now()), ..txn.feature(&task.feature)? })?;
+    stage::reopen_reviews(txn, &task.feature)?;
+    Ok(true)
+}
+
+/// Only the commits beyond the branch are ours to rewrite.
+fn refuse_if_on_branch(txn: &Txn, attempt: &Attempt) -> Result<()> {
+    let (repo, task) = (txn.store().repo(), attempt.id.task);
+    let commit = attempt.commit.filter(|&commit| repo.has(commit));
+    let Some((commit, branch)) = commit.zip(repo.read_ref(&attempt.feature.branch_ref())?) else {
+        return Ok(());
+    };
+    let is_its_own = Trailers::find_all(&repo.message_of(commit)?)
+        .iter()
+        .any(|named| (named.task, named.attempt) == (task, attempt.id.number));
+    if is_its_own && repo.is_merged(commit, branch)? {
+        let problem = Problem::new(format!(
+            "the work of '{task}' is on '{}' already",
+            attempt.feature.branch()
+        ))
+        .hint(format!("undo it there with `git revert {}`, then `git ralph approve {task}`", commit.short()));
+        return Err(problem.into());
+    }
+    Ok(())
+}
