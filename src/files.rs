@@ -1,20 +1,29 @@
-//! Replacing a file whole, and deleting what an agent's code has left, whatever its permissions.
+//! Finding, copying and replacing files, and deleting what an agent's code has left, whatever its permissions.
 
 use std::{
     fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
 
 /// Write a file so that a reader, or a killed run's successor, sees the old text or the new.
 pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with_mode(path, bytes, 0o666)
+}
+
+/// Like [`replace`], for a file that no other user may read or write.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with_mode(path, bytes, 0o600)
+}
+
+fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let dir = path.parent().unwrap_or(path);
     fs::create_dir_all(dir)?;
     let mut draft =
-        tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(dir)?;
+        tempfile::Builder::new().permissions(fs::Permissions::from_mode(mode)).tempfile_in(dir)?;
     draft.write_all(bytes)?;
     Ok(draft.persist(path).map(drop)?)
 }
@@ -57,6 +66,50 @@ pub fn despite_permissions<T, E>(dir: &Path, delete: impl Fn() -> Result<T, E>) 
 }
 
 /// What is in a directory; nothing if it cannot be read.
-pub fn entries(dir: &Path) -> Vec<std::path::PathBuf> {
+pub fn entries(dir: &Path) -> Vec<PathBuf> {
     fs::read_dir(dir).into_iter().flatten().flatten().map(|entry| entry.path()).collect()
+}
+
+/// What a relative pattern names in a directory. Each of its parts may have one `*`.
+pub fn matching(dir: &Path, pattern: &str) -> Vec<PathBuf> {
+    let step = |dir: &Path, part: &str| match part.split_once('*') {
+        None => Vec::from_iter(Some(dir.join(part)).filter(|path| path.symlink_metadata().is_ok())),
+        Some((start, end)) => {
+            let fits = |name: &str| name.strip_prefix(start).is_some_and(|rest| rest.ends_with(end));
+            let mut found = entries(dir);
+            found.retain(|path| path.file_name().is_some_and(|name| fits(&name.to_string_lossy())));
+            found
+        }
+    };
+    pattern
+        .split('/')
+        .fold(vec![dir.to_owned()], |dirs, part| dirs.iter().flat_map(|dir| step(dir, part)).collect())
+}
+
+/// Every plain file at or below a path. No link is followed, not even if the path itself is one.
+pub fn plain_files(path: &Path) -> Vec<PathBuf> {
+    match path.symlink_metadata() {
+        Ok(found) if found.is_dir() => entries(path).iter().flat_map(|entry| plain_files(entry)).collect(),
+        Ok(found) if found.is_file() => vec![path.into()],
+        _ => Vec::new(),
+    }
+}
+
+/// Copy a file, making the folders on the way.
+pub fn copy(from: &Path, to: &Path) -> Result<()> {
+    let copied = fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::copy(from, to));
+    copied.map(drop).with_context(|| format!("cannot copy '{}'", from.display()))
+}
+
+/// Make a symbolic link, and the folders on the way.
+pub fn link(original: &Path, link: &Path) -> Result<()> {
+    fs::create_dir_all(link.parent().unwrap_or(link))
+        .and_then(|()| std::os::unix::fs::symlink(original, link))
+        .with_context(|| format!("cannot make the link '{}'", link.display()))
+}
+
+/// The folder that a variable names, or else this one under the home directory.
+pub fn user_folder(variable: &str, under_home: &str) -> Option<PathBuf> {
+    let named = std::env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
+    named.or_else(|| Some(std::env::home_dir()?.join(under_home)))
 }

@@ -17,6 +17,7 @@ use serde_json::Value;
 use super::{
     Agent, AgentResult, End, Progress, Reply, Request,
     activity::{Throttle, headline},
+    cli::{self, CliFolder, with_own_folders},
     exchange::ResultFile,
     fault, json,
     meter::Prices,
@@ -27,6 +28,7 @@ use crate::{
     error::Problem,
     gate::Access,
     process::{Cmd, Ended, Flow, Scope, Stopwatch, Stream, supervise},
+    sandbox::{Allowed, model_keys},
     store::record::Usage,
 };
 
@@ -38,6 +40,9 @@ const LINGERING: Duration = Duration::from_secs(10);
 pub(super) struct Custom {
     line: String,
     prices: Prices,
+    /// Those of the agent CLIs that the line names.
+    folders: Vec<&'static CliFolder>,
+    needs: Allowed,
 }
 
 /// The fields of the result file that say which model ran and what it cost.
@@ -63,7 +68,12 @@ impl Custom {
             Problem::new(format!("the agent '{COMMAND_AGENT}' has no command"))
                 .hint("give it with `--agent-command CMD`, or `git config ralph.agentCommand CMD`")
         })?;
-        Ok(Self { line, prices: Prices(settings.prices.clone()) })
+        // There is no telling which model it calls.
+        let env = model_keys().into_iter().chain(settings.key_variable().map(Into::into)).collect();
+        let clis = cli::named_in(&line);
+        let needs = clis.iter().fold(Allowed { env, ..Allowed::default() }, |all, (_, needs)| all.and(needs));
+        let folders = clis.into_iter().flat_map(|(folders, _)| folders).collect();
+        Ok(Self { line, prices: Prices(settings.prices.clone()), folders, needs })
     }
 }
 
@@ -85,7 +95,18 @@ impl Agent for Custom {
         true
     }
 
+    fn needs(&self) -> Allowed {
+        self.needs.clone()
+    }
+
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
+        let call = |scope: &Scope| self.call(&Request { scope, ..*request }, progress);
+        with_own_folders(self.folders.iter().copied(), request.scope, call)
+    }
+}
+
+impl Custom {
+    fn call(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
         let file = ResultFile::fresh(request.dir)?;
         let mut prompt = request.prompt.to_owned();
         if request.wants_report {

@@ -28,6 +28,7 @@ use crate::{
     error::Problem,
     gate::Access,
     process::{Limits, Scope},
+    sandbox::{Allowed, model_keys},
     store::record::Usage,
 };
 
@@ -46,6 +47,11 @@ pub trait Agent: Send + Sync {
     /// Why a call would probably be refused, as far as can be told without calling a model.
     fn likely_refusal(&self, _model: Option<&str>) -> Option<Problem> {
         None
+    }
+
+    /// What the sandbox must let through for it to reach its model. Unless it says, that is any model's key.
+    fn needs(&self) -> Allowed {
+        Allowed { env: model_keys(), ..Allowed::default() }
     }
 
     /// Make one call, in a fresh context. `Err` is for our own errors; the agent's failures are in

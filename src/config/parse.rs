@@ -1,10 +1,15 @@
 //! The kinds of value that settings take. Each error says what would have been accepted.
 
-use std::{str::FromStr, time::Duration};
+use std::{
+    env,
+    path::{Path, PathBuf},
+    str::FromStr,
+    time::Duration,
+};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{GateKind, Sandbox};
+use super::GateKind;
 
 /// Far beyond any use, and short of overflowing a deadline.
 const LONGEST: Duration = Duration::from_secs(10 * 365 * 24 * 3600);
@@ -75,9 +80,23 @@ pub fn kind(text: &str) -> Result<GateKind> {
     kind.context("expected typecheck, lint, build, test or ui")
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Sandbox {
+    /// The best that works.
+    Auto,
+    Bubblewrap,
+    Landlock,
+    Seatbelt,
+    Off,
+    Wrapper(String),
+}
+
 pub fn sandbox(text: &str) -> Result<Sandbox> {
     Ok(match (text.to_lowercase().as_str(), switch(text)) {
-        ("auto" | "bwrap" | "bubblewrap", _) | (_, Ok(true)) => Sandbox::Auto,
+        ("auto", _) | (_, Ok(true)) => Sandbox::Auto,
+        ("bwrap" | "bubblewrap", _) => Sandbox::Bubblewrap,
+        ("landlock", _) => Sandbox::Landlock,
+        ("seatbelt", _) => Sandbox::Seatbelt,
         ("none", _) | (_, Ok(false)) => Sandbox::Off,
         _ => Sandbox::Wrapper(text.into()),
     })
@@ -92,6 +111,20 @@ pub fn variable(text: &str) -> Result<String> {
     let is_name = text.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
     ensure!(is_name, "expected the name of a variable, such as OPENAI_API_KEY, and not the key itself");
     Ok(text.into())
+}
+
+/// The name of a variable in any case, which some programs use.
+pub fn any_variable(text: &str) -> Result<String> {
+    let is_name = !text.contains(|c: char| c.is_whitespace() || matches!(c, '=' | ',' | '*' | '$'));
+    ensure!(is_name, "expected the name of one variable, such as DATABASE_URL");
+    Ok(text.into())
+}
+
+pub fn path(text: &str) -> Result<PathBuf> {
+    let in_home = Path::new(text).strip_prefix("~").ok().and_then(|rest| Some(env::home_dir()?.join(rest)));
+    let path = in_home.unwrap_or_else(|| text.into());
+    ensure!(path.is_absolute(), "expected a path that starts with / or ~/");
+    Ok(path)
 }
 
 pub fn word(text: &str) -> Result<String> {

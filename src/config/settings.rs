@@ -7,13 +7,13 @@ use anyhow::Result;
 use super::{
     Flags, Key,
     key::Group,
-    parse,
+    parse::{self, Sandbox},
     stated::{Stated, Value},
 };
 use crate::{
     git::Repo,
     hash::Oid,
-    sandbox::Backend,
+    sandbox::{Allowed, Backend, first_that_works, native_backends},
     stack::{Gate, GateKind, SetupStep, Tooling, detect, ignore_pattern, starts_a_test_runner},
 };
 
@@ -53,6 +53,7 @@ pub struct Settings {
     pub gate_jobs: Option<usize>,
     pub port_base: u16,
     pub sandbox: Sandbox,
+    pub allowed: Allowed,
     pub trust_remote: bool,
     /// Without a final slash.
     pub remote_prefix: String,
@@ -96,14 +97,6 @@ pub struct Cap {
     pub tokens: Option<u64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Sandbox {
-    /// Bubblewrap, where it works.
-    Auto,
-    Off,
-    Wrapper(String),
-}
-
 const fn minutes(minutes: u64) -> Duration {
     Duration::from_secs(minutes * 60)
 }
@@ -132,13 +125,23 @@ impl Settings {
         Ok(stack)
     }
 
-    /// What confines agents and their code on this machine.
-    pub fn sandbox_backend(&self) -> Backend {
-        match &self.sandbox {
-            Sandbox::Auto => Backend::detect(),
-            Sandbox::Off => Backend::None,
-            Sandbox::Wrapper(line) => Backend::Wrapper(line.clone()),
-        }
+    /// What confines agents and their code on this machine. It fails unless that has been seen to work.
+    pub fn sandbox_backend(&self) -> Result<Backend> {
+        first_that_works(&match &self.sandbox {
+            Sandbox::Auto => native_backends(),
+            Sandbox::Bubblewrap => {
+                [true, false].map(|overlays_temp| Backend::Bubblewrap { overlays_temp }).into()
+            }
+            Sandbox::Landlock => vec![Backend::Landlock],
+            Sandbox::Seatbelt => vec![Backend::Seatbelt],
+            Sandbox::Off => vec![Backend::None],
+            Sandbox::Wrapper(line) => vec![Backend::command(line)],
+        })
+    }
+
+    /// The variable that holds the key to `ralph.apiUrl`.
+    pub fn key_variable(&self) -> Option<&str> {
+        self.api.as_ref()?.key_variable.as_deref()
     }
 
     pub fn load(repo: &Repo, base: Oid, flags: &Flags) -> Result<Self> {
@@ -212,6 +215,11 @@ impl Settings {
             gate_jobs: s.get(Key::GateJobs, parse::positive)?,
             port_base: s.get(Key::PortBase, parse::port)?.unwrap_or(20_000),
             sandbox: s.get(Key::Sandbox, parse::sandbox)?.unwrap_or(Sandbox::Auto),
+            allowed: Allowed {
+                write: s.gather(Key::AllowWrite, parse::path)?,
+                read: s.gather(Key::AllowRead, parse::path)?,
+                env: s.gather(Key::AllowEnv, parse::any_variable)?,
+            },
             trust_remote: s.get(Key::TrustRemote, parse::switch)?.unwrap_or(false),
             remote_prefix: s.get(Key::RemotePrefix, parse::ref_prefix)?.unwrap_or("refs/ralph".into()),
             remote_timeout: s.get(Key::RemoteTimeout, parse::duration)?.unwrap_or(minutes(5)),

@@ -5,7 +5,7 @@ use std::{env, fmt};
 use anyhow::Result;
 use gix::config::{File, Source, file::Metadata, parse::EventRef};
 
-use super::{COMMAND_AGENT, Flags, Key, SHARED_CONFIG, key::Group};
+use super::{COMMAND_AGENT, Flags, Key, SHARED_CONFIG, key::Group, parse::Sandbox};
 use crate::{error::Problem, git::Repo, hash::Oid};
 
 /// In rising order of strength.
@@ -105,6 +105,18 @@ impl Stated {
         Some(self.all().filter(listed).collect())
     }
 
+    /// The values of a key from every source. A variable holds several, divided by `:` as in `PATH`.
+    pub fn gather<T>(&self, key: Key, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+        let mut all = Vec::new();
+        for value in self.all().filter(|value| value.key == key) {
+            let parts = value.text.split(|c| c == ':' && value.origin == Origin::Environment);
+            for part in parts.filter(|part| !part.is_empty()) {
+                all.push(parse(part).map_err(|error| value.problem(error))?);
+            }
+        }
+        Ok(all)
+    }
+
     fn push(&mut self, group: Group, key: Key, text: &str, origin: Origin) {
         let text = text.trim();
         // Giving a command chooses it, so that it and `agent` override one another like one key.
@@ -134,8 +146,16 @@ impl Stated {
             return Err(refuse(format!("its sections must be [ralph], not [{other}]")).into());
         }
         self.read_file(&file, |_| Origin::Committed)?;
-        if self.get(Key::TrustRemote, super::parse::switch)? == Some(true) {
-            return Err(refuse("only a clone's own git config can set ralph.trustRemote".into()).into());
+        // Whoever can commit must not be able to open the machine of whoever runs.
+        let sandbox = self.get(Key::Sandbox, super::parse::sandbox)?;
+        let trusts = self.get(Key::TrustRemote, super::parse::switch)? == Some(true);
+        let opens = |key: &Key| match key {
+            Key::TrustRemote => trusts,
+            Key::Sandbox => matches!(sandbox, Some(Sandbox::Off | Sandbox::Wrapper(_))),
+            key => matches!(key, Key::AllowWrite | Key::AllowRead | Key::AllowEnv),
+        };
+        if let Some(key) = self.all().map(|value| value.key).find(opens) {
+            return Err(refuse(format!("only a clone's own git config can set ralph.{key}")).into());
         }
         Ok(())
     }

@@ -1,7 +1,7 @@
 //! Committing with the user's hooks, by running `git commit` under supervision.
 
 use std::{
-    fs,
+    env, fs,
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -72,21 +72,20 @@ impl Worktree {
         &self,
         message: &str,
         scope: &Scope,
-        git_dir: Option<&PrivateGitDir>,
+        git_dir: &PrivateGitDir,
         limits: Limits,
         log: &Path,
     ) -> Result<Committed> {
         self.require_hooks()?;
+        git_dir.add_hooks()?;
         // Git writes this file only once the pre-commit hook has passed.
-        let drafted = git_dir.map_or(self.admin.clone(), PrivateGitDir::admin).join("COMMIT_EDITMSG");
-        remove_all(&drafted)?;
-        match supervise(&self.commit_command(message), scope, limits, log, &mut |_, _| Flow::Continue)? {
+        let drafted = git_dir.path().join("COMMIT_EDITMSG");
+        match supervise(&self.commit_command(message)?, scope, limits, log, &mut |_, _| Flow::Continue)? {
             Ended::Exited(0) => {}
             Ended::Cancelled => return Ok(Committed::Cancelled),
             Ended::Exited(1) | Ended::TimedOut if !drafted.exists() => return Ok(Committed::ChangeRejected),
             _ => return Ok(Committed::Refused),
         }
-        let Some(git_dir) = git_dir else { return Ok(Committed::As(self.repo.shielded(self.head()?))) };
         git_dir.keep_objects()?;
         let mut head = None;
         let ask = Cmd::new("git").args(["rev-parse", "HEAD"]);
@@ -97,15 +96,24 @@ impl Worktree {
         remove_all(&log.with_extension("head"))?;
         match ended {
             Ended::Cancelled => Ok(Committed::Cancelled),
-            _ => head
-                .map(|head| Committed::As(self.repo.shielded(head)))
-                .context("a hook left the worktree without a HEAD"),
+            _ => {
+                let head = self.repo.shielded(head.context("a hook left the worktree without a HEAD")?);
+                self.repo.signed_if_wanted(head).map(Committed::As)
+            }
         }
     }
 
-    fn commit_command(&self, message: &str) -> Cmd {
-        // Upkeep is for the user's own commands to start, at a time that suits them.
-        let git = Cmd::new("git").dir(&self.path).args(["-c", "maintenance.auto=false", "-c", "gc.auto=0"]);
-        git.args(["commit", "--quiet", "--allow-empty", "--cleanup=whitespace", "--file=-"]).input(message)
+    fn commit_command(&self, message: &str) -> Result<Cmd> {
+        let shared_hooks = self.repo.configured_hooks()?.filter(|hooks| hooks.is_absolute());
+        // The user's own `git -c` has the last word.
+        let is_overridden =
+            env::var("GIT_CONFIG_PARAMETERS").is_ok_and(|it| it.to_lowercase().contains("hookspath"));
+        let setting =
+            shared_hooks.filter(|_| !is_overridden).map(|dir| format!("core.hooksPath={}", dir.display()));
+        let git = Cmd::new("git").dir(&self.path).args(setting.iter().flat_map(|setting| ["-c", setting]));
+        // The key is out of a hook's reach, so the commit is signed afterwards.
+        let commit =
+            ["commit", "--quiet", "--no-gpg-sign", "--allow-empty", "--cleanup=whitespace", "--file=-"];
+        Ok(git.args(commit).input(message))
     }
 }

@@ -107,6 +107,16 @@ impl Repo {
         Ok(self.shielded(self.write_object(commit)?))
     }
 
+    /// The commit made again with a signature, if the user signs.
+    pub(super) fn signed_if_wanted(&self, commit: Oid) -> Result<Oid> {
+        let (true, Some(parent)) = (self.committer()?.signs, self.parent_of(commit)?) else {
+            return Ok(commit);
+        };
+        let unsigned = self.gix().find_commit(commit.0)?;
+        let author = unsigned.author()?.to_owned()?;
+        self.commit_tree(self.tree_of(commit)?, parent, unsigned.message_raw()?, Some(author))
+    }
+
     fn commit_through_git(&self, commit: Cmd, message: &[u8]) -> Result<Oid> {
         let file = tempfile::NamedTempFile::new()?;
         fs::write(&file, message)?;

@@ -44,6 +44,9 @@ impl Worktree {
             // With any other code it has staged nothing.
             ensure!(matches!(added.code, Some(0 | 1)), "'git add' failed: {}", added.stderr);
             let mut index = self.index()?;
+            if !self.is_persons() && self.index_copy.is_none() {
+                self.take_over_submodules_of(&index)?;
+            }
             if !self.stop_overlooking(&mut index)? {
                 let complaint =
                     if added.succeeded() { self.submodule_edits(&index)? } else { Some(added.stderr) };
@@ -111,7 +114,7 @@ impl Worktree {
         if self.index().is_ok_and(is_sound) { Ok(()) } else { remove_all(&self.admin.join("index")) }
     }
 
-    fn index(&self) -> Result<File> {
+    pub(super) fn index(&self) -> Result<File> {
         let hash = self.repo.gix().object_hash();
         let path = self.index_copy.clone().unwrap_or_else(|| self.admin.join("index"));
         Ok(File::at_or_default(path, hash, true, Default::default())?)

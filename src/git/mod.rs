@@ -11,6 +11,7 @@ mod connectivity;
 mod durable;
 mod file_patch;
 mod fingerprint;
+mod foreign_repo;
 mod history;
 mod identity;
 mod index;

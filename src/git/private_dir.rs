@@ -1,149 +1,131 @@
-//! What a confined process sees in place of the git directory.
+//! The git directory that a job has in place of the user's.
 //!
-//! Agents commit, husky writes config and lint-staged stashes, so a git directory that refused every
-//! write would break honest work. This one takes those writes and is thrown away. All else in it
-//! is a link into a read-only view of the real directory.
+//! Agents commit, husky writes config and lint-staged stashes, so one that refused every write would break
+//! honest work. This one takes those writes and is thrown away. It borrows the repository's objects, has a
+//! copy of its refs and settings, and has no remotes. Our own commands name the real one, and never obey it.
 
 use std::{
-    collections::BTreeMap,
     fs,
-    os::unix::fs::symlink,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
-use gix::objs::Write as _;
+use gix::{config::Source, objs::Write as _};
 
-use super::Worktree;
+use super::{Repo, Worktree, repo::REAL_GIT_DIR};
 use crate::{
-    files::{despite_permissions, remove_all},
+    files::{self, empty, entries},
     hash::Oid,
-    sandbox::Mount,
 };
 
-/// Git replaces these files by renaming a lock beside them, which a link would send to the original.
-const COPIED: [&str; 4] = ["config", "packed-refs", "HEAD", "index"];
-/// These start empty.
-const PRIVATE: [&str; 7] = ["objects", "logs", "lfs", "stash", "COMMIT_EDITMSG", "ORIG_HEAD", "FETCH_HEAD"];
+/// What git reads in the git directory, besides refs and settings, to tell how things stand.
+const COPIED: [&str; 4] = ["shallow", "info/exclude", "info/attributes", "git-crypt/keys/default"];
 
-/// Another git may replace a file between the listing and the copy. With reftable every write of a ref
-/// does, so slots side by side can trip one try after another.
-const TRIES: usize = 20;
+/// Sections of the user's config that lead to remotes, or describe the real git directory.
+const LEFT_OUT: [&str; 9] =
+    ["remote", "branch", "url", "credential", "http", "include", "includeif", "extensions", "submodule"];
+const LEFT_OUT_OF_CORE: [&str; 6] =
+    ["worktree", "bare", "repositoryformatversion", "sparsecheckout", "fsmonitor", "splitindex"];
 
-/// Sorted, so that a folder comes before what is in it.
-type Layout = BTreeMap<PathBuf, Member>;
+/// A push succeeds and goes nowhere, so that a script which pushes does not fail. No upkeep may outlive a job.
+const SETTINGS: &str = "[core]\nbare = false\nfsmonitor = false\n[remote]\npushDefault = .\n[push]\n\
+    default = current\n[receive]\ndenyCurrentBranch = ignore\n[gc]\nauto = 0\n[maintenance]\nauto = false\n";
 
-enum Member {
-    Folder,
-    Link,
-    Copy,
-}
-
+/// The worktree's `.git` file leads to it until it is dropped.
 pub struct PrivateGitDir<'a> {
     worktree: &'a Worktree,
     dir: PathBuf,
-    /// Where the real git directory appears, inside the sandbox only.
-    real: PathBuf,
 }
 
 impl<'a> PrivateGitDir<'a> {
-    /// Build a fresh one under `dir`.
-    pub fn create(worktree: &'a Worktree, dir: &Path) -> Result<Self> {
-        let private = Self { worktree, dir: dir.join("git"), real: dir.join("real") };
-        let build = || despite_permissions(&private.dir, || private.build());
-        (0..TRIES)
-            .find_map(|_| build().ok())
-            .map_or_else(build, Ok)
-            .with_context(|| format!("cannot prepare the sandbox in '{}'", dir.display()))?;
+    /// Build a fresh one at `dir`, whose HEAD is on a branch of this name at the worktree's commit.
+    pub fn create(worktree: &'a Worktree, dir: PathBuf, branch: &str) -> Result<Self> {
+        let private = Self { worktree, dir };
+        let built =
+            private.build(&format!("refs/heads/{branch}")).and_then(|()| worktree.link_to(&private.dir));
+        built.with_context(|| format!("cannot prepare '{}'", private.dir.display()))?;
         Ok(private)
     }
 
-    fn build(&self) -> Result<()> {
-        fs::create_dir_all(&self.real)?;
-        let mut wanted = Layout::new();
-        self.mirror(Path::new(""), &["refs", "worktrees", "index"], &mut wanted)?;
-        self.mirror(Path::new("refs"), &[], &mut wanted)?;
-        self.mirror(&self.own(), &["refs"], &mut wanted)?;
-        wanted.extend(["worktrees", "objects", "objects/info"].map(|dir| (dir.into(), Member::Folder)));
+    pub fn path(&self) -> &Path {
+        &self.dir
+    }
 
-        // Making files is most of the cost, so what is still right from the last time stays.
-        self.sweep(Path::new(""), &mut wanted)?;
-        for (path, part) in wanted {
-            let (original, copy) = (self.worktree.repo.common_dir().join(&path), self.dir.join(&path));
-            match part {
-                Member::Folder => fs::create_dir(copy)?,
-                Member::Link => symlink(self.real.join(path), copy)?,
-                Member::Copy => {
-                    let modified = fs::metadata(&original)?.modified()?;
-                    fs::copy(original, &copy)?;
-                    // Git trusts an index entry only if its file is older than the index.
-                    fs::File::open(&copy)?.set_modified(modified)?;
-                    // It sorts after the tables, and may name one that came too late to be copied.
-                    if path.ends_with("reftable/tables.list") {
-                        for table in fs::read_to_string(&copy)?.lines() {
-                            fs::metadata(copy.with_file_name(table))?;
-                        }
-                    }
+    fn build(&self, branch: &str) -> Result<()> {
+        let Worktree { repo, admin, .. } = self.worktree;
+        empty(&self.dir)?;
+        for folder in ["objects/info", "refs", "hooks"] {
+            fs::create_dir_all(self.dir.join(folder))?;
+        }
+        let mut refs = repo.shared_refs()?;
+        refs.retain(|(name, _)| name != branch);
+        refs.push((branch.into(), self.worktree.head()?));
+        let refs: String = refs.iter().map(|(name, id)| format!("{id} {name}\n")).collect();
+        for (name, text) in [
+            ("HEAD", format!("ref: {branch}\n").as_bytes()),
+            ("packed-refs", refs.as_bytes()),
+            ("config", &self.config()?),
+            ("objects/info/alternates", repo.objects_dir().canonicalize()?.as_os_str().as_encoded_bytes()),
+            (REAL_GIT_DIR, admin.as_os_str().as_encoded_bytes()),
+        ] {
+            fs::write(self.dir.join(name), text)?;
+        }
+        for name in COPIED.iter().filter(|name| repo.common_dir().join(name).is_file()) {
+            files::copy(&repo.common_dir().join(name), &self.dir.join(name))?;
+        }
+        if let Ok(index) = fs::metadata(admin.join("index")) {
+            fs::copy(admin.join("index"), self.dir.join("index"))?;
+            // Git trusts an index entry only if its file is older than the index.
+            fs::File::open(self.dir.join("index"))?.set_modified(index.modified()?)?;
+        }
+        Ok(())
+    }
+
+    fn config(&self) -> Result<Vec<u8>> {
+        let repo = &self.worktree.repo;
+        let mut text = Vec::new();
+        for section in repo.gix().config_snapshot().plumbing().sections() {
+            let (name, meta) = (section.header().name().to_string().to_lowercase(), section.meta());
+            // An include may have a condition that only the real git directory meets.
+            if !(meta.source == Source::Local || meta.level > 0) || LEFT_OUT.contains(&name.as_str()) {
+                continue;
+            }
+            let subsection = section.header().subsection_name().map(|it| [b" ".into(), quoted(it)].concat());
+            text.extend([b"[", name.as_bytes(), &subsection.unwrap_or_default(), b"]\n"].concat());
+            for (key, value) in section.body() {
+                if section.value_implicit(&key) == Some(None) {
+                    text.extend(format!("{key}\n").bytes());
+                } else if !(name == "core" && LEFT_OUT_OF_CORE.contains(&key.to_lowercase().as_str())) {
+                    text.extend([key.as_bytes(), b" = ", &quoted(&value), b"\n"].concat());
                 }
             }
         }
-        let alternates = self.real.join("objects");
-        Ok(fs::write(self.dir.join("objects/info/alternates"), alternates.as_os_str().as_encoded_bytes())?)
+        text.extend(SETTINGS.bytes());
+        text.extend(repo.format_settings().bytes());
+        let own = quoted(self.dir.as_os_str().as_encoded_bytes());
+        for remote in repo.gix().remote_names() {
+            text.extend([b"[url ", own.as_slice(), b"]\npushInsteadOf = ", &quoted(&remote), b"\n"].concat());
+        }
+        // A hook manager installs wherever this points.
+        if repo.configured_hooks()?.is_some_and(|hooks| hooks.is_absolute()) {
+            let hooks = quoted(self.dir.join("hooks").as_os_str().as_encoded_bytes());
+            text.extend([b"[core]\nhooksPath = ", hooks.as_slice(), b"\n"].concat());
+        }
+        Ok(text)
     }
 
-    fn mirror(&self, folder: &Path, skip: &[&str], wanted: &mut Layout) -> Result<()> {
-        wanted.insert(folder.into(), Member::Folder);
-        for entry in fs::read_dir(self.worktree.repo.common_dir().join(folder))? {
-            let name = entry?.file_name();
-            let is_among = |names: &[&str]| names.iter().any(|known| name == *known);
-            let path = folder.join(&name);
-            if name.as_encoded_bytes().ends_with(b".lock") || is_among(skip) || is_among(&PRIVATE) {
-                continue;
-            } else if name == "reftable" {
-                self.mirror(&path, &[], wanted)?;
-            } else if path == self.own().join("modules") {
-                wanted.insert(path, Member::Folder);
-            } else if is_among(&COPIED) || folder.ends_with("reftable") {
-                wanted.insert(path, Member::Copy);
-            } else {
-                wanted.insert(path, Member::Link);
+    /// Give it the user's hooks. They are copies, since some hook managers rewrite theirs as they run.
+    pub(super) fn add_hooks(&self) -> Result<()> {
+        for hook in entries(&self.worktree.repo.common_dir().join("hooks")) {
+            let own = self.dir.join("hooks").join(hook.file_name().unwrap_or_default());
+            // A hook that is a link may look for its other files beside what it leads to.
+            match hook.symlink_metadata()?.is_file() {
+                true if hook.extension().is_some_and(|it| it == "sample") => {}
+                true => files::copy(&hook, &own)?,
+                false => files::link(&hook, &own)?,
             }
         }
         Ok(())
-    }
-
-    /// Delete what is not as wanted, and remove from the layout what is there already.
-    fn sweep(&self, path: &Path, wanted: &mut Layout) -> Result<()> {
-        let at: PathBuf = self.dir.join(path).components().collect();
-        match wanted.get(path) {
-            Some(Member::Link) if fs::read_link(&at).is_ok_and(|target| target == self.real.join(path)) => {}
-            Some(Member::Folder) if fs::symlink_metadata(&at).is_ok_and(|found| found.is_dir()) => {
-                fs::read_dir(at)?.try_for_each(|entry| self.sweep(&path.join(entry?.file_name()), wanted))?;
-            }
-            _ => return remove_all(&at),
-        }
-        wanted.remove(path);
-        Ok(())
-    }
-
-    pub fn mounts(&self) -> [Mount; 3] {
-        let common = self.worktree.repo.common_dir();
-        [
-            Mount { source: common.into(), target: self.real.clone(), writable: false },
-            Mount { source: self.dir.clone(), target: common.into(), writable: true },
-            // Submodules find their files by a relative path, so their git folders must stay in place.
-            Mount::read_only(self.worktree.admin.join("modules")),
-        ]
-    }
-
-    /// The worktree's own git folder, from the git directory.
-    fn own(&self) -> PathBuf {
-        Path::new("worktrees").join(self.worktree.admin.file_name().unwrap_or_default())
-    }
-
-    /// The worktree's own git folder, as the confined process left it.
-    pub(super) fn admin(&self) -> PathBuf {
-        self.dir.join(self.own())
     }
 
     /// Bring the objects that were written into the real repository, hashing each afresh.
@@ -158,4 +140,41 @@ impl<'a> PrivateGitDir<'a> {
         }
         Ok(())
     }
+}
+
+impl Drop for PrivateGitDir<'_> {
+    /// Whoever looks into the worktree next must not get a job's config and hooks.
+    fn drop(&mut self) {
+        let _ = self.worktree.link_to(&self.worktree.admin);
+        if self.worktree.is_persons() {
+            let _ = self.worktree.take_over_submodules();
+        }
+    }
+}
+
+impl Repo {
+    /// The refs that every worktree sees, less the stash, which is the user's own.
+    fn shared_refs(&self) -> Result<Vec<(String, Oid)>> {
+        let mut refs = match self.uses_reftable() {
+            true => self.refs_under("refs/")?,
+            false => {
+                let platform = self.gix().references()?;
+                let direct =
+                    |it: gix::Reference| Some((it.name().as_bstr().to_string(), it.try_id()?.into()));
+                platform.all()?.flatten().filter_map(direct).collect()
+            }
+        };
+        refs.retain(|(name, _)| name != "refs/stash");
+        Ok(refs)
+    }
+}
+
+/// A value as a config file has it.
+fn quoted(value: &[u8]) -> Vec<u8> {
+    let escaped = value.iter().flat_map(|&byte| match byte {
+        b'"' | b'\\' => vec![b'\\', byte],
+        b'\n' => b"\\n".into(),
+        _ => vec![byte],
+    });
+    [b'"'].into_iter().chain(escaped).chain([b'"']).collect()
 }

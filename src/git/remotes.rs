@@ -42,3 +42,16 @@ impl Repo {
         Ok(())
     }
 }
+
+impl Repo {
+    /// The remotes that are folders on this machine.
+    pub fn local_remotes(&self) -> Vec<std::path::PathBuf> {
+        let config = self.gix().config_snapshot();
+        let sections = config.plumbing().sections_by_name("remote").into_iter().flatten();
+        let urls = sections.flat_map(|section| [section.values("url"), section.values("pushurl")].concat());
+        let top = self.checkout().unwrap_or(self.common_dir());
+        urls.map(|url| top.join(url.to_string().trim_start_matches("file://")))
+            .filter(|dir| dir.is_dir())
+            .collect()
+    }
+}

@@ -3,7 +3,9 @@
 use std::{
     collections::HashSet,
     env,
+    ffi::OsStr,
     fs::{self, File},
+    os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, OnceLock},
     time::Duration,
@@ -21,6 +23,9 @@ use crate::{
 
 /// Enough for the trees and records that one attempt reads over and over.
 const OBJECT_CACHE: usize = 256 << 10;
+
+/// The file in a private git directory that has the path of the real one.
+pub(super) const REAL_GIT_DIR: &str = "ralph-real-git-dir";
 
 /// A handle that is cheap to clone and can be shared between threads.
 #[derive(Clone)]
@@ -60,7 +65,11 @@ impl Repo {
                 "change to a clone, or start one with `git init`; `git status` tells what git makes of it",
             )
         })?;
-        Self::new(gix)
+        // A job's own git directory has none of the state.
+        match fs::read(gix.git_dir().join(REAL_GIT_DIR)) {
+            Ok(real) => Self::open(Path::new(OsStr::from_bytes(&real))),
+            Err(_) => Self::new(gix),
+        }
     }
 
     pub fn open(path: &Path) -> Result<Self> {
@@ -123,6 +132,14 @@ impl Repo {
 
     pub(super) fn uses_reftable(&self) -> bool {
         self.0.reftable
+    }
+
+    /// The config that another git directory needs in order to read our objects.
+    pub(super) fn format_settings(&self) -> String {
+        match self.gix().object_hash() {
+            gix::hash::Kind::Sha1 => String::new(),
+            other => format!("[core]\nrepositoryFormatVersion = 1\n[extensions]\nobjectFormat = {other}\n"),
+        }
     }
 
     pub(super) fn committer_cache(&self) -> &OnceLock<Committer> {

@@ -7,6 +7,7 @@ use gix::{index::File, objs::tree::EntryKind};
 
 use super::{
     RawFile, Worktree,
+    foreign_repo::git_dir_of,
     worktree::{excluding, housekeeping},
 };
 use crate::{hash::Oid, process::Cmd};
@@ -53,11 +54,32 @@ impl Worktree {
         if index.entry_by_path(".gitmodules".into()).is_none() {
             return Ok(None);
         }
-        // Git must not show the content of files that an agent can still replace with links.
-        let shown = if self.index_copy.is_some() { "--name-only" } else { "--submodule=diff" };
-        let diff = ["diff", "--no-color", "--no-ext-diff", shown, "--ignore-submodules=untracked"];
-        let patch = self.git(diff).output()?.text();
+        let diff =
+            ["diff", "--no-color", "--no-ext-diff", "--submodule=diff", "--ignore-submodules=untracked"];
+        let patch = match self.index_copy {
+            Some(_) => self.edited_submodules(index)?.join("\n"),
+            None => self.git(diff).output()?.text(),
+        };
         Ok((!patch.is_empty()).then(|| format!("Edits inside a submodule cannot land:\n\n{patch}")))
+    }
+
+    /// The submodules that have edits, while a job is at work here. Git must then neither show the content
+    /// of files, which the job could replace with links, nor follow a `.git` of the job's.
+    fn edited_submodules(&self, index: &File) -> Result<Vec<String>> {
+        let mut edited = Vec::new();
+        for entry in index.entries().iter().filter(|entry| entry.mode.is_submodule()) {
+            let path = entry.path(index).to_string();
+            let top = self.path.join(&path);
+            let Some(git_dir) = git_dir_of(&top.join(".git")).filter(|dir| self.is_own_git_dir(dir)) else {
+                continue;
+            };
+            let diff =
+                ["--no-optional-locks", "diff", "--name-only", "--ignore-submodules=dirty", "HEAD", "--"];
+            edited.extend(
+                (!housekeeping(&top, &git_dir).args(diff).output()?.stdout.is_empty()).then_some(path),
+            );
+        }
+        Ok(edited)
     }
 
     /// All the work in submodules that is in no published commit: edits, new files and local commits. It is

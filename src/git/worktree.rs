@@ -7,7 +7,11 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{Repo, repo::git_in, worktree_list::registered};
+use super::{
+    Repo,
+    repo::git_in,
+    worktree_list::{TAKEN, registered},
+};
 use crate::{
     files::{self, despite_permissions, remove_all},
     hash::Oid,
@@ -148,20 +152,35 @@ impl Worktree {
             return Ok(());
         }
         DEBRIS.iter().chain([&SPARSE_PATTERNS]).try_for_each(|name| remove_all(&self.admin.join(name)))?;
-        self.relink()
+        // While a job runs, the `.git` file leads to its private git directory.
+        if !self.path.join(".git").is_file() {
+            self.relink()?;
+        }
+        if self.is_persons() { Ok(()) } else { self.take_over_submodules() }
+    }
+
+    /// Whether `git ralph take` made it, so that the repositories in it are a person's own.
+    pub fn is_persons(&self) -> bool {
+        self.path.file_name().is_some_and(|name| name.to_string_lossy().starts_with(TAKEN))
     }
 
     /// Point the `.git` file at its git folder, which it is not after the clone has moved.
     pub fn relink(&self) -> Result<()> {
-        let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", self.admin.display()));
-        if fs::read_to_string(&link).ok().as_ref() != Some(&wanted) {
-            fs::create_dir_all(&self.path)?;
-            self.remove_broken_git_files()?;
-            despite_permissions(&self.path, || {
-                remove_all(&link).and_then(|()| Ok(fs::write(&link, &wanted)?))
-            })?;
+        if self.link_to(&self.admin)? { self.remove_broken_git_files() } else { Ok(()) }
+    }
+
+    /// Point the `.git` file at a git folder. Returns whether that changed it.
+    pub(super) fn link_to(&self, git_dir: &Path) -> Result<bool> {
+        let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", git_dir.display()));
+        // A job may have left a pipe there, or a link.
+        let is_plain =
+            link.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == wanted.len() as u64);
+        if is_plain && fs::read_to_string(&link).is_ok_and(|found| found == wanted) {
+            return Ok(false);
         }
-        Ok(())
+        fs::create_dir_all(&self.path)?;
+        despite_permissions(&self.path, || remove_all(&link).and_then(|()| Ok(fs::write(&link, &wanted)?)))?;
+        Ok(true)
     }
 
     /// Git stops at a submodule whose `.git` file leads nowhere. The next checkout writes a new one.

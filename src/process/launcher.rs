@@ -6,7 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::command::Cmd;
+use rustix::fs::{Mode, OFlags};
+
+use super::{command::Cmd, restriction::Restriction};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Launcher {
@@ -21,6 +23,8 @@ pub enum Launcher {
         /// one of these has been replaced, as `git config` does.
         depends_on: Vec<PathBuf>,
     },
+    /// The watchdog starts each job under Landlock.
+    Restricted(Restriction),
 }
 
 /// The sandbox that a watchdog was started in.
@@ -35,8 +39,11 @@ impl Launched {
     /// Call it just before the watchdog starts. `None` if that is outside any sandbox.
     pub fn record(launcher: &Launcher) -> Option<Self> {
         let Launcher::AroundWatchdog { depends_on, .. } = launcher else { return None };
+        // Opening a pipe must not wait for a writer.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let open = |path| rustix::fs::open(path, flags, Mode::empty()).ok().map(File::from);
         Some(Self {
-            _open: depends_on.iter().filter_map(|path| File::open(path).ok()).collect(),
+            _open: depends_on.iter().filter_map(open).collect(),
             identities: depends_on.iter().map(|path| FileIdentity::of(path)).collect(),
             launcher: launcher.clone(),
         })

@@ -2,8 +2,9 @@
 
 use std::{
     ffi::OsString,
+    fmt,
     fs::File,
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, atomic::AtomicBool},
 };
 
@@ -16,6 +17,9 @@ pub struct Scope {
     /// Applied in order; `None` removes the variable.
     pub env: Vec<(OsString, Option<OsString>)>,
     pub launcher: Launcher,
+    /// The launcher denies by default, so a job can write only where it has been told to.
+    pub is_confined: bool,
+    pub after_job: Option<AfterJob>,
     /// Held until every descendant is dead, even if this process dies first.
     pub locks: Vec<Arc<File>>,
     pub cancel: Cancel,
@@ -29,7 +33,23 @@ pub struct Scope {
     pub watchdog: WatchdogCache,
 }
 
+/// Told the log of each job that has ended, and whether the job succeeded.
+#[derive(Clone)]
+pub struct AfterJob(pub Arc<LogReader>);
+
+type LogReader = dyn Fn(&Path, bool) + Send + Sync;
+
+impl fmt::Debug for AfterJob {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("AfterJob")
+    }
+}
+
 impl Scope {
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.env.push((name.into(), Some(value.into())));
+    }
+
     /// A variable as a process in this scope sees it.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         let set = self.env.iter().rev().find(|(set, _)| set == name);

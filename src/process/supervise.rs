@@ -96,6 +96,9 @@ pub fn supervise(
     let trace = Trace::start(&cmd.program, cmd.args.iter().map(AsRef::as_ref), Some(dir));
     let ended = run_to_end(cmd, scope, limits, log, on_line);
     trace.end(ended.as_ref().map_or_else(|error| format!("{error:#}"), Ended::to_string));
+    if let (Some(after_job), Ok(ended)) = (&scope.after_job, &ended) {
+        (after_job.0)(log, *ended == Ended::Exited(0));
+    }
     ended
 }
 
@@ -171,16 +174,20 @@ fn run_to_end(
 fn job(cmd: &Cmd, scope: &Scope) -> Result<JobSpec> {
     let dir = path::absolute(cmd.dir.as_ref().unwrap_or(&scope.dir))?;
     let mut outer = match &scope.launcher {
-        Launcher::Direct | Launcher::AroundWatchdog { .. } => Cmd::new(&cmd.program).located(),
         // A wrapper may be a container, with a PATH of its own.
         Launcher::AroundJob(wrapper) => wrapper.clone().arg(&cmd.program),
+        _ => Cmd::new(&cmd.program).located(),
     }
     .args(&cmd.args);
     outer.env.extend(scope.env.iter().cloned());
     outer = outer.dir(&dir);
     outer.env.extend(cmd.env.iter().cloned());
     let env = outer.environment();
-    Ok(JobSpec { program: outer.program, args: outer.args, dir: dir.into(), env })
+    let restriction = match &scope.launcher {
+        Launcher::Restricted(restriction) => Some(restriction.clone()),
+        _ => None,
+    };
+    Ok(JobSpec { program: outer.program, args: outer.args, dir: dir.into(), env, restriction })
 }
 
 /// A job's stdin. A job that stops reading says why in its exit code.

@@ -1,35 +1,75 @@
 //! Bubblewrap, which enforces a policy with mounts in a namespace of its own.
 
-use std::sync::LazyLock;
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::LazyLock,
+};
 
-use super::policy::Policy;
-use crate::process::{Cmd, Launcher};
+use anyhow::{Context, Result};
 
-/// Whether bubblewrap is installed and may make namespaces here.
-pub(super) fn works() -> bool {
-    static WORKS: LazyLock<bool> = LazyLock::new(|| {
-        let trial = command(&Policy::default()).args(["/bin/sh", "-c", ":"]);
-        // If Ctrl-C ended bubblewrap as it starts, its child would wait for it for ever.
-        trial.in_new_session().is_ok_and(|trial| trial.succeeds())
-    });
-    *WORKS
-}
+use super::policy::{Policy, accelerators};
+use crate::{
+    files::{self, entries},
+    process::{Cmd, Launcher, ROOT_CAPABILITIES},
+};
 
-pub(super) fn launcher(policy: &Policy) -> Launcher {
-    let depends_on = policy.mounts.iter().map(|mount| mount.source.clone()).collect();
-    Launcher::AroundWatchdog { prefix: command(policy), depends_on }
-}
+const SSH_SETTINGS: &str = "/etc/ssh/ssh_config.d";
 
 /// The program that is appended becomes process 1. Nothing inside can stop or kill that one, and when
 /// it ends the kernel kills the rest.
-fn command(policy: &Policy) -> Cmd {
-    static PROGRAM: LazyLock<Cmd> = LazyLock::new(|| Cmd::new("bwrap").located());
-    let base = PROGRAM
-        .clone()
-        .args(["--dev-bind", "/", "/", "--unshare-pid", "--as-pid-1", "--proc", "/proc", "--chdir", "/"])
-        // Root would otherwise keep the right to undo the mounts, and to take over the watchdog.
-        .args(["--cap-drop", "CAP_SYS_ADMIN", "--cap-drop", "CAP_SYS_PTRACE"]);
-    policy.mounts.iter().fold(base, |cmd, mount| {
-        cmd.arg(if mount.writable { "--bind" } else { "--ro-bind-try" }).args([&mount.source, &mount.target])
-    })
+pub(super) fn launcher(policy: &Policy, overlays_temp: bool) -> Result<Launcher> {
+    static PROGRAM: LazyLock<Option<PathBuf>> = LazyLock::new(|| which::which("bwrap").ok());
+    let mut cmd = Cmd::new(PROGRAM.as_ref().context("'bwrap' is not on PATH")?)
+        .args(["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"])
+        .args(["--unshare-pid", "--unshare-ipc", "--as-pid-1", "--chdir", "/", "--cap-drop", "ALL"]);
+    let mount = |cmd: Cmd, how: &str, path: &Path| cmd.arg(how).args([path, path]);
+
+    if rustix::process::geteuid().is_root() {
+        cmd = cmd.args(ROOT_CAPABILITIES.iter().flat_map(|name| ["--cap-add".into(), format!("CAP_{name}")]));
+    } else if let Some(copy) = own_ssh_settings(&policy.side)? {
+        cmd = cmd.arg("--ro-bind").arg(copy).arg(SSH_SETTINGS);
+    }
+    for device in accelerators() {
+        cmd = mount(cmd, "--dev-bind-try", &device);
+    }
+    // The new `/dev` has shared memory of its own.
+    for temp in policy.shared_temp.iter().filter(|temp| !temp.starts_with("/dev")) {
+        cmd = match overlays_temp {
+            true => cmd.arg("--overlay-src").arg(temp).arg("--tmp-overlay").arg(temp),
+            false => mount(cmd, "--bind", temp),
+        };
+    }
+    let layers = policy.layers();
+    for &(path, is_writable) in &layers {
+        let how = match is_writable {
+            true if path.starts_with("/dev") => "--dev-bind",
+            true => "--bind",
+            false => "--ro-bind-try",
+        };
+        cmd = mount(cmd, how, path);
+    }
+    for path in policy.unreadable() {
+        cmd = match path.is_dir() {
+            true => cmd.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path),
+            // No device can be opened on such a mount, so reading it is refused.
+            false => cmd.args(["--ro-bind", "/dev/null"]).arg(path),
+        };
+    }
+    let depends_on =
+        layers.iter().map(|&(path, _)| path.into()).chain(policy.unreadable().cloned()).collect();
+    Ok(Launcher::AroundWatchdog { prefix: cmd, depends_on })
+}
+
+/// In a user namespace root's files seem to be nobody's, and `ssh` refuses to start if it must include one
+/// that is neither root's nor the user's. So it gets a copy that is the user's.
+fn own_ssh_settings(side: &Path) -> Result<Option<PathBuf>> {
+    let (originals, copy) = (entries(Path::new(SSH_SETTINGS)), side.join("ssh_config.d"));
+    for original in &originals {
+        let (Some(name), Ok(text)) = (original.file_name(), fs::read(original)) else { continue };
+        if fs::read(copy.join(name)).ok().as_ref() != Some(&text) {
+            files::replace_private(&copy.join(name), &text)?;
+        }
+    }
+    Ok((!originals.is_empty() && copy.is_dir()).then_some(copy))
 }

@@ -1,39 +1,29 @@
-//! Keeping an agent, and the code that it wrote, from changing anything but its own worktree.
+//! Keeping an agent, and the code that it wrote, to its own worktree and away from the user's credentials.
 //!
-//! A [`Policy`] says what a job may write. A [`Backend`] turns it into a way to start the job.
+//! A [`Confinement`] says what kind of job is to run, and where. From it comes a [`Policy`] of paths, which
+//! a [`Backend`] enforces. The policy asks nothing that Landlock, the weakest of them, cannot do: no path
+//! is remapped, and nothing relies on a read-only file inside a writable folder.
 
+mod allowed;
+mod backend;
 mod bubblewrap;
+mod confinement;
+mod credentials;
+mod denials;
+mod landlock;
 mod policy;
+mod seatbelt;
+mod srt;
+mod temp_folder;
+mod trial;
 mod variables;
 mod wrapper;
 
-use anyhow::Result;
-pub use policy::{Mount, Policy};
-pub use variables::{MODEL_KEYS, is_model_key, withheld_values};
-
-use crate::process::Launcher;
-
-/// What enforces a policy.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Backend {
-    None,
-    Bubblewrap,
-    /// A shell command line, to which the program and its arguments are appended.
-    Wrapper(String),
-}
-
-impl Backend {
-    /// The best one that works on this machine.
-    pub fn detect() -> Self {
-        if bubblewrap::works() { Self::Bubblewrap } else { Self::None }
-    }
-
-    /// How to start jobs so that they keep to the policy.
-    pub fn launcher(&self, policy: &Policy) -> Result<Launcher> {
-        match self {
-            Self::None => Ok(Launcher::Direct),
-            Self::Bubblewrap => Ok(bubblewrap::launcher(policy)),
-            Self::Wrapper(line) => wrapper::launcher(line, policy),
-        }
-    }
-}
+pub use allowed::{Allowed, Job};
+pub use backend::Backend;
+pub use confinement::Confinement;
+pub use credentials::holds_credentials;
+pub use policy::Policy;
+pub use temp_folder::TempFolder;
+pub use trial::{first_that_works, native_backends};
+pub use variables::{MODEL_KEYS, model_keys, variables_starting_with, withheld_values};

@@ -47,10 +47,32 @@ pub const MODEL_KEYS: &[&str] = &[
 const MAKERS: [&str; 6] = ["ANTHROPIC_", "CLAUDE_", "OPENAI_", "CODEX_", "GEMINI_", "OPENCODE_"];
 const ENDINGS: [&str; 5] = ["_KEY", "_TOKEN", "_PASSWORD", "_HEADERS", "_CONTENT"];
 
-/// Whether gates and set-up must not see this variable. Nor may they see `ralph.apiKeyVariable`.
-pub fn is_model_key(name: &str) -> bool {
+pub(super) fn is_model_key(name: &str) -> bool {
     MODEL_KEYS.contains(&name)
         || MAKERS.iter().any(|maker| name.starts_with(maker)) && ENDINGS.iter().any(|end| name.ends_with(end))
+}
+
+/// How the names start of the variables with which set-up signs in to package registries and git hosts.
+const FOR_FETCHING: Words = Words(
+    "NPM_ NODE_AUTH_ YARN_ PNPM_ BUN_ COREPACK_ CARGO_REGISTR PIP_ UV_ POETRY_ PDM_ GOPROXY GOAUTH BUNDLE_ \
+     COMPOSER_ MAVEN_ ORG_GRADLE_ NUGET_ ARTIFACTORY_ CODEARTIFACT_ NEXUS_ GITHUB_TOKEN GH_TOKEN \
+     GH_ENTERPRISE_TOKEN GITLAB_TOKEN CI_JOB_TOKEN GIT_ SSH_AUTH_SOCK",
+);
+
+pub(super) fn is_for_fetching(name: &str) -> bool {
+    let name = name.to_uppercase();
+    FOR_FETCHING.iter().any(|start| name.starts_with(start)) && !name.contains("PUBLISH")
+}
+
+/// The keys of any model that are set.
+pub fn model_keys() -> Vec<String> {
+    variables().map(|(name, _)| name).filter(|name| is_model_key(name)).collect()
+}
+
+/// The variables that are set and whose names start in one of these ways.
+pub fn variables_starting_with(starts: Words) -> Vec<String> {
+    let names = variables().map(|(name, _)| name);
+    names.filter(|name| starts.iter().any(|start| name.starts_with(start))).collect()
 }
 
 /// Whether text holds a password in a URL, a private key, or a token of a well-known shape.

@@ -1,4 +1,6 @@
-//! A command of the user's own as the sandbox. It is told the policy in two variables.
+//! A command of the user's own as the sandbox. It is told the policy in three variables.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -15,10 +17,8 @@ pub(super) fn launcher(line: &str, policy: &Policy) -> Result<Launcher> {
         Ok(path) => shlex::try_quote(&path.to_string_lossy())?.into_owned(),
         Err(_) => program.to_owned(),
     };
-    let paths = |writable| {
-        let targets =
-            policy.mounts.iter().filter(|mount| mount.writable == writable).map(|mount| &mount.target);
-        std::env::join_paths(targets).map_err(|_| {
+    let paths = |paths: &[PathBuf]| {
+        std::env::join_paths(paths).map_err(|_| {
             Problem::new("a path with ':' in it cannot be passed to the sandbox wrapper")
                 .hint("move the clone, or unset the wrapper with `git config --unset ralph.sandbox`")
         })
@@ -26,7 +26,8 @@ pub(super) fn launcher(line: &str, policy: &Policy) -> Result<Launcher> {
     Ok(Launcher::AroundJob(
         Cmd::shell(&format!("{program} {rest} \"$@\""))
             .arg("ralph.sandbox")
-            .env("RALPH_READ_ONLY", paths(false)?)
-            .env("RALPH_WRITABLE", paths(true)?),
+            .env("RALPH_READ_ONLY", paths(&policy.protected)?)
+            .env("RALPH_HIDDEN", paths(&Vec::from_iter(policy.unreadable().cloned()))?)
+            .env("RALPH_WRITABLE", paths(&policy.writable)?),
     ))
 }

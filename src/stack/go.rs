@@ -7,13 +7,35 @@ use tree_sitter::Node;
 
 use super::model::{
     Classified, CommandFacts, Coverage, Folder, GateKind, Grammar, HarnessFacts, Language, ProjectFacts,
-    SourceFacts, Stack, TestFacts, Tooling, Unit, UnitRole, declaration, field, says_todo,
+    SourceFacts, Stack, TestFacts, ToolCache, Tooling, Unit, UnitRole, declaration, field, says_todo,
 };
 use crate::{paths::file_name, words::Words};
+
+const CACHES: &[ToolCache] = &[
+    ToolCache {
+        name: "go-modules",
+        variables: Words("GOMODCACHE"),
+        usual: "go/pkg/mod",
+        wanted_by: Words("go.mod go.work"),
+        mirrored: Words("cache/download"),
+        ..ToolCache::NONE
+    },
+    ToolCache {
+        name: "go",
+        variables: Words("GOPATH"),
+        usual: "go",
+        wanted_by: Words("go.mod go.work"),
+        linked: Words("bin/*"),
+        copied: Words("pkg/sumdb"),
+        ..ToolCache::NONE
+    },
+    ToolCache { name: "go-build", variables: Words("GOCACHE"), ..ToolCache::NONE },
+];
 
 pub static STACK: Stack = Stack {
     project: ProjectFacts {
         detect,
+        tool_caches: CACHES,
         workspace_files: Words("go.work"),
         manifests: Words("go.mod go.sum go.work"),
         ..ProjectFacts::NONE

@@ -18,7 +18,7 @@ mod rust;
 
 pub use model::{
     FixtureFile, Gate, GateKind, GateReach, Grammar, GuardedManifest, InlineTests, Invocation, Language,
-    ManifestVersion, Recipe, SetupStep, TestMove, TestOutline, Tooling, TreeFile, Unit, UnitRole,
+    ManifestVersion, Recipe, SetupStep, TestMove, TestOutline, ToolCache, Tooling, TreeFile, Unit, UnitRole,
     ignore_pattern, is_word, option_value,
 };
 // The readers of JavaScript runners' reports use this to tell a file's name from a test's title.

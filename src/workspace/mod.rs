@@ -1,5 +1,6 @@
 //! The worktrees in which agents and gates run: making them, setting them up, and saving the work in them.
 
+mod confine;
 mod environment;
 mod include;
 mod pool;
@@ -8,6 +9,7 @@ mod refused;
 mod root;
 mod setup;
 mod snapshot;
+mod tool_caches;
 mod worktree;
 
 pub use pool::{Pool, Slot, Slots};

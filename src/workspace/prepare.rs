@@ -15,6 +15,7 @@ use crate::{
     files::empty,
     hash::Oid,
     process::{Cancelled, Cmd, Ended, Flow, Limits, supervise},
+    sandbox::Job,
     stack::goes_stale,
 };
 
@@ -89,14 +90,10 @@ impl Workspace {
 
     fn run_setup(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
         let (root, steps, log) = (self.root.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
-        // Husky and its like run `git config`, which must not reach the user's.
-        let config = self.scratch().join("config");
-        fs::copy(root.repo().common_dir().join("config"), &config)?;
         for step in &steps {
             (root.on_setup)(&step.command);
-            let ended = self.run(|worktree, scope, _| {
-                let cmd =
-                    Cmd::shell(&step.command).dir(worktree.path().join(&step.dir)).env("GIT_CONFIG", &config);
+            let ended = self.run_as(Job::SetUp, |worktree, scope, _| {
+                let cmd = Cmd::shell(&step.command).dir(worktree.path().join(&step.dir));
                 let limits = Limits { wall: root.settings.gate_timeout, silence: None };
                 supervise(&cmd, &scope, limits, &log, &mut |_, _| Flow::Continue)
             })?;

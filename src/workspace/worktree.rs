@@ -8,10 +8,10 @@ use super::{root::WorkspaceRoot, setup::SetupRecord};
 use crate::{
     config::{self, Tooling},
     files::remove_all,
-    git::{PrivateGitDir, Worktree},
+    git::Worktree,
     hash::Oid,
-    process::{Scope, WatchdogCache},
-    sandbox::Backend,
+    process::WatchdogCache,
+    sandbox::TempFolder,
 };
 
 pub struct Workspace {
@@ -19,13 +19,15 @@ pub struct Workspace {
     pub worktree: Worktree,
     /// Holds what belongs to the worktree but must not be in it.
     pub(super) side: PathBuf,
-    slot: usize,
+    pub(super) slot: usize,
     pub(super) stack: Tooling,
     pub(super) set_up: Option<SetupRecord>,
     /// The tree that the index and the files are known to hold.
     pub(super) holds: Option<Oid>,
     pub(super) condition: Condition,
     pub watchdog: WatchdogCache,
+    /// Made for the first confined job.
+    pub(super) temp: Option<TempFolder>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +49,9 @@ impl Condition {
 }
 
 impl Workspace {
+    /// How the names of agents' worktrees start.
+    pub const FOR_AGENTS: &str = "agent";
+
     /// The worktree called `name` with all its files as they were left, if there is one.
     pub fn find(root: &Arc<WorkspaceRoot>, name: &str, slot: usize, commit: Oid) -> Result<Option<Self>> {
         let path = root.dir.join(name);
@@ -91,6 +96,7 @@ impl Workspace {
             holds: None,
             condition: Condition::Used,
             watchdog: WatchdogCache::default(),
+            temp: None,
         })
     }
 
@@ -124,37 +130,6 @@ impl Workspace {
         let has_submodules = self.worktree.path().join(".gitmodules").exists();
         self.condition = Condition::with_nothing_untracked(has_submodules);
         Ok(())
-    }
-
-    /// Run something confined to this worktree. It must not be an agent, as model keys are hidden.
-    pub fn run<T>(
-        &mut self,
-        job: impl FnOnce(&Worktree, Scope, Option<&PrivateGitDir>) -> Result<T>,
-    ) -> Result<T> {
-        let root = self.root.clone();
-        let result = self.run_agent(|worktree, mut scope, git_dir| {
-            scope.env.extend_from_slice(root.env_without_agent());
-            job(worktree, scope, git_dir)
-        });
-        self.condition = Condition::Used;
-        result
-    }
-
-    pub fn run_agent<T>(
-        &mut self,
-        job: impl FnOnce(&Worktree, Scope, Option<&PrivateGitDir>) -> Result<T>,
-    ) -> Result<T> {
-        (self.holds, self.condition) = (None, Condition::Unsaved);
-        let mut scope = self.root.scope(self.worktree.path(), &self.scratch(), self.slot, &self.stack)?;
-        scope.watchdog = self.watchdog.clone();
-        let git_dir = match self.root.sandbox {
-            Backend::Bubblewrap => Some(PrivateGitDir::create(&self.worktree, &self.side)?),
-            Backend::None | Backend::Wrapper(_) => None,
-        };
-        let mut policy = self.root.policy()?.with_worktree(self.worktree.path(), &self.scratch());
-        policy.mounts.extend(git_dir.iter().flat_map(PrivateGitDir::mounts));
-        scope.launcher = self.root.sandbox.launcher(&policy)?;
-        job(&self.worktree, scope, git_dir.as_ref())
     }
 
     /// Patterns for the untracked paths that survive cleaning.

@@ -11,15 +11,25 @@ use std::{
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
     process::{Command, Stdio},
-    sync::Arc,
+    sync::{Arc, LazyLock},
 };
 
-use git_ralph::process::{self, Signal};
+use git_ralph::{
+    process::{self, Signal},
+    sandbox,
+};
 use serde_json::Value;
 
 pub use wait::eventually;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-ralph");
+
+/// `ralph.sandbox` for every test that does not choose: `RALPH_TEST_SANDBOX`, or `off` where none works.
+static SANDBOX: LazyLock<Option<String>> = LazyLock::new(|| {
+    process::use_watchdog(BINARY);
+    let fallback = || sandbox::first_that_works(&sandbox::native_backends()).is_err().then(|| "off".into());
+    std::env::var("RALPH_TEST_SANDBOX").ok().or_else(fallback)
+});
 
 /// A directory to run commands in, usually a repository.
 #[derive(Clone)]
@@ -40,6 +50,11 @@ impl Project {
         let config = "[user]\nname = Test\nemail = test@example.com\n[init]\ndefaultBranch = main\n";
         fs::write(home.join(".gitconfig"), config).unwrap();
 
+        if let Some(sandbox) = &*SANDBOX {
+            fs::create_dir_all(home.join(".config/git")).unwrap();
+            fs::write(home.join(".config/git/config"), format!("[ralph]\nsandbox = {sandbox}\n")).unwrap();
+        }
+
         let inherited = std::env::var_os("PATH").unwrap();
         let own = Path::new(BINARY).parent().unwrap().to_owned();
         let path = std::env::join_paths([own].into_iter().chain(std::env::split_paths(&inherited))).unwrap();
@@ -47,6 +62,8 @@ impl Project {
             ("PATH", path),
             ("HOME", home.into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            // Scripts leave marks in HOME and beside it.
+            ("RALPH_ALLOW_WRITE", top.clone().into()),
             ("GIT_CEILING_DIRECTORIES", top.into()),
             ("TZ", "UTC".into()),
         ];

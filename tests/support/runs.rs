@@ -19,7 +19,7 @@ pub fn until(mark: &str) -> String {
 }
 
 impl Project {
-    /// Marks are files in HOME, which scripts can write however they are confined.
+    /// Marks are files in HOME, which `RALPH_ALLOW_WRITE` opens to scripts.
     pub fn mark(&self, name: &str) {
         fs::write(self.scratch("home").join(name), "").unwrap();
     }

@@ -6,13 +6,14 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CallRecord, CallState, Dialect};
+use super::{CallRecord, CallState, CliFolder, Cloud, Dialect};
 use crate::{
     agent::{AgentResult, Request, activity::Activity, fault::Cause, json, meter},
     clock::Time,
     gate::Access,
     process::Cmd,
     store::record::Usage,
+    words::Words,
 };
 
 const READING_TOOLS: &str = "Read,Grep,Glob";
@@ -167,6 +168,20 @@ impl Dialect for Claude {
     const SIGN_IN: &str = "sign in with `claude auth login`, or correct ANTHROPIC_API_KEY";
     const STATUS: Option<[&str; 2]> = Some(["auth", "status"]);
     const KEYS: &[&str] = &["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
+    const VARIABLES: Words = Words("ANTHROPIC_ CLAUDE_");
+    const FOLDERS: &[CliFolder] = &[CliFolder {
+        variable: "CLAUDE_CONFIG_DIR",
+        usual: ".claude",
+        settings: Words("settings*.json *.md agents commands hooks output-styles plugins rules skills"),
+        in_home: Words(".claude.json"),
+        sign_in: Words(".credentials.json"),
+        ..CliFolder::NONE
+    }];
+    const CLOUDS: &[Cloud] = &[
+        Cloud::aws("CLAUDE_CODE_USE_BEDROCK"),
+        Cloud::google("CLAUDE_CODE_USE_VERTEX"),
+        Cloud::azure("CLAUDE_CODE_USE_FOUNDRY"),
+    ];
     const REPORTS_COST: bool = true;
     const BUDGET_OPTION: Option<&str> = Some("--max-budget-usd");
 

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use time::{Date, macros::format_description};
 
-use super::{CallRecord, CallState, Dialect, session_file::SessionFile};
+use super::{CallRecord, CallState, CliFolder, Dialect, session_file::SessionFile};
 use crate::{
     agent::{
         AgentResult, Request,
@@ -24,6 +24,7 @@ use crate::{
     config::Cap,
     gate::Access,
     process::{Cmd, Ended},
+    words::Words,
 };
 
 /// Its error events have no code, so their wording must do. The cues with underscores are the
@@ -143,6 +144,16 @@ impl Dialect for Codex {
     const SIGN_IN: &str = "sign in with `codex login`, or correct CODEX_API_KEY";
     const STATUS: Option<[&str; 2]> = Some(["login", "status"]);
     const KEYS: &[&str] = &["CODEX_API_KEY"];
+    const VARIABLES: Words = Words("CODEX_ OPENAI_");
+    const FOLDERS: &[CliFolder] = &[CliFolder {
+        variable: "CODEX_HOME",
+        usual: ".codex",
+        settings: Words(
+            "*.toml *.md .env hooks.json models_cache.json agents hooks plugins prompts rules skills",
+        ),
+        sign_in: Words("auth.json .credentials.json"),
+        ..CliFolder::NONE
+    }];
     const REPORTS_COST: bool = false;
 
     type Event = CodexEvent;
@@ -169,6 +180,10 @@ impl Dialect for Codex {
         if request.wants_report {
             let schema = json::strict(json::schema::<AgentResult>()).to_value().to_string();
             cmd = cmd.arg("--output-schema").arg(exchange::put(request.dir, "schema.json", &schema)?);
+        }
+        // Its own sandbox cannot start inside every one of ours, and would block the caches that ours provides.
+        if scope.is_confined {
+            return Ok(cmd.arg("--sandbox=danger-full-access"));
         }
         if matches!(request.access, Access::ReadOnly) {
             return Ok(cmd.arg("--sandbox=read-only"));

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CallRecord, CallState, Dialect, session_file::SessionFile};
+use super::{CallRecord, CallState, CliFolder, Cloud, Dialect, session_file::SessionFile};
 use crate::{
     agent::{
         Request,
@@ -18,6 +18,7 @@ use crate::{
     clock::Time,
     gate::Access,
     process::{Cmd, Ended},
+    words::Words,
 };
 
 /// Gemini's own plan mode is not read-only: with nobody to ask, the model may switch to "yolo" mode.
@@ -112,6 +113,18 @@ impl Dialect for Gemini {
     const PACKAGE: &str = "@google/gemini-cli";
     const SIGN_IN: &str = "sign in by running `gemini`, or correct GEMINI_API_KEY";
     const KEYS: &[&str] = &["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+    const VARIABLES: Words = Words("GEMINI_ GOOGLE_API_KEY");
+    const FOLDERS: &[CliFolder] = &[CliFolder {
+        variable: "GEMINI_CLI_HOME",
+        inner: ".gemini",
+        settings: Words(
+            "settings.json *.md .env google_accounts.json installation_id trusted*.json gemini-credentials.json \
+             agents commands extensions hooks policies skills",
+        ),
+        sign_in: Words("oauth_creds.json"),
+        ..CliFolder::NONE
+    }];
+    const CLOUDS: &[Cloud] = &[Cloud::google("GOOGLE_GENAI_USE_VERTEXAI GOOGLE_CLOUD_LOCATION")];
     const REPORTS_COST: bool = false;
 
     type Event = GeminiEvent;

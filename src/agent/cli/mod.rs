@@ -7,6 +7,8 @@ mod call_record;
 mod claude;
 mod codex;
 mod gemini;
+mod home;
+mod needs;
 mod opencode;
 mod session_file;
 
@@ -15,7 +17,13 @@ use std::marker::PhantomData;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 
-pub(super) use self::{claude::Claude, codex::Codex, gemini::Gemini, opencode::OpenCode};
+pub(super) use self::{
+    claude::Claude,
+    codex::Codex,
+    gemini::Gemini,
+    home::{CliFolder, with_own_folders},
+    opencode::OpenCode,
+};
 use super::{
     Agent, AgentResult, End, Progress, Reply, Request,
     activity::{Throttle, headline, prefix},
@@ -28,8 +36,11 @@ use crate::{
     error::Problem,
     gate::Access,
     process::{Cmd, Ended, Flow, Stream, supervise},
+    sandbox::{Allowed, Backend},
+    words::Words,
 };
 use call_record::{CallRecord, CallState};
+use needs::Cloud;
 
 const SUMMARY_BYTES: usize = 4000;
 
@@ -43,6 +54,10 @@ pub(super) trait Dialect: Default {
     /// The arguments of a command that exits 0 if the user is signed in.
     const STATUS: Option<[&str; 2]> = None;
     const KEYS: &[&str];
+    /// How the names of its own variables start.
+    const VARIABLES: Words;
+    const FOLDERS: &[CliFolder];
+    const CLOUDS: &[Cloud] = &[];
     const REPORTS_COST: bool;
     /// The option that makes the program enforce a budget in dollars itself.
     const BUDGET_OPTION: Option<&str> = None;
@@ -51,6 +66,17 @@ pub(super) trait Dialect: Default {
 
     /// Add its arguments and environment to `cmd`. The prompt goes to stdin.
     fn command(&mut self, cmd: Cmd, request: &Request) -> Result<Cmd>;
+
+    /// What the sandbox must let through for it to reach its model.
+    fn needs() -> Allowed {
+        let mut needs = needs::needs(Self::VARIABLES, Self::FOLDERS, Self::CLOUDS);
+        needs.env.extend(Self::KEYS.iter().map(|&name| name.into()));
+        // There Claude Code keeps its sign-in in the keychain.
+        if cfg!(target_os = "macos") && Self::NAME == Claude::NAME {
+            needs.write.extend(std::env::home_dir().map(|home| home.join("Library/Keychains")));
+        }
+        needs
+    }
 
     /// What to add to the prompt when the role needs a structured result.
     fn ask_for_report() -> String {
@@ -79,7 +105,7 @@ pub(super) struct CliAgent<D> {
 
 impl<D: Dialect> CliAgent<D> {
     pub fn new(settings: &Settings) -> Result<Self> {
-        let is_wrapped = matches!(settings.sandbox, Sandbox::Wrapper(_));
+        let is_wrapped = matches!(&settings.sandbox, Sandbox::Wrapper(line) if !Backend::command(line).denies_by_default());
         if !is_wrapped && which::which(D::NAME).is_err() {
             let problem = Problem::new(format!("the agent '{}' is not on PATH", D::NAME));
             return Err(problem.hint(format!("install it with `npm install -g {}`", D::PACKAGE)).into());
@@ -111,7 +137,28 @@ impl<D: Dialect> Agent for CliAgent<D> {
         (!is_signed_in).then(|| Problem::new(format!("{} is not signed in", D::NAME)).hint(D::SIGN_IN))
     }
 
+    fn needs(&self) -> Allowed {
+        D::needs()
+    }
+
     fn run(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
+        with_own_folders(D::FOLDERS, request.scope, |scope| {
+            self.call(&Request { scope, ..*request }, progress)
+        })
+    }
+}
+
+/// The folders and the needs of each CLI that a command line names.
+pub(super) fn named_in(line: &str) -> Vec<(&'static [CliFolder], Allowed)> {
+    fn of<D: Dialect>(line: &str) -> Option<(&'static [CliFolder], Allowed)> {
+        let mut words = line.split(|c: char| !c.is_alphanumeric() && c != '.');
+        words.any(|word| word.split('.').next() == Some(D::NAME)).then(|| (D::FOLDERS, D::needs()))
+    }
+    [of::<Claude>, of::<Codex>, of::<Gemini>, of::<OpenCode>].iter().filter_map(|of| of(line)).collect()
+}
+
+impl<D: Dialect> CliAgent<D> {
+    fn call(&self, request: &Request, progress: &mut dyn FnMut(Progress)) -> Result<Reply> {
         let prompt = match request.wants_report {
             true => format!("{}\n\n{}\n", request.prompt, D::ask_for_report()),
             false => request.prompt.to_owned(),

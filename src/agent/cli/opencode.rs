@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{CallRecord, CallState, Dialect};
+use super::{CallRecord, CallState, CliFolder, Dialect};
 use crate::{
     agent::{
         Request,
@@ -18,6 +18,7 @@ use crate::{
     gate::Access,
     process::{Cmd, Ended},
     store::record::Usage,
+    words::Words,
 };
 
 const PERMISSIONS: &str = "OPENCODE_PERMISSION";
@@ -124,6 +125,30 @@ impl Dialect for OpenCode {
     const PACKAGE: &str = "opencode-ai";
     const SIGN_IN: &str = "sign in with `opencode auth login`, or correct the provider's key";
     const KEYS: &[&str] = crate::sandbox::MODEL_KEYS;
+    const VARIABLES: Words = Words("OPENCODE_");
+    const FOLDERS: &[CliFolder] = &[
+        CliFolder {
+            variable: "XDG_DATA_HOME",
+            usual: ".local/share",
+            inner: "opencode",
+            sign_in: Words("auth.json mcp-auth.json"),
+            ..CliFolder::NONE
+        },
+        CliFolder {
+            variable: "XDG_STATE_HOME",
+            usual: ".local/state",
+            inner: "opencode",
+            settings: Words("model.json"),
+            ..CliFolder::NONE
+        },
+        CliFolder {
+            variable: "XDG_CONFIG_HOME",
+            usual: ".config",
+            inner: "opencode",
+            settings: Words("*"),
+            ..CliFolder::NONE
+        },
+    ];
     const REPORTS_COST: bool = true;
 
     type Event = OpenCodeEvent;

@@ -1,5 +1,7 @@
 //! A model as judge of the criteria that code cannot check. It sees the document and nothing else.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
 use serde::Serialize;
 
@@ -11,7 +13,7 @@ use crate::{
     gate::Access,
     git::Repo,
     process::{Cancel, Limits, Scope},
-    sandbox::{Backend, Policy},
+    sandbox::{Backend, Confinement, Job},
     store::record::Verdict,
     workflow::Catalog,
 };
@@ -25,6 +27,8 @@ pub struct Judge<'a> {
     settings: &'a Settings,
     catalog: &'a Catalog,
     scope: Scope,
+    sandbox: Backend,
+    protected: Vec<PathBuf>,
 }
 
 #[derive(Serialize)]
@@ -48,13 +52,13 @@ impl<'a> Judge<'a> {
                 ("RALPH_ROLE".into(), Some(ROLE.into())),
                 ("RALPH_MODEL".into(), route.model.clone().map(Into::into)),
             ],
-            launcher: sandbox
-                .launcher(&Policy::protecting(repo.checkout().into_iter().chain([repo.common_dir()])))?,
             owner: repo.common_dir().into(),
             cancel,
             ..Scope::default()
         };
-        Ok(Self { agent: agent::choose(settings, route.agent.as_deref())?, route, settings, catalog, scope })
+        let protected = repo.worktrees().into_iter().chain([repo.common_dir().into()]).collect();
+        let agent = agent::choose(settings, route.agent.as_deref())?;
+        Ok(Self { agent, route, settings, catalog, scope, sandbox, protected })
     }
 
     pub(super) fn grade(&self, name: &str, text: &str, criteria: &[String]) -> Result<Vec<Mark>> {
@@ -79,18 +83,32 @@ impl<'a> Judge<'a> {
     }
 
     fn ask(&self, prompt: &str) -> Result<AgentResult> {
-        let (empty, exchange) = (tempfile::tempdir()?, tempfile::tempdir()?);
+        let (empty, exchange, side) = (tempfile::tempdir()?, tempfile::tempdir()?, tempfile::tempdir()?);
+        let mut scope =
+            Scope { dir: empty.path().into(), scratch: exchange.path().into(), ..self.scope.clone() };
+        ["TMPDIR", "XDG_CACHE_HOME"].into_iter().for_each(|name| scope.set(name, exchange.path()));
+        let confinement = Confinement {
+            backend: &self.sandbox,
+            job: Job::Agent(&self.agent.needs()),
+            allowed: &self.settings.allowed,
+            key_variable: self.settings.key_variable(),
+            writable: vec![empty.path().into(), exchange.path().into()],
+            protected: self.protected.clone(),
+            credentials: Vec::new(),
+            side: side.path(),
+        };
+        confinement.apply(&mut scope, |_| {})?;
         let request = Request {
             prompt,
             model: self.route.model.as_deref(),
             effort: self.route.effort.as_deref(),
             access: &Access::ReadOnly,
             wants_report: true,
-            scope: &Scope { dir: empty.path().into(), scratch: exchange.path().into(), ..self.scope.clone() },
+            scope: &scope,
             limits: Limits { wall: self.settings.timeout, silence: Some(self.settings.silence) },
             cap: self.settings.caps.attempt,
             dir: exchange.path(),
-            transcript: &exchange.path().join("transcript"),
+            transcript: &side.path().join("transcript"),
         };
         let reply = self.agent.run(&request, &mut |_| {})?;
         bail!(match reply.end {

@@ -16,7 +16,6 @@ use crate::{
     hash::Oid,
     process::Cancelled,
     run,
-    sandbox::Backend,
     store::Store,
     ui::{Ui, text},
     workflow::Catalog,
@@ -221,15 +220,21 @@ fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result
 }
 
 fn sandbox(settings: &Settings) -> Finding {
-    match settings.sandbox_backend() {
-        Backend::Bubblewrap => Finding::ok("bubblewrap"),
-        Backend::Wrapper(wrapper) => Finding::ok(wrapper),
-        Backend::None => Finding::of(
-            Health::Warning,
-            Problem::new("none: an agent's changes to your repository are detected, but not prevented").hint(
-                "on Linux, install bubblewrap and leave ralph.sandbox unset; elsewhere, set it to a wrapper",
-            ),
+    let backend = match settings.sandbox_backend() {
+        Ok(backend) => backend,
+        Err(error) => return Finding::of(Health::Failed, Problem::of(&error)),
+    };
+    let warning = |problem| Finding::of(Health::Warning, problem);
+    if let Some(gap) = backend.gap() {
+        let hint = "leave ralph.sandbox unset, and on Linux install bubblewrap";
+        return warning(Problem::new(format!("{backend}: {gap}")).hint(hint));
+    }
+    match settings.allowed.write.iter().chain(&settings.allowed.read).find(|path| !path.exists()) {
+        Some(path) => warning(
+            Problem::new(format!("{backend}: '{}' is allowed, but does not exist", path.display()))
+                .hint("make it, since no job can"),
         ),
+        None => Finding::ok(backend.to_string()),
     }
 }
 

@@ -59,7 +59,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
 
     let catalog = Catalog::load(&repo, repo.head().or_else(|_| repo.empty_tree())?)?;
     let (rubrics, settings) = (Rubric::all(&catalog.library)?, Settings::without_detection(&repo)?);
-    let judge = || Judge::new(&repo, &settings, &catalog, settings.sandbox_backend(), Cancel::on_signals()?);
+    let judge = || Judge::new(&repo, &settings, &catalog, settings.sandbox_backend()?, Cancel::on_signals()?);
     let judge = args.judge.then(judge).transpose()?;
     let evaluate = |subject: &str| -> Result<Evaluation> {
         let documents = documents(&store, &catalog, &rubrics, subject)?;

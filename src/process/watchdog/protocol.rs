@@ -24,6 +24,8 @@ use rustix::{
 };
 use serde::{Deserialize, Serialize};
 
+use crate::process::restriction::Restriction;
+
 pub(super) const WATCH: &str = "--watchdog-of=";
 
 const RUN: u8 = b'r';
@@ -42,6 +44,7 @@ pub struct JobSpec {
     pub args: Vec<OsString>,
     pub dir: OsString,
     pub env: Vec<(OsString, OsString)>,
+    pub restriction: Option<Restriction>,
 }
 
 pub(super) enum WatchdogRequest {

@@ -69,7 +69,11 @@ impl Watchdog {
         let mut command = Command::new(&job.program);
         command.args(&job.args).current_dir(&job.dir).env_clear().envs(job.env).process_group(0);
         command.stdin(stdin.try_clone()?).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        let pid = match command.spawn() {
+        let spawned = match &job.restriction {
+            Some(restriction) => restriction.spawn(&mut command)?,
+            None => command.spawn(),
+        };
+        let pid = match spawned {
             Ok(child) => Pid::from_child(&child),
             Err(error) => {
                 let (program, dir) = (job.program.display(), job.dir.display());

@@ -282,7 +282,7 @@ fn call_member(
         ("RALPH_MODEL", model.unwrap_or_default().into()),
         ("RALPH_INBOX", inbox_of(workspace).into_os_string()),
     ];
-    workspace.run_agent(|_, mut scope, _| {
+    workspace.run_agent(&call.agent.needs(), |_, mut scope, _| {
         scope.env.extend(env.map(|(name, value)| (name.into(), Some(value))));
         scope.cancel = lease.map_or(scope.cancel, |lease| lease.lost.clone());
         let request = Request {

@@ -220,7 +220,9 @@ pub fn workspace_root(
     let on_setup = move |command: &str| {
         events.emit(Event::SetupStart { feature: name.clone(), command: command.into() })
     };
-    WorkspaceRoot::new(&runner.repo, feature, settings, lock, &runner.cancel, Box::new(on_setup))
+    let events = runner.events.clone();
+    let on_denial = Box::new(move |denial: &str| events.notice(denial));
+    WorkspaceRoot::new(&runner.repo, feature, settings, lock, &runner.cancel, Box::new(on_setup), on_denial)
 }
 
 pub fn gate_runner(runner: &Runner, root: &WorkspaceRoot, worktrees: &Arc<Pool>) -> GateRunner {

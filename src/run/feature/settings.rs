@@ -5,7 +5,7 @@ use anyhow::Result;
 
 use crate::{
     agent::{self, Agent},
-    config::{Flags, Gate, Route, Settings, SetupStep},
+    config::{Flags, Gate, Route, Sandbox, Settings, SetupStep},
     error::{Exit, Problem},
     gate,
     git::Repo,
@@ -17,7 +17,6 @@ use crate::{
         event::FeatureTerms,
         limits::describe_caps,
     },
-    sandbox::Backend,
     store::record::Feature,
     store::{Store, record::RunFlags},
     workflow::{Catalog, Role},
@@ -145,6 +144,6 @@ pub fn describe(repo: &Repo, settings: &Settings, first: &Task, tip: Oid) -> Res
         setup: stack.setup.iter().map(|step| placed(&step.command, &step.dir)).collect(),
         gates: stack.gates.iter().map(|gate| placed(&gate.command, &gate.dir)).collect(),
         caps: [tries, time].into_iter().chain(describe_caps(settings.caps)).collect(),
-        confined: settings.sandbox_backend() != Backend::None,
+        confined: settings.sandbox != Sandbox::Off,
     })
 }

@@ -32,7 +32,6 @@ use crate::{
         remote::Coordinator,
         status::Presence,
     },
-    sandbox::Backend,
     workspace::{Slot, Slots},
 };
 
@@ -144,8 +143,10 @@ impl<'a> Scheduler<'a> {
                 .events
                 .notice(format!("only one of {open} tasks can start, so the other slots wait; {free}"));
         }
-        if open > 0 && self.settings.sandbox_backend() == Backend::None {
-            runner.events.notice("agents run unconfined: they can change whatever you can");
+        if open > 0
+            && let Some(gap) = self.settings.sandbox_backend()?.gap()
+        {
+            runner.events.notice(gap);
         }
         self.roster.early(&graph)?.iter().for_each(|name| drop(self.open(name)));
         Ok(())

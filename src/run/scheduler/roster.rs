@@ -19,7 +19,7 @@ use crate::{
         remote::Coordinator,
         status::Presence,
     },
-    workspace::{Pool, Slots},
+    workspace::{Pool, Slots, Workspace},
 };
 
 pub struct OpenFeature {
@@ -75,8 +75,10 @@ impl Roster<'_> {
         session.require_whole_line()?;
 
         budget.open_feature(session.store(), name, session.settings().caps.feature)?;
-        let feature =
-            Arc::new(OpenFeature { agents: Pool::new(&session.root, "agent", &self.slots), session });
+        let feature = Arc::new(OpenFeature {
+            agents: Pool::new(&session.root, Workspace::FOR_AGENTS, &self.slots),
+            session,
+        });
         self.opened.insert(name.clone(), feature.clone());
         Ok(feature)
     }

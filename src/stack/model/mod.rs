@@ -1,5 +1,6 @@
 //! The types and helpers that a stack is written with. Nothing here knows which stacks there are.
 
+mod cache;
 mod file;
 mod folder;
 mod gate;
@@ -12,6 +13,7 @@ mod table;
 mod tooling;
 mod unit;
 
+pub use cache::ToolCache;
 pub use file::{Toml, TreeFile};
 pub use folder::Folder;
 pub use gate::{Gate, GateKind, SetupStep};

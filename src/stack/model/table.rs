@@ -6,6 +6,7 @@
 use anyhow::Result;
 
 use super::{
+    cache::ToolCache,
     file::TreeFile,
     folder::Folder,
     harness::{FixtureFile, GateReach, GuardedManifest, Invocation, Recipe},
@@ -55,6 +56,8 @@ pub struct ProjectFacts {
     pub uninherited_variables: Words,
     /// Variables that name an environment which the user has activated, and so put on `PATH`.
     pub activation_variables: Words,
+    /// Where its tools keep downloads, outside the project.
+    pub tool_caches: &'static [ToolCache],
 }
 
 impl ProjectFacts {
@@ -71,6 +74,7 @@ impl ProjectFacts {
         bin_folders: Words::NONE,
         uninherited_variables: Words::NONE,
         activation_variables: Words::NONE,
+        tool_caches: &[],
     };
 }
 

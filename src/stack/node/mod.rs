@@ -1,5 +1,6 @@
 //! JavaScript and TypeScript, with npm, pnpm, Yarn or Bun.
 
+mod caches;
 mod detect;
 mod harness;
 mod syntax;
@@ -14,6 +15,7 @@ const EXTENSIONS: Words = Words("js cjs mjs jsx ts cts mts tsx");
 pub static STACK: Stack = Stack {
     project: ProjectFacts {
         detect: detect::detect,
+        tool_caches: caches::CACHES,
         skipped_folders: Words("node_modules"),
         manifests: Words(
             "package.json package-lock.json npm-shrinkwrap.json .npmrc pnpm-lock.yaml pnpm-workspace.yaml \

@@ -1,5 +1,6 @@
 //! Python, with uv, Poetry or pip.
 
+mod caches;
 mod detect;
 mod doctest;
 mod harness;
@@ -13,6 +14,7 @@ use crate::words::Words;
 pub static STACK: Stack = Stack {
     project: ProjectFacts {
         detect: detect::detect,
+        tool_caches: caches::CACHES,
         skipped_folders: Words("venv"),
         manifests: Words(
             "pyproject.toml setup.py setup.cfg uv.lock poetry.lock Pipfile Pipfile.lock .python-version",

@@ -11,7 +11,7 @@ use crate::{
     paths::file_name,
     stack::{
         all::{is_listed, listed, stacks},
-        model::{Coverage, Folder, Tooling},
+        model::{Coverage, Folder, ToolCache, Tooling},
     },
     words::Words,
 };
@@ -93,4 +93,9 @@ pub fn activation_variables() -> impl Iterator<Item = &'static str> {
 /// Whether a manifest is one that a package manager writes, and that nobody reads.
 pub fn is_lockfile(name: &str) -> bool {
     is_manifest(name) && ["lock", ".sum", "shrinkwrap"].iter().any(|sign| name.contains(sign))
+}
+
+/// The folders in which tools keep downloads, outside the project.
+pub fn tool_caches() -> impl Iterator<Item = &'static ToolCache> {
+    stacks().flat_map(|stack| stack.project.tool_caches)
 }

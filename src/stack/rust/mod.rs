@@ -1,5 +1,6 @@
 //! Rust, with Cargo.
 
+mod caches;
 mod detect;
 mod harness;
 mod inline;
@@ -13,6 +14,7 @@ use crate::words::Words;
 pub static STACK: Stack = Stack {
     project: ProjectFacts {
         detect: detect::detect,
+        tool_caches: caches::CACHES,
         skipped_folders: Words("target"),
         manifests: Words("Cargo.toml Cargo.lock"),
         generated_by_new_project: Words("target"),

@@ -4,7 +4,7 @@ use std::{fs, sync::Arc, time::Duration};
 
 use git_ralph::{
     process::{self, Cancel, Cmd, Ended, Flow, Limits, Scope},
-    sandbox::{Backend, Mount, Policy},
+    sandbox::{Backend, Policy},
 };
 
 use super::jobs::{Brood, PATIENT, scope_of, watch};
@@ -172,8 +172,12 @@ fn a_wrapper_gets_the_job_and_the_paths_to_protect() {
     let project = Project::nothing();
     project.write("wrap", "#!/bin/sh\necho \"$1 $RALPH_READ_ONLY $RALPH_WRITABLE\"; shift; exec \"$@\"\n");
     let wrapper = Backend::Wrapper(format!("{}/wrap 'an option'", project.dir.display()));
-    let mounts = vec![Mount::read_only("/a"), Mount::writable("/b"), Mount::read_only("/c")];
-    let scope = Scope { launcher: wrapper.launcher(&Policy { mounts }).unwrap(), ..scope_of(&project) };
+    let policy = Policy {
+        protected: vec!["/a".into(), "/c".into()],
+        writable: vec!["/b".into()],
+        ..Policy::default()
+    };
+    let scope = Scope { launcher: wrapper.launcher(&policy).unwrap(), ..scope_of(&project) };
     assert_eq!(run(&scope, "echo \"it's $((1 + 1))\"").1, ["an option /a:/c /b", "it's 2"]);
 }
 

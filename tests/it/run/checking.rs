@@ -157,7 +157,8 @@ fn flags_are_recorded_from_the_command_and_the_result_bounded_and_redacted() {
            for n in $(seq 12); do git ralph flag "Reason $n"; done; git ralph flag "It is $MY_TOKEN"
            seq 5000 | git ralph flag -; echo '{{"flags": ["Reason 12", ""]}}' > $RALPH_RESULT"#
     ))
-    .with_env("MY_TOKEN", "made-up-9f8e7d6c5b4a3210");
+    .with_env("MY_TOKEN", "made-up-9f8e7d6c5b4a3210")
+    .with_env("RALPH_ALLOW_ENV", "MY_TOKEN");
     let id = project.add(&["Write"]);
     project.ralph(&["run"]).ok();
 

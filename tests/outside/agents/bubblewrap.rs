@@ -2,38 +2,36 @@
 
 use git_ralph::{
     process::{Cmd, Ended, Flow, Scope, supervise},
-    sandbox::{Backend, Mount, Policy},
+    sandbox::{Backend, Policy},
 };
 
 use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::Project;
 
-fn confined(project: &Project, mounts: Vec<Mount>) -> Scope {
-    // This comes first, since it names the binary through which bubblewrap is tried.
-    let scope = scope_of(project);
-    assert_eq!(Backend::detect(), Backend::Bubblewrap);
-    Scope { launcher: Backend::Bubblewrap.launcher(&Policy { mounts }).unwrap(), ..scope }
+fn confined(project: &Project, policy: Policy) -> Scope {
+    let launcher = Backend::Bubblewrap { overlays_temp: false }.launcher(&policy).unwrap();
+    Scope { launcher, ..scope_of(project) }
 }
 
 #[test]
 fn mounts_apply_in_order_and_cannot_be_undone() {
     let project = Project::nothing();
     project.write("open/file", "");
-    let mounts = vec![
-        Mount::read_only(&project.dir),
-        Mount::read_only(project.scratch("absent")),
-        Mount::writable(project.dir.join("open")),
-    ];
+    let policy = Policy {
+        writable: vec![project.scratch(""), project.dir.join("open")],
+        protected: vec![project.dir.clone(), project.scratch("absent")],
+        ..Policy::default()
+    };
     let script = r#"mount -o remount,rw,bind "$PWD"; umount -l "$PWD"; cd "$PWD"
         for file in closed open/new ../elsewhere; do touch $file && echo $file; done"#;
-    let (_, written) = watch(&confined(&project, mounts), PATIENT, script, |_| Flow::Continue);
+    let (_, written) = watch(&confined(&project, policy), PATIENT, script, |_| Flow::Continue);
     assert_eq!(written, ["open/new", "../elsewhere"]);
 }
 
 #[test]
 fn nothing_outlives_the_job_and_an_interrupt_still_comes_first() {
     let (project, brood) = (Project::nothing(), Brood::unique());
-    let scope = confined(&project, vec![]);
+    let scope = confined(&project, Policy::default());
     assert_eq!(
         watch(&scope, PATIENT, &brood.script(), |_| Flow::Continue),
         (Ended::Exited(0), vec!["ready".into()])
@@ -50,7 +48,7 @@ fn a_job_can_neither_stop_its_watchdog_nor_look_into_it() {
     let project = Project::nothing();
     let script = "kill -STOP $PPID; kill -KILL $PPID; readlink /proc/$PPID/fd/0 || echo shut
         dd if=/proc/$PPID/mem count=0 || echo shut";
-    let (ended, lines) = watch(&confined(&project, vec![]), PATIENT, script, |_| Flow::Continue);
+    let (ended, lines) = watch(&confined(&project, Policy::default()), PATIENT, script, |_| Flow::Continue);
     assert_eq!((ended, lines), (Ended::Exited(0), vec!["shut".into(), "shut".into()]));
 }
 
@@ -58,8 +56,9 @@ fn a_job_can_neither_stop_its_watchdog_nor_look_into_it() {
 fn a_sandbox_is_kept_only_while_its_mounts_hold() {
     let project = Project::nothing();
     project.write("config", "old");
-    let mounts = ["config", "later"].map(|name| Mount::read_only(project.dir.join(name))).into();
-    let scope = confined(&project, mounts);
+    let protected = ["config", "later"].map(|name| project.dir.join(name)).into();
+    let policy = Policy { writable: vec![project.dir.clone()], protected, ..Policy::default() };
+    let scope = confined(&project, policy);
     let sandbox = || {
         let script = "echo x >> config; test -e later && echo x >> later; readlink /proc/self/ns/pid; cut -d' ' -f22 /proc/1/stat";
         watch(&scope, PATIENT, script, |_| Flow::Continue).1
@@ -78,7 +77,7 @@ fn a_sandbox_is_kept_only_while_its_mounts_hold() {
 #[test]
 fn a_sandbox_that_cannot_be_made_is_an_error_and_no_failed_job() {
     let project = Project::nothing();
-    let scope = confined(&project, vec![Mount::writable(project.scratch("absent"))]);
+    let scope = confined(&project, Policy { writable: vec![project.scratch("absent")], ..Policy::default() });
     let log = project.scratch("log");
     let error =
         supervise(&Cmd::shell("true"), &scope, PATIENT, &log, &mut |_, _| Flow::Continue).unwrap_err();
@@ -88,7 +87,7 @@ fn a_sandbox_that_cannot_be_made_is_an_error_and_no_failed_job() {
 #[test]
 fn no_descendant_outlives_a_confined_attempt() {
     let project = Project::with_agent("true");
-    confined(&project, vec![]);
+    project.config("ralph.sandbox", "bubblewrap");
     super::outliving::check(&project);
 }
 

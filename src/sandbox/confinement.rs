@@ -1,0 +1,164 @@
+//! From a kind of job, and where it runs, to its policy and its environment.
+
+use std::{
+    env, fs,
+    io::Write,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::Result;
+
+use super::{
+    allowed::{Allowed, Job},
+    backend::Backend,
+    credentials,
+    denials::explain,
+    policy::{Policy, all_but, is_under_any, real, shared_temp},
+    variables::{is_for_fetching, is_model_key, is_secret, variables},
+};
+use crate::{
+    files,
+    process::{AfterJob, Scope},
+    words::Words,
+};
+
+/// Where a file of settings is hidden, this variable leads its program to a copy without the credentials.
+const STAND_INS: [(&str, Words); 3] = [
+    ("GIT_CONFIG_GLOBAL", Words("~/.config/git/config ~/.gitconfig $GIT_CONFIG_GLOBAL")),
+    ("NPM_CONFIG_USERCONFIG", Words("~/.npmrc $NPM_CONFIG_USERCONFIG")),
+    ("PIP_CONFIG_FILE", Words("~/.pip/pip.conf ~/.config/pip/pip.conf $PIP_CONFIG_FILE")),
+];
+
+pub struct Confinement<'a> {
+    pub backend: &'a Backend,
+    pub job: Job<'a>,
+    /// What the user lets through to every job.
+    pub allowed: &'a Allowed,
+    /// `ralph.apiKeyVariable`, which is a secret whatever its name.
+    pub key_variable: Option<&'a str>,
+    /// The folders that are the job's own.
+    pub writable: Vec<PathBuf>,
+    /// What must stay as it is wherever it lies. In `/tmp`, so must the home and the folders on `PATH`.
+    pub protected: Vec<PathBuf>,
+    /// Files that only set-up may read, besides the usual ones.
+    pub credentials: Vec<PathBuf>,
+    /// A folder that no job can write.
+    pub side: &'a Path,
+}
+
+impl Confinement<'_> {
+    /// Confine the jobs of a scope. `on_denial` is told what one seems to have been kept from.
+    pub fn apply(self, scope: &mut Scope, on_denial: impl Fn(&str) + Send + Sync + 'static) -> Result<()> {
+        let allowed = match self.job {
+            Job::Agent(needs) => self.allowed.clone().and(needs),
+            Job::Gate | Job::SetUp => self.allowed.clone(),
+        };
+        let withheld = self.withheld(&allowed);
+        for name in &withheld {
+            // Git fails if one of its numbered values is missing.
+            scope.env.push((name.into(), name.starts_with("GIT_CONFIG_VALUE_").then(Default::default)));
+        }
+        if *self.backend == Backend::None {
+            return Ok(());
+        }
+        let policy = self.policy(&allowed, &withheld);
+        scope.launcher = self.backend.launcher(&policy)?;
+        scope.is_confined = self.backend.denies_by_default();
+        if !scope.is_confined {
+            return Ok(());
+        }
+        write_stand_ins(&policy, scope)?;
+        let is_agent = matches!(self.job, Job::Agent(_));
+        scope.after_job = Some(AfterJob(Arc::new(move |log, succeeded| {
+            // An agent exits 0 whatever became of its commands.
+            if succeeded && !is_agent {
+                return;
+            }
+            let output = fs::read(log).unwrap_or_default();
+            let suspects = if succeeded { &[] } else { withheld.as_slice() };
+            for denial in explain(&String::from_utf8_lossy(&output), &policy, suspects) {
+                on_denial(&denial);
+                // Whoever is shown why the job failed then sees this too.
+                if !is_agent && let Ok(mut log) = fs::File::options().append(true).open(log) {
+                    let _ = writeln!(log, "git-ralph: {denial}");
+                }
+            }
+        })));
+        Ok(())
+    }
+
+    /// The names of the variables that the job does not get.
+    fn withheld(&self, allowed: &Allowed) -> Vec<String> {
+        let is_withheld = |name: &str, value: &str| {
+            let is_key = is_model_key(name) || Some(name) == self.key_variable;
+            match (self.backend, self.job) {
+                (Backend::None, Job::Agent(_)) => false,
+                (Backend::None, _) => is_key,
+                (_, Job::SetUp) if is_for_fetching(name) => is_key,
+                _ => is_key || is_secret(name, value),
+            }
+        };
+        let withheld =
+            variables().filter(|(name, value)| is_withheld(name, value) && !allowed.env.contains(name));
+        withheld.map(|(name, _)| name).collect()
+    }
+
+    fn policy(&self, allowed: &Allowed, withheld: &[String]) -> Policy {
+        let mut policy = Policy {
+            writable: real(self.writable.iter().chain(&allowed.write)),
+            shared_temp: shared_temp(),
+            protected: real(&self.protected),
+            side: self.side.into(),
+            ..Policy::default()
+        };
+        let mut programs: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
+        programs.retain(|dir| dir.is_absolute());
+        programs.extend(env::current_exe().ok());
+        if self.backend.denies_by_default() {
+            let in_temp = programs.iter().filter(|path| is_under_any(path, &policy.shared_temp));
+            policy
+                .protect_in_temp(&[policy.protected.clone(), real(in_temp), real(env::home_dir())].concat());
+        }
+
+        let is_withheld = |name: &str| withheld.iter().any(|known| known == name);
+        let mut files = [credentials::files(self.job), credentials::files_named_by(is_withheld)].concat();
+        files.extend(self.credentials.iter().filter(|_| self.job != Job::SetUp).cloned());
+        let passed = credentials::files_named_by(|name| !is_withheld(name));
+        let opened = [allowed.read.clone(), passed, credentials::exceptions(self.job)].concat();
+        let opened = [real(opened), policy.writable.clone()].concat();
+        let hide = |paths: Vec<PathBuf>| {
+            let paths = real(paths);
+            let outermost =
+                paths.iter().filter(|path| !paths.iter().any(|it| it != *path && path.starts_with(it)));
+            let parts = outermost.flat_map(|path| {
+                // To open a credential takes its own path. Allowing a folder above it, such as `~`, does not.
+                let inside = opened.iter().chain(&programs).chain(&policy.protected);
+                all_but(path, &Vec::from_iter(inside.filter(|hole| hole.starts_with(path)).cloned()))
+            });
+            parts.collect::<Vec<_>>()
+        };
+        let (mut hidden, mut sockets) = (hide(files), hide(credentials::sockets(self.job)));
+        sockets.retain(|socket| !is_under_any(socket, &hidden));
+        hidden.retain(|file| !is_under_any(file, &sockets));
+        Policy { hidden, sockets, ..policy }
+    }
+}
+
+fn write_stand_ins(policy: &Policy, scope: &mut Scope) -> Result<()> {
+    let is_hidden = |file: &PathBuf| file.canonicalize().is_ok_and(|file| policy.hidden.contains(&file));
+    for (variable, places) in STAND_INS {
+        let originals = credentials::find(places);
+        if originals.iter().any(is_hidden) {
+            let text = originals.last().and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
+            let copy = policy.side.join("settings").join(variable.to_lowercase());
+            files::replace(&copy, credentials::without_credentials(&text).as_bytes())?;
+            scope.set(variable, copy);
+        }
+    }
+    // Go gives up if it cannot read this one.
+    if credentials::find(Words("~/.netrc $NETRC")).iter().any(is_hidden) {
+        scope.set("NETRC", "/dev/null");
+    }
+    Ok(())
+}

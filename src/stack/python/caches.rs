@@ -1,0 +1,34 @@
+//! Where pip and uv keep their downloads.
+
+use crate::{stack::model::ToolCache, words::Words};
+
+const PROJECT: ToolCache =
+    ToolCache { wanted_by: Words("pyproject.toml setup.py setup.cfg requirements.txt"), ..ToolCache::NONE };
+
+pub const CACHES: &[ToolCache] = &[
+    ToolCache {
+        name: "pip",
+        variables: Words("PIP_CACHE_DIR"),
+        usual: ".cache/pip",
+        mirrored: Words("http http-v2 wheels"),
+        ..PROJECT
+    },
+    ToolCache {
+        name: "uv",
+        variables: Words("UV_CACHE_DIR"),
+        usual: ".cache/uv",
+        // A hard link would let a change to one worktree's packages reach all the others.
+        settings: &[("UV_LINK_MODE", "copy")],
+        linked: Words("archive-v*/*"),
+        copied: Words("wheels-v* simple-v*"),
+        ..PROJECT
+    },
+    ToolCache {
+        name: "uv-python",
+        variables: Words("UV_PYTHON_INSTALL_DIR"),
+        usual: ".local/share/uv/python",
+        linked: Words("*-*"),
+        ..PROJECT
+    },
+    ToolCache { name: "uv-tools", variables: Words("UV_TOOL_DIR"), ..ToolCache::NONE },
+];

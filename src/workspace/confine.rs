@@ -1,0 +1,109 @@
+//! Running a job in a worktree, with a private git directory and inside the sandbox.
+
+use std::{
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+};
+
+use anyhow::Result;
+
+use super::{
+    root::WorkspaceRoot,
+    tool_caches,
+    worktree::{Condition, Workspace},
+};
+use crate::{
+    git::{PrivateGitDir, Worktree},
+    process::Scope,
+    sandbox::{Allowed, Confinement, Job, TempFolder, holds_credentials},
+    words::Words,
+};
+
+const SCRIPT_EXTENSIONS: Words = Words("sh bash py js mjs cjs rb pl");
+
+impl Workspace {
+    /// Run a gate or a hook.
+    pub fn run<T>(&mut self, job: impl FnOnce(&Worktree, Scope, &PrivateGitDir) -> Result<T>) -> Result<T> {
+        self.run_as(Job::Gate, job)
+    }
+
+    /// Run an agent, which gets what it `needs` to reach its model.
+    pub fn run_agent<T>(
+        &mut self,
+        needs: &Allowed,
+        job: impl FnOnce(&Worktree, Scope, &PrivateGitDir) -> Result<T>,
+    ) -> Result<T> {
+        self.run_as(Job::Agent(needs), job)
+    }
+
+    pub(super) fn run_as<T>(
+        &mut self,
+        kind: Job,
+        job: impl FnOnce(&Worktree, Scope, &PrivateGitDir) -> Result<T>,
+    ) -> Result<T> {
+        self.holds = None;
+        self.condition = if matches!(kind, Job::Agent(_)) { Condition::Unsaved } else { Condition::Used };
+        let (root, top) = (self.root.clone(), self.worktree.path());
+        let mut scope = root.scope(top, &self.scratch(), self.slot, &self.stack)?;
+        scope.watchdog = self.watchdog.clone();
+        let git_dir = PrivateGitDir::create(&self.worktree, self.side.join("git"), &root.feature.branch())?;
+
+        let mut writable = vec![top.into(), self.scratch(), git_dir.path().into()];
+        if root.sandbox.denies_by_default() {
+            let caches = self.caches();
+            let dirs = self
+                .stack
+                .setup
+                .iter()
+                .map(|step| &step.dir)
+                .chain(self.stack.gates.iter().map(|gate| &gate.dir));
+            let projects: Vec<_> = dirs.map(|dir| top.join(dir)).chain([top.into()]).collect();
+            tool_caches::provide(&caches, &projects, &mut scope)?;
+            let temp = self.temp.get_or_insert_with(|| TempFolder::new(&self.side)).emptied()?;
+            scope.set("TMPDIR", temp);
+            writable.extend([caches, temp.into()]);
+        }
+        let config = root.repo().common_dir().join("config");
+        let confinement = Confinement {
+            backend: &root.sandbox,
+            job: kind,
+            allowed: &root.settings.allowed,
+            key_variable: root.settings.key_variable(),
+            writable,
+            protected: root.protected()?,
+            // A forge's CI leaves its token there.
+            credentials: Vec::from_iter(holds_credentials(&config).then_some(config)),
+            side: &self.side,
+        };
+        let told = root.clone();
+        confinement.apply(&mut scope, move |denial| told.report_denial(denial))?;
+        job(&self.worktree, scope, &git_dir)
+    }
+
+    /// The caches of this kind of worktree. Set-up has those of the worktree that it prepares.
+    fn caches(&self) -> PathBuf {
+        let name = self.worktree.path().file_name().unwrap_or_default().to_string_lossy();
+        let is_for_gates = !name.starts_with(Self::FOR_AGENTS) && !self.worktree.is_persons();
+        self.root.dir.with_file_name(".tool-caches").join(if is_for_gates { "gates" } else { "agents" })
+    }
+}
+
+impl WorkspaceRoot {
+    /// What no job may change, even where it lies in a folder that is open to jobs.
+    fn protected(&self) -> Result<Vec<PathBuf>> {
+        let (repo, settings) = (self.repo(), &self.settings);
+        let mut paths = [self.checkouts.clone(), repo.local_remotes()].concat();
+        paths.extend([repo.common_dir().into(), self.dir.parent().unwrap_or(&self.dir).into()]);
+        paths.extend(repo.configured_hooks()?.filter(|hooks| hooks.is_absolute()));
+        let gates = settings.gates.iter().chain(&settings.ui_gate).map(|gate| &gate.command);
+        let commands = gates.chain(settings.setup.iter().map(|step| &step.command)).chain(&settings.notify);
+        let words = commands.chain(&settings.agent_command).filter_map(|line| shlex::split(line)).flatten();
+        paths.extend(words.map(PathBuf::from).filter(|path| path.is_absolute() && is_script(path)));
+        Ok(paths)
+    }
+}
+
+fn is_script(path: &Path) -> bool {
+    let has_extension = path.extension().is_some_and(|it| SCRIPT_EXTENSIONS.has(&it.to_string_lossy()));
+    path.metadata().is_ok_and(|it| it.is_file() && (has_extension || it.permissions().mode() & 0o111 != 0))
+}
