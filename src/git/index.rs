@@ -108,6 +108,15 @@ impl Worktree {
         self.git(["checkout-index", "--force", "-z", "--stdin"]).input(nul_separated(tracked)).run().map(drop)
     }
 
+    /// Have git take every tracked file for unchanged without looking at it, or look again.
+    pub fn assume_unchanged(&self, assume: bool) -> Result<()> {
+        let flag = if assume { "--assume-unchanged" } else { "--no-assume-unchanged" };
+        let tracked = self.git(["ls-files", "-z"]).run()?.stdout;
+        self.git(["update-index", "-z", flag, "--stdin"]).input(tracked).run()?;
+        // Without this, the next checkout would write each file whose change time has moved.
+        if assume { Ok(()) } else { self.git(["update-index", "-q", "--refresh"]).output().map(drop) }
+    }
+
     /// Without an index a checkout writes every file.
     pub(super) fn drop_index_if_unsound(&self) -> Result<()> {
         let is_sound = |index: File| index.entries().iter().all(|it| !it.flags.intersects(OVERLOOKED));

@@ -17,9 +17,9 @@ mod python;
 mod rust;
 
 pub use model::{
-    FixtureFile, Gate, GateKind, GateReach, Grammar, GuardedManifest, InlineTests, Invocation, Language,
-    ManifestVersion, Recipe, SetupStep, TestMove, TestOutline, ToolCache, Tooling, TreeFile, Unit, UnitRole,
-    ignore_pattern, is_word, option_value,
+    CacheLayout, FixtureFile, Gate, GateKind, GateReach, Grammar, GuardedManifest, ImportPath, InlineTests,
+    Invocation, Language, ManifestVersion, Recipe, SetupStep, TestMove, TestOutline, ToolCache, Tooling,
+    TreeFile, Unit, UnitRole, ignore_pattern, is_word, option_value,
 };
 // The readers of JavaScript runners' reports use this to tell a file's name from a test's title.
 pub use node::is_script;

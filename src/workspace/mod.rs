@@ -1,17 +1,24 @@
 //! The worktrees in which agents and gates run: making them, setting them up, and saving the work in them.
 
+mod build_caches;
 mod confine;
 mod environment;
+mod for_gates;
 mod include;
+mod listing;
 mod pool;
 mod prepare;
 mod refused;
+mod relocate;
 mod root;
+mod seal;
 mod setup;
+mod setup_inputs;
 mod snapshot;
 mod tool_caches;
 mod worktree;
 
+pub use build_caches::TRIAL_MESSAGE;
 pub use pool::{Pool, Slot, Slots};
 pub use root::{OnSetup, WorkspaceRoot};
 pub use setup::SetupFailed;

@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{root::WorkspaceRoot, setup::SetupFailed, worktree::Workspace};
+use super::{build_caches::is_trial, root::WorkspaceRoot, setup::SetupFailed, worktree::Workspace};
 use crate::{hash::Oid, process::WatchdogCache, threads::Locked};
 
 /// Numbered permits that all of a run's features share. The lowest free one goes first, so that as
@@ -66,13 +66,21 @@ pub struct Pool {
     root: Arc<WorkspaceRoot>,
     kind: String,
     slots: Arc<Slots>,
+    /// Whether gates get a worktree that is made from nothing for each commit.
+    pub starts_over: bool,
     /// Each is cleaned on a thread of its own, while the attempt goes on elsewhere.
     idle: Mutex<HashMap<usize, JoinHandle<Workspace>>>,
 }
 
 impl Pool {
     pub fn new(root: &Arc<WorkspaceRoot>, kind: &str, slots: &Arc<Slots>) -> Self {
-        Self { root: root.clone(), kind: kind.into(), slots: slots.clone(), idle: Mutex::default() }
+        Self {
+            root: root.clone(),
+            kind: kind.into(),
+            slots: slots.clone(),
+            starts_over: false,
+            idle: Mutex::default(),
+        }
     }
 
     pub fn name(&self, slot: &Slot) -> String {
@@ -107,9 +115,14 @@ impl Pool {
         commit: Oid,
         job: impl FnOnce(&mut Workspace) -> Result<T>,
     ) -> Result<Result<T, SetupFailed>> {
-        self.lend(&self.slots.take(), commit, |workspace| match workspace.prepare(commit)? {
-            Ok(()) => job(workspace).map(Ok),
-            Err(failed) => Ok(Err(failed)),
+        self.lend(&self.slots.take(), commit, |workspace| {
+            if self.starts_over && !is_trial(self.root.repo(), commit)? {
+                workspace.start_over()?;
+            }
+            match workspace.prepare_for_gates(commit)? {
+                Ok(()) => job(workspace).map(Ok),
+                Err(failed) => Ok(Err(failed)),
+            }
         })
     }
 }

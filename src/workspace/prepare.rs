@@ -17,15 +17,35 @@ use crate::{
     process::{Cancelled, Cmd, Ended, Flow, Limits, supervise},
     sandbox::Job,
     stack::goes_stale,
+    store::secrets,
 };
 
 impl Workspace {
-    /// Make it a clean checkout of `commit`, with set-up done.
+    /// Make it a clean checkout of `commit` with set-up done, for an agent or a person to work in.
     pub fn prepare(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        self.turn_to(commit)?;
+        let must_set_up = self.must_set_up(commit)?;
+        let laid_out = self.lay_out(commit, must_set_up)?;
+        if laid_out.is_err() || !must_set_up {
+            return Ok(laid_out);
+        }
+        if let Err(failed) = self.run_setup()? {
+            return Ok(Err(failed));
+        }
+        self.record_setup(commit)?
+            .map_or_else(|failed| Ok(Err(failed)), |done| self.keep_record(done).map(Ok))
+    }
+
+    /// Take up the settings of `commit`, unless that would put work at risk.
+    pub(super) fn turn_to(&mut self, commit: Oid) -> Result<()> {
         ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
         self.stack = self.root.stack(commit)?;
-        let must_set_up = self.must_set_up(commit)?;
-        if must_set_up {
+        Ok(())
+    }
+
+    /// Check out `commit`, clean, and copy the included files. What set-up made stays unless it is to run again.
+    pub(super) fn lay_out(&mut self, commit: Oid, for_setup: bool) -> Result<Result<(), SetupFailed>> {
+        if for_setup {
             self.set_up = None;
             SetupRecord::forget(&self.side)?;
         }
@@ -33,15 +53,19 @@ impl Workspace {
         if let Err(failed) = self.check_out(commit)? {
             return Ok(Err(failed));
         }
-        if must_set_up || self.condition != Condition::Clean {
+        if for_setup || self.condition != Condition::Clean {
             self.clean()?;
         }
-        if let Some(checkout) = self.root.repo().checkout() {
-            for path in &self.root.included {
-                include(checkout, self.worktree.path(), Path::new(path.trim_end_matches('/')))?;
-            }
+        let Some(checkout) = self.root.repo().checkout() else { return Ok(Ok(())) };
+        let mut has_copied = false;
+        for path in &self.root.included {
+            has_copied |= include(checkout, self.worktree.path(), Path::new(path.trim_end_matches('/')))?;
         }
-        if must_set_up { self.run_setup(commit) } else { Ok(Ok(())) }
+        if has_copied {
+            // The user may have changed a password since the run began.
+            secrets::learn_included(self.root.repo())?;
+        }
+        Ok(Ok(()))
     }
 
     /// Make the tracked files those of `commit`, and leave the others.
@@ -76,7 +100,7 @@ impl Workspace {
         Ok(Ok(()))
     }
 
-    fn must_set_up(&self, commit: Oid) -> Result<bool> {
+    pub(super) fn must_set_up(&self, commit: Oid) -> Result<bool> {
         let repo = self.root.repo();
         match &self.set_up {
             None => Ok(!self.stack.setup.is_empty()),
@@ -88,7 +112,7 @@ impl Workspace {
         }
     }
 
-    fn run_setup(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+    pub(super) fn run_setup(&mut self) -> Result<Result<(), SetupFailed>> {
         let (root, steps, log) = (self.root.clone(), self.stack.setup.clone(), self.side.join("setup.log"));
         for step in &steps {
             (root.on_setup)(&step.command);
@@ -103,14 +127,23 @@ impl Workspace {
                 _ => return Ok(Err(SetupFailed { command: step.command.clone(), log })),
             }
         }
+        Ok(Ok(()))
+    }
+
+    /// Undo set-up's changes to tracked files, and see what else it left.
+    pub(super) fn record_setup(&mut self, commit: Oid) -> Result<Result<SetupRecord, SetupFailed>> {
         if let Err(failed) = self.check_out(commit)? {
             return Ok(Err(failed));
         }
         let mut made = self.worktree.untracked()?;
         made.retain(|path| !goes_stale(path));
-        let done = SetupRecord { steps, tree: root.repo().tree_of(commit)?, made };
+        let (steps, tree) = (self.stack.setup.clone(), self.root.repo().tree_of(commit)?);
+        Ok(Ok(SetupRecord { steps, tree, made, checks: None }))
+    }
+
+    pub(super) fn keep_record(&mut self, done: SetupRecord) -> Result<()> {
         done.save(&self.side)?;
         self.set_up = Some(done);
-        Ok(Ok(()))
+        Ok(())
     }
 }

@@ -4,7 +4,7 @@ use std::{
     collections::HashSet,
     fs::{self, File},
     path::PathBuf,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use anyhow::{Context, Result};
@@ -40,6 +40,8 @@ pub struct WorkspaceRoot {
     pub(super) lock: Arc<File>,
     /// The user's own worktrees.
     pub(super) checkouts: Vec<PathBuf>,
+    /// The folders that each of the user's interpreters imports from, with the variable that adds more.
+    pub(super) import_paths: OnceLock<Vec<(&'static str, Vec<String>)>>,
     on_denial: OnDenial,
     /// Each is reported once.
     denials: Mutex<HashSet<String>>,
@@ -71,6 +73,7 @@ impl WorkspaceRoot {
             sandbox: settings.sandbox_backend()?,
             included: repo.included_files()?,
             checkouts: repo.worktrees().into_iter().filter(|top| !top.starts_with(ours)).collect(),
+            import_paths: OnceLock::new(),
             lock: Arc::new(lock),
             on_denial,
             denials: Mutex::default(),

@@ -8,6 +8,7 @@ use std::{
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::{seal::Seal, setup_inputs::SetupInputs};
 use crate::{config::SetupStep, files::remove_all, hash::Oid};
 
 const FILE: &str = "setup.json";
@@ -34,6 +35,16 @@ pub(super) struct SetupRecord {
     pub tree: Oid,
     /// The untracked paths that it left.
     pub made: Vec<String>,
+    /// Only a worktree for gates has these.
+    #[serde(default)]
+    pub checks: Option<SetupChecks>,
+}
+
+/// What tells whether set-up's results are still those that a fresh clone would get.
+#[derive(Serialize, Deserialize)]
+pub(super) struct SetupChecks {
+    pub inputs: SetupInputs,
+    pub seal: Seal,
 }
 
 impl SetupRecord {

@@ -26,7 +26,7 @@ use crate::{
     hash::Oid,
     process::{Ended, Scope},
     store::Store,
-    workspace::{Pool, SetupFailed},
+    workspace::{Pool, SetupFailed, TRIAL_MESSAGE},
 };
 
 /// A source of clean, set-up checkouts that no agent touches.
@@ -208,8 +208,7 @@ impl GateRunner {
         let Query { subject, purpose, task, log_dir, .. } = query;
         fs::create_dir_all(log_dir).with_context(|| format!("cannot create '{}'", log_dir.display()))?;
         let is_tree = self.repo.tree_of(subject)? == subject;
-        let commit =
-            if is_tree { self.repo.write_commit(subject, &[], "A tree to be tested\n")? } else { subject };
+        let commit = if is_tree { self.repo.write_commit(subject, &[], TRIAL_MESSAGE)? } else { subject };
         self.checkouts.with(commit, &mut |scope| {
             for (gate, slot) in query.gates.iter().zip(runs.iter_mut()).take(last + 1) {
                 if slot.as_ref().is_some_and(|known| !known.builds()) {

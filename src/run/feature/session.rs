@@ -68,6 +68,8 @@ pub enum OpenedFor {
     Command,
     /// Such a command, which is to move no ref.
     DryRun,
+    /// The last proof of a feature, which believes no stored proof and no earlier build.
+    Finish,
 }
 
 impl FeatureSession {
@@ -108,11 +110,13 @@ impl FeatureSession {
         }
 
         let root = workspace_root(runner, name, settings, lock.file)?;
-        let gate_worktrees =
-            Arc::new(Pool::new(&root, if is_run { "gate" } else { SPARE }, &lock.gate_slots));
+        let mut pool = Pool::new(&root, if is_run { "gate" } else { SPARE }, &lock.gate_slots);
+        pool.starts_over = lock.purpose == OpenedFor::Finish;
+        let gate_worktrees = Arc::new(pool);
+        let gates = gate_runner(runner, &root, &gate_worktrees);
         Ok(Self {
             runner: runner.clone(),
-            gates: gate_runner(runner, &root, &gate_worktrees),
+            gates: if gate_worktrees.starts_over { gates.doubting() } else { gates },
             base: start.base.commit,
             queue: Queue::default(),
             remote: lock.remote,

@@ -33,7 +33,7 @@ pub struct ProvenFeature {
 pub fn prove_feature(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<ProvenFeature> {
     let lock = lock_feature(&runner.repo, feature)?;
     let options = RunOptions { update: true, flags: flags.clone(), ..RunOptions::default() };
-    let mut session = open(runner, feature, &options, OpenedFor::Command)?;
+    let mut session = open(runner, feature, &options, OpenedFor::Finish)?;
     session.update(&options)?;
     let (tip, base) =
         (session.branch.tip()?, session.branch.base_now(&runner.store.read()?.feature(feature)?, None)?);

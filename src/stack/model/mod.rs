@@ -26,7 +26,8 @@ pub use language::{Classified, Language, assigns_into, declaration, import};
 pub use outline::TestOutline;
 pub use syntax::{Grammar, field, is_word, items, tokens, unquoted};
 pub use table::{
-    CommandFacts, HarnessFacts, ProjectFacts, SourceFacts, Stack, TestFacts, has_test_stem, says_todo,
+    CacheLayout, CommandFacts, HarnessFacts, ImportPath, ProjectFacts, SourceFacts, Stack, TestFacts,
+    has_test_stem, says_todo,
 };
 pub use tooling::{Coverage, Tooling, ignore_pattern};
 pub use unit::{Unit, UnitRole};

@@ -3,6 +3,8 @@
 //! Unless a field speaks of "its files", it applies to every file and command, whatever the language:
 //! a shell script may call any runner, and a file may quote another language's code.
 
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::{
@@ -58,6 +60,29 @@ pub struct ProjectFacts {
     pub activation_variables: Words,
     /// Where its tools keep downloads, outside the project.
     pub tool_caches: &'static [ToolCache],
+    pub build_cache: Option<CacheLayout>,
+    pub import_path: Option<ImportPath>,
+}
+
+/// The folder in which a compiler keeps its work.
+pub struct CacheLayout {
+    pub folder: &'static str,
+    /// The file beside that folder which shows that it is this compiler's.
+    pub manifest: &'static str,
+    /// The name of the source files that run during a build, and may write anything to the folder.
+    pub build_script: &'static str,
+    /// Whether the compiler checks a path in the folder against the sources before it uses it.
+    pub is_checked: fn(&str) -> bool,
+    /// For a project at this path, the variables that override settings which would have it build elsewhere.
+    pub shared_by_settings: fn(&Path) -> Vec<&'static str>,
+}
+
+/// How to ask the user's interpreter where it imports from, and how to put other folders first.
+pub struct ImportPath {
+    pub variable: &'static str,
+    /// With `args`, it prints each folder and a NUL.
+    pub program: &'static str,
+    pub args: &'static [&'static str],
 }
 
 impl ProjectFacts {
@@ -75,6 +100,8 @@ impl ProjectFacts {
         uninherited_variables: Words::NONE,
         activation_variables: Words::NONE,
         tool_caches: &[],
+        build_cache: None,
+        import_path: None,
     };
 }
 

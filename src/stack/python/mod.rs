@@ -7,9 +7,16 @@ mod harness;
 mod syntax;
 
 use super::model::{
-    CommandFacts, FixtureFile, HarnessFacts, ProjectFacts, SourceFacts, Stack, TestFacts, says_todo,
+    CommandFacts, FixtureFile, HarnessFacts, ImportPath, ProjectFacts, SourceFacts, Stack, TestFacts,
+    says_todo,
 };
 use crate::words::Words;
+
+/// An editable install adds its folder to `sys.path` or, with setuptools, to a finder's `MAPPING`.
+const IMPORT_PATH: &str = "import os, sys
+finders = [module for name, module in sys.modules.items() if name.startswith('__editable__')]
+mapped = [os.path.dirname(path) for it in finders for path in getattr(it, 'MAPPING', {}).values()]
+print(*(path for path in sys.path + mapped if not path.startswith(sys.prefix + '/')), sep='\\0', end='\\0')";
 
 pub static STACK: Stack = Stack {
     project: ProjectFacts {
@@ -27,6 +34,11 @@ pub static STACK: Stack = Stack {
         bin_folders: Words(".venv/bin"),
         uninherited_variables: Words("VIRTUAL_ENV PYTHONPATH UV_PROJECT_ENVIRONMENT"),
         activation_variables: Words("VIRTUAL_ENV"),
+        import_path: Some(ImportPath {
+            variable: "PYTHONPATH",
+            program: "python3",
+            args: &["-c", IMPORT_PATH],
+        }),
         ..ProjectFacts::NONE
     },
     source: SourceFacts {

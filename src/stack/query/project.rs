@@ -11,7 +11,7 @@ use crate::{
     paths::file_name,
     stack::{
         all::{is_listed, listed, stacks},
-        model::{Coverage, Folder, ToolCache, Tooling},
+        model::{CacheLayout, Coverage, Folder, ImportPath, ToolCache, Tooling},
     },
     words::Words,
 };
@@ -98,4 +98,23 @@ pub fn is_lockfile(name: &str) -> bool {
 /// The folders in which tools keep downloads, outside the project.
 pub fn tool_caches() -> impl Iterator<Item = &'static ToolCache> {
     stacks().flat_map(|stack| stack.project.tool_caches)
+}
+
+pub fn cache_layouts() -> impl Iterator<Item = &'static CacheLayout> {
+    stacks().filter_map(|stack| stack.project.build_cache.as_ref())
+}
+
+/// The layout of a cache, if it is that of a compiler which we know.
+pub fn cache_layout(repo: &Repo, tree: Oid, cache: &str) -> Result<Option<&'static CacheLayout>> {
+    let Some(layout) = cache_layouts().find(|layout| layout.folder == file_name(cache)) else {
+        return Ok(None);
+    };
+    let manifest = [cache.strip_suffix(layout.folder).unwrap_or_default(), layout.manifest].concat();
+    Ok(repo.entry(tree, manifest.as_str())?.map(|_| layout))
+}
+
+/// The interpreters that may have a project with these files installed.
+pub fn import_paths(file_names: &[String]) -> impl Iterator<Item = &'static ImportPath> {
+    let used = stacks().filter(|stack| file_names.iter().any(|name| stack.project.manifests.has(name)));
+    used.filter_map(|stack| stack.project.import_path.as_ref())
 }

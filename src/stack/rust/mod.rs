@@ -1,5 +1,6 @@
 //! Rust, with Cargo.
 
+mod build_dir;
 mod caches;
 mod detect;
 mod harness;
@@ -18,7 +19,8 @@ pub static STACK: Stack = Stack {
         skipped_folders: Words("target"),
         manifests: Words("Cargo.toml Cargo.lock"),
         generated_by_new_project: Words("target"),
-        uninherited_variables: Words("CARGO_TARGET_DIR"),
+        uninherited_variables: Words("CARGO_TARGET_DIR CARGO_BUILD_TARGET_DIR CARGO_BUILD_BUILD_DIR"),
+        build_cache: Some(build_dir::LAYOUT),
         ..ProjectFacts::NONE
     },
     source: SourceFacts {

@@ -7,6 +7,7 @@ mod carrying;
 mod checking;
 mod control;
 mod finishing;
+mod fresh;
 mod hooks;
 mod keeping;
 mod parallel;

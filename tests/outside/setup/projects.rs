@@ -54,8 +54,8 @@ fn catches_a_broken_package(project: &Project) {
     assert_eq!(landed_files(project), "src/calc/__init__.py");
 }
 
-#[test]
-fn python_gates_test_the_worktree_and_not_the_editable_checkout() {
+/// A project that its user has installed editable, in an activated environment outside the checkout.
+fn installed_editable() -> Project {
     let project = python("");
     let venv = project.scratch("venv");
     project.run("uv", &["venv", "-q", venv.to_str().unwrap()]).ok();
@@ -67,7 +67,41 @@ fn python_gates_test_the_worktree_and_not_the_editable_checkout() {
         .run("python3", &["-c", "import calc; print(calc.__file__)"])
         .ok()
         .stdout_says("project/src/calc");
+    project
+}
+
+#[test]
+fn python_gates_test_the_worktree_and_not_the_editable_checkout() {
+    let project = installed_editable();
     catches_a_broken_package(&project.with_env("PYTHONPATH", project.dir.join("src")));
+}
+
+#[test]
+fn with_no_set_up_the_users_interpreter_imports_from_the_worktree() {
+    let project = installed_editable();
+    project.config("ralph.setup", "");
+    catches_a_broken_package(&project);
+}
+
+#[test]
+fn a_c_extension_is_built_again_when_its_source_changes_and_not_when_python_does() {
+    for tool in ["", "[tool.uv]\n"] {
+        let project = python(tool);
+        let setup = "from setuptools import *\nsetup(ext_modules=[Extension('calc.fast', ['fast.c'])])\n";
+        project.write("setup.py", setup);
+        project.write("fast.c", "int answer(void) { return 1; }\n");
+        project.commit("Add an extension");
+        project.agent("echo \"$RALPH_TASK = 1\" | sed 's/^/v/' >> src/calc/__init__.py");
+        project.ralph(&["run", "-m", "One"]).ok();
+        assert_eq!(
+            project.ralph(&["run", "-m", "Two", "--json"]).ok().events("setup_start").len(),
+            0,
+            "{tool}"
+        );
+        project.agent("echo 'this does not compile' >> fast.c");
+        project.ralph(&["run", "-m", "Three", "--once"]).exits(3);
+        assert_eq!(outcomes(&project), ["proven", "proven", "gate_failed"], "{tool}");
+    }
 }
 
 #[test]
@@ -136,6 +170,23 @@ fn npm_sets_up_once_a_worktree_and_again_when_the_lockfile_changes() {
     project.ralph(&["run", "-m", "Depend on more"]).ok();
     assert!(landed_files(&project).contains("package-lock.json"));
     assert!(gate_installs() > 1);
+}
+
+#[test]
+fn what_a_prepare_script_builds_follows_its_sources() {
+    let package = r#"{"name": "app", "scripts": {"prepare": "node build.js", "test": "node --test"}}"#;
+    let project = offline(&[
+        ("package.json", package),
+        (
+            "build.js",
+            "require('fs').writeFileSync('built.js', require('fs').readFileSync('src/value.js'));\n",
+        ),
+        ("src/value.js", "module.exports = 1;\n"),
+        ("test/app.test.js", &NODE_TEST.replace("'dep'", "'../built'")),
+    ]);
+    project.agent(r#"echo "module.exports = 3 - $RALPH_ATTEMPT;" > src/value.js"#);
+    project.ralph(&["run", "-m", "Work the value out"]).ok();
+    assert_eq!(outcomes(&project), ["gate_failed", "proven"]);
 }
 
 #[test]
