@@ -80,8 +80,16 @@ impl Workspace {
         job(&self.worktree, scope, &git_dir)
     }
 
+    /// A worktree that has started over has caches of its own, since any gate can write to the shared ones.
+    pub(super) fn unshared_caches(&self) -> PathBuf {
+        self.side.join("tool-caches")
+    }
+
     /// The caches of this kind of worktree. Set-up has those of the worktree that it prepares.
     fn caches(&self) -> PathBuf {
+        if self.unshared_caches().is_dir() {
+            return self.unshared_caches();
+        }
         let name = self.worktree.path().file_name().unwrap_or_default().to_string_lossy();
         let is_for_gates = !name.starts_with(Self::FOR_AGENTS) && !self.worktree.is_persons();
         self.root.dir.with_file_name(".tool-caches").join(if is_for_gates { "gates" } else { "agents" })

@@ -17,7 +17,7 @@ use super::{
     worktree::{Condition, Workspace},
 };
 use crate::{
-    files::{despite_permissions, entries, remove_all},
+    files::{despite_permissions, empty, entries, remove_all},
     hash::Oid,
     stack::{goes_stale, holds_packages},
 };
@@ -60,6 +60,7 @@ impl Workspace {
         let top = self.worktree.path();
         let mut all = entries(top).into_iter().filter(|path| !path.ends_with(".git"));
         all.try_for_each(|path| despite_permissions(top, || remove_all(&path)))?;
+        empty(&self.unshared_caches())?;
         (self.set_up, self.holds, self.condition) = (None, None, Condition::Used);
         Ok(())
     }

@@ -105,12 +105,15 @@ fn a_variable_that_points_into_the_checkout_leads_to_the_worktree() {
 
 #[test]
 fn finish_believes_no_proof_and_no_cache() {
-    let project = project("");
-    project.config("ralph.cache", "build");
-    assert!(attempt(&project, &writing("mkdir -p build; touch build/left")).0);
-    project.ralph(&["finish"]).ok();
-    assert!(attempt(&project, &writing("test -e build/left")).0);
-    project.ralph(&["finish", "--merge"]).exits(3).stderr_says("is not proven");
+    // A sandbox gives gates a folder for the caches of tools.
+    for cache in ["build", "${XDG_CACHE_HOME:-build}"] {
+        let project = project("");
+        project.config("ralph.cache", "build");
+        assert!(attempt(&project, &writing(&format!("mkdir -p {cache}; touch {cache}/left"))).0);
+        project.ralph(&["finish"]).ok();
+        assert!(attempt(&project, &writing(&format!("test -e {cache}/left"))).0);
+        project.ralph(&["finish", "--merge"]).exits(3).stderr_says("is not proven");
+    }
 }
 
 fn crate_with(files: &[(&str, &str)]) -> Project {
