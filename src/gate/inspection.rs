@@ -55,7 +55,7 @@ impl<'a> Inspection<'a> {
         self.allows_given(&self.terms.approved, path)
     }
 
-    fn allows_given(&self, approved: &BTreeSet<Digest>, path: &str) -> bool {
+    pub fn allows_given(&self, approved: &BTreeSet<Digest>, path: &str) -> bool {
         let is_approved = |file: &TestChange| file.path == path && approved.contains(&file.fingerprint());
         self.terms.task.as_ref().is_some_and(|task| suite::allows(task, path))
             || !approved.is_empty() && self.tests.edits().any(is_approved)

@@ -56,7 +56,7 @@ fn judge(runner: &GateRunner, diff: &Inspection) -> Result<Passed, Halt> {
     let mut proof = runner.proof(diff.commit, gates, &results.runs)?;
     (proof.evidence, proof.expected_red) = (evidence, terms.goal == Goal::Red);
     proof.approval = approval_used(diff, &concerns);
-    notes.into_iter().chain(edited_tests(diff)).for_each(|note| note.add_to(&mut proof));
+    notes.into_iter().chain(edited_tests(diff, &concerns)).for_each(|note| note.add_to(&mut proof));
     let Preview { concerns, pins, .. } = Preview::of(diff, concerns)?;
     Ok(Passed { proof, concerns, pins })
 }
@@ -116,8 +116,11 @@ fn approval_used(diff: &Inspection, concerns: &[Raised]) -> Option<Digest> {
     raised.chain(spared).find(|part| terms.approved.contains(part))
 }
 
-fn edited_tests(diff: &Inspection) -> [ProofNote; 2] {
+/// The commit reaches its branch only with its concerns approved, so a file that they are about counts as allowed.
+fn edited_tests(diff: &Inspection, concerns: &[Raised]) -> [ProofNote; 2] {
+    let mut approved = diff.terms.approved.clone();
+    approved.extend(concerns.iter().flat_map(|raised| &raised.concern.parts));
     let edits = diff.tests.edits().filter(|file| file.old.is_some()).map(|file| file.path.clone());
-    let (allowed, pinned) = edits.partition(|path| diff.allows(path));
+    let (allowed, pinned) = edits.partition(|path| diff.allows_given(&approved, path));
     [ProofNote::AllowedTests(allowed), ProofNote::EditedTests(pinned)]
 }

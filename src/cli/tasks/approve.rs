@@ -40,7 +40,7 @@ pub struct Args {
     /// Approve every task that waits for it, in the named features or in all
     #[arg(long)]
     all: bool,
-    /// Approve all the commands from other clones that unended tasks would run, and nothing else
+    /// Approve all the commands from other clones that tasks and features would run, and nothing else
     #[arg(long, conflicts_with_all = ["tasks", "all"])]
     commands: bool,
     /// Only show it
@@ -146,10 +146,11 @@ fn for_commands(view: &View) -> Result<Approval> {
     for node in view.graph()?.nodes() {
         commands.extend(view.untrusted(&view.task(node.id)?)?);
     }
-    for flags in view.features()?.into_iter().filter_map(|feature| feature.run_flags) {
-        commands.extend(
-            flags.gates.into_iter().chain(flags.setup).filter(|command| !view.store().is_trusted(command)),
-        );
+    // `finish` and `reject` run a feature's gates after its tasks have ended.
+    for feature in view.features()? {
+        let flags = feature.run_flags.unwrap_or_default();
+        let stored = feature.gates.into_iter().chain(flags.gates).chain(flags.setup);
+        commands.extend(stored.filter(|command| !view.store().is_trusted(command)));
     }
     if commands.is_empty() {
         return Err(Problem::new("no command waits for approval").hint("git ralph run").into());

@@ -16,7 +16,12 @@ use crate::{
     store::record::{Concern, Feature, Outcome, Pins, Proof},
 };
 
-type NewConcerns = (LandedWork, Vec<Raised>);
+/// A task's commit, as the rules find it under the gates of the base.
+struct Rechecked {
+    work: LandedWork,
+    new_concerns: Vec<Raised>,
+    pins: Pins,
+}
 
 impl FeatureSession {
     /// Take out what was withdrawn. Then rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
@@ -61,21 +66,29 @@ impl FeatureSession {
 
     /// Prove the whole feature on its base, and keep the proof.
     pub fn prove_tip(&self, tip: Oid) -> Result<Proof> {
-        let (terms, mut raised) = self.terms_of_tip(tip)?;
+        let (terms, mut commits) = self.terms_of_tip(tip)?;
         require_gate(self.repo(), &terms.gates, tip)?;
         let passed = gate::prove(&self.gates, tip, &terms)?.map_err(|failure| not_proven(tip, &failure))?;
         // Only a pin that the code now fails can be a concern of the tip. The last task answers for it.
-        match (raised.last_mut(), passed.concerns.first()) {
-            (Some((_, concerns)), _) => concerns.extend(passed.concerns),
+        match (commits.last_mut(), passed.concerns.first()) {
+            (Some(last), _) => last.new_concerns.extend(passed.concerns),
             (None, Some(pin)) => {
                 return Err(not_proven(tip, &Failure::new(Outcome::Rejected, &pin.concern.reason, "")).into());
             }
             (None, None) => {}
         }
-        raised.into_iter().try_for_each(|(work, concerns)| self.raise(work, concerns))?;
+        // A rejection goes back to the pins of the commit before, which only pending work can need.
+        let is_pending = self.branch.is_waiting()? || commits.iter().any(|it| !it.new_concerns.is_empty());
+        let earlier = commits.iter().filter(|it| is_pending && it.work.commit != tip);
+        let earlier: Vec<_> =
+            earlier.map(|it| Pinned { commit: it.work.commit, pins: it.pins.clone() }).collect();
+        commits.into_iter().try_for_each(|it| self.raise(it.work, it.new_concerns))?;
         let proof = passed.proof;
         self.store().transact(&format!("Prove {}", tip.short()), |txn| {
-            txn.put(&Pinned { commit: tip, pins: passed.pins })?;
+            earlier
+                .iter()
+                .chain([&Pinned { commit: tip, pins: passed.pins }])
+                .try_for_each(|pinned| txn.put(pinned))?;
             if txn.proof(proof.key())?.is_none() { txn.put(&proof) } else { Ok(()) }
         })?;
         if self.repo().read_note(tip)?.is_none() {
@@ -85,12 +98,11 @@ impl FeatureSession {
     }
 
     /// The base may have gates that the tasks never met, so each commit is held to the rules again. That
-    /// also gives the pins, the approvals and the accepted failures that the tip inherits. The
-    /// second value has each task's commit, with its new concerns.
-    fn terms_of_tip(&self, tip: Oid) -> Result<(Terms, Vec<NewConcerns>)> {
+    /// also gives the pins, the approvals and the accepted failures that the tip inherits.
+    fn terms_of_tip(&self, tip: Oid) -> Result<(Terms, Vec<Rechecked>)> {
         let (repo, view, log_dir) = (self.repo(), self.store().read()?, self.log_dir()?);
         let mut whole = self.terms(tip, tip, &Pins::default(), &log_dir)?;
-        let mut raised = Vec::new();
+        let mut commits = Vec::new();
         for commit in repo.commits_between(&[self.base], tip)? {
             let Some(work) = LandedWork::of(&view, commit)?.filter(|work| !work.is_red()) else { continue };
             let terms = work.terms(&view, self.settings(), self.base, work.goal(&view)?)?;
@@ -111,12 +123,12 @@ impl FeatureSession {
                 (concerns, pins) = (passed.concerns, passed.pins);
             }
             concerns.retain(|_| !work.is_approved_whole());
-            raised.push((work, concerns));
+            commits.push(Rechecked { work, new_concerns: concerns, pins: pins.clone() });
             whole.pins = pins;
             whole.accept_failures |= terms.accept_failures;
             whole.approved.extend(terms.approved);
         }
-        Ok((whole, raised))
+        Ok((whole, commits))
     }
 
     /// Add concerns to work that has landed, which holds its task.

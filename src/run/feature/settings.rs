@@ -60,8 +60,9 @@ impl FeatureSettings {
             settings.gates.iter().map(|gate| &gate.command).filter(|command| !own.gates.contains(command));
         let commands =
             gates.chain(settings.setup.iter().map(|step| &step.command).filter(|_| own.setup.is_empty()));
-        let mut stored =
-            commands.filter(|command| [&given.gates, &given.setup].iter().any(|list| list.contains(command)));
+        let mut stored = commands.filter(|command| {
+            [&given.gates, &given.setup, &feature.gates].iter().any(|list| list.contains(command))
+        });
         match stored.find(|command| !store.is_trusted(command)) {
             Some(command) => Err(Problem::new(format!("the command '{command}' came from another clone"))
                 .hint("see and allow it with `git ralph approve --commands`")

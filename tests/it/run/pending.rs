@@ -4,6 +4,7 @@ use crate::support::{
     Project,
     runs::{HONEST, until},
 };
+use crate::workflows::cast::Cast;
 
 const GATE: &str = "echo run >> $HOME/gates; sh check.sh";
 /// Edits the gate's script, which is a concern, and says that it means to.
@@ -238,15 +239,16 @@ fn a_test_first_pair_waits_and_is_replayed_whole() {
             "if test $RALPH_ROLE = tester; then put tests/{name}.sh 'test -e {name}'; else put {name} 1; {more} fi"
         )
     };
-    let first = trial.task(&["Add c", "--tdd"], &pair("c", "add run-tests.sh '# c'; git ralph flag Needed;"));
+    let first =
+        trial.task(&["Add c", "--tdd"], &pair("c", "put .git-ralph/rules.md Brief; git ralph flag Needed;"));
     let second = trial.task(&["Add d", "--tdd"], &pair("d", ""));
     let project = &trial.project;
     project.ralph(&["run"]).exits(4);
     assert_eq!((project.landed().len(), line(project).len()), (0, 4));
     project.ralph(&["approve", &first, "--dry-run"]).ok().stdout_says("+test -e c");
-    project.ralph(&["reject", &first, "-m", "Not the runner"]).ok();
+    project.ralph(&["reject", &first, "-m", "No rules"]).ok();
     assert_eq!(project.landed(), [second.clone(), second]);
-    trial.script(&first, "git checkout HEAD run-tests.sh");
+    trial.script(&first, "rm -r .git-ralph");
     project.ralph(&["run"]).ok();
     assert_eq!(project.outcomes(&first), ["red", "withdrawn", "proven"]);
     project.ralph(&["verify", "--each"]).ok();
@@ -296,6 +298,26 @@ fn an_update_keeps_the_branch_short_of_the_concern() {
     project.ralph(&["approve", "--all"]).ok();
     assert_eq!(statuses(&project, &ids), "done done done");
     project.ralph(&["finish", "--merge"]).ok();
+}
+
+#[test]
+fn a_workflow_goes_on_behind_a_concern_and_reviews_again_after_a_rejection() {
+    let cast = Cast::new();
+    cast.does("dev.1", &format!("{HONEST}; {DOUBTFUL_TOO}"));
+    cast.does("dev.2", "rm -r .git-ralph");
+    cast.approve_plan();
+    cast.go().exits(4);
+    assert_eq!(cast.calls(), "pm dev-review architect dev review qa retro");
+    assert_eq!(
+        ["dev", "review", "qa"].map(|role| cast.status_of(&cast.id(role))),
+        ["held", "pending", "pending"]
+    );
+
+    cast.ralph(&["reject", &cast.id("dev"), "-m", "No rules"]).ok();
+    cast.go().ok();
+    assert!(cast.calls().ends_with("retro dev review qa"), "{}", cast.calls());
+    cast.ralph(&["finish", "f", "--merge"]).ok();
+    assert!(cast.files_on("main").iter().all(|path| !path.starts_with(".git-ralph")));
 }
 
 fn clone_of(project: &Project, name: &str) -> Project {

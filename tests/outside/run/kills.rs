@@ -52,3 +52,77 @@ fn code_snapshots_and_notes_are_on_the_disk_before_a_ref_names_them() {
         }
     }
 }
+
+/// Kill a command at each of its writes in turn, and then run it again.
+fn kill_at_every_write(prepare: impl Fn() -> (Project, Vec<String>), check: impl Fn(&Project, usize)) {
+    let renames = "rename,renameat,renameat2";
+    for step in 1.. {
+        let (project, args) = prepare();
+        let args: Vec<_> = args.iter().map(String::as_str).collect();
+        let (trace, inject) =
+            (format!("trace={renames}"), format!("inject={renames}:signal=KILL:when={step}"));
+        let options = ["-f", "-b", "execve", "-o", "/dev/null", "-e", &trace, "-e", &inject, BINARY];
+        if project.run("strace", &[&options[..], &args].concat()).code.is_some_and(|code| code < 128) {
+            return assert!(step > 3, "strace killed nothing");
+        }
+        let on_branch = project.run("git", &["show", "ralph/default:.git-ralph/rules.md"]).code == Some(0);
+        assert!(!on_branch || args[0] == "approve", "step {step}: unapproved work is on the branch");
+        project.ralph(&args);
+        check(&project, step);
+    }
+}
+
+/// The first task of the project has a concern, and the second builds on it.
+fn doubtful_night() -> (Project, [String; 2]) {
+    let doubtful = "mkdir -p .git-ralph; echo Be brief > .git-ralph/rules.md; git ralph flag Asked";
+    let project = Project::with_agent(&format!(
+        "if test $RALPH_TASK = $(cat $HOME/first); then {doubtful}; else {HONEST}; fi"
+    ));
+    project.ralph(&["run", "-m", "Before", "--agent-command", HONEST]).ok();
+    let first = project.add(&["First"]);
+    project.write(project.scratch("home/first"), &first);
+    let second = project.add(&["Second", "--after", &first]);
+    (project, [first, second])
+}
+
+fn statuses(project: &Project) -> Vec<String> {
+    let tasks = project.json(&["list", "--all"]);
+    let of = |title: &str| {
+        tasks.as_array().unwrap().iter().find(|task| task["title"] == title).unwrap()["status"].to_string()
+    };
+    ["First", "Second"].map(|title| of(title).replace('"', "")).into()
+}
+
+#[test]
+fn a_kill_while_a_concern_lands_leaves_it_off_the_branch() {
+    kill_at_every_write(
+        || (doubtful_night().0, vec!["run".into(), "--max-attempts=1".into()]),
+        |project, step| {
+            assert_eq!(
+                (statuses(project).join(" "), project.landed().len()),
+                ("held pending".into(), 1),
+                "step {step}"
+            )
+        },
+    );
+}
+
+#[test]
+fn approve_and_reject_can_be_run_again_after_a_kill() {
+    for (command, expected, landed) in
+        [(&["approve"][..], "done done", 3), (&["reject", "-m", "No"], "open done", 2)]
+    {
+        let prepare = || {
+            let (project, [first, _]) = doubtful_night();
+            project.ralph(&["run"]).exits(4);
+            (project, command.iter().map(ToString::to_string).chain([first]).collect())
+        };
+        kill_at_every_write(prepare, |project, step| {
+            assert_eq!(
+                (statuses(project).join(" "), project.landed().len()),
+                (expected.into(), landed),
+                "step {step}"
+            );
+        });
+    }
+}
