@@ -99,6 +99,11 @@ impl Task {
         self.state.status()
     }
 
+    /// Whether an agent added it, and a person has yet to say that it is wanted.
+    pub fn is_proposal(&self) -> bool {
+        matches!(&self.state, State::Held { hold } if hold.kind == HoldKind::Proposal)
+    }
+
     /// Whether subtasks can do its work for it. A review or a plan owes a result of its own.
     pub fn is_divisible(&self) -> bool {
         self.step.is_none() || self.role == RoleName::default()
@@ -286,6 +291,7 @@ impl Hold {
         match self.kind {
             HoldKind::Question | HoldKind::Blocked => format!("git ralph answer {task} \"...\""),
             HoldKind::Approval => format!("git ralph approve {task}"),
+            HoldKind::Proposal => format!("git ralph approve {task}  # or: git ralph drop {task}"),
             HoldKind::Attempts | HoldKind::BlockedEnv => format!("git ralph reopen {task}"),
         }
     }
@@ -297,12 +303,21 @@ impl Hold {
 pub enum HoldKind {
     Question,
     Approval,
+    /// An agent added the task, and its own did not need it. A person approves it or drops it.
+    Proposal,
     /// No attempts are left.
     Attempts,
     /// The agent, a reviewer or the imported file says that it cannot go on.
     Blocked,
     /// Something that the task needs is missing from this machine.
     BlockedEnv,
+}
+
+impl HoldKind {
+    /// Whether `approve` releases it.
+    pub fn takes_approval(self) -> bool {
+        matches!(self, Self::Approval | Self::Proposal)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -59,7 +59,7 @@ impl Task {
                     State::Held { hold: Hold { commit: Some(commit), .. } } => {
                         State::Pending { commit: Some(*commit) }
                     }
-                    State::Held { hold } if hold.kind == HoldKind::Approval => State::Open,
+                    State::Held { hold } if hold.kind.takes_approval() => State::Open,
                     other => other.clone(),
                 }
             }

@@ -176,6 +176,9 @@ pub struct FeatureStanding {
     /// Tasks that have not ended, and are neither held nor pending.
     pub open: usize,
     pub held: Vec<Held>,
+    /// Tasks that agents proposed. The feature is complete without them.
+    #[serde(default)]
+    pub proposed: Vec<Held>,
     /// Proven commits wait for a branch that is checked out.
     pub waiting: bool,
     /// Why the run set the feature aside, and went on with the others.

@@ -141,6 +141,11 @@ impl View {
         self.in_order(nodes.filter(|node| node.feature == *feature).map(|node| self.task(node.id)))
     }
 
+    /// The same without proposals, which are no part of the feature's work until they are approved.
+    pub fn work_of(&self, feature: &FeatureName) -> Result<Vec<Task>> {
+        Ok(self.tasks_of(feature)?.into_iter().filter(|task| !task.is_proposal()).collect())
+    }
+
     /// Every task, in order of creation.
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
         self.in_order(self.files.decode_all("tasks/", decode_task)?.into_iter().map(Ok))

@@ -41,7 +41,7 @@ pub fn require(
         for task in tasks.iter().filter(|task| is_ours(task) && task.state == superseded) {
             txn.reopen(task.id)?;
         }
-        let tasks = txn.tasks_of(feature)?;
+        let tasks = txn.work_of(feature)?;
         if tasks.iter().any(|task| is_ours(task) && !task.status().has_ended()) {
             workflow.block_open_tasks(txn, run, feature)?;
         } else if !tasks.iter().any(is_ours)

@@ -22,7 +22,7 @@ use crate::{
 pub struct WorkReport {
     pub feature: Option<FeatureName>,
     pub since: Option<Time>,
-    /// Questions, then approvals, then failures, however old they are.
+    /// Questions, then approvals, then failures, then proposals, however old they are.
     pub needs: Vec<Need>,
     /// Oldest first. Forced closes are among them.
     pub landed: Vec<ClosedTask>,
@@ -63,6 +63,8 @@ pub enum NeedKind {
     Failed,
     /// Its last attempt failed, and the run ended before another.
     Failing,
+    /// A task that an agent added, which nothing waits for.
+    Proposal,
 }
 
 /// The attempt that closed a task, with the totals of all that led to it.
@@ -129,6 +131,7 @@ impl Need {
                     HoldKind::Question => NeedKind::Question,
                     HoldKind::Approval => NeedKind::Approval,
                     HoldKind::Blocked | HoldKind::BlockedEnv => NeedKind::Blocked,
+                    HoldKind::Proposal => NeedKind::Proposal,
                     HoldKind::Attempts => NeedKind::Failed,
                 };
                 let command = hold.next_step(task.id);
@@ -143,7 +146,7 @@ impl Need {
             },
             _ => return Ok(None),
         };
-        let attempt = (kind >= NeedKind::Failed).then_some(task.attempts);
+        let attempt = matches!(kind, NeedKind::Failed | NeedKind::Failing).then_some(task.attempts);
         Ok(Some(Self {
             kind,
             task: task.id,

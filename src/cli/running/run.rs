@@ -180,7 +180,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
 fn add_once(store: &Store, task: Task) -> Result<()> {
     store.transact(&format!("Add {}", task.id), |txn| {
         let is_same = |other: &Task| other.title == task.title && !other.status().has_ended();
-        if txn.tasks_of(&task.feature)?.iter().any(is_same) { Ok(()) } else { txn.add(task).map(drop) }
+        if txn.work_of(&task.feature)?.iter().any(is_same) { Ok(()) } else { txn.add(task).map(drop) }
     })
 }
 

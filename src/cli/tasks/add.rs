@@ -79,6 +79,6 @@ fn propose(inbox: &Path, Task { id, title, .. }: Task, fields: Fields, ui: &Ui) 
         tdd: fields.tdd.then_some(true),
     };
     inbox::send(inbox, &Message::Add { id: Some(id), proposal })?;
-    ui.say("it will be added when this attempt ends");
+    ui.say("it will be added when this attempt ends; unless your task needs it, a person must approve it");
     ui.result(&json!({ "id": id, "title": title, "queued": true }), |out| Ok(writeln!(out, "{id}")?))
 }

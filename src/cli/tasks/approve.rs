@@ -10,7 +10,7 @@ use anyhow::Result;
 use crate::{
     cli::input::confirm,
     error::Problem,
-    graph::{FeatureName, Hold, HoldKind, State, Status, Task, Transition},
+    graph::{FeatureName, Hold, State, Status, Task, Transition},
     hash::Digest,
     run,
     store::{
@@ -19,14 +19,14 @@ use crate::{
     },
     ui::{
         Ui,
-        tasks::{Approval, release},
+        tasks::{Approval, ProposedWork, release},
         text,
     },
 };
 
 /// Show what tasks need approved, and approve exactly that
 ///
-/// That may be a plan, a change to tests or gates, or commands that came from another clone. The branch
+/// That may be a plan, a change to tests or gates, an agent's proposal, or commands that came from another clone. The branch
 /// then moves as far as no concern is open, with no agent call and no gate run. Approvals can be given in
 /// any order. At a terminal you are asked to confirm each.
 #[derive(Debug, clap::Args)]
@@ -95,18 +95,23 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
 
 fn approval_of(task: &Task) -> Option<&Hold> {
     match &task.state {
-        State::Held { hold } if hold.kind == HoldKind::Approval => Some(hold),
+        State::Held { hold } if hold.kind.takes_approval() => Some(hold),
         _ => None,
     }
 }
 
-/// The named tasks, in the order given. A feature's name stands for those of its tasks that wait.
+/// The named tasks, in the order given. A feature's name stands for those of its tasks that wait, and a
+/// proposal comes with its subtasks.
 fn choose(view: &View, names: &[String], all: bool) -> Result<Vec<Task>> {
     let mut tasks = if names.is_empty() { waiting(view, None, all)? } else { Vec::new() };
     for name in names {
         match name.parse::<FeatureName>() {
             Ok(feature) if view.has_feature(&feature)? => tasks.extend(waiting(view, Some(&feature), all)?),
-            _ => tasks.push(view.find(name)?),
+            _ => {
+                let task = view.find(name)?;
+                let parts = if task.is_proposal() { view.descendants(task.id)? } else { Vec::new() };
+                tasks.extend([task].into_iter().chain(parts.into_iter().filter(Task::is_proposal)));
+            }
         }
     }
     let mut seen = BTreeSet::new();
@@ -180,6 +185,7 @@ fn for_task(view: &View, task: &Task) -> Result<Approval> {
     let mut request = Approval {
         task: Some(task.id),
         title: Some(task.title.clone()),
+        proposal: task.is_proposal().then(|| ProposedWork::of(task)),
         hold,
         commands,
         ..Approval::default()

@@ -68,6 +68,9 @@ impl TaskFilter {
         let page = matching.by_ref().take(if self.limit == 0 { usize::MAX } else { self.limit });
         let rows = page.map(|task| Ok(Row::new(task?, graph))).collect::<Result<Vec<_>>>()?;
         ui.result(&rows, |out| table(out, &rows))?;
+        if !ui.json && rows.iter().any(|row| row.task.is_proposal()) {
+            ui.hint("a proposed task waits for `git ralph approve ID` or `git ralph drop ID`");
+        }
         if matching.next().is_some() {
             ui.hint(format_args!("these are the first {}; `--limit 0` shows all", self.limit));
         }

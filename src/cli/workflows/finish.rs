@@ -155,7 +155,7 @@ fn require_ready(
     overrule: bool,
 ) -> Result<Vec<Judgement>> {
     crate::cli::require_feature(view, feature)?;
-    let tasks = view.tasks_of(feature)?;
+    let tasks = view.work_of(feature)?;
     let mut open: Vec<_> = tasks.iter().filter(|task| !task.status().has_ended()).collect();
     open.sort_by_key(|task| task.status() != Status::Held);
     if !open.is_empty() && open.iter().all(|task| task.state.is_pending()) {

@@ -33,7 +33,7 @@ pub fn describe(
     tip: Oid,
     proof: &Proof,
 ) -> Result<Page> {
-    let tasks = view.tasks_of(feature)?;
+    let tasks = view.work_of(feature)?;
     let first = tasks.iter().find(|task| task.step.is_some() && !workflow::preflight::is_review(task));
     let mut purpose = None;
     for version in tasks.iter().filter(|task| first.is_some_and(|first| first.role == task.role)) {

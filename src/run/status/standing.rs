@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::{
     git::Repo,
-    graph::{FeatureName, Node, State, Status},
+    graph::{FeatureName, HoldKind, Node, State, Status},
     run::event::{FeatureStanding, Held},
     store::View,
 };
@@ -27,7 +27,8 @@ pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> R
             Status::Held => {
                 let task = view.task(node.id)?;
                 if let State::Held { hold } = task.state {
-                    standing.held.push(Held { task: task.id, title: task.title, hold });
+                    let list = if hold.kind == HoldKind::Proposal { &mut standing.proposed } else { &mut standing.held };
+                    list.push(Held { task: task.id, title: task.title, hold });
                 }
             }
         }
@@ -42,7 +43,7 @@ pub fn empty_standing(repo: &Repo, feature: &FeatureName) -> FeatureStanding {
         done: 0,
         pending: 0,
         open: 0,
-        held: Vec::new(),
+        held: Vec::new(), proposed: Vec::new(),
         waiting,
         stopped: None,
     }

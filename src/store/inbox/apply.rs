@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::message::{MAX_MESSAGES, Message};
+use super::{discoveries::hold_proposals, message::{MAX_MESSAGES, Message}};
 use crate::{
     config::Settings,
     graph::{Author, Graph, Link, MAX_NESTING, Spawned, Task, TaskId},
@@ -60,7 +60,8 @@ pub fn apply(txn: &mut Txn, task: &Task, messages: Vec<Message>, limits: SpawnLi
             delivery.applied.refused.push(format!("{why:#}"));
         }
     }
-    delivery.connect()?;
+    let connected = delivery.connect()?;
+    delivery.set_proposals_aside(connected)?;
     Ok(delivery.applied)
 }
 
@@ -119,9 +120,11 @@ impl Delivery<'_> {
     fn add(&mut self, printed: Option<TaskId>, proposal: &Proposal) -> Result<()> {
         let parent = proposal.parent.as_deref().map(|name| self.resolve(name)).transpose()?;
         // A retry tends to ask again for what the attempt before it added.
+        let parent_id = parent.as_ref().map(|parent| parent.id);
         let same = self.family.iter().find(|other| {
+            let was_taken_out = other.is_proposal() && parent_id == self.task.parent;
             other.title == proposal.title.trim()
-                && other.parent == parent.as_ref().map(|parent| parent.id)
+                && (other.parent == parent_id || was_taken_out)
                 && other.id != self.task.id
                 && !other.status().has_ended()
         });
@@ -129,7 +132,7 @@ impl Delivery<'_> {
             Some(same) => same.id,
             None => self.spawn(printed.map_or_else(TaskId::random, Ok)?, proposal, parent.as_ref())?,
         };
-        self.applied.split |= parent.is_some_and(|parent| parent.id == self.task.id);
+        self.applied.split |= parent_id == Some(self.task.id);
         let names = proposal.key.clone().into_iter().chain(printed.map(String::from));
         self.names.extend(names.map(|name| (name, id)));
         self.edges.extend(proposal.after.iter().map(|after| (id, after.clone())));
@@ -181,9 +184,9 @@ impl Delivery<'_> {
         Ok(id)
     }
 
-    /// Add the dependencies, but for those that would close a cycle.
-    fn connect(&mut self) -> Result<()> {
-        let mut added = Vec::new();
+    /// Add the dependencies, but for those that would close a cycle, and return them.
+    fn connect(&mut self) -> Result<Vec<(TaskId, TaskId)>> {
+        let (mut added, mut connected) = (Vec::new(), Vec::new());
         for (id, name) in std::mem::take(&mut self.edges) {
             match self.resolve(&name) {
                 Ok(after) if self.txn.task(id)?.depends_on.contains(&after.id) => {}
@@ -203,8 +206,21 @@ impl Delivery<'_> {
             }
             nodes = tried;
             self.txn.update(id, |task| task.depends_on.extend([after.id]))?;
-            self.applied.waits |=
-                id == self.task.id && !after.status().has_ended() && !after.state.is_pending();
+            self.applied.waits |= id == self.task.id && !after.state.has_landed();
+            connected.push((id, after.id));
+        }
+        Ok(connected)
+    }
+
+    /// Hold what the task does not need, and take back each edge by which other work would wait for that.
+    fn set_proposals_aside(&mut self, connected: Vec<(TaskId, TaskId)>) -> Result<()> {
+        hold_proposals(self.txn, self.task.id, &self.family, &self.applied.added)?;
+        for (id, after) in connected {
+            let is_own = id == self.task.id || self.applied.added.contains(&id);
+            if !is_own && self.txn.task(after)?.is_proposal() && !self.txn.task(id)?.is_proposal() {
+                self.txn.update(id, |task| task.depends_on.retain(|&other| other != after))?;
+                self.applied.refused.push(format!("'{id}' cannot wait for '{after}', which is only a proposal"));
+            }
         }
         Ok(())
     }

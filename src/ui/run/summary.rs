@@ -42,7 +42,7 @@ pub(super) fn write(out: &mut dyn Write, summary: &Summary, seen: &Spent) -> Res
 
 /// A feature's counts, then each held task with the command that releases it.
 pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &str) -> Result<()> {
-    let rest = [(standing.held.len(), "held"), (standing.pending, "pending"), (standing.open, "open")]
+    let rest = [(standing.held.len(), "held"), (standing.pending, "pending"), (standing.open, "open"), (standing.proposed.len(), "proposed")]
         .into_iter()
         .filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();
@@ -50,7 +50,7 @@ pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &s
     if let Some(reason) = &standing.stopped {
         writeln!(out, "  stopped: {}", text::clip(reason, 200))?;
     }
-    for held in &standing.held {
+    for held in standing.held.iter().chain(&standing.proposed) {
         writeln!(out, "  {} {}", held.task, text::clip(&held.title, 68))?;
         text::write_folded(out, 0, format_args!("    {}", text::clip(&held.hold.reason, 400)))?;
         if held.hold.kind == HoldKind::Attempts {

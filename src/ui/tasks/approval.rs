@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{command, heading};
 use crate::{
     git::FilePatch,
-    graph::{Hold, TaskId},
+    graph::{Hold, Task, TaskId},
     stack,
     store::record::Concern,
     ui::text,
@@ -20,6 +20,7 @@ pub struct Approval {
     pub task: Option<TaskId>,
     pub title: Option<String>,
     pub hold: Option<Hold>,
+    pub proposal: Option<ProposedWork>,
     pub concerns: Vec<Concern>,
     /// The agent's reasons for them.
     pub flags: Vec<String>,
@@ -31,6 +32,28 @@ pub struct Approval {
     pub approved: bool,
 }
 
+/// What a task that an agent proposed asks for, besides its title.
+#[derive(Serialize)]
+pub struct ProposedWork {
+    body: String,
+    acceptance: Vec<String>,
+    checks: Vec<String>,
+}
+
+impl ProposedWork {
+    pub fn of(task: &Task) -> Self {
+        let checks = task.checks.iter().map(|check| check.command.clone()).collect();
+        Self { body: task.body.clone(), acceptance: task.acceptance.clone(), checks }
+    }
+
+    fn write(&self, out: &mut dyn Write) -> Result<()> {
+        let body = self.body.lines().map(text::line);
+        let criteria = self.acceptance.iter().map(|criterion| format!("- {}", text::line(criterion)));
+        let checks = self.checks.iter().map(|check| format!("$ {}", command(check)));
+        body.chain(criteria).chain(checks).try_for_each(|line| Ok(writeln!(out, "  {line}")?))
+    }
+}
+
 impl Approval {
     /// Each concern comes with its hunks, and the rest of the change after them. The reason is said again
     /// at the end, since a long diff scrolls away what is above it.
@@ -38,6 +61,7 @@ impl Approval {
         if let Some((id, title)) = self.task.zip(self.title.as_ref()) {
             writeln!(out, "{}", heading(id, title))?;
         }
+        self.proposal.iter().try_for_each(|work| work.write(out))?;
         let mut files = FilePatch::split(self.diff.as_deref().unwrap_or_default());
         for concern in &self.concerns {
             text::write_folded(out, 0, format_args!("\n{}", style(text::line(&concern.reason)).bold()))?;

@@ -159,6 +159,7 @@ fn held(kind: HoldKind) -> &'static str {
     match kind {
         HoldKind::Question => "Held for an answer",
         HoldKind::Approval => "Held for approval",
+        HoldKind::Proposal => "Held until you approve it or drop it",
         HoldKind::Attempts => "Held after its last attempt",
         HoldKind::Blocked => "Held as blocked",
         HoldKind::BlockedEnv => "Held for something that this machine lacks",

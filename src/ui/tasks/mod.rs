@@ -5,7 +5,7 @@ mod detail;
 pub mod graph;
 mod list;
 
-pub use approval::Approval;
+pub use approval::{Approval, ProposedWork};
 use console::{StyledObject, style};
 pub use detail::Detail;
 pub use list::{Row, table};

@@ -100,7 +100,7 @@ fn paths(changes: &[Change]) -> Vec<String> {
 
 /// The feature's other tasks, with the attempts that they took.
 fn work(stage: &Stage) -> Result<Vec<Work>> {
-    let mut tasks = stage.view.tasks_of(&stage.task.feature)?;
+    let mut tasks = stage.view.work_of(&stage.task.feature)?;
     tasks.retain(|task| {
         task.id != stage.task.id && task.status() != Status::Dropped && (task.attempts > 0 || !is_step(task))
     });

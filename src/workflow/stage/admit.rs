@@ -65,7 +65,7 @@ fn needs_end_to_end(stage: &Stage) -> Result<bool> {
             return Ok(true);
         }
     }
-    let tasks = stage.view.tasks_of(&stage.task.feature)?;
+    let tasks = stage.view.work_of(&stage.task.feature)?;
     let is_marked =
         |task: &Task| task.labels.contains("ui") || is_tagged(&task.title) || is_tagged(&task.body);
     // A word such as "button" is too little to hold up a project that has no end-to-end tests.

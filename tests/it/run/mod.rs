@@ -14,6 +14,7 @@ mod parallel;
 mod pending;
 mod people;
 mod processes;
+mod proposals;
 mod remote;
 mod replay;
 mod resume;

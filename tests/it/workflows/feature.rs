@@ -246,11 +246,11 @@ fn a_review_that_missed_code_is_made_again() {
 #[test]
 fn a_task_that_the_developer_adds_cannot_ease_the_brief() {
     let cast = Cast::new();
-    cast.does("dev.1", "echo 1 > work; git ralph add 'Tidy up'");
+    cast.does("dev.1", "git ralph edit $RALPH_TASK --after $(git ralph add 'Tidy up')");
     cast.does("dev.2", "echo 2 > work; echo Anything goes > docs/features/f/brief.md");
     cast.approve_plan();
     cast.go().ok();
-    assert_eq!(cast.calls(), "pm dev-review architect dev dev review qa retro");
+    assert_eq!(cast.calls(), "pm dev-review architect dev dev dev review qa retro");
     assert_eq!(cast.document("brief.md"), BRIEF);
 }
 
