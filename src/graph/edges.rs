@@ -62,7 +62,7 @@ impl Edges {
     }
 
     /// Every vertex, before all that it waits for unless they share a cycle.
-    pub fn sorted(&self) -> impl Iterator<Item = usize> {
+    pub fn sorted(&self) -> impl DoubleEndedIterator<Item = usize> {
         // `toposort` would give no order at all if two clones' edits had merged into a cycle.
         let mut search = DfsPostOrder::empty(&self.graph);
         search.stack.extend(self.graph.node_indices());

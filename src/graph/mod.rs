@@ -4,6 +4,7 @@ pub mod edges;
 mod id;
 mod name;
 mod node;
+mod order;
 mod readiness;
 mod task;
 mod transition;

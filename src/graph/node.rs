@@ -16,6 +16,8 @@ pub struct Node {
     pub order: (u64, u32),
     pub parent: Option<TaskId>,
     pub depends_on: Box<[TaskId]>,
+    /// See [`Task::only_order`].
+    pub only_order: Box<[TaskId]>,
     /// Those of its dependencies that belong to another feature.
     pub elsewhere: Box<[TaskId]>,
     pub files: Box<[String]>,
@@ -25,6 +27,16 @@ impl Node {
     /// Whether it has yet to be worked on, or is being.
     pub fn needs_work(&self) -> bool {
         !self.status.has_ended() && !self.is_pending
+    }
+
+    /// The tasks without whose work it cannot start.
+    pub fn needs(&self) -> impl Iterator<Item = &TaskId> {
+        self.depends_on.iter().filter(|&&other| !self.only_follows(other))
+    }
+
+    /// Whether it is merely listed after that task.
+    pub fn only_follows(&self, other: TaskId) -> bool {
+        self.only_order.binary_search(&other).is_ok()
     }
 
     /// `elsewhere` is left empty, since filling it needs the features of the other tasks.
@@ -38,6 +50,7 @@ impl Node {
             order: task.order(),
             parent: task.parent,
             depends_on: task.depends_on.iter().copied().collect(),
+            only_order: task.only_order.intersection(&task.depends_on).copied().collect(),
             elsewhere: Box::default(),
             files: task.files.iter().cloned().collect(),
         }

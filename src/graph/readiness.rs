@@ -12,6 +12,7 @@ use serde::Serialize;
 use super::{
     IdMap, Node, Status, TaskId,
     edges::{Edges, end, is_dependency, start},
+    order::Outlook,
 };
 
 /// How many parents a task may have above it.
@@ -26,6 +27,7 @@ pub struct Graph {
     /// A task and a done dependency whose work is not in the history of the task's feature.
     unmerged: HashSet<(TaskId, TaskId)>,
     edges: OnceLock<Edges>,
+    outlook: OnceLock<Outlook>,
 }
 
 /// Why a task cannot start.
@@ -85,8 +87,8 @@ impl Graph {
                 open_subtasks[parent as usize] += 1;
             }
         }
-        let (unmerged, edges) = Default::default();
-        Self { nodes, places, parents, open_subtasks, unmerged, edges }
+        let (unmerged, edges, outlook) = Default::default();
+        Self { nodes, places, parents, open_subtasks, unmerged, edges, outlook }
     }
 
     /// Block each of these tasks on a dependency that is done, but in another history.
@@ -127,13 +129,11 @@ impl Graph {
         let (mut ready, mut order) = (BinaryHeap::new(), Vec::new());
         loop {
             let passed = match free.pop() {
-                Some(vertex) if vertex == end(vertex / 2) => {
-                    if self.nodes[vertex / 2].needs_work() {
-                        ready.push(Reverse(self.urgency(vertex / 2, &remaining)));
-                    }
+                Some(vertex) if vertex == end(vertex / 2) && !self.outlook().is_stuck[vertex] => {
+                    ready.push(Reverse(self.urgency(vertex / 2, &remaining)));
                     continue;
                 }
-                Some(vertex) if self.needs_a_person(vertex / 2) => continue,
+                // Whatever needs a task that is stuck is stuck too, so this frees only what follows it.
                 Some(vertex) => vertex,
                 None => {
                     let Some(Reverse((.., place))) = ready.pop() else { return order };
@@ -151,7 +151,22 @@ impl Graph {
     /// Everything that keeps a task from starting, other than its own status.
     pub fn blockers(&self, id: TaskId) -> Vec<Blocker> {
         let unended = self.place(id).filter(|&place| self.nodes[place].needs_work());
-        unended.into_iter().flat_map(|place| self.obstacles(place)).collect()
+        unended.into_iter().flat_map(|place| self.obstacles(place, true)).collect()
+    }
+
+    /// Whether more than the order of a list holds a task back.
+    pub fn has_unmet_needs(&self, id: TaskId) -> bool {
+        self.place(id).is_some_and(|place| self.obstacles(place, false).next().is_some())
+    }
+
+    /// The tasks before this one that a run cannot do, oldest first. A parent is left to its subtasks.
+    pub fn passed_over(&self, id: TaskId) -> Vec<TaskId> {
+        let Some(place) = self.place(id) else { return Vec::new() };
+        let stuck = self.outlook().stuck_before(self.edges(), start(place));
+        let mut stuck: Vec<_> =
+            stuck.filter(|&at| self.open_subtasks[at] == 0).map(|at| &self.nodes[at]).collect();
+        stuck.sort_by_key(|node| (node.order, node.id));
+        stuck.into_iter().map(|node| node.id).collect()
     }
 
     /// The tasks from this one back to itself, each waiting for the next.
@@ -201,7 +216,7 @@ impl Graph {
     }
 
     fn may_start(&self, place: usize) -> bool {
-        self.nodes[place].status == Status::Open && self.obstacles(place).next().is_none()
+        self.nodes[place].status == Status::Open && self.obstacles(place, true).next().is_none()
     }
 
     fn needs_a_person(&self, place: usize) -> bool {
@@ -214,7 +229,7 @@ impl Graph {
         node.elsewhere.iter().copied().filter(|&other| self.unmerged.contains(&(node.id, other)))
     }
 
-    fn obstacles(&self, place: usize) -> impl Iterator<Item = Blocker> {
+    fn obstacles(&self, place: usize, heeds_order: bool) -> impl Iterator<Item = Blocker> {
         let open = self.open_subtasks[place];
         let inherited = self.lineage(place).flat_map(move |at| {
             let node = &self.nodes[at];
@@ -225,7 +240,10 @@ impl Graph {
                 Status::Dropped => Some(Blocker::Dropped { task: node.id }),
                 _ => None,
             };
-            let waits = self.dependencies(at).map(|other| match &self.nodes[other] {
+            let holds_back = move |&other: &usize| {
+                !node.only_follows(self.nodes[other].id) || heeds_order && self.outlook().has_work[end(other)]
+            };
+            let waits = self.dependencies(at).filter(holds_back).map(|other| match &self.nodes[other] {
                 Node { id, status: Status::Dropped, .. } => Blocker::Dropped { task: *id },
                 Node { id, .. } => Blocker::Dependency { task: *id },
             });
@@ -251,6 +269,16 @@ impl Graph {
             }
             Edges::new(self.nodes.len(), edges)
         })
+    }
+
+    fn outlook(&self) -> &Outlook {
+        let needs_a_person = |vertex: usize| {
+            let place = vertex / 2;
+            self.needs_a_person(place) || vertex == end(place) && !self.nodes[place].needs_work()
+        };
+        let is_only_order =
+            |from, to| is_dependency(from, to) && self.nodes[from / 2].only_follows(self.nodes[to / 2].id);
+        self.outlook.get_or_init(|| Outlook::new(self.edges(), needs_a_person, is_only_order))
     }
 
     /// For each vertex, the longest chain of dependants that waits for it.

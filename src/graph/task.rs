@@ -23,6 +23,10 @@ pub struct Task {
     pub role: RoleName,
     pub parent: Option<TaskId>,
     pub depends_on: BTreeSet<TaskId>,
+    /// Those of `depends_on` that an imported file merely lists before it. They keep the order, but one that
+    /// needs a person, or was dropped, does not block it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub only_order: BTreeSet<TaskId>,
     pub links: BTreeSet<Link>,
     /// Lower goes first.
     pub priority: u32,
@@ -73,6 +77,7 @@ impl Task {
             role: RoleName::default(),
             parent: None,
             depends_on: BTreeSet::new(),
+            only_order: BTreeSet::new(),
             links: BTreeSet::new(),
             priority: Self::DEFAULT_PRIORITY,
             rank: 0,
@@ -97,6 +102,30 @@ impl Task {
 
     pub fn status(&self) -> Status {
         self.state.status()
+    }
+
+    /// Make it depend on another task, even one that it was only listed after.
+    pub fn depend_on(&mut self, other: TaskId) {
+        self.depends_on.insert(other);
+        self.only_order.remove(&other);
+    }
+
+    /// Make it come after another task. A dependency on that one stays a dependency.
+    pub fn list_after(&mut self, other: TaskId) {
+        if self.depends_on.insert(other) {
+            self.only_order.insert(other);
+        }
+    }
+
+    /// Remove an edge of either kind. Returns whether there was one.
+    pub fn stop_waiting_for(&mut self, other: TaskId) -> bool {
+        self.only_order.remove(&other);
+        self.depends_on.remove(&other)
+    }
+
+    /// Whether it cannot start without the work of another task.
+    pub fn needs(&self, other: TaskId) -> bool {
+        self.depends_on.contains(&other) && !self.only_order.contains(&other)
     }
 
     /// Whether an agent added it, and a person has yet to say that it is wanted.

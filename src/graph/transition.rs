@@ -1,6 +1,6 @@
 //! Every way in which a task's state can change. Nothing else assigns to it.
 
-use super::task::{Claim, Closed, Hold, HoldKind, State, Task};
+use super::task::{Claim, Closed, Hold, State, Task};
 use crate::hash::{Digest, Oid};
 
 #[derive(Clone, Debug, PartialEq)]

@@ -50,7 +50,16 @@ pub struct PlanEntry {
     pub item: Item,
     pub parent: Option<usize>,
     pub after: BTreeSet<usize>,
+    /// Those of `after` that only its place in the file implies.
+    pub only_order: BTreeSet<usize>,
     pub links: Vec<(String, usize)>,
+}
+
+impl PlanEntry {
+    /// Make it come after these entries. A dependency that the file states stays one.
+    pub(super) fn list_after(&mut self, earlier: impl IntoIterator<Item = usize>) {
+        self.only_order.extend(earlier.into_iter().filter(|&at| self.after.insert(at)));
+    }
 }
 
 /// What a format's reader returns: items that still only name each other.

@@ -25,7 +25,8 @@ use crate::{
 };
 
 /// The fields that merge by element.
-const SETS: [&str; 7] = ["approved", "depends_on", "files", "judges", "labels", "links", "plans"];
+const SETS: [&str; 8] =
+    ["approved", "depends_on", "files", "judges", "labels", "links", "only_order", "plans"];
 
 /// The fields that merge by element and keep their order.
 const LISTS: [&str; 2] = ["acceptance", "checks"];

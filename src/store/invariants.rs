@@ -19,6 +19,7 @@ impl Txn {
     pub(super) fn validate(&mut self) -> Result<()> {
         self.refuse_dangling_edges()?;
         self.settle()?;
+        self.keep_order()?;
         self.refuse_cycles()
     }
 

@@ -15,6 +15,7 @@ mod local;
 mod logs;
 mod merge;
 mod merged;
+mod order;
 mod proposal;
 pub mod record;
 mod recover;

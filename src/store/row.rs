@@ -1,7 +1,7 @@
 //! A task's line in the index:
 //!
 //! ```text
-//! id status feature priority created rank parent depends_on elsewhere files
+//! id status feature priority created rank parent depends_on elsewhere [~only_order] files
 //! ```
 //!
 //! Lists of ids run together, and the files are JSON. Reading these is most of what `ready` does.
@@ -21,6 +21,9 @@ const STATUSES: [(u8, Status, bool); 7] = [
     (b'x', Status::Dropped, false),
 ];
 
+/// Starts a field that most rows lack, as do all those of format 1.
+const ONLY_ORDER: u8 = b'~';
+
 /// What a done task waited for no longer matters, and is left out.
 pub fn write(node: &Node) -> Result<Vec<u8>> {
     let Node { id, feature, priority, order: (created, rank), .. } = node;
@@ -33,6 +36,11 @@ pub fn write(node: &Node) -> Result<Vec<u8>> {
     let if_live = |ids| if is_live { ids } else { &[][..] };
     for ids in [node.parent.as_slice(), if_live(&node.depends_on), if_live(&node.elsewhere)] {
         row.extend(ids.iter().flat_map(|id| id.as_str().bytes()));
+        row.push(b' ');
+    }
+    if is_live && !node.only_order.is_empty() {
+        row.push(ONLY_ORDER);
+        row.extend(node.only_order.iter().flat_map(|id| id.as_str().bytes()));
         row.push(b' ');
     }
     if is_live && !node.files.is_empty() {
@@ -73,6 +81,13 @@ impl<'a> Reader<'a> {
             parent: TaskId::from_ascii(self.ids()?),
             depends_on: self.id_list()?,
             elsewhere: self.id_list()?,
+            only_order: match self.0 {
+                [ONLY_ORDER, rest @ ..] => {
+                    self.0 = rest;
+                    self.id_list()?
+                }
+                _ => Box::default(),
+            },
             files: match self.up_to(b'\n')? {
                 [] => Box::default(),
                 json => serde_json::from_slice(json).ok()?,

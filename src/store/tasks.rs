@@ -146,6 +146,11 @@ impl View {
         Ok(self.tasks_of(feature)?.into_iter().filter(|task| !task.is_proposal()).collect())
     }
 
+    /// Only a task that is held is read.
+    pub fn is_proposal(&self, node: &Node) -> Result<bool> {
+        Ok(node.status == Status::Held && self.task(node.id)?.is_proposal())
+    }
+
     /// Every task, in order of creation.
     pub fn all_tasks(&self) -> Result<Vec<Task>> {
         self.in_order(self.files.decode_all("tasks/", decode_task)?.into_iter().map(Ok))
@@ -174,6 +179,13 @@ impl View {
     /// Just enough of the graph to tell what blocks one task.
     pub fn graph_around(&self, task: &Task) -> Result<Graph> {
         let lineage: Vec<_> = [task.clone()].into_iter().chain(self.ancestors(task)?).collect();
+        for &earlier in lineage.iter().flat_map(|task| &task.only_order) {
+            let earlier = self.node(earlier)?;
+            // Whether that one is passed over depends on everything before it.
+            if earlier.status != Status::Done && !earlier.is_pending {
+                return self.graph();
+            }
+        }
         let mut ids = self.index.find(&self.files, IndexKey::parent(task.id))?;
         ids.extend(lineage.iter().flat_map(|task| task.depends_on.iter().chain([&task.id])));
         let mut nodes = Vec::new();
@@ -209,7 +221,7 @@ impl View {
     /// Fill in which of a node's dependencies belong to other features.
     pub(super) fn located(&self, node: Node) -> Result<Node> {
         let mut elsewhere = Vec::new();
-        for &id in node.depends_on.iter().filter(|_| node.status != Status::Done) {
+        for &id in node.needs().filter(|_| node.status != Status::Done) {
             if self.has_task(id)? && self.node(id)?.feature != node.feature {
                 elsewhere.push(id);
             }

@@ -10,7 +10,7 @@ use super::{Role, Stage, clip};
 use crate::{
     clock::Time,
     error::Problem,
-    graph::{FeatureName, Status, Task, TaskId},
+    graph::{FeatureName, Task, TaskId},
     import::unix_lines,
     store::{Heading, Lesson, Record, Remembered, Txn, View},
 };
@@ -175,7 +175,7 @@ pub(super) fn learn(txn: &mut Txn, stage: &Stage, role: &Role, lessons: &[Lesson
 fn enough_have_finished(view: &View, mut features: BTreeSet<FeatureName>) -> Result<bool> {
     if features.len() >= FEATURES_BETWEEN_COMPACTIONS {
         for node in view.graph()?.nodes() {
-            if node.status != Status::Held || !view.task(node.id)?.is_proposal() {
+            if !view.is_proposal(node)? {
                 features.remove(&node.feature);
             }
         }

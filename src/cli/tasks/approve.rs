@@ -254,7 +254,10 @@ fn move_branch(store: &Store, feature: &FeatureName, ui: &Ui) -> Result<()> {
     }
     let view = store.read()?;
     let graph = view.graph()?;
-    let left: Vec<_> = graph.nodes().filter(|node| node.feature == *feature).collect();
+    let mut left = Vec::new();
+    for node in graph.nodes().filter(|node| node.feature == *feature) {
+        left.extend((!view.is_proposal(node)?).then_some(node));
+    }
     let held = left
         .iter()
         .filter(|node| node.is_pending && node.status == Status::Held)

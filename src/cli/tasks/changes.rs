@@ -67,7 +67,7 @@ impl Changes {
             was_there.then_some(()).ok_or_else(absent)
         };
         for name in &self.not_after {
-            require(task.depends_on.remove(&txn.find(name)?.id), "dependency", name)?;
+            require(task.stop_waiting_for(txn.find(name)?.id), "dependency", name)?;
         }
         for text in &self.remove_link {
             require(task.links.remove(&fields::link(txn, text)?), "link", text)?;

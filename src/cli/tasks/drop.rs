@@ -13,8 +13,9 @@ use crate::{
 
 /// Give up on tasks, and on their subtasks
 ///
-/// Nothing is deleted, and `reopen` undoes it. A task that waits for a dropped one stays blocked until
-/// that dependency is removed. Pending work is taken out, as by `reject`.
+/// Nothing is deleted, and `reopen` undoes it. A task that depends on a dropped one stays blocked until
+/// that dependency is removed; one that a plan merely lists after it goes ahead. Pending work is taken
+/// out, as by `reject`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph drop 7k2 --reason \"The library does this now\"")]
 pub struct Args {
@@ -58,7 +59,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     super::mend_lines(ui, &store, &withdrawn)?;
     ui.say(format_args!("dropped {}", text::count(dropped.len(), "task")));
     let graph = store.read()?.graph()?;
-    let edges = graph.nodes().flat_map(|node| node.depends_on.iter().map(|other| (node.id, other)));
+    let edges = graph.nodes().flat_map(|node| node.needs().map(|other| (node.id, other)));
     for (task, other) in edges.filter(|(_, other)| dropped.contains(other)).take(20) {
         ui.warn(format_args!(
             "{task} waits for {other}, and is blocked until `git ralph edit {task} --not-after {other}`"

@@ -125,7 +125,7 @@ impl Fields {
             (None, feature) => task.feature = feature.unwrap_or_else(|| task.feature.clone()),
         }
         for name in &self.after {
-            task.depends_on.insert(txn.find(name)?.id);
+            task.depend_on(txn.find(name)?.id);
         }
         for text in &self.links {
             task.links.insert(link(txn, text)?);

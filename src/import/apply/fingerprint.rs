@@ -51,6 +51,7 @@ pub fn statements(task: &Task, place: ItemPlace, mark: ItemStatus) -> Vec<u32> {
     let mut said = vec![place.title, place.heading, place.owner, of_mark(mark)];
     said.extend(FIELDS.iter().map(|(statement, _)| statement(task)));
     said.extend(task.depends_on.iter().map(of_dependency));
+    said.extend(task.only_order.iter().map(of_order));
     said.extend(task.links.iter().map(of_link));
     said.extend(task.labels.iter().map(of_label));
     said.extend(task.files.iter().map(of_file));
@@ -71,10 +72,23 @@ pub fn revise(task: &mut Task, written: &Task, before: &[u32]) {
         copy(task, written);
     }
     let before = before.iter().copied().collect();
-    revise_set(&mut task.depends_on, &written.depends_on, &before, of_dependency);
+    revise_edges(task, written, &before);
     revise_set(&mut task.links, &written.links, &before, of_link);
     revise_set(&mut task.labels, &written.labels, &before, of_label);
     revise_set(&mut task.files, &written.files, &before, of_file);
+}
+
+/// The order is the file's alone. A dependency that a person or an agent stated stays one, even where the file
+/// only lists that task first.
+fn revise_edges(task: &mut Task, written: &Task, before: &BTreeSet<u32>) {
+    let was_stated_by_file =
+        |id: &TaskId| before.contains(&of_dependency(id)) && !before.contains(&of_order(id));
+    let stated_here: Vec<_> =
+        task.depends_on.iter().copied().filter(|id| task.needs(*id) && !was_stated_by_file(id)).collect();
+    revise_set(&mut task.depends_on, &written.depends_on, before, of_dependency);
+    task.depends_on.retain(|id| written.depends_on.contains(id) || !task.only_order.contains(id));
+    task.only_order = &written.only_order & &task.depends_on;
+    stated_here.into_iter().for_each(|id| task.depend_on(id));
 }
 
 fn revise_set<T: Ord + Clone>(
@@ -127,6 +141,10 @@ pub fn of_parent(id: Option<&TaskId>) -> u32 {
 
 pub fn of_dependency(id: &TaskId) -> u32 {
     fingerprint("after", id.as_str())
+}
+
+fn of_order(id: &TaskId) -> u32 {
+    fingerprint("only order", id.as_str())
 }
 
 pub fn of_link(link: &Link) -> u32 {

@@ -92,21 +92,26 @@ pub fn apply(txn: &mut Txn, mut plan: Plan, target: &Target) -> Result<Imported>
     })
 }
 
-/// If a new task is inserted above one that is already done, make the tasks below wait for the new one
-/// too.
+/// A task that has landed or was dropped holds nothing back, so the tasks below it come after whatever it was
+/// still to wait for, such as a new task above it.
 fn keep_order(view: &View, plan: &mut Plan, identities: &[Identity]) -> Result<()> {
-    // For each task that is done, the unfinished ones that it should have waited for.
     let mut skipped = HashMap::<usize, Vec<usize>>::new();
     for (at, entry) in plan.entries.iter_mut().enumerate().filter(|_| !plan.format.is_tracker()) {
         let inherited: Vec<_> =
             entry.after.iter().filter_map(|to| skipped.get(to)).flatten().copied().collect();
-        entry.after.extend(inherited);
-        if !identities[at].is_new && view.task(identities[at].id)?.status() == Status::Done {
+        entry.list_after(inherited);
+        if !identities[at].is_new && stays_out_of_the_way(&view.task(identities[at].id)?) {
             let unfinished = entry.after.iter().filter(|to| **to < at && !skipped.contains_key(to));
             skipped.insert(at, unfinished.copied().collect());
         }
     }
     Ok(())
+}
+
+/// A task that an earlier import dropped does not count, since this one may reopen it.
+fn stays_out_of_the_way(task: &Task) -> bool {
+    let was_dropped_by_file = fingerprint::mark(fingerprints_of(task)) == ItemStatus::Dropped;
+    task.state.has_landed() || task.status() == Status::Dropped && !was_dropped_by_file
 }
 
 /// If this is the feature's only plan, its gates replace the feature's. Otherwise they are added.
@@ -172,7 +177,7 @@ impl Import<'_> {
     }
 
     /// The task just as the file describes it.
-    fn as_written(&self, at: usize, PlanEntry { item, parent, after, links }: PlanEntry) -> Task {
+    fn as_written(&self, at: usize, PlanEntry { item, parent, after, only_order, links }: PlanEntry) -> Task {
         let id = |at: usize| self.identities[at].id;
         let mut task = Task {
             body: item.body,
@@ -181,6 +186,7 @@ impl Import<'_> {
             feature: self.target.feature.clone(),
             parent: parent.map(id),
             depends_on: after.into_iter().map(id).collect(),
+            only_order: only_order.into_iter().map(id).collect(),
             links: links.into_iter().map(|(kind, to)| Link { kind, to: id(to) }).collect(),
             priority: item.priority.unwrap_or(Task::DEFAULT_PRIORITY),
             rank: at as u32,
@@ -213,7 +219,7 @@ impl Import<'_> {
     fn update(&mut self, txn: &mut Txn, written: Task, line: usize) -> Result<Status> {
         let before = txn.task(written.id)?;
         let (was_said, is_said) = (fingerprints_of(&before), fingerprints_of(&written));
-        if before.origin == written.origin {
+        if before.origin == written.origin && before.only_order.is_subset(&written.depends_on) {
             return Ok(before.status());
         }
         let (was_marked, is_marked) = (fingerprint::mark(was_said), fingerprint::mark(is_said));

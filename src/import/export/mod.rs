@@ -13,7 +13,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::{
-    graph::{FeatureName, Status, Task, TaskId},
+    graph::{FeatureName, Graph, Status, Task, TaskId},
     store::View,
 };
 
@@ -47,8 +47,13 @@ struct Forest<'a>(HashMap<Option<TaskId>, Vec<&'a Task>>);
 
 impl<'a> Forest<'a> {
     fn new(view: &View, mut tasks: Vec<&'a Task>) -> Result<Self> {
+        // A task keeps its place although a run would pass over it.
+        let mut nodes = view.all_nodes()?;
+        for node in nodes.iter_mut().filter(|node| node.status != Status::Done) {
+            (node.status, node.is_pending) = (Status::Open, false);
+        }
         let turns: HashMap<_, _> =
-            view.graph()?.schedule().into_iter().map(|node| node.id).zip(1..).collect();
+            Graph::new(nodes).schedule().into_iter().map(|node| node.id).zip(1..).collect();
         let turn = |task: &Task| {
             if task.status() == Status::Done { 0 } else { turns.get(&task.id).copied().unwrap_or(usize::MAX) }
         };

@@ -31,7 +31,8 @@ struct Story<'a> {
     acceptance_criteria: &'a [String],
     priority: usize,
     passes: bool,
-    depends_on: BTreeSet<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    depends_on: Option<BTreeSet<&'a str>>,
     labels: &'a BTreeSet<String>,
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     files: &'a BTreeSet<String>,
@@ -64,6 +65,10 @@ pub fn write(forest: &Forest, feature: Option<&FeatureName>, out: &mut dyn Write
     leaves.collect(forest, &[]);
     let Leaves { lineages, spans } = &leaves;
     let names = names(lineages.iter().map(|(task, _)| *task), |task| task.source_id.as_ref(), "");
+    // Without `dependsOn` the priorities give the order, and no story blocks another.
+    let tasks = || lineages.iter().flat_map(|(task, ancestors)| ancestors.iter().chain([task]));
+    let is_list = tasks().any(|task| !task.only_order.is_empty())
+        && tasks().all(|task| task.depends_on.is_subset(&task.only_order));
     let stories = lineages.iter().zip(1..).map(|((task, ancestors), priority)| {
         let waits = ancestors.iter().chain([task]).flat_map(|task| &task.depends_on);
         let waits = waits.filter_map(|id| spans.get(id)).flat_map(|span| &lineages[span.clone()]);
@@ -75,7 +80,7 @@ pub fn write(forest: &Forest, feature: Option<&FeatureName>, out: &mut dyn Write
             acceptance_criteria: &task.acceptance,
             priority,
             passes: task.status() == Status::Done,
-            depends_on: waits.map(|(task, _)| names[&task.id].as_str()).collect(),
+            depends_on: (!is_list).then(|| waits.map(|(task, _)| names[&task.id].as_str()).collect()),
             labels: &task.labels,
             files: &task.files,
             notes: notes.join("\n"),

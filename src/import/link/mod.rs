@@ -25,7 +25,7 @@ pub fn link(format: Format, draft: Draft) -> Result<Plan> {
     graph.resolve(format, &mut warnings)?;
     cycles::cut(&mut graph.entries, &mut graph.implied, &mut warnings)?;
     for (entry, implied) in graph.entries.iter_mut().zip(graph.implied) {
-        entry.after.extend(implied);
+        entry.list_after(implied);
     }
     warnings.0.sort();
     warnings.0.dedup();
@@ -77,7 +77,8 @@ impl Graph {
             }
             let children = std::mem::take(&mut item.children);
             self.implied.push(implied);
-            self.entries.push(PlanEntry { item, parent, after: BTreeSet::new(), links: Vec::new() });
+            let (after, only_order, links) = Default::default();
+            self.entries.push(PlanEntry { item, parent, after, only_order, links });
             let instead = self.add_siblings(children, Some(at))?.filter(|_| is_group);
             has_gap |= is_set_aside || instead.is_some();
             if order != Sequencing::Free && !is_passed_over {

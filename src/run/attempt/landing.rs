@@ -204,7 +204,7 @@ fn record_proof(attempt: &mut Claimed, proven: &Proven) -> Result<bool, Stop> {
             ))));
         } else if brief(&now) != brief(&attempt.task) {
             return Ok(Err(Stop::Interrupted("the task was edited meanwhile".into())));
-        } else if !txn.graph_around(&now)?.blockers(now.id).is_empty() {
+        } else if txn.graph_around(&now)?.has_unmet_needs(now.id) {
             return Ok(Err(Stop::Deferred("the task gained a subtask or a dependency meanwhile".into())));
         } else if is_proven {
             put_proofs(txn, &attempt.plan.part, proven)?;

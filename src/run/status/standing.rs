@@ -27,7 +27,11 @@ pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> R
             Status::Held => {
                 let task = view.task(node.id)?;
                 if let State::Held { hold } = task.state {
-                    let list = if hold.kind == HoldKind::Proposal { &mut standing.proposed } else { &mut standing.held };
+                    let list = if hold.kind == HoldKind::Proposal {
+                        &mut standing.proposed
+                    } else {
+                        &mut standing.held
+                    };
                     list.push(Held { task: task.id, title: task.title, hold });
                 }
             }
@@ -43,7 +47,8 @@ pub fn empty_standing(repo: &Repo, feature: &FeatureName) -> FeatureStanding {
         done: 0,
         pending: 0,
         open: 0,
-        held: Vec::new(), proposed: Vec::new(),
+        held: Vec::new(),
+        proposed: Vec::new(),
         waiting,
         stopped: None,
     }

@@ -6,7 +6,10 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::{discoveries::hold_proposals, message::{MAX_MESSAGES, Message}};
+use super::{
+    discoveries::hold_proposals,
+    message::{MAX_MESSAGES, Message},
+};
 use crate::{
     config::Settings,
     graph::{Author, Graph, Link, MAX_NESTING, Spawned, Task, TaskId},
@@ -189,7 +192,7 @@ impl Delivery<'_> {
         let (mut added, mut connected) = (Vec::new(), Vec::new());
         for (id, name) in std::mem::take(&mut self.edges) {
             match self.resolve(&name) {
-                Ok(after) if self.txn.task(id)?.depends_on.contains(&after.id) => {}
+                Ok(after) if self.txn.task(id)?.needs(after.id) => {}
                 Ok(after) => added.push((id, after)),
                 Err(why) => self.applied.refused.push(format!("'{id}' cannot wait for '{name}': {why:#}")),
             }
@@ -205,7 +208,7 @@ impl Delivery<'_> {
                 continue;
             }
             nodes = tried;
-            self.txn.update(id, |task| task.depends_on.extend([after.id]))?;
+            self.txn.update(id, |task| task.depend_on(after.id))?;
             self.applied.waits |= id == self.task.id && !after.state.has_landed();
             connected.push((id, after.id));
         }
@@ -218,8 +221,10 @@ impl Delivery<'_> {
         for (id, after) in connected {
             let is_own = id == self.task.id || self.applied.added.contains(&id);
             if !is_own && self.txn.task(after)?.is_proposal() && !self.txn.task(id)?.is_proposal() {
-                self.txn.update(id, |task| task.depends_on.retain(|&other| other != after))?;
-                self.applied.refused.push(format!("'{id}' cannot wait for '{after}', which is only a proposal"));
+                self.txn.update(id, |task| _ = task.stop_waiting_for(after))?;
+                self.applied
+                    .refused
+                    .push(format!("'{id}' cannot wait for '{after}', which is only a proposal"));
             }
         }
         Ok(())

@@ -24,7 +24,8 @@ pub fn hold_proposals(txn: &mut Txn, own: TaskId, family: &[Task], added: &[Task
 
     for (&id, task) in &undecided {
         let is_needed = needed.contains(&id);
-        let is_parent_proposed = task.parent.is_some_and(|it| undecided.contains_key(&it) && !needed.contains(&it));
+        let is_parent_proposed =
+            task.parent.is_some_and(|it| undecided.contains_key(&it) && !needed.contains(&it));
         txn.update(id, |task| {
             // A parent would wait for a proposal under it, and a proposal would hold back the work under it.
             task.parent = task.parent.filter(|_| is_needed != is_parent_proposed);

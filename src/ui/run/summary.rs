@@ -42,9 +42,14 @@ pub(super) fn write(out: &mut dyn Write, summary: &Summary, seen: &Spent) -> Res
 
 /// A feature's counts, then each held task with the command that releases it.
 pub(super) fn standing(out: &mut dyn Write, standing: &FeatureStanding, done: &str) -> Result<()> {
-    let rest = [(standing.held.len(), "held"), (standing.pending, "pending"), (standing.open, "open"), (standing.proposed.len(), "proposed")]
-        .into_iter()
-        .filter(|(count, _)| *count > 0);
+    let rest = [
+        (standing.held.len(), "held"),
+        (standing.pending, "pending"),
+        (standing.open, "open"),
+        (standing.proposed.len(), "proposed"),
+    ]
+    .into_iter()
+    .filter(|(count, _)| *count > 0);
     let rest: String = rest.map(|(count, word)| format!(", {count} {word}")).collect();
     writeln!(out, "{}: {} {done}{rest}", standing.feature.branch(), text::count(standing.done, "task"))?;
     if let Some(reason) = &standing.stopped {

@@ -49,7 +49,7 @@ pub struct Detail {
 impl Detail {
     pub fn gather(view: &View, task: Task) -> Result<Self> {
         let parent = task.parent.iter().map(|&id| ("parent", id));
-        let after = task.depends_on.iter().map(|&id| ("after", id));
+        let after = task.depends_on.iter().map(|&id| (if task.needs(id) { "after" } else { "follows" }, id));
         let mut relatives = Vec::new();
         for (relation, id) in parent.chain(after).chain(task.links.iter().map(|link| (&*link.kind, link.to)))
         {

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     gate::Access,
-    graph::{Status, Task, TaskId},
+    graph::{State, Status, Task, TaskId},
     store::{
         Note, NoteKind,
         record::{Outcome, Verdict},
@@ -28,6 +28,7 @@ pub struct Context<'a> {
     parents: Vec<String>,
     siblings: Vec<String>,
     dependencies: Vec<Dependency>,
+    missing: Vec<Missing>,
     notes: Vec<Note>,
     previous: Option<Previous<'a>>,
     gates: Vec<GateContext<'a>>,
@@ -89,6 +90,14 @@ struct Dependency {
     summary: Option<String>,
 }
 
+/// A task that the plan lists before this one, and whose work is not there.
+#[derive(Serialize)]
+struct Missing {
+    id: TaskId,
+    title: String,
+    why: String,
+}
+
 #[derive(Serialize)]
 struct Previous<'a> {
     failed: bool,
@@ -146,6 +155,7 @@ impl<'a> Context<'a> {
             parents,
             siblings: siblings(&stage)?,
             dependencies: dependencies(&stage)?,
+            missing: missing(&stage)?,
             notes: notes(&stage)?,
             previous: previous(role, briefing)?,
             gates: briefing.gates.iter().map(gate).collect(),
@@ -205,9 +215,30 @@ fn dependencies(stage: &Stage) -> Result<Vec<Dependency>> {
         let attempts = stage.view.attempts(id)?;
         let landed = attempts.into_iter().rfind(|attempt| attempt.outcome == Outcome::Proven);
         let summary = landed.and_then(|attempt| attempt.summary).map(|summary| clip(&summary, 2 * KIB));
-        Ok(Dependency { id, title: stage.view.task(id)?.title, summary })
+        anyhow::Ok(Dependency { id, title: stage.view.task(id)?.title, summary })
     };
-    stage.task.depends_on.iter().take(MAX_LISTED).map(dependency).collect()
+    let mut built_on = Vec::new();
+    for &id in &stage.task.depends_on {
+        if built_on.len() < MAX_LISTED && (stage.task.needs(id) || stage.view.task(id)?.state.has_landed()) {
+            built_on.push(dependency(&id)?);
+        }
+    }
+    Ok(built_on)
+}
+
+/// The nearest of the tasks that the run has passed over on its way to this one.
+fn missing(stage: &Stage) -> Result<Vec<Missing>> {
+    let passed_over = stage.view.graph_around(stage.task)?.passed_over(stage.task.id);
+    let describe = |&id: &TaskId| {
+        let task = stage.view.task(id)?;
+        let why = match &task.state {
+            State::Held { hold } => format!("it waits for a person: {}", clip(&hold.reason, KIB / 2)),
+            State::Dropped { .. } => "it was dropped".into(),
+            _ => "it waits for another task".into(),
+        };
+        Ok(Missing { id, title: task.title, why })
+    };
+    passed_over[passed_over.len().saturating_sub(MAX_LISTED)..].iter().map(describe).collect()
 }
 
 /// The task's own notes, and whatever a person has settled at any step of its workflow.

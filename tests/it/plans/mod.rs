@@ -5,6 +5,7 @@ mod formats;
 mod hostile;
 mod importing;
 mod markdown;
+mod order;
 mod properties;
 
 use std::path::PathBuf;

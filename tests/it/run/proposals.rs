@@ -74,7 +74,8 @@ fn subtasks_and_what_the_task_must_wait_for_run_at_once() {
     project.ralph(&["run"]).ok();
 
     assert_eq!(project.status_of(&id), "done");
-    let statuses = ["Deep", "Blocker", "Tool", "Part", "Idea"].map(|it| titled(&project, it)["status"].clone());
+    let statuses =
+        ["Deep", "Blocker", "Tool", "Part", "Idea"].map(|it| titled(&project, it)["status"].clone());
     assert_eq!(json!(statuses), json!(["done", "done", "done", "done", "held"]));
 }
 
@@ -100,7 +101,8 @@ fn approving_a_proposal_takes_its_subtasks_along_and_all_takes_every_one() {
     let project = first_call("git ralph add Part --parent $(git ralph add Whole); git ralph add Other");
     project.add(&["Write"]);
     project.ralph(&["run"]).ok();
-    let statuses = || json!(["Whole", "Part", "Other"].map(|title| titled(&project, title)["status"].clone()));
+    let statuses =
+        || json!(["Whole", "Part", "Other"].map(|title| titled(&project, title)["status"].clone()));
     assert_eq!(statuses(), json!(["held", "held", "held"]));
 
     project.ralph(&["approve", &id_of(&project, "Whole")]).ok().stdout_says("Part");

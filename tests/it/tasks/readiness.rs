@@ -115,3 +115,32 @@ fn work_gets_stuck_exactly_when_there_is_a_cycle() {
     }
     assert!((30..270).contains(&stuck), "{stuck} of the graphs had cycles, so one side is hardly tested");
 }
+
+#[test]
+fn mere_order_delays_a_task_and_never_keeps_it_from_running() {
+    use Status::*;
+    let mut passed_over = 0;
+    for seed in 0..1000 {
+        let mut nodes = random_nodes(seed, &[Open, Open, Open, Held, Dropped]);
+        let mut unordered = nodes.clone();
+        for (node, unordered) in nodes.iter_mut().zip(&mut unordered).step_by(2) {
+            node.only_order = std::mem::take(&mut unordered.depends_on);
+            node.only_order.sort();
+        }
+        let graph = Graph::new(nodes.clone());
+        if !graph.cycles().is_empty() {
+            continue;
+        }
+        for next in graph.schedule() {
+            assert!(Graph::new(nodes.clone()).is_ready(next.id), "seed {seed}");
+            passed_over += graph.passed_over(next.id).len();
+            nodes.retain(|node| node.id != next.id);
+        }
+        assert_eq!(numbers(Graph::new(nodes).ready()), [0; 0], "seed {seed}");
+        let [mut with, mut without] = [graph, Graph::new(unordered)].map(|graph| numbers(graph.schedule()));
+        with.sort();
+        without.sort();
+        assert_eq!(with, without, "seed {seed}");
+    }
+    assert!(passed_over > 100, "only {passed_over} tasks were passed over");
+}
