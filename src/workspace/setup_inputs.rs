@@ -21,7 +21,7 @@ use crate::{
     git::{Change, Repo, Worktree},
     hash::Oid,
     paths::{folder, is_inside},
-    stack::is_manifest,
+    stack::{is_manifest, is_test_path},
 };
 
 /// What set-up depends on, besides the manifests.
@@ -44,6 +44,10 @@ impl SetupInputs {
         let path = change.path.to_string();
         if files.contains(&path) || change.old.is_some() && change.new.is_some() {
             return Ok(files.contains(&path));
+        }
+        // Nearly every task adds a test, in a folder that an installer has only looked through.
+        if is_test_path(&path) && !files.iter().any(|read| is_test_path(read)) {
+            return Ok(false);
         }
         let mut above = folder(&path);
         while !above.is_empty() && !folders.contains(above) && repo.files(tree, above)?.is_empty() {

@@ -83,7 +83,8 @@ fn readings(rest: &str, is_first_on_line: bool) -> Vec<String> {
     let quoted = regex!(r#"^(?:"((?:\\.|[^"\\])+)"|'((?:''|[^'])+)'|`([^`]+)`)"#).captures(rest);
     if let Some(inner) = quoted.and_then(|groups| groups.iter().skip(1).flatten().next()) {
         let unescaped = regex!(r#"\\([^nrt])|'(')"#).replace_all(inner.as_str(), "$1$2");
-        return vec![inner.as_str().into(), unescaped.into()];
+        let as_json = serde_json::from_str(&format!("\"{}\"", inner.as_str())).ok();
+        return [inner.as_str().into(), unescaped.into()].into_iter().chain(as_json).collect();
     }
     let rest = rest.trim_start_matches(['"', '\'']);
     let up_to = |end: &regex::Regex| end.split(rest).next().unwrap_or_default().trim().to_owned();

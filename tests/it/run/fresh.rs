@@ -40,6 +40,14 @@ fn set_up_runs_again_when_what_it_read_changes_and_only_then() {
 }
 
 #[test]
+fn a_folder_that_set_up_only_lists_counts_but_for_new_tests() {
+    let project = project("ls docs > index");
+    assert!(attempt(&project, &writing("! grep -q bad index")).0);
+    assert_eq!(attempt(&project, "echo 2 > docs/guide; echo 1 > docs/guide_test.sh"), (true, 0));
+    assert_eq!(attempt(&project, "echo 1 > docs/bad"), (false, 1));
+}
+
+#[test]
 fn what_a_gate_adds_to_installed_packages_is_deleted_without_an_install() {
     let project = project("mkdir -p .venv/lib && echo 1 > .venv/lib/dep");
     assert!(attempt(&project, &writing("echo 1 > .venv/lib/dep; mkdir .venv/new; touch .venv/new/extra")).0);

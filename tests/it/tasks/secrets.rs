@@ -146,7 +146,7 @@ fn the_values_in_included_files_are_redacted_however_they_are_written() {
         r#"SECRET="Yak3\"Wool""#,
         "CACHE=redis://:Yak4%2FWool@localhost",
         "CONN=Server=db;User Id=sa;Password=Yak5Wool;",
-        r#"{"user": "me", "clientSecret": "Yak6&Wool"}"#,
+        r#"{"user": "me", "clientSecret": "Yak6\u0026Wool"}"#,
         "  smtp_pass: Yak7Wöol",
         "<password>Yak8Wool</password>",
         "machine corp.io login me password Yak9Wool",
