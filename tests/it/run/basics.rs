@@ -231,6 +231,7 @@ fn every_event_has_a_time_and_the_runs_id() {
 fn a_key_from_the_environment_does_not_land_whatever_it_looks_like() {
     let project =
         Project::with_agent("echo \"key = $LLM_AUTH\" > settings").with_env("LLM_AUTH", "made0up0and0plain");
+    project.config("ralph.allowEnv", "LLM_AUTH");
     let ran = project.ralph(&["run", "-m", "Do it", "--once"]).stderr_says("secret");
     assert!(project.landed().is_empty() && !ran.stderr.contains("made0up"), "{ran:?}");
 }
