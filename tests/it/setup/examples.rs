@@ -26,7 +26,7 @@ const STAND_INS: &[(&str, &str)] = &[
     ("agent codex", "agent command"),
     ("run --model qwen", "run --agent api --dry-run --model qwen"),
     ("--detach", "--detach; git ralph tail"),
-    ("git ralph check", "git ralph run -m Try --feature try --agent-command 'echo 1 > new; git ralph check'"),
+    ("git ralph check", "git ralph run try -m Try --agent-command 'echo 1 > new; git ralph check'"),
     ("git ralph flag", "env RALPH_INBOX=../home/inbox git ralph flag"),
     ("git ralph web", "git ralph web -h"),
 ];
