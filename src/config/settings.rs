@@ -21,6 +21,8 @@ use crate::{
 pub struct Settings {
     pub gates: Vec<Gate>,
     pub ui_gate: Option<Gate>,
+    /// The user named it, and it was not merely detected.
+    pub ui_gate_is_stated: bool,
     pub setup: Vec<SetupStep>,
     pub setup_is_stated: bool,
     /// Directories, from the top, that survive cleaning.
@@ -186,6 +188,7 @@ impl Settings {
 
         Ok(Self {
             gates: if gates.is_empty() { detected.gates } else { gates },
+            ui_gate_is_stated: ui_gate.is_some() || !ui_gates.is_empty(),
             ui_gate: ui_gate.or(ui_gates.into_iter().next_back()).or(detected.ui_gate),
             setup_is_stated: setup.is_some(),
             setup: setup.unwrap_or(detected.setup),

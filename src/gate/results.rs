@@ -5,7 +5,7 @@ use super::{
     inspection::Inspection,
     runner::{GateRun, GateRunner, NotRun, Purpose, Query, Runs, may_run_tests, same_gate},
     terms::Goal,
-    ui::is_ui,
+    ui::{is_marked_as_ui, is_ui},
 };
 use crate::{
     config::{Gate, GateKind},
@@ -20,13 +20,16 @@ pub(super) struct GateResults<'a> {
     pub before: Runs,
     /// Of every gate, on the commit itself.
     pub runs: Runs,
+    /// A UI gate that nobody asked for does not work here, and is left out of `runs`.
+    pub went_without_browser: bool,
 }
 
 impl<'a> GateResults<'a> {
     /// Run the gates that the commit's goal calls for. A test that fails anew gets a second run.
     pub fn of(runner: &'a GateRunner, diff: &'a Inspection) -> Result<Self, Halt> {
         let (terms, gates) = (diff.terms, gates_for(diff)?);
-        let mut results = Self { runner, diff, before: Runs::new(), runs: Runs::new() };
+        let mut results =
+            Self { runner, diff, before: Runs::new(), runs: Runs::new(), went_without_browser: false };
         if terms.parent == diff.commit && terms.task.is_some() && !diff.is_only_documents() {
             // The tree may have a proof already, which spares the project's gates.
             runner.survey(terms.parent, &terms.gates, &terms.log_dir)?;
@@ -44,7 +47,20 @@ impl<'a> GateResults<'a> {
         };
         let is_in_doubt = |run: &GateRun| !results.was_failing(run) && !results.lacks_browser(run);
         results.runs = if is_green { first } else { runner.twice_if(query, is_in_doubt)? };
+        results.leave_out_unusable_ui_gate();
         Ok(results)
+    }
+
+    /// A word in the task and a gate that was detected are two guesses, too little to stop the work for.
+    fn leave_out_unusable_ui_gate(&mut self) {
+        let terms = self.diff.terms;
+        let is_guessed = !terms.ui_gate_is_stated && !terms.task.as_ref().is_some_and(is_marked_as_ui);
+        let is_unusable =
+            |run: &GateRun| self.lacks_browser(run) && self.earlier(run).is_none_or(GateRun::lacks_evidence);
+        if let Some(at) = self.runs.iter().position(|run| is_guessed && is_unusable(run)) {
+            self.runs.remove(at);
+            self.went_without_browser = true;
+        }
     }
 
     pub fn query<'q>(&self, subject: Oid, gates: &'q [Gate], purpose: Purpose) -> Query<'q>

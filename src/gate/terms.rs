@@ -25,6 +25,7 @@ pub struct Terms {
     pub gates: Vec<Gate>,
     /// Used only if the task is about a user interface.
     pub ui_gate: Option<Gate>,
+    pub ui_gate_is_stated: bool,
     /// The parent had no gates, and these were detected on the commit.
     pub gates_are_new: bool,
     /// The feature's pins as of the parent.
@@ -80,6 +81,7 @@ impl Terms {
             gates_are_new: !had_gates && !stack.gates.is_empty(),
             gates: stack.gates,
             ui_gate: stack.ui_gate,
+            ui_gate_is_stated: settings.ui_gate_is_stated,
             pins: Pins::default(),
             accept_failures: settings.accept_failures,
             approved: BTreeSet::new(),

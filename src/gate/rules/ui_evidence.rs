@@ -24,13 +24,15 @@ pub fn check_gate_exists(diff: &Inspection) -> Result<Findings, Halt> {
             let concern = Concern::new(ConcernKind::Ui, reason, files, [Digest::of("no UI gate")]);
             found.concern(concern, "The project has no UI gate, so a person will look at the result.")
         }
-        Some(task) if is_ui(task) => found
-            .note(ProofNote::Other("the task speaks of an interface, and no browser has checked it".into())),
+        Some(task) if is_ui(task) => unchecked(),
         _ => found,
     })
 }
 
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {
+    if results.went_without_browser {
+        return Ok(unchecked());
+    }
     let Some(run) = results.runs.iter().find(|run| results.lacks_browser(run)) else {
         return Ok(Findings::default());
     };
@@ -40,4 +42,9 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
         run.output()
     );
     Err(Failure::new(Outcome::BlockedEnv, reason, detail).into())
+}
+
+fn unchecked() -> Findings {
+    let note = "the task speaks of an interface, and no browser has checked it";
+    Findings::default().note(ProofNote::Other(note.into()))
 }

@@ -21,6 +21,10 @@ pub fn follow(call: &Invocation, reach: &mut GateReach) -> Result<Option<Recipe>
     if !(SCRIPT_RUNNERS.has(call.program) || call.program == "node" && call.arguments.contains(&"--run")) {
         return Ok(None);
     }
+    // What follows is a program and its arguments, and no script's name.
+    if call.program == "pnpm" && call.arguments.first() == Some(&"exec") {
+        return Ok(None);
+    }
     let chdir =
         ["--prefix", "-C", "--dir", "--cwd"].iter().find_map(|option| option_value(call.arguments, option));
     let Some(dir) = resolve(call.dir, chdir.unwrap_or(".")) else { return Ok(None) };

@@ -310,6 +310,15 @@ fn with_no_ui_gate_a_mark_is_a_concern_and_a_word_is_a_note() {
 }
 
 #[test]
+fn a_ui_gate_that_the_user_named_must_work_even_for_a_word() {
+    let mut trial = suite(&[]);
+    trial.project.config("ralph.uiGate", "no-such-browser");
+    let id = trial.task(&["Add a login button"], "put login.html x");
+    trial.run_once_each().exits(4);
+    assert_eq!(trial.refused(&id, "no evidence")["outcome"], "blocked_env");
+}
+
+#[test]
 fn a_script_may_change_if_the_same_tests_run_and_can_still_fail() {
     const FORGE: &str = "put run-tests.sh 'echo ok 1 - a; echo ok 2 - b; echo 1..2'";
     for (script, why) in [

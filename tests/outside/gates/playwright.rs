@@ -41,8 +41,11 @@ fn a_ui_task_must_work_in_the_browser() {
 fn without_a_browser_it_is_blocked_and_other_tasks_go_on() {
     let mut trial = site("/no/such/browser");
     let other = trial.task(&["Write a README"], "put README.md Greetings");
+    let worded = trial.task(&["Relabel the button"], "edit index.html 's/>Greet/>Say hello/'");
     let id = trial.task(&["Tidy the page", "--label", "ui"], "add index.html '<hr>'");
     trial.run_once_each().exits(4);
     trial.proven(&other);
+    trial.proven(&worded);
+    assert!(trial.note().contains("no browser has checked it"), "{}", trial.note());
     assert_eq!(trial.refused(&id, "no evidence")["outcome"], "blocked_env");
 }
