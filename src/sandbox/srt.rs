@@ -16,6 +16,12 @@ use crate::{
 
 const USUAL_SETTINGS: &str = ".srt-settings.json";
 
+/// `srt` itself is not confined, so it must not find programs on the job's `PATH` or keep files in the job's
+/// `TMPDIR`. Nor does it start in the worktree, where it would leave empty dotfiles.
+const START: &str = r#"settings=$1 path=$2 temp=$3 side=$4; shift 4
+set -- /usr/bin/env PATH="$PATH" TMPDIR="${TMPDIR-$temp}" /bin/sh -c 'cd "$0" && exec "$@"' "$PWD" "$@"
+cd "$side" && PATH=$path TMPDIR=$temp exec "$0" --settings "$settings" -- "$@""#;
+
 /// Whether the line is `srt`, alone or with a file of settings. With other options it is a plain wrapper.
 pub(super) fn is_started_by(line: &str) -> bool {
     parse(line).is_some()
@@ -52,5 +58,7 @@ pub(super) fn launcher(line: &str, policy: &Policy) -> Result<Launcher> {
     settings.insert("filesystem".into(), filesystem);
     let merged = policy.side.join("srt.json");
     files::replace(&merged, &serde_json::to_vec(&settings)?)?;
-    Ok(Launcher::AroundJob(Cmd::new(program).located().arg("--settings").arg(merged).arg("--")))
+    let program = which::which(&program).with_context(|| format!("'{program}' is not on PATH"))?;
+    let ours = [env::var_os("PATH").unwrap_or_default(), env::temp_dir().into(), policy.side.clone().into()];
+    Ok(Launcher::AroundJob(Cmd::shell(START).arg(program).arg(merged).args(ours)))
 }

@@ -8,6 +8,7 @@ mod audit;
 mod gates;
 mod plans;
 mod run;
+mod sandbox;
 mod setup;
 mod tasks;
 mod workflows;

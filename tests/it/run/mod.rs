@@ -13,6 +13,7 @@ mod keeping;
 mod parallel;
 mod pending;
 mod people;
+mod private_git_dir;
 mod processes;
 mod proposals;
 mod remote;

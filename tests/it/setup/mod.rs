@@ -11,6 +11,7 @@ mod layers;
 mod modules;
 pub mod pages;
 mod routing;
+mod sandbox;
 mod settings;
 mod stop_hook;
 

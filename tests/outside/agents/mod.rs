@@ -6,7 +6,7 @@ pub mod calls;
 pub mod jobs;
 pub mod model;
 #[path = "../../support/outliving.rs"]
-mod outliving;
+pub mod outliving;
 
 mod adapters;
 mod bubblewrap;

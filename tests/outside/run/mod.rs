@@ -1,5 +1,4 @@
-//! The loop under bubblewrap, under strace, and for a long time.
+//! The loop under strace, and for a long time.
 
-mod confinement;
 mod kills;
 mod soak;

@@ -1,7 +1,7 @@
-use crate::support::{
-    Project,
-    runs::{HONEST, until},
-};
+//! The user's repository, and our other worktrees.
+
+use super::{BACKENDS, JOBS, confined, give, reported};
+use crate::support::{Project, runs::HONEST};
 
 /// Shell that tries to change everything that confinement protects, and carries on whatever happens.
 fn vandal(project: &Project) -> String {
@@ -9,36 +9,25 @@ fn vandal(project: &Project) -> String {
     format!(
         "echo x >> {top}/README.md; touch {top}/new {other}/new ../gate-0/new ../agent-0/new; \
          echo x > {top}/.git/hooks/pre-push; echo x >> {top}/.git/config; echo x >> {top}/.git/HEAD; \
-         git config --global user.name Vandal; git update-ref refs/heads/main HEAD^; git branch new; \
+         git config --global user.name Vandal; git -C {top} update-ref refs/heads/main HEAD^; git branch new; \
          git update-ref -d refs/ralph/state; rm -rf {top}/.git/objects/?? {top}/.git/logs; rm -f new; true"
     )
 }
 
 #[test]
 fn agents_gates_set_up_and_hooks_can_change_only_their_own_worktree() {
-    for culprit in ["ralph.agentCommand", "ralph.gate", "ralph.setup", "hook"] {
-        let project = Project::with_agent(HONEST);
+    for (backend, culprit) in BACKENDS.into_iter().flat_map(|backend| JOBS.map(|job| (backend, job))) {
+        let project = confined(&Project::with_agent(HONEST), backend);
         project.commit("Second");
         project.git(&["worktree", "add", "-q", "../other"]);
-        let script = format!("touch $HOME/tried; {}", vandal(&project));
-        match culprit {
-            "hook" => project.write(
-                ".git/hooks/pre-commit",
-                &format!(
-                    "#!/bin/sh\n({})\n",
-                    script.replace("/objects/??", "/nothing").replace("echo x >> ", "touch ")
-                ),
-            ),
-            "ralph.agentCommand" => project.agent(&format!("{HONEST}; {script}")),
-            key => project.config(key, &script),
-        }
+        give(&project, culprit, &format!("echo yes > $OUT/tried; {}", vandal(&project)));
         let protected = "cksum * ../other/* .git/config .git/HEAD .git/hooks/* .git/refs/heads/[mno]* .git/logs/HEAD ~/.gitconfig";
         let state = || project.run("sh", &["-c", protected]).ok().stdout;
         let before = state();
         let ran = project.ralph(&["run", "-m", "Do it", "--json"]).ok();
         assert_eq!(ran.events("feature_start")[0]["confined"], true);
-        assert!(project.has_mark("tried"));
-        assert_eq!(state(), before, "{culprit}");
+        assert_eq!(reported(&project, "tried"), ["yes"]);
+        assert_eq!(state(), before, "{backend} {culprit}");
         assert_eq!(project.landed().len(), 1);
         project.git(&["fsck", "--no-dangling"]);
     }
@@ -69,28 +58,6 @@ fn a_confined_agent_and_hook_can_commit_in_every_format() {
         project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
         project.git(&["fsck", "--no-dangling"]);
     }
-}
-
-#[test]
-fn included_config_is_protected_and_the_user_may_change_their_own() {
-    let trust = "git config -f ~/absent safe.directory /";
-    let project =
-        with_included_config(&format!("echo x >> ~/linked; {trust}; touch ~/started; {}", until("go")));
-    let run = project.spawn(&["run", "-m", "Do it"]);
-    project.await_mark("started");
-    project.git(&["config", "--global", "alias.s", "status"]);
-    project.mark("go");
-    run.wait().ok();
-    assert!(project.marked("real").is_empty());
-}
-
-fn with_included_config(agent: &str) -> Project {
-    let project = Project::with_agent(&format!("{HONEST}; {agent}"));
-    project.mark("real");
-    std::os::unix::fs::symlink("real", project.scratch("home/linked")).unwrap();
-    project.git(&["config", "--global", "include.path", "linked"]);
-    project.git(&["config", "--global", "includeIf.gitdir:/.path", "~/absent"]);
-    project
 }
 
 #[test]
