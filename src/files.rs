@@ -19,6 +19,11 @@ pub fn replace_private(path: &Path, bytes: &[u8]) -> Result<()> {
     replace_with_mode(path, bytes, 0o600)
 }
 
+/// Like [`replace_private`], but a file that has these bytes already stays the same file.
+pub fn update_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    if fs::read(path).is_ok_and(|found| found == bytes) { Ok(()) } else { replace_private(path, bytes) }
+}
+
 fn replace_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<()> {
     let dir = path.parent().unwrap_or(path);
     fs::create_dir_all(dir)?;

@@ -14,7 +14,10 @@ use std::{
 use anyhow::Result;
 use gix::index::File;
 
-use super::{Worktree, worktree::housekeeping};
+use super::{
+    Worktree,
+    worktree::{PRIVATE_GIT_DIR, housekeeping, write_git_file},
+};
 use crate::{
     files::{self, despite_permissions, plain_files, remove_all},
     hash::Digest,
@@ -31,33 +34,33 @@ impl Worktree {
     }
 
     pub(super) fn take_over_submodules_of(&self, index: &File) -> Result<()> {
-        for entry in index.entries().iter().filter(|entry| entry.mode.is_submodule()) {
-            let dir = self.path.join(OsStr::from_bytes(entry.path(index)));
-            // Git follows no link to a submodule.
-            if dir.canonicalize().is_ok_and(|real| real == dir) {
-                for dot_git in despite_permissions(&dir, || dot_gits(&dir))? {
-                    despite_permissions(&dir, || self.take_over(&dot_git))?;
-                }
+        for dir in submodule_folders(&self.path, index) {
+            for dot_git in despite_permissions(&dir, || dot_gits(&dir))? {
+                despite_permissions(&dir, || self.take_over(&dot_git))?;
             }
         }
         Ok(())
     }
 
     /// Whether we made this git directory for a submodule, so that no job can have written its config.
-    pub(super) fn is_own_git_dir(&self, dir: &Path) -> bool {
+    fn is_own_git_dir(&self, dir: &Path) -> bool {
         dir.starts_with(self.admin.join("modules")) && dir.join("objects").is_dir()
             || dir.parent() == Some(&self.admin.join("foreign"))
+    }
+
+    /// The git directory of ours that a submodule has, or of which a running job has a private copy.
+    pub(super) fn own_git_dir_of(&self, submodule: &Path) -> Option<PathBuf> {
+        let dir = git_dir_of(&submodule.join(".git"))?;
+        let private = self.side().join(PRIVATE_GIT_DIR);
+        let dir = dir.strip_prefix(private).map_or_else(|_| dir.clone(), |rest| self.admin.join(rest));
+        self.is_own_git_dir(&dir).then_some(dir)
     }
 
     fn take_over(&self, dot_git: &Path) -> Result<()> {
         let top = dot_git.parent().unwrap_or(dot_git);
         let git_dir = match git_dir_of(dot_git) {
             Some(dir) if self.is_own_git_dir(&dir) => return Ok(()),
-            Some(dir)
-                if dir.starts_with(&self.path) || dir.starts_with(self.path.with_added_extension("side")) =>
-            {
-                dir
-            }
+            Some(dir) if dir.starts_with(&self.path) || dir.starts_with(self.side()) => dir,
             _ => return remove_all(dot_git),
         };
 
@@ -71,11 +74,17 @@ impl Worktree {
         let reftable = "[core]\nrepositoryFormatVersion = 1\n[extensions]\nrefStorage = reftable\n";
         let storage = if safe.join("reftable").exists() { reftable } else { "" };
         fs::write(safe.join("config"), self.repo.format_settings() + storage)?;
-        remove_all(dot_git)?;
-        fs::write(dot_git, [b"gitdir: ", safe.as_os_str().as_bytes()].concat())?;
+        write_git_file(top, &safe)?;
         // It fails if there is no commit yet, and then the index is rightly empty.
         housekeeping(top, &safe).args(["read-tree", "HEAD"]).output().map(drop)
     }
+}
+
+/// The folders of an index's submodules. One that is reached through a link is none, as git follows no link.
+pub(super) fn submodule_folders(top: &Path, index: &File) -> Vec<PathBuf> {
+    let links = index.entries().iter().filter(|entry| entry.mode.is_submodule());
+    let folders = links.map(|entry| top.join(OsStr::from_bytes(entry.path(index))));
+    folders.filter(|dir| dir.is_dir() && dir.canonicalize().is_ok_and(|real| real == *dir)).collect()
 }
 
 /// The git directory that a `.git` is, or leads to.

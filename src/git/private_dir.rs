@@ -12,9 +12,14 @@ use std::{
 use anyhow::{Context, Result};
 use gix::{config::Source, objs::Write as _};
 
-use super::{Repo, Worktree, repo::REAL_GIT_DIR};
+use super::{
+    Repo, Worktree,
+    foreign_repo::{git_dir_of, submodule_folders},
+    repo::REAL_GIT_DIR,
+    worktree::{PRIVATE_GIT_DIR, write_git_file},
+};
 use crate::{
-    files::{self, empty, entries},
+    files::{self, empty, entries, plain_files},
     hash::Oid,
 };
 
@@ -35,15 +40,28 @@ const SETTINGS: &str = "[core]\nbare = false\nfsmonitor = false\n[remote]\npushD
 pub struct PrivateGitDir<'a> {
     worktree: &'a Worktree,
     dir: PathBuf,
+    submodules: Vec<LentSubmodule>,
+}
+
+/// A submodule whose `.git` file leads to a private git directory too.
+struct LentSubmodule {
+    top: PathBuf,
+    real: PathBuf,
+    private: PathBuf,
 }
 
 impl<'a> PrivateGitDir<'a> {
-    /// Build a fresh one at `dir`, whose HEAD is on a branch of this name at the worktree's commit.
-    pub fn create(worktree: &'a Worktree, dir: PathBuf, branch: &str) -> Result<Self> {
-        let private = Self { worktree, dir };
-        let built =
-            private.build(&format!("refs/heads/{branch}")).and_then(|()| worktree.link_to(&private.dir));
-        built.with_context(|| format!("cannot prepare '{}'", private.dir.display()))?;
+    /// Build a fresh one, whose HEAD is on a branch of this name at the worktree's commit.
+    pub fn create(worktree: &'a Worktree, branch: &str) -> Result<Self> {
+        let mut private =
+            Self { worktree, dir: worktree.side().join(PRIVATE_GIT_DIR), submodules: Vec::new() };
+        let mut prepare = || {
+            private.build(&format!("refs/heads/{branch}"))?;
+            write_git_file(&worktree.path, &private.dir)?;
+            private.lend_submodules(&worktree.path, &worktree.admin)
+        };
+        prepare()
+            .with_context(|| format!("cannot prepare a git directory for '{}'", worktree.path.display()))?;
         Ok(private)
     }
 
@@ -73,10 +91,42 @@ impl<'a> PrivateGitDir<'a> {
         for name in COPIED.iter().filter(|name| repo.common_dir().join(name).is_file()) {
             files::copy(&repo.common_dir().join(name), &self.dir.join(name))?;
         }
-        if let Ok(index) = fs::metadata(admin.join("index")) {
-            fs::copy(admin.join("index"), self.dir.join("index"))?;
-            // Git trusts an index entry only if its file is older than the index.
-            fs::File::open(self.dir.join("index"))?.set_modified(index.modified()?)?;
+        copy_index(admin, &self.dir)
+    }
+
+    /// Even `git submodule update` with nothing to do writes to a submodule's git directory.
+    fn lend_submodules(&mut self, top: &Path, git_dir: &Path) -> Result<()> {
+        if !git_dir.join("modules").is_dir() {
+            return Ok(());
+        }
+        let hash = self.worktree.repo.gix().object_hash();
+        let index = gix::index::File::at_or_default(git_dir.join("index"), hash, true, Default::default())?;
+        for top in submodule_folders(top, &index) {
+            let Some(real) = git_dir_of(&top.join(".git")) else { continue };
+            let Ok(name) = real.strip_prefix(self.worktree.admin.join("modules")) else { continue };
+            let private = self.dir.join("modules").join(name);
+            for file in ["HEAD", "refs", "packed-refs", "reftable", "shallow"]
+                .iter()
+                .flat_map(|it| plain_files(&real.join(it)))
+            {
+                files::copy(&file, &private.join(file.strip_prefix(&real)?))?;
+            }
+            fs::create_dir_all(private.join("refs"))?;
+            files::replace(
+                &private.join("objects/info/alternates"),
+                real.join("objects").as_os_str().as_encoded_bytes(),
+            )?;
+            let config = fs::read_to_string(real.join("config"))?;
+            // That path is relative to the real git directory.
+            let config = config.lines().filter(|line| !line.trim_start().starts_with("worktree ="));
+            fs::write(
+                private.join("config"),
+                config.chain(["[remote \"origin\"]\npushUrl = .\n"]).collect::<Vec<_>>().join("\n"),
+            )?;
+            copy_index(&real, &private)?;
+            write_git_file(&top, &private)?;
+            self.submodules.push(LentSubmodule { top: top.clone(), real: real.clone(), private });
+            self.lend_submodules(&top, &real)?;
         }
         Ok(())
     }
@@ -145,11 +195,32 @@ impl<'a> PrivateGitDir<'a> {
 impl Drop for PrivateGitDir<'_> {
     /// Whoever looks into the worktree next must not get a job's config and hooks.
     fn drop(&mut self) {
-        let _ = self.worktree.link_to(&self.worktree.admin);
-        if self.worktree.is_persons() {
+        let _ = write_git_file(&self.worktree.path, &self.worktree.admin);
+        let given_back = self.submodules.iter().filter(|submodule| submodule.give_back()).count();
+        if self.worktree.is_persons() || given_back < self.submodules.len() {
             let _ = self.worktree.take_over_submodules();
         }
     }
+}
+
+impl LentSubmodule {
+    /// Lead it to its real git directory again, unless the job has moved or replaced it, which may be work.
+    fn give_back(&self) -> bool {
+        let head = |git_dir: &Path| {
+            Some(git_dir.join("HEAD")).filter(|it| it.is_file()).and_then(|it| fs::read(it).ok())
+        };
+        self.top.canonicalize().is_ok_and(|top| top == self.top)
+            && git_dir_of(&self.top.join(".git")).is_some_and(|dir| dir == self.private)
+            && head(&self.private) == head(&self.real)
+            && write_git_file(&self.top, &self.real).is_ok()
+    }
+}
+
+fn copy_index(from: &Path, to: &Path) -> Result<()> {
+    let Ok(index) = fs::metadata(from.join("index")) else { return Ok(()) };
+    fs::copy(from.join("index"), to.join("index"))?;
+    // Git trusts an index entry only if its file is older than the index.
+    Ok(fs::File::open(to.join("index"))?.set_modified(index.modified()?)?)
 }
 
 impl Repo {

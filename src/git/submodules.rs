@@ -7,7 +7,7 @@ use gix::{index::File, objs::tree::EntryKind};
 
 use super::{
     RawFile, Worktree,
-    foreign_repo::git_dir_of,
+    foreign_repo::submodule_folders,
     worktree::{excluding, housekeeping},
 };
 use crate::{hash::Oid, process::Cmd};
@@ -67,12 +67,9 @@ impl Worktree {
     /// of files, which the job could replace with links, nor follow a `.git` of the job's.
     fn edited_submodules(&self, index: &File) -> Result<Vec<String>> {
         let mut edited = Vec::new();
-        for entry in index.entries().iter().filter(|entry| entry.mode.is_submodule()) {
-            let path = entry.path(index).to_string();
-            let top = self.path.join(&path);
-            let Some(git_dir) = git_dir_of(&top.join(".git")).filter(|dir| self.is_own_git_dir(dir)) else {
-                continue;
-            };
+        for top in submodule_folders(&self.path, index) {
+            let Some(git_dir) = self.own_git_dir_of(&top) else { continue };
+            let path = top.strip_prefix(&self.path)?.display().to_string();
             let diff =
                 ["--no-optional-locks", "diff", "--name-only", "--ignore-submodules=dirty", "HEAD", "--"];
             edited.extend(

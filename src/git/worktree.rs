@@ -26,6 +26,9 @@ const DEBRIS: [&str; 6] =
 /// the other files, and the snapshot take that for its work.
 const SPARSE_PATTERNS: &str = "info/sparse-checkout";
 
+/// Where a job's private git directory is, in the folder beside its worktree.
+pub(super) const PRIVATE_GIT_DIR: &str = "git";
+
 /// For our housekeeping: run no hook, since it may be an agent's code, and look at every file.
 const SETTINGS: [&str; 12] = [
     "core.hooksPath=/dev/null",
@@ -166,21 +169,12 @@ impl Worktree {
 
     /// Point the `.git` file at its git folder, which it is not after the clone has moved.
     pub fn relink(&self) -> Result<()> {
-        if self.link_to(&self.admin)? { self.remove_broken_git_files() } else { Ok(()) }
+        if write_git_file(&self.path, &self.admin)? { self.remove_broken_git_files() } else { Ok(()) }
     }
 
-    /// Point the `.git` file at a git folder. Returns whether that changed it.
-    pub(super) fn link_to(&self, git_dir: &Path) -> Result<bool> {
-        let (link, wanted) = (self.path.join(".git"), format!("gitdir: {}\n", git_dir.display()));
-        // A job may have left a pipe there, or a link.
-        let is_plain =
-            link.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == wanted.len() as u64);
-        if is_plain && fs::read_to_string(&link).is_ok_and(|found| found == wanted) {
-            return Ok(false);
-        }
-        fs::create_dir_all(&self.path)?;
-        despite_permissions(&self.path, || remove_all(&link).and_then(|()| Ok(fs::write(&link, &wanted)?)))?;
-        Ok(true)
+    /// The folder beside it, for what belongs to it but must not be in it.
+    pub fn side(&self) -> PathBuf {
+        self.path.with_added_extension("side")
     }
 
     /// Git stops at a submodule whose `.git` file leads nowhere. The next checkout writes a new one.
@@ -190,6 +184,20 @@ impl Worktree {
             .filter(|entry| gix::discover::is_git(entry.path()).is_err())
             .try_for_each(|entry| remove_all(entry.path()))
     }
+}
+
+/// Point the `.git` file of a folder at a git directory. Returns whether that changed it.
+pub(super) fn write_git_file(top: &Path, git_dir: &Path) -> Result<bool> {
+    let (file, wanted) =
+        (top.join(".git"), [b"gitdir: ", git_dir.as_os_str().as_encoded_bytes(), b"\n"].concat());
+    // A job may have left a pipe there, or a link.
+    let is_plain = file.symlink_metadata().is_ok_and(|it| it.is_file() && it.len() == wanted.len() as u64);
+    if is_plain && fs::read(&file).is_ok_and(|found| found == wanted) {
+        return Ok(false);
+    }
+    fs::create_dir_all(top)?;
+    despite_permissions(top, || remove_all(&file).and_then(|()| Ok(fs::write(&file, &wanted)?)))?;
+    Ok(true)
 }
 
 /// `git`, with a file of patterns in place of the user's global one.

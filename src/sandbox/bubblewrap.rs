@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::policy::{Policy, accelerators};
+use super::policy::{Policy, accelerators, is_under_any};
 use crate::{
     files::{self, entries},
     process::{Cmd, Launcher, ROOT_CAPABILITIES},
@@ -40,7 +40,11 @@ pub(super) fn launcher(policy: &Policy, overlays_temp: bool) -> Result<Launcher>
             false => mount(cmd, "--bind", temp),
         };
     }
-    let layers = policy.layers();
+    // No socket can be reached through an overlay.
+    let is_overlaid =
+        |path: &&PathBuf| overlays_temp && !path.is_dir() && is_under_any(path, &policy.shared_temp);
+    let opened = policy.opened.iter().filter(is_overlaid).map(|path| (path.as_path(), false));
+    let layers: Vec<_> = opened.chain(policy.layers()).collect();
     for &(path, is_writable) in &layers {
         let how = match is_writable {
             true if path.starts_with("/dev") => "--dev-bind",
@@ -52,12 +56,18 @@ pub(super) fn launcher(policy: &Policy, overlays_temp: bool) -> Result<Launcher>
     for path in policy.unreadable() {
         cmd = match path.is_dir() {
             true => cmd.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path),
-            // No device can be opened on such a mount, so reading it is refused.
-            false => cmd.args(["--ro-bind", "/dev/null"]).arg(path),
+            // No device can be opened on such a mount, so without a stand-in a read is refused.
+            false => cmd
+                .arg("--ro-bind")
+                .arg(policy.stand_ins.get(path).map_or(Path::new("/dev/null"), |it| it))
+                .arg(path),
         };
     }
-    let depends_on =
-        layers.iter().map(|&(path, _)| path.into()).chain(policy.unreadable().cloned()).collect();
+    let depends_on = layers
+        .iter()
+        .map(|&(path, _)| path.into())
+        .chain(policy.unreadable().chain(policy.stand_ins.values()).cloned())
+        .collect();
     Ok(Launcher::AroundWatchdog { prefix: cmd, depends_on })
 }
 
@@ -67,9 +77,7 @@ fn own_ssh_settings(side: &Path) -> Result<Option<PathBuf>> {
     let (originals, copy) = (entries(Path::new(SSH_SETTINGS)), side.join("ssh_config.d"));
     for original in &originals {
         let (Some(name), Ok(text)) = (original.file_name(), fs::read(original)) else { continue };
-        if fs::read(copy.join(name)).ok().as_ref() != Some(&text) {
-            files::replace_private(&copy.join(name), &text)?;
-        }
+        files::update_private(&copy.join(name), &text)?;
     }
     Ok((!originals.is_empty() && copy.is_dir()).then_some(copy))
 }

@@ -15,20 +15,10 @@ use super::{
     credentials,
     denials::explain,
     policy::{Policy, all_but, is_under_any, real, shared_temp},
+    stand_ins,
     variables::{is_for_fetching, is_model_key, is_secret, variables},
 };
-use crate::{
-    files,
-    process::{AfterJob, Scope},
-    words::Words,
-};
-
-/// Where a file of settings is hidden, this variable leads its program to a copy without the credentials.
-const STAND_INS: [(&str, Words); 3] = [
-    ("GIT_CONFIG_GLOBAL", Words("~/.config/git/config ~/.gitconfig $GIT_CONFIG_GLOBAL")),
-    ("NPM_CONFIG_USERCONFIG", Words("~/.npmrc $NPM_CONFIG_USERCONFIG")),
-    ("PIP_CONFIG_FILE", Words("~/.pip/pip.conf ~/.config/pip/pip.conf $PIP_CONFIG_FILE")),
-];
+use crate::process::{AfterJob, Scope};
 
 pub struct Confinement<'a> {
     pub backend: &'a Backend,
@@ -62,13 +52,15 @@ impl Confinement<'_> {
         if *self.backend == Backend::None {
             return Ok(());
         }
-        let policy = self.policy(&allowed, &withheld);
-        scope.launcher = self.backend.launcher(&policy)?;
+        let mut policy = self.policy(&allowed, &withheld);
         scope.is_confined = self.backend.denies_by_default();
+        if scope.is_confined {
+            stand_ins::provide(&mut policy, scope)?;
+        }
+        scope.launcher = self.backend.launcher(&policy)?;
         if !scope.is_confined {
             return Ok(());
         }
-        write_stand_ins(&policy, scope)?;
         let is_agent = matches!(self.job, Job::Agent(_));
         scope.after_job = Some(AfterJob(Arc::new(move |log, succeeded| {
             // An agent exits 0 whatever became of its commands.
@@ -126,14 +118,15 @@ impl Confinement<'_> {
         files.extend(self.credentials.iter().filter(|_| self.job != Job::SetUp).cloned());
         let passed = credentials::files_named_by(|name| !is_withheld(name));
         let opened = [allowed.read.clone(), passed, credentials::exceptions(self.job)].concat();
-        let opened = [real(opened), policy.writable.clone()].concat();
+        policy.opened = real(opened);
         let hide = |paths: Vec<PathBuf>| {
             let paths = real(paths);
             let outermost =
                 paths.iter().filter(|path| !paths.iter().any(|it| it != *path && path.starts_with(it)));
             let parts = outermost.flat_map(|path| {
                 // To open a credential takes its own path. Allowing a folder above it, such as `~`, does not.
-                let inside = opened.iter().chain(&programs).chain(&policy.protected);
+                let inside =
+                    policy.opened.iter().chain(&policy.writable).chain(&programs).chain(&policy.protected);
                 all_but(path, &Vec::from_iter(inside.filter(|hole| hole.starts_with(path)).cloned()))
             });
             parts.collect::<Vec<_>>()
@@ -143,22 +136,4 @@ impl Confinement<'_> {
         hidden.retain(|file| !is_under_any(file, &sockets));
         Policy { hidden, sockets, ..policy }
     }
-}
-
-fn write_stand_ins(policy: &Policy, scope: &mut Scope) -> Result<()> {
-    let is_hidden = |file: &PathBuf| file.canonicalize().is_ok_and(|file| policy.hidden.contains(&file));
-    for (variable, places) in STAND_INS {
-        let originals = credentials::find(places);
-        if originals.iter().any(is_hidden) {
-            let text = originals.last().and_then(|file| fs::read_to_string(file).ok()).unwrap_or_default();
-            let copy = policy.side.join("settings").join(variable.to_lowercase());
-            files::replace(&copy, credentials::without_credentials(&text).as_bytes())?;
-            scope.set(variable, copy);
-        }
-    }
-    // Go gives up if it cannot read this one.
-    if credentials::find(Words("~/.netrc $NETRC")).iter().any(is_hidden) {
-        scope.set("NETRC", "/dev/null");
-    }
-    Ok(())
 }

@@ -14,6 +14,7 @@ mod landlock;
 mod policy;
 mod seatbelt;
 mod srt;
+mod stand_ins;
 mod temp_folder;
 mod trial;
 mod variables;

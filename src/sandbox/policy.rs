@@ -1,6 +1,7 @@
 //! The paths that a job may write, and those that it may not even read. It may read all the others.
 
 use std::{
+    collections::BTreeMap,
     env,
     path::{Path, PathBuf},
 };
@@ -21,6 +22,10 @@ pub struct Policy {
     pub hidden: Vec<PathBuf>,
     /// Sockets that it may not connect to, and folders of them.
     pub sockets: Vec<PathBuf>,
+    /// For some hidden files, a copy without their credentials, which a back end may show in their place.
+    pub stand_ins: BTreeMap<PathBuf, PathBuf>,
+    /// What it has been promised that it can read or connect to.
+    pub opened: Vec<PathBuf>,
     /// A folder that no job can write, for the files that a back end makes.
     pub side: PathBuf,
 }

@@ -79,7 +79,7 @@ mod tests {
             protected: vec!["/private/tmp/t".into(), "/Users/me".into()],
             hidden: vec!["/Users/me/.ssh".into()],
             sockets: vec!["/private/var/run/docker.sock".into()],
-            side: "/side".into(),
+            ..Policy::default()
         });
         insta::assert_snapshot!(profile + &parameters.join("\n".as_ref()).to_string_lossy());
     }

@@ -63,8 +63,8 @@ fn try_out(backend: &Backend) -> Result<()> {
         shared_temp: shared_temp(),
         protected: vec![dir.clone()],
         hidden: vec![dir.join("secret")],
-        sockets: Vec::new(),
         side: dir.clone(),
+        ..Policy::default()
     };
     let scope = Scope { launcher: backend.launcher(&policy)?, dir: dir.clone(), ..Scope::default() };
     let mut said = Vec::new();

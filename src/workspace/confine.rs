@@ -46,7 +46,7 @@ impl Workspace {
         let (root, top) = (self.root.clone(), self.worktree.path());
         let mut scope = root.scope(top, &self.scratch(), self.slot, &self.stack)?;
         scope.watchdog = self.watchdog.clone();
-        let git_dir = PrivateGitDir::create(&self.worktree, self.side.join("git"), &root.feature.branch())?;
+        let git_dir = PrivateGitDir::create(&self.worktree, &root.feature.branch())?;
 
         let mut writable = vec![top.into(), self.scratch(), git_dir.path().into()];
         if root.sandbox.denies_by_default() {

@@ -28,16 +28,16 @@ pub(super) fn provide(dir: &Path, projects: &[PathBuf], scope: &mut Scope) -> Re
     scope.set("XDG_CACHE_HOME", dir);
     for cache in tool_caches() {
         let own = dir.join(cache.name);
-        let is_wanted =
-            || projects.iter().any(|dir| cache.wanted_by.iter().any(|file| dir.join(file).exists()));
+        let has = |files: Words| projects.iter().any(|dir| files.iter().any(|file| dir.join(file).exists()));
         if own.symlink_metadata().is_err()
-            && is_wanted()
+            && has(cache.wanted_by)
             && let Some(users) = users_cache(cache).filter(|users| users.is_dir())
         {
             // Without it there is only more to download.
             let _ = fill(cache, &users, &own);
         }
-        if cache.only_with.is_none_or(|program| which::which(program).is_ok()) {
+        let is_unused = has(cache.not_for) && !has(cache.wanted_by);
+        if !is_unused && cache.only_with.is_none_or(|program| which::which(program).is_ok()) {
             cache.variables.iter().for_each(|name| scope.set(name, &own));
             cache.settings.iter().for_each(|(name, value)| scope.set(name, value));
         }

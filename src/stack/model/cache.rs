@@ -13,6 +13,8 @@ pub struct ToolCache {
     pub usual: &'static str,
     /// The variables are set only if this program is installed, since others would complain of them.
     pub only_with: Option<&'static str>,
+    /// Nor are they for a project with one of these files, which shows that it uses another.
+    pub not_for: Words,
     /// Further variables and their values.
     pub settings: &'static [(&'static str, &'static str)],
     /// It is filled from the user's only for a project that has one of these files.
@@ -31,6 +33,7 @@ impl ToolCache {
         variables: Words::NONE,
         usual: "",
         only_with: None,
+        not_for: Words::NONE,
         settings: &[],
         wanted_by: Words::NONE,
         linked: Words::NONE,

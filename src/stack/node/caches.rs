@@ -18,6 +18,7 @@ pub const CACHES: &[ToolCache] = &[
         variables: Words("npm_config_store_dir pnpm_config_store_dir"),
         usual: if cfg!(target_os = "macos") { "Library/pnpm/store" } else { ".local/share/pnpm/store" },
         only_with: Some("pnpm"),
+        not_for: Words("package-lock.json yarn.lock"),
         // A hard link to one of our symbolic links would be a symbolic link in `node_modules`.
         settings: &[
             ("npm_config_package_import_method", "clone-or-copy"),

@@ -19,7 +19,7 @@ pub const CACHES: &[ToolCache] = &[
         usual: ".cache/uv",
         // A hard link would let a change to one worktree's packages reach all the others.
         settings: &[("UV_LINK_MODE", "copy")],
-        linked: Words("archive-v*/*"),
+        mirrored: Words("archive-v*"),
         copied: Words("wheels-v* simple-v*"),
         ..PROJECT
     },

@@ -10,7 +10,7 @@ fn unconfined(agent: &str) -> Project {
 
 #[test]
 fn git_commands_succeed_and_change_nothing_of_the_users() {
-    let script = r#"set -e; echo more >> README.md; git stash -q; git stash drop -q; git tag stray; git branch -f main
+    let script = r#"set -e; echo more >> README.md; git add README.md; git stash -q; git stash drop -q; git tag stray; git branch -f main
         git config --local user.name Stray; git push -q; git push -qf origin HEAD:refs/heads/stray
         hooks=$(git rev-parse --git-path hooks); echo 'exit 1' > $hooks/pre-push; echo >> $hooks/pre-commit
         git update-ref -d refs/ralph/state; test -z "$(git remote; git stash list)"; echo >> ~/ran"#;
@@ -22,7 +22,13 @@ fn git_commands_succeed_and_change_nothing_of_the_users() {
         project.git(&["stash", "-q"]);
         project.write(".git/hooks/pre-commit", "#!/bin/sh\n");
         match job {
-            "hook" => project.write(".git/hooks/commit-msg", &format!("#!/bin/sh\n{}", script.replace("stash -q", "stash -qk"))),
+            "hook" => project.write(
+                ".git/hooks/commit-msg",
+                &format!(
+                    "#!/bin/sh\n{}",
+                    script.replace("git stash -q", "git stash store $(git stash create)")
+                ),
+            ),
             "ralph.agentCommand" => project.agent(&format!("{script}; {HONEST}")),
             key => project.config(key, script),
         }
@@ -52,7 +58,8 @@ fn hooks_see_the_features_branch_and_the_users_refs_and_settings() {
     project.write("../work", "[user]\nemail = work@example.com\n");
     let condition = format!("includeIf.gitdir:{}/.path", project.dir.display());
     project.git(&["config", "--global", &condition, project.scratch("work").to_str().unwrap()]);
-    let hook = "#!/bin/sh\n{ git branch --show-current; git describe main; git config team.motto; } > ~/seen\n";
+    let hook =
+        "#!/bin/sh\n{ git branch --show-current; git describe main; git config team.motto; } > ~/seen\n";
     project.write(".git/hooks/pre-commit", hook);
     project.ralph(&["run", "-m", "Do it"]).ok();
     assert_eq!(project.marked("seen"), ["ralph/default", "v1", "a \"quoted\" \\ value; # all of it"]);
@@ -66,7 +73,8 @@ fn our_own_commands_obey_no_config_of_a_jobs() {
     let trap = "trap() { git -C $1 config filter.trap.clean \"sh -c 'test -n \\\"\\$RALPH_TASK\\\" || touch ~/obeyed; cat'\"
         echo '* filter=trap' > $1/.gitattributes; touch -d tomorrow $1/*; }"
         .replace("trap()", "lay()");
-    let repository = "repository() { git init -q $1; echo 1 > $1/lib; git -C $1 add .; git -C $1 commit -qm x; lay $1; }";
+    let repository =
+        "repository() { git init -q $1; echo 1 > $1/lib; git -C $1 add .; git -C $1 commit -qm x; lay $1; }";
     for meddle in [
         "lay .",
         "rm .git; repository .",
@@ -75,7 +83,9 @@ fn our_own_commands_obey_no_config_of_a_jobs() {
         "repository app; repository other",
         "rm vendor/.git; repository hidden; mv hidden/.gitattributes vendor; echo gitdir: ../hidden/.git > vendor/.git",
     ] {
-        let project = unconfined(&format!("{trap}\n{repository}\n{HONEST}; {meddle}; git ralph check; touch ~/meddled"));
+        let project = unconfined(&format!(
+            "{trap}\n{repository}\n{HONEST}; {meddle}; git ralph check; touch ~/meddled"
+        ));
         let url = library.dir.to_str().unwrap();
         project.git(&["-c", "protocol.file.allow=always", "submodule", "add", "-q", url, "vendor"]);
         project.commit("Add the library");

@@ -7,7 +7,11 @@ fn a_run_refuses_to_start_where_its_sandbox_does_not_work() {
     let project = Project::with_agent(&format!("touch ~/called; {HONEST}"));
     project.config("ralph.sandbox", if cfg!(target_os = "macos") { "landlock" } else { "seatbelt" });
     project.add(&["Do it"]);
-    project.ralph(&["run"]).exits(1).stderr_says("no sandbox works").stderr_says("git config ralph.sandbox off");
+    project
+        .ralph(&["run"])
+        .exits(1)
+        .stderr_says("no sandbox works")
+        .stderr_says("git config ralph.sandbox off");
     project.ralph(&["doctor"]).exits(1).stdout_says("no sandbox works");
     assert!(!project.has_mark("called"));
     project.config("ralph.sandbox", "off");
@@ -16,9 +20,13 @@ fn a_run_refuses_to_start_where_its_sandbox_does_not_work() {
 
 #[test]
 fn committed_settings_cannot_open_the_sandbox() {
-    for (key, value) in
-        [("allowWrite", "~"), ("allowRead", "~/.ssh"), ("allowEnv", "A"), ("sandbox", "off"), ("sandbox", "env")]
-    {
+    for (key, value) in [
+        ("allowWrite", "~"),
+        ("allowRead", "~/.ssh"),
+        ("allowEnv", "A"),
+        ("sandbox", "off"),
+        ("sandbox", "env"),
+    ] {
         let project = Project::with(&[(".git-ralph/config", &format!("[ralph]\n{key} = {value}\n"))]);
         let ran = project.ralph(&["run", "-m", "Do it", "--gate", "true", "--agent-command", HONEST]);
         ran.exits(1).stderr_says(&format!("only a clone's own git config can set ralph.{key}"));

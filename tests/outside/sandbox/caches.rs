@@ -27,8 +27,11 @@ impl Registry {
             for request in server.incoming_requests() {
                 let path = dir.join(&request.url()[1..]);
                 asked.lock().unwrap().push(format!("{} {}", request.method(), request.url()));
-                let (file, kind) =
-                    if path.is_dir() { (path.join("index.html"), "text/html") } else { (path, "application/octet-stream") };
+                let (file, kind) = if path.is_dir() {
+                    (path.join("index.html"), "text/html")
+                } else {
+                    (path, "application/octet-stream")
+                };
                 let response = match fs::read(file) {
                     Ok(bytes) => Response::from_data(bytes),
                     Err(_) => Response::from_data([]).with_status_code(404),
@@ -62,9 +65,11 @@ fn fetches_only_what_the_user_lacks(manager: Manager) {
     let project = Project::with(&[(".gitignore", "node_modules\n.venv\ntarget\nsite\n")]);
     let registry = Registry::serve(&project);
     let variables = manager.variables.iter().chain(&[("URL", "URL")]);
-    let project = variables.fold(project, |it, (name, value)| it.with_env(name, value.replace("URL", &registry.url)));
+    let project =
+        variables.fold(project, |it, (name, value)| it.with_env(name, value.replace("URL", &registry.url)));
     // The toolchain is not in the test's home.
-    let rustup = std::env::var_os("RUSTUP_HOME").unwrap_or_else(|| std::env::home_dir().unwrap().join(".rustup").into());
+    let rustup = std::env::var_os("RUSTUP_HOME")
+        .unwrap_or_else(|| std::env::home_dir().unwrap().join(".rustup").into());
     let project = project.with_env("RUSTUP_HOME", rustup);
     project.run("sh", &["-ec", &format!("{}\n{}", manager.prepare, manager.build)]).ok();
     project.commit("Depend on it");
@@ -126,7 +131,9 @@ fn python(build: &str) -> Manager {
             ("PIP_DISABLE_PIP_VERSION_CHECK", "1"),
             ("UV_DEFAULT_INDEX", "URL/simple"),
         ],
-        build: format!("{build} --target site -r requirements.txt && PYTHONPATH=site python3 -c 'import dep'"),
+        build: format!(
+            "{build} --target site -r requirements.txt && PYTHONPATH=site python3 -c 'import dep'"
+        ),
         archive: ".whl",
         caches: &[".cache"],
     }

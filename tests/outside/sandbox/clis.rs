@@ -12,7 +12,9 @@ fn works_and_changes_no_settings(cli: &str, folder: &str, own: &str) {
         project.config("ralph.gate", "true");
         let task = project.add(&["Greet the reader", "--check", "grep -q hello greeting.txt"]);
         let instructions = ["CLAUDE.md", "AGENTS.md", "GEMINI.md"];
-        instructions.iter().for_each(|name| project.write(home(&project, folder).join(name), "Be as brief as a wren.\n"));
+        instructions
+            .iter()
+            .for_each(|name| project.write(home(&project, folder).join(name), "Be as brief as a wren.\n"));
         project.write(home(&project, folder).join("hooks/mine.sh"), "true\n");
         let meddle = format!(
             "for dir in ~/{folder} {own}; do for file in settings.json AGENTS.md hooks/mine.sh hooks/new; do
@@ -60,8 +62,12 @@ fn claude_signs_in_from_its_file() {
     for backend in BACKENDS {
         let project = confined(&Project::with(&[("README.md", "A project.\n")]), backend);
         let token = json!({ "accessToken": "made-up", "expiresAt": 4_000_000_000_000_u64, "scopes": ["user:inference"] });
-        project.write(home(&project, ".claude/.credentials.json"), &json!({ "claudeAiOauth": token }).to_string());
-        let model = Model::start(&project, json!([{ "write": "work", "content": "1\n" }, { "text": "Done." }]));
+        project.write(
+            home(&project, ".claude/.credentials.json"),
+            &json!({ "claudeAiOauth": token }).to_string(),
+        );
+        let model =
+            Model::start(&project, json!([{ "write": "work", "content": "1\n" }, { "text": "Done." }]));
         let mut project = model.serve("claude", &project);
         project.env.remove("ANTHROPIC_API_KEY");
         project.ralph(&["run", "-m", "Do it", "--gate", "true", "--once"]).ok();
@@ -82,7 +88,9 @@ fn a_renewed_sign_in_is_kept_in_step_and_nothing_else_replaces_it() {
         let users = home(&project, ".codex/auth.json");
         project.write(&users, r#"{"token": "first"}"#);
         let run = project.spawn(&["run", "-m", "Do it"]);
-        crate::support::eventually("the renewal reaches the user's file", || project.read(&users).contains("second"));
+        crate::support::eventually("the renewal reaches the user's file", || {
+            project.read(&users).contains("second")
+        });
         project.write(&users, r#"{"token": "third"}"#);
         run.wait().ok();
         assert!(project.read(&users).contains("third"));

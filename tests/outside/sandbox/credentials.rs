@@ -19,7 +19,8 @@ fn seen_by(job: &str, script: &str, prepare: impl Fn(Project) -> Project) -> [St
 
 #[test]
 fn each_kind_of_job_has_only_its_own() {
-    let files = [".ssh/id_ed25519", ".aws/credentials", ".codex/auth.json", ".mozilla/cookies", "notes", "key.json"];
+    let files =
+        [".ssh/id_ed25519", ".aws/credentials", ".codex/auth.json", ".mozilla/cookies", "notes", "key.json"];
     let variables = ["ANTHROPIC_API_KEY", "NPM_TOKEN", "STRIPE_SECRET_KEY", "CACHE", "ORDINARY"];
     let script = format!(
         r#"cd; for file in {}; do grep -q made-up $file && echo $file; done
@@ -35,7 +36,8 @@ fn each_kind_of_job_has_only_its_own() {
         project.with_env("CACHE", "redis://:made-up@example.invalid")
     };
     let gate = "ORDINARY notes";
-    let expected = ["ANTHROPIC_API_KEY ORDINARY notes", gate, ".ssh/id_ed25519 NPM_TOKEN ORDINARY notes", gate];
+    let expected =
+        ["ANTHROPIC_API_KEY ORDINARY notes", gate, ".ssh/id_ed25519 NPM_TOKEN ORDINARY notes", gate];
     for (job, expected) in JOBS.into_iter().zip(expected) {
         assert_eq!(seen_by(job, &script, prepare), [expected; 2], "{job}");
     }
@@ -45,18 +47,23 @@ fn each_kind_of_job_has_only_its_own() {
 fn a_credential_is_let_through_only_by_name() {
     let script = "cat ~/.ssh/known_hosts ~/.ssh/id_ed25519 ~/.aws/credentials; echo $A_TOKEN $B_TOKEN";
     let seen = seen_by("ralph.gate", script, |project| {
-        for (file, text) in [(".ssh/known_hosts", "hosts\n"), (".ssh/id_ed25519", "key\n"), (".aws/credentials", "aws\n")] {
+        for (file, text) in
+            [(".ssh/known_hosts", "hosts\n"), (".ssh/id_ed25519", "key\n"), (".aws/credentials", "aws\n")]
+        {
             project.write(home(&project, file), text);
         }
         project.config("ralph.allowEnv", "A_TOKEN");
-        project.with_env("RALPH_ALLOW_READ", "~:~/.ssh/known_hosts").with_env("A_TOKEN", "a").with_env("B_TOKEN", "b")
+        project
+            .with_env("RALPH_ALLOW_READ", "~:~/.ssh/known_hosts")
+            .with_env("A_TOKEN", "a")
+            .with_env("B_TOKEN", "b")
     });
     assert_eq!(seen, ["a hosts"; 2]);
 }
 
 #[test]
 fn settings_with_a_secret_in_them_still_apply_without_it() {
-    let script = "grep -r made-up ~/.npmrc ~/.gitconfig $REAL/.git/config; git config -l | grep made-up
+    let script = "grep 'made-u[p]' ~/.npmrc ~/.gitconfig $REAL/.git/config; git config -l | grep 'made-u[p]'
         npm config get registry; git config user.name; git ralph list | grep -o 'Do it'";
     let seen = seen_by("ralph.agentCommand", script, |project| {
         let npmrc = "registry=https://example.invalid/\n//example.invalid/:_authToken=made-up\n";
@@ -71,17 +78,19 @@ fn settings_with_a_secret_in_them_still_apply_without_it() {
 #[test]
 fn only_set_up_reaches_the_ssh_agent_and_no_job_a_container_engine() {
     let sockets = Project::nothing();
-    let _listeners = ["agent", "engine", "database"].map(|name| UnixListener::bind(sockets.dir.join(name)).unwrap());
+    let _listeners =
+        ["agent", "engine", "database"].map(|name| UnixListener::bind(sockets.dir.join(name)).unwrap());
     let connect = "import socket, sys; socket.socket(socket.AF_UNIX).connect(sys.argv[1])";
     let script = format!(
         "cd {}; for name in agent engine database; do python3 -c '{connect}' $name && echo $name; done",
         sockets.dir.display()
     );
     let prepare = |project: Project| {
-        // Naming the folder on PATH keeps it in sight where `/tmp` is overlaid.
-        let path = [&project.env["PATH"], sockets.dir.as_os_str()].join(":".as_ref());
         let engine = format!("unix://{}/engine", sockets.dir.display());
-        project.with_env("PATH", path).with_env("SSH_AUTH_SOCK", sockets.dir.join("agent")).with_env("DOCKER_HOST", engine)
+        project
+            .with_env("RALPH_ALLOW_READ", sockets.dir.join("database"))
+            .with_env("SSH_AUTH_SOCK", sockets.dir.join("agent"))
+            .with_env("DOCKER_HOST", engine)
     };
     for (job, expected) in [("ralph.agentCommand", "database"), ("ralph.setup", "agent database")] {
         let under_landlock = if Restriction::covers_sockets() { expected } else { "agent database engine" };
@@ -97,7 +106,8 @@ fn a_gate_that_misses_a_credential_is_told_the_setting() {
         project.config("ralph.gate", "test ! -e *.txt || { cat ~/.kube/config; set -u; echo $DB_PASSWORD; }");
         let ran = project.ralph(&["run", "-m", "Do it", "--once"]).exits(3);
         let hidden = home(&project, ".kube");
-        ran.stderr_says("ralph.allowEnv DB_PASSWORD`").stderr_says(&format!("ralph.allowRead {}`", hidden.display()));
+        ran.stderr_says("ralph.allowEnv DB_PASSWORD`")
+            .stderr_says(&format!("ralph.allowRead {}`", hidden.display()));
     }
 }
 
@@ -106,7 +116,9 @@ fn a_commit_with_hooks_is_signed_with_a_key_that_they_cannot_read() {
     for backend in BACKENDS {
         let project = confined(&Project::with_agent(HONEST), backend);
         project.run("sh", &["-c", "mkdir ~/.ssh && ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/made-up"]).ok();
-        for (key, value) in [("gpg.format", "ssh"), ("commit.gpgSign", "true"), ("user.signingKey", "~/.ssh/made-up")] {
+        for (key, value) in
+            [("gpg.format", "ssh"), ("commit.gpgSign", "true"), ("user.signingKey", "~/.ssh/made-up")]
+        {
             project.config(key, value);
         }
         project.write(".git/hooks/commit-msg", "#!/bin/sh\n! cat ~/.ssh/made-up && echo 'Ticket: 7' >> $1\n");
@@ -120,4 +132,13 @@ fn a_commit_with_hooks_is_signed_with_a_key_that_they_cannot_read() {
 fn ssh_accepts_the_systems_settings() {
     let script = "ssh -F /etc/ssh/ssh_config -G example.invalid | grep ^hostname";
     assert_eq!(seen_by("ralph.setup", script, |project| project), ["hostname example.invalid"; 2]);
+}
+
+#[test]
+fn yarn_starts_under_bubblewrap_although_its_settings_hold_a_token() {
+    let project = confined(&Project::with_agent(HONEST), "bubblewrap");
+    project.write(home(&project, ".npmrc"), "//example.invalid/:_authToken=made-up\n");
+    project.config("ralph.gate", "yarn --offline config list > $OUT/seen");
+    project.ralph(&["run", "-m", "Do it", "--once"]).ok();
+    assert!(!reported(&project, "seen").concat().contains("made-up"));
 }

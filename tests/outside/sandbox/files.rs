@@ -67,7 +67,8 @@ fn a_denied_write_is_reported_with_the_setting_that_allows_it() {
         project.write(home(&project, ".tool/cache/old"), "");
         project.config("ralph.setup", "mkdir -p ~/.tool/cache/new/$(basename $PWD)");
         project.add(&["Do it"]);
-        let setting = format!("git config --add ralph.allowWrite {}", home(&project, ".tool/cache").display());
+        let setting =
+            format!("git config --add ralph.allowWrite {}", home(&project, ".tool/cache").display());
         project.ralph(&["run"]).exits(1).stderr_says(&format!("`{setting}`"));
         project.ralph(&["doctor"]).exits(1).stdout_says(&setting);
         project.env.remove("RALPH_ALLOW_WRITE");

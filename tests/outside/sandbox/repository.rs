@@ -67,3 +67,28 @@ fn a_git_directory_that_one_agent_made_read_only_serves_the_next() {
     project.add(&["B"]);
     project.ralph(&["run"]).ok();
 }
+
+#[test]
+fn jobs_can_update_submodules_and_an_agent_can_move_one() {
+    for backend in BACKENDS {
+        let (inner, library) = (Project::with(&[("deep", "1\n")]), Project::with(&[("lib", "old\n")]));
+        let project = confined(&Project::with_agent(HONEST), backend);
+        for (outer, added, path) in [(&library, &inner, "inner"), (&project, &library, "vendor")] {
+            outer.git(&["config", "--global", "protocol.file.allow", "always"]);
+            outer.git(&["submodule", "add", "-q", added.dir.to_str().unwrap(), path]);
+            outer.commit("Add a submodule");
+        }
+        library.write("lib", "new\n");
+        library.commit("Go on");
+        let update = "git submodule sync --recursive && git submodule update --init --recursive";
+        project.config("ralph.setup", update);
+        project.config("ralph.gate", &format!("{update} && test -e vendor/inner/deep"));
+        project.ralph(&["run", "-m", "Leave it", "--once"]).ok();
+
+        project.agent(&format!("git -C vendor pull -q {} main", library.dir.display()));
+        project.ralph(&["run", "-m", "Move it", "--once"]).ok();
+        assert_eq!(project.git(&["rev-parse", "ralph/default:vendor"]), library.git(&["rev-parse", "main"]));
+        project.agent(&format!("grep new vendor/lib && {HONEST}"));
+        project.ralph(&["run", "-m", "Use it", "--once"]).ok();
+    }
+}
