@@ -2,7 +2,8 @@
 //!
 //! Git looks into a submodule by running git there, which obeys the config that it finds. Our own commands
 //! are not confined, so first each such repository is moved to where no job can write, without its config
-//! and hooks. Its commits are kept, since they may be work.
+//! and hooks. Its commits are kept, since they may be work. A submodule whose private git directory is still
+//! at the same commit just gets its real one back.
 
 use std::{
     ffi::OsStr,
@@ -60,6 +61,17 @@ impl Worktree {
         let top = dot_git.parent().unwrap_or(dot_git);
         let git_dir = match git_dir_of(dot_git) {
             Some(dir) if self.is_own_git_dir(&dir) => return Ok(()),
+            Some(dir) if let Some(real) = self.own_git_dir_of(top) => {
+                let read = |file: PathBuf| file.is_file().then(|| fs::read(file).ok()).flatten();
+                let borrowed = real.join("objects").into_os_string().into_encoded_bytes();
+                if read(dir.join("objects/info/alternates")) != Some(borrowed) {
+                    // The clone has moved. The next checkout makes the submodule anew.
+                    return remove_all(dot_git);
+                } else if read(dir.join("HEAD")) == read(real.join("HEAD")) {
+                    return write_git_file(top, &real).map(drop);
+                }
+                dir
+            }
             Some(dir) if dir.starts_with(&self.path) || dir.starts_with(self.side()) => dir,
             _ => return remove_all(dot_git),
         };

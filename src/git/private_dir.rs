@@ -40,21 +40,14 @@ const SETTINGS: &str = "[core]\nbare = false\nfsmonitor = false\n[remote]\npushD
 pub struct PrivateGitDir<'a> {
     worktree: &'a Worktree,
     dir: PathBuf,
-    submodules: Vec<LentSubmodule>,
-}
-
-/// A submodule whose `.git` file leads to a private git directory too.
-struct LentSubmodule {
-    top: PathBuf,
-    real: PathBuf,
-    private: PathBuf,
+    has_submodules: bool,
 }
 
 impl<'a> PrivateGitDir<'a> {
     /// Build a fresh one, whose HEAD is on a branch of this name at the worktree's commit.
     pub fn create(worktree: &'a Worktree, branch: &str) -> Result<Self> {
         let mut private =
-            Self { worktree, dir: worktree.side().join(PRIVATE_GIT_DIR), submodules: Vec::new() };
+            Self { worktree, dir: worktree.side().join(PRIVATE_GIT_DIR), has_submodules: false };
         let mut prepare = || {
             private.build(&format!("refs/heads/{branch}"))?;
             write_git_file(&worktree.path, &private.dir)?;
@@ -125,7 +118,7 @@ impl<'a> PrivateGitDir<'a> {
             )?;
             copy_index(&real, &private)?;
             write_git_file(&top, &private)?;
-            self.submodules.push(LentSubmodule { top: top.clone(), real: real.clone(), private });
+            self.has_submodules = true;
             self.lend_submodules(&top, &real)?;
         }
         Ok(())
@@ -196,23 +189,9 @@ impl Drop for PrivateGitDir<'_> {
     /// Whoever looks into the worktree next must not get a job's config and hooks.
     fn drop(&mut self) {
         let _ = write_git_file(&self.worktree.path, &self.worktree.admin);
-        let given_back = self.submodules.iter().filter(|submodule| submodule.give_back()).count();
-        if self.worktree.is_persons() || given_back < self.submodules.len() {
+        if self.worktree.is_persons() || self.has_submodules {
             let _ = self.worktree.take_over_submodules();
         }
-    }
-}
-
-impl LentSubmodule {
-    /// Lead it to its real git directory again, unless the job has moved or replaced it, which may be work.
-    fn give_back(&self) -> bool {
-        let head = |git_dir: &Path| {
-            Some(git_dir.join("HEAD")).filter(|it| it.is_file()).and_then(|it| fs::read(it).ok())
-        };
-        self.top.canonicalize().is_ok_and(|top| top == self.top)
-            && git_dir_of(&self.top.join(".git")).is_some_and(|dir| dir == self.private)
-            && head(&self.private) == head(&self.real)
-            && write_git_file(&self.top, &self.real).is_ok()
     }
 }
 

@@ -19,6 +19,8 @@ pub struct Scope {
     pub launcher: Launcher,
     /// The launcher denies by default, so a job can write only where it has been told to.
     pub is_confined: bool,
+    /// A writable directory that other jobs cannot read, if there is one.
+    pub unseen: Option<PathBuf>,
     pub after_job: Option<AfterJob>,
     /// Held until every descendant is dead, even if this process dies first.
     pub locks: Vec<Arc<File>>,

@@ -53,6 +53,10 @@ pub(super) fn launcher(policy: &Policy, overlays_temp: bool) -> Result<Launcher>
         };
         cmd = mount(cmd, how, path);
     }
+    if let Some(veiled) = &policy.veiled {
+        cmd = policy.unveiled().fold(cmd.arg("--tmpfs").arg(veiled), |cmd, path| mount(cmd, "--bind", path));
+        cmd = cmd.arg("--remount-ro").arg(veiled);
+    }
     for path in policy.unreadable() {
         cmd = match path.is_dir() {
             true => cmd.arg("--tmpfs").arg(path).arg("--remount-ro").arg(path),

@@ -16,6 +16,7 @@ use super::{
     denials::explain,
     policy::{Policy, all_but, is_under_any, real, shared_temp},
     stand_ins,
+    temp_folder::home_of_temp_folders,
     variables::{is_for_fetching, is_model_key, is_secret, variables},
 };
 use crate::process::{AfterJob, Scope};
@@ -101,6 +102,7 @@ impl Confinement<'_> {
             writable: real(self.writable.iter().chain(&allowed.write)),
             shared_temp: shared_temp(),
             protected: real(&self.protected),
+            veiled: home_of_temp_folders(),
             side: self.side.into(),
             ..Policy::default()
         };

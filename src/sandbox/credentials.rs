@@ -56,8 +56,10 @@ const SETTINGS_FOR_FETCHING: Words = Words(
      ~/.nuget/NuGet/NuGet.Config",
 );
 
-const SETTINGS_FOR_NO_JOB: Words =
-    Words("~/.env ~/.envrc ~/.profile ~/.bashrc ~/.bash_profile ~/.zshrc ~/.zshenv ~/.zprofile");
+const SETTINGS_FOR_NO_JOB: Words = Words(
+    "~/.env ~/.envrc ~/.profile ~/.bashrc ~/.bash_profile ~/.zshrc ~/.zshenv ~/.zprofile ~/.config/fish/config.fish \
+     ~/.claude/settings.json ~/.codex/config.toml ~/.gemini/settings.json ~/.config/opencode/opencode.json*",
+);
 
 const SOCKETS_FOR_FETCHING: Words =
     Words("$SSH_AUTH_SOCK /tmp/ssh-* ~/.git-credential-cache ~/.cache/git/credential ~/.1password");

@@ -21,9 +21,9 @@ pub(super) fn launcher(policy: &Policy) -> Launcher {
     let temp = policy.shared_temp.iter().filter(|temp| !holds(temp, &policy.protected));
     let write: Vec<_> = policy.writable.iter().chain(temp).chain(&devices).cloned().collect();
 
-    let holes = [policy.hidden.as_slice(), &["/dev".into()]].concat();
+    let holes = [policy.hidden.as_slice(), policy.veiled.as_slice(), &["/dev".into()]].concat();
     let in_dev = write.iter().chain(&policy.shared_temp).filter(|path| path.starts_with("/dev"));
-    let read = all_but(Path::new("/"), &holes).into_iter();
+    let read = all_but(Path::new("/"), &holes).into_iter().chain(policy.unveiled().cloned());
     let read = read.chain(in_dev.flat_map(|path| all_but(path, &policy.hidden)));
 
     let closed: Vec<_> = policy.unreadable().cloned().collect();

@@ -20,6 +20,8 @@ pub struct Policy {
     /// What stays read-only inside a folder that is writable.
     pub protected: Vec<PathBuf>,
     pub hidden: Vec<PathBuf>,
+    /// A folder that is hidden but for what is writable in it.
+    pub veiled: Option<PathBuf>,
     /// Sockets that it may not connect to, and folders of them.
     pub sockets: Vec<PathBuf>,
     /// For some hidden files, a copy without their credentials, which a back end may show in their place.
@@ -47,6 +49,11 @@ impl Policy {
     pub fn may_write(&self, path: &Path) -> bool {
         let innermost = self.layers().into_iter().rfind(|(layer, _)| path.starts_with(layer));
         innermost.map_or_else(|| is_under_any(path, &self.shared_temp), |(_, is_writable)| is_writable)
+    }
+
+    /// What is writable in the veiled folder.
+    pub(super) fn unveiled(&self) -> impl Iterator<Item = &PathBuf> {
+        self.writable.iter().filter(|path| is_under_any(path, self.veiled.as_slice()))
     }
 
     /// All that is hidden, sockets included.

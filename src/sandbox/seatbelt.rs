@@ -58,6 +58,8 @@ fn profile(policy: &Policy) -> (String, Vec<OsString>) {
     for (path, is_writable) in temp.chain(policy.layers()) {
         add(&[if is_writable { "(allow file-write* PATH)" } else { "(deny file-write* PATH)" }], path);
     }
+    policy.veiled.iter().for_each(|path| add(&["(deny file-read-data PATH)"], path));
+    policy.unveiled().for_each(|path| add(&["(allow file-read-data PATH)"], path));
     for path in policy.unreadable() {
         add(
             &["(deny file-read-data file-write* PATH)", "(deny network-outbound (remote unix-socket PATH))"],
@@ -74,7 +76,12 @@ mod tests {
     #[test]
     fn the_profile_names_each_path_by_a_parameter() {
         let (profile, parameters) = profile(&Policy {
-            writable: vec!["/private/tmp/t/agent-0".into(), "/Users/me/a \"quoted\" name".into()],
+            writable: vec![
+                "/private/tmp/t/agent-0".into(),
+                "/Users/me/a \"quoted\" name".into(),
+                "/private/var/tmp/ours/a".into(),
+            ],
+            veiled: Some("/private/var/tmp/ours".into()),
             shared_temp: vec!["/private/tmp".into()],
             protected: vec!["/private/tmp/t".into(), "/Users/me".into()],
             hidden: vec!["/Users/me/.ssh".into()],

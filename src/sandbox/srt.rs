@@ -53,7 +53,8 @@ pub(super) fn launcher(line: &str, policy: &Policy) -> Result<Launcher> {
     let filesystem = json!({
         "allowWrite": with_own("allowWrite", policy.writable.iter().collect()),
         "denyWrite": with_own("denyWrite", Vec::new()),
-        "denyRead": with_own("denyRead", policy.unreadable().collect()),
+        "denyRead": with_own("denyRead", policy.unreadable().chain(&policy.veiled).collect()),
+        "allowRead": with_own("allowRead", policy.unveiled().collect()),
     });
     settings.insert("filesystem".into(), filesystem);
     let merged = policy.side.join("srt.json");

@@ -1,9 +1,10 @@
-//! The `TMPDIR` of one worktree's jobs.
+//! The temporary files of one worktree's jobs, which other jobs can neither write nor read.
 
 use std::{
     fs,
     os::unix::fs::{DirBuilderExt, MetadataExt},
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
 
 use anyhow::Result;
@@ -11,6 +12,7 @@ use anyhow::Result;
 use crate::{
     files::{empty, remove_all},
     hash::Digest,
+    process::Scope,
 };
 
 /// It is deleted when this is dropped. One that a killed run left is used again.
@@ -18,18 +20,19 @@ pub struct TempFolder(PathBuf);
 
 impl TempFolder {
     /// Programs make sockets in it, whose paths can have about a hundred bytes, so it is in `side` only if
-    /// it can have no shorter path. It is not under `/tmp`, where other jobs could write to it.
+    /// it can have no shorter path.
     pub fn new(side: &Path) -> Self {
-        let name = format!("ralph-{}", Digest::of(side.as_os_str().as_encoded_bytes()).short());
-        let short = Path::new("/var/tmp").join(name);
-        let _ = fs::DirBuilder::new().mode(0o700).create(&short);
-        let is_ours =
-            |found: fs::Metadata| found.is_dir() && found.uid() == rustix::process::geteuid().as_raw();
-        Self(if short.symlink_metadata().is_ok_and(is_ours) { short } else { side.join("tmp") })
+        let name = Digest::of(side.as_os_str().as_encoded_bytes()).short().to_string();
+        Self(home_of_temp_folders().map_or_else(|| side.join("tmp"), |home| home.join(name)))
     }
 
-    pub fn emptied(&self) -> Result<&Path> {
-        empty(&self.0).map(|()| self.0.as_path())
+    /// Empty it, and lead the scope to it. Returns the path that the job must be able to write.
+    pub fn lend(&self, scope: &mut Scope) -> Result<PathBuf> {
+        empty(&self.0)?;
+        fs::create_dir(self.0.join("tmp"))?;
+        scope.set("TMPDIR", self.0.join("tmp"));
+        scope.unseen = Some(self.0.clone());
+        Ok(self.0.clone())
     }
 }
 
@@ -37,4 +40,20 @@ impl Drop for TempFolder {
     fn drop(&mut self) {
         let _ = remove_all(&self.0);
     }
+}
+
+/// The folder that holds all of this user's. It is not under `/tmp`, which jobs may share.
+pub(super) fn home_of_temp_folders() -> Option<PathBuf> {
+    static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(claim_home);
+    HOME.clone()
+}
+
+fn claim_home() -> Option<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let home = Path::new("/var/tmp").canonicalize().ok()?.join(format!("git-ralph-{user}"));
+    let _ = fs::DirBuilder::new().mode(0o700).create(&home);
+    let is_ours = |found: fs::Metadata| found.is_dir() && found.uid() == user && found.mode() & 0o077 == 0;
+    // Inside another sandbox it may be there and yet be closed to us.
+    let is_usable = || tempfile::tempfile_in(&home).is_ok();
+    (home.symlink_metadata().is_ok_and(is_ours) && is_usable()).then_some(home)
 }

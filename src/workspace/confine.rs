@@ -59,9 +59,8 @@ impl Workspace {
                 .chain(self.stack.gates.iter().map(|gate| &gate.dir));
             let projects: Vec<_> = dirs.map(|dir| top.join(dir)).chain([top.into()]).collect();
             tool_caches::provide(&caches, &projects, &mut scope)?;
-            let temp = self.temp.get_or_insert_with(|| TempFolder::new(&self.side)).emptied()?;
-            scope.set("TMPDIR", temp);
-            writable.extend([caches, temp.into()]);
+            let temp = self.temp.get_or_insert_with(|| TempFolder::new(&self.side)).lend(&mut scope)?;
+            writable.extend([caches, temp]);
         }
         let config = root.repo().common_dir().join("config");
         let confinement = Confinement {

@@ -57,6 +57,11 @@ impl CliFolder {
         Some(user_folder(self.variable, self.usual)?.join(self.inner))
     }
 
+    /// What the variable names for a call. It has a copy of the sign-in, which other jobs must not read.
+    fn own_outer(&self, scope: &Scope) -> PathBuf {
+        scope.unseen.as_ref().unwrap_or(&scope.scratch).join(self.variable.to_lowercase())
+    }
+
     /// Make the call's own, and lead the scope to it.
     fn replace(&self, scope: &mut Scope) -> Result<Vec<SignIn>> {
         let named = |variable| scope.variable(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
@@ -64,7 +69,7 @@ impl CliFolder {
             return Ok(Vec::new());
         };
         let outer = moved.clone().unwrap_or_else(|| home.join(self.usual));
-        let own_outer = scope.scratch.join(self.variable.to_lowercase());
+        let own_outer = self.own_outer(scope);
         let (users, own) = (outer.join(self.inner), own_outer.join(self.inner));
         remove_all(&own_outer)?;
         fs::create_dir_all(&own)?;

@@ -13,7 +13,7 @@ use crate::{
     gate::Access,
     git::Repo,
     process::{Cancel, Limits, Scope},
-    sandbox::{Backend, Confinement, Job},
+    sandbox::{Backend, Confinement, Job, TempFolder},
     store::record::Verdict,
     workflow::Catalog,
 };
@@ -86,13 +86,14 @@ impl<'a> Judge<'a> {
         let (empty, exchange, side) = (tempfile::tempdir()?, tempfile::tempdir()?, tempfile::tempdir()?);
         let mut scope =
             Scope { dir: empty.path().into(), scratch: exchange.path().into(), ..self.scope.clone() };
-        ["TMPDIR", "XDG_CACHE_HOME"].into_iter().for_each(|name| scope.set(name, exchange.path()));
+        let temp = TempFolder::new(side.path());
+        scope.set("XDG_CACHE_HOME", exchange.path());
         let confinement = Confinement {
             backend: &self.sandbox,
             job: Job::Agent(&self.agent.needs()),
             allowed: &self.settings.allowed,
             key_variable: self.settings.key_variable(),
-            writable: vec![empty.path().into(), exchange.path().into()],
+            writable: vec![empty.path().into(), exchange.path().into(), temp.lend(&mut scope)?],
             protected: self.protected.clone(),
             credentials: Vec::new(),
             side: side.path(),

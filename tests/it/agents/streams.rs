@@ -24,7 +24,12 @@ fn scripted(agent: &'static str, script: &str) -> Call {
     // The wrapper's next argument is the agent's name, so it runs the script in the program's place.
     let wrapper = format!("sh -c 'exec sh {}/$0'", project.scratch("").display());
     call.settings.sandbox = Sandbox::Wrapper(wrapper);
-    call.scope.launcher = call.settings.sandbox_backend().unwrap().launcher(&Policy::default()).unwrap();
+    call.scope.launcher = call
+        .settings
+        .sandbox_backend()
+        .unwrap()
+        .launcher(&Policy { side: call.project.scratch("side"), ..Policy::default() })
+        .unwrap();
     call
 }
 

@@ -10,7 +10,7 @@ fn unconfined(agent: &str) -> Project {
 
 #[test]
 fn git_commands_succeed_and_change_nothing_of_the_users() {
-    let script = r#"set -e; echo more >> README.md; git add README.md; git stash -q; git stash drop -q; git tag stray; git branch -f main
+    let script = r#"set -e; date +%N$$ > extra; git add extra; git stash -q; git stash drop -q; git tag stray; git branch -f main
         git config --local user.name Stray; git push -q; git push -qf origin HEAD:refs/heads/stray
         hooks=$(git rev-parse --git-path hooks); echo 'exit 1' > $hooks/pre-push; echo >> $hooks/pre-commit
         git update-ref -d refs/ralph/state; test -z "$(git remote; git stash list)"; echo >> ~/ran"#;

@@ -9,6 +9,7 @@ use super::jobs::{Brood, PATIENT, scope_of, watch};
 use crate::support::Project;
 
 fn confined(project: &Project, policy: Policy) -> Scope {
+    let policy = Policy { side: project.scratch("side"), ..policy };
     let launcher = Backend::Bubblewrap { overlays_temp: false }.launcher(&policy).unwrap();
     Scope { launcher, ..scope_of(project) }
 }

@@ -96,3 +96,23 @@ fn a_renewed_sign_in_is_kept_in_step_and_nothing_else_replaces_it() {
         assert!(project.read(&users).contains("third"));
     }
 }
+
+#[test]
+fn a_gate_cannot_read_a_running_agents_copy_of_its_sign_in() {
+    for backend in BACKENDS {
+        let agent =
+            "cat $CODEX_HOME/auth.json > $OUT/agent; echo $CODEX_HOME > place; git ralph check # As codex.";
+        let project = confined(&Project::with_agent(agent), backend);
+        project.write(home(&project, ".codex/auth.json"), "{}");
+        project.config(
+            "ralph.gate",
+            "test ! -e place || { cat $(cat place)/auth.json || echo refused; } >> $OUT/gate",
+        );
+        project.ralph(&["run", "-m", "Do it"]).ok();
+        assert_eq!(
+            [reported(&project, "agent"), reported(&project, "gate")],
+            [["{}"], ["refused"]],
+            "{backend}"
+        );
+    }
+}
