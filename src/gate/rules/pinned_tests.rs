@@ -6,7 +6,6 @@ use crate::{
     config::GateKind,
     gate::{
         findings::{Findings, Halt, quoted},
-        inspection::Inspection,
         report::TestId,
         results::GateResults,
         runner::{GateRun, Purpose, Runs, same_gate},
@@ -25,7 +24,7 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
         for pin in members {
             if let Some((trouble, run)) = broken_by(results, pin)? {
                 let detail = format!("With the files as they were, {trouble}.\n\n{}", run.output());
-                found = found.concern(concern(results.diff, pin, &run), detail);
+                found = found.concern(concern(results, pin, &run), detail);
             }
         }
     }
@@ -76,8 +75,11 @@ fn worth_repeating(results: &GateResults, pin: &Pin) -> Runs {
 }
 
 /// A person approves this commit's own edits to the pinned files or, if it has none, the end of the pin.
-fn concern(diff: &Inspection, pin: &Pin, run: &GateRun) -> Concern {
-    let failing: Vec<_> = run.report.failing().collect();
+fn concern(results: &GateResults, pin: &Pin, run: &GateRun) -> Concern {
+    let (diff, own) = (results.diff, same_gate(&results.runs, run));
+    // A failure that was accepted has nothing to do with the edit.
+    let failing: Vec<_> =
+        run.report.failing().filter(|id| !own.is_some_and(|own| own.report.fails(id))).collect();
     let mut files: Vec<_> = pins::edited(pin).map(|(path, _)| path.clone()).collect();
     let edits: Vec<_> = diff.tests.edits().filter(|file| files.contains(&file.path)).collect();
     let scripts = diff.harness.iter().filter(|change| pin.get(&change.path).is_some_and(|it| it.is_script));
