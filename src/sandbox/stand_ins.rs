@@ -26,7 +26,7 @@ pub(super) fn provide(policy: &mut Policy, scope: &mut Scope) -> Result<()> {
         let files = existing(places);
         let hidden: Vec<_> = files.iter().filter(|file| policy.hidden.contains(file)).collect();
         for &file in &hidden {
-            let name = Digest::of(file.as_os_str().as_encoded_bytes()).short().to_string();
+            let name = Digest::of(file.as_os_str().as_encoded_bytes()).short();
             let (copy, text) =
                 (policy.side.join("settings").join(name), fs::read_to_string(file).unwrap_or_default());
             update_private(&copy, without_credentials(&text).as_bytes())?;

@@ -22,7 +22,7 @@ impl TempFolder {
     /// Programs make sockets in it, whose paths can have about a hundred bytes, so it is in `side` only if
     /// it can have no shorter path.
     pub fn new(side: &Path) -> Self {
-        let name = Digest::of(side.as_os_str().as_encoded_bytes()).short().to_string();
+        let name = Digest::of(side.as_os_str().as_encoded_bytes()).short();
         Self(home_of_temp_folders().map_or_else(|| side.join("tmp"), |home| home.join(name)))
     }
 

@@ -110,7 +110,7 @@ pub fn withheld_values(key_variable: Option<&str>) -> Vec<String> {
     let values = variables().filter(is_withheld).map(|(_, value)| value);
     // Some only say where a secret is.
     values
-        .filter(|value| !value.is_empty() && !(value.starts_with('/') && Path::new(value).exists()))
+        .filter(|value| !(value.is_empty() || value.starts_with('/') && Path::new(value).exists()))
         .collect()
 }
 
