@@ -76,8 +76,7 @@ impl Worktree {
             _ => return remove_all(dot_git),
         };
 
-        let safe =
-            self.admin.join("foreign").join(Digest::of(top.as_os_str().as_bytes()).short());
+        let safe = self.admin.join("foreign").join(Digest::of(top.as_os_str().as_bytes()).short());
         remove_all(&safe)?;
         ["refs", "objects"].iter().try_for_each(|folder| fs::create_dir_all(safe.join(folder)))?;
         for file in HISTORY.iter().flat_map(|part| plain_files(&git_dir.join(part))) {

@@ -138,6 +138,9 @@ fn run_to_end(
                 last_output = Stopwatch::start();
             }
         }
+        if matches!(scope.launcher, Launcher::AroundWatchdog { .. }) && !watchdog.is_alive() {
+            watchdog.kill_job();
+        }
         if let Some((_, since)) = stopping {
             if since.elapsed() > GRACE {
                 watchdog.kill_job();

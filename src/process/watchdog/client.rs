@@ -85,8 +85,12 @@ impl WatchdogClient {
             (Some(made), Some(wanted)) => made.is_same_as(&wanted),
             (made, wanted) => made.is_none() && wanted.is_none(),
         };
-        is_same_sandbox
-            && self.process.as_mut().is_some_and(|process| matches!(process.child.try_wait(), Ok(None)))
+        is_same_sandbox && self.is_alive()
+    }
+
+    /// Whether the process that we started still runs. Its socket can outlive it, in a child of bubblewrap's.
+    pub fn is_alive(&mut self) -> bool {
+        self.process.as_mut().is_some_and(|process| matches!(process.child.try_wait(), Ok(None)))
     }
 
     /// `files` are the job's three streams, and then the locks to hold for it.

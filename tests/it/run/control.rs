@@ -133,19 +133,15 @@ fn a_failed_agents_last_words_are_its_reason() {
 
 #[test]
 fn a_bubblewrap_that_dies_as_it_starts_cannot_keep_a_run_from_ending() {
-    for trial in [":", "exit 0"] {
-        let project = Project::with_agent("sleep 600");
-        let home = project.scratch("home").display().to_string();
-        // Its child is left waiting, with all its files open.
-        let script = format!(
-            "#!/bin/sh\ncase $* in *' -c :') {trial};; esac\nexec 3<&0\n\
-             (: > {home}/stuck; while test -d {home}; do /bin/sleep 0.1; done) <&3 &\nexit 1\n"
-        );
-        project.write("../bin/bwrap", &script);
-        let path = [project.scratch("bin").as_os_str(), &project.env["PATH"]].join(":".as_ref());
-        let mut run = project.with_env("PATH", path).spawn(&["run", "-m", "Do it"]);
-        project.await_mark("stuck");
-        run.signal(Signal::INT);
-        eventually("the run ends", || run.has_ended());
-    }
+    let project = Project::with_agent("sleep 600");
+    project.config("ralph.sandbox", "bubblewrap");
+    let home = project.scratch("home").display().to_string();
+    // Its child is left waiting, with all its files open.
+    let script = format!(
+        "#!/bin/sh\nexec 3<&0\n: > {home}/stuck\n(while test -d {home}; do /bin/sleep 0.1; done) <&3 &\nexit 1\n"
+    );
+    project.write("../bin/bwrap", &script);
+    let path = [project.scratch("bin").as_os_str(), &project.env["PATH"]].join(":".as_ref());
+    project.with_env("PATH", path).ralph(&["run", "-m", "Do it"]).exits(1).stderr_says("no sandbox works");
+    assert!(project.has_mark("stuck"));
 }
