@@ -5,7 +5,7 @@ use std::path::{self, PathBuf};
 use super::{
     Key, Settings,
     key::Group,
-    stated::{Origin, Value},
+    stated::{SettingSource, StatedValue},
 };
 use crate::graph::RoleName;
 
@@ -30,7 +30,7 @@ impl Settings {
         is_retry: bool,
     ) -> Route {
         let labels: Vec<_> = labels.into_iter().collect();
-        let closeness = |value: &Value| match &value.group {
+        let closeness = |value: &StatedValue| match &value.group {
             Group::General => Some(0),
             Group::Role(name) if same(name, role.as_str()) => Some(1),
             Group::Label(name) if labels.iter().any(|label| same(name, label.as_ref())) => Some(2),
@@ -44,7 +44,7 @@ impl Settings {
 
         let agent = strongest(Key::Agent).map(|value| value.text.clone());
         // The general model is the general agent's, and another agent would not know it.
-        let suits = |value: &&Value| {
+        let suits = |value: &&StatedValue| {
             agent == self.agent || value.group != Group::General || for_one_run(value).is_some()
         };
         let text = |key| strongest(key).filter(suits).map(|value| value.text.clone());
@@ -66,8 +66,8 @@ impl Settings {
     }
 }
 
-fn for_one_run(value: &Value) -> Option<Origin> {
-    Some(value.origin).filter(|origin| *origin >= Origin::Environment)
+fn for_one_run(value: &StatedValue) -> Option<SettingSource> {
+    Some(value.origin).filter(|origin| *origin >= SettingSource::Environment)
 }
 
 /// A variable's name can spell `dev-review` only as `DEV_REVIEW`.
@@ -76,7 +76,7 @@ fn same(a: &str, b: &str) -> bool {
     plain(a) == plain(b)
 }
 
-fn prompt_path(value: &Value) -> PathBuf {
+fn prompt_path(value: &StatedValue) -> PathBuf {
     let at_home = value.text.strip_prefix("~/").and_then(|rest| Some(std::env::home_dir()?.join(rest)));
     let typed_here = || for_one_run(value).and_then(|_| path::absolute(&value.text).ok());
     at_home.or_else(typed_here).unwrap_or_else(|| value.text.clone().into())

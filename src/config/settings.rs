@@ -8,7 +8,7 @@ use super::{
     Flags, Key,
     key::Group,
     parse::{self, Sandbox},
-    stated::{Stated, Value},
+    stated::{Stated, StatedValue},
 };
 use crate::{
     git::Repo,
@@ -239,18 +239,18 @@ impl Settings {
 /// The stated gates or set-up steps, in the order written: bare commands under `key`, and groups
 /// with a directory and a kind.
 fn commands(stated: &Stated, key: Key) -> Result<Option<Vec<Gate>>> {
-    let name_of = |value: &Value| match (&value.group, key) {
+    let name_of = |value: &StatedValue| match (&value.group, key) {
         (Group::Gate(name), Key::Gate) | (Group::Setup(name), Key::Setup) => Some(name.clone()),
         _ => None,
     };
     let lacks_command =
-        |value: &Value| !stated.all().any(|v| v.group == value.group && v.key == Key::Command);
+        |value: &StatedValue| !stated.all().any(|v| v.group == value.group && v.key == Key::Command);
     if let Some(value) = stated.all().find(|value| name_of(value).is_some() && lacks_command(value)) {
         return Err(value.problem(format!("there is no {}.command", value.group)).into());
     }
     let listed =
         stated.list(|value| value.key == key || value.key == Key::Command && name_of(value).is_some());
-    let gate = |value: &Value| {
+    let gate = |value: &StatedValue| {
         Ok(Gate {
             name: name_of(value).unwrap_or_else(|| value.text.clone()),
             command: value.text.clone(),

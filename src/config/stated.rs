@@ -10,7 +10,7 @@ use crate::{error::Problem, git::Repo, hash::Oid};
 
 /// In rising order of strength.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Origin {
+pub(super) enum SettingSource {
     Committed,
     Git(Source),
     Environment,
@@ -18,14 +18,14 @@ pub(super) enum Origin {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Value {
+pub(super) struct StatedValue {
     pub group: Group,
     pub key: Key,
     pub text: String,
-    pub origin: Origin,
+    pub origin: SettingSource,
 }
 
-impl Value {
+impl StatedValue {
     pub fn parse<T>(&self, parse: impl Fn(&str) -> Result<T>) -> Result<T> {
         parse(&self.text).map_err(|error| self.problem(error).into())
     }
@@ -36,17 +36,19 @@ impl Value {
         let name = format!("{}.{}", self.group, self.key);
         let said = |place: &str| format!("bad value '{shown}' for {place}: {cause}");
         match self.origin {
-            Origin::Flag => {
+            SettingSource::Flag => {
                 let flag = self.key.variable().replace("RALPH_", "--").replace('_', "-").to_lowercase();
                 Problem::usage(said(&flag))
             }
-            Origin::Environment => Problem::new(said(&self.key.variable())).hint("correct or unset it"),
+            SettingSource::Environment => {
+                Problem::new(said(&self.key.variable())).hint("correct or unset it")
+            }
             origin => Problem::new(said(&name)).hint(origin.how_to_edit()),
         }
     }
 }
 
-impl Origin {
+impl SettingSource {
     fn how_to_edit(self) -> String {
         let scope = match self {
             Self::Committed => return format!("correct it in {SHARED_CONFIG}, and commit that on the base"),
@@ -62,7 +64,7 @@ impl Origin {
 
 /// Weakest first, so the last value of a key is the one that counts.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Stated(Vec<Value>);
+pub(super) struct Stated(Vec<StatedValue>);
 
 impl Stated {
     pub fn read(repo: &Repo, base: Option<Oid>, flags: &Flags) -> Result<Self> {
@@ -70,21 +72,21 @@ impl Stated {
         if let Some(text) = base.map(|base| repo.read_text(base, SHARED_CONFIG)).transpose()?.flatten() {
             stated.read_committed(&text)?;
         }
-        stated.read_file(repo.gix().config_snapshot().plumbing(), Origin::Git)?;
+        stated.read_file(repo.gix().config_snapshot().plumbing(), SettingSource::Git)?;
         stated.read_dash_c()?;
         stated.read_environment();
         for (key, text) in flags.values() {
-            stated.push(Group::General, key, &text, Origin::Flag);
+            stated.push(Group::General, key, &text, SettingSource::Flag);
         }
         Ok(stated)
     }
 
-    pub fn all(&self) -> impl DoubleEndedIterator<Item = &Value> {
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = &StatedValue> {
         self.0.iter()
     }
 
     /// The strongest value of a key. An empty one puts back the default.
-    pub fn value(&self, group: &Group, key: Key) -> Option<&Value> {
+    pub fn value(&self, group: &Group, key: Key) -> Option<&StatedValue> {
         let last = self.all().rfind(|value| value.key == key && value.group == *group);
         last.filter(|value| !value.text.is_empty())
     }
@@ -99,9 +101,10 @@ impl Stated {
 
     /// The values that make a list. The strongest source that has any replaces the others, and
     /// `None` means that none has.
-    pub fn list(&self, belongs: impl Fn(&Value) -> bool) -> Option<Vec<&Value>> {
+    pub fn list(&self, belongs: impl Fn(&StatedValue) -> bool) -> Option<Vec<&StatedValue>> {
         let origin = self.all().rfind(|value| belongs(value))?.origin;
-        let listed = |value: &&Value| belongs(value) && value.origin == origin && !value.text.is_empty();
+        let listed =
+            |value: &&StatedValue| belongs(value) && value.origin == origin && !value.text.is_empty();
         Some(self.all().filter(listed).collect())
     }
 
@@ -109,7 +112,7 @@ impl Stated {
     pub fn gather<T>(&self, key: Key, parse: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
         let mut all = Vec::new();
         for value in self.all().filter(|value| value.key == key) {
-            let parts = value.text.split(|c| c == ':' && value.origin == Origin::Environment);
+            let parts = value.text.split(|c| c == ':' && value.origin == SettingSource::Environment);
             for part in parts.filter(|part| !part.is_empty()) {
                 all.push(parse(part).map_err(|error| value.problem(error))?);
             }
@@ -117,18 +120,19 @@ impl Stated {
         Ok(all)
     }
 
-    fn push(&mut self, group: Group, key: Key, text: &str, origin: Origin) {
+    fn push(&mut self, group: Group, key: Key, text: &str, origin: SettingSource) {
         let text = text.trim();
         // Giving a command chooses it, so that it and `agent` override one another like one key.
         if key == Key::AgentCommand && !text.is_empty() {
             self.push(Group::General, Key::Agent, COMMAND_AGENT, origin);
         }
-        self.0.push(Value { group, key, text: text.into(), origin });
+        self.0.push(StatedValue { group, key, text: text.into(), origin });
     }
 
     fn read_committed(&mut self, text: &str) -> Result<()> {
         let refuse = |cause: String| {
-            Problem::new(format!("cannot use {SHARED_CONFIG}: {cause}")).hint(Origin::Committed.how_to_edit())
+            Problem::new(format!("cannot use {SHARED_CONFIG}: {cause}"))
+                .hint(SettingSource::Committed.how_to_edit())
         };
         let events = gix::config::parse::Events::from_bytes(text.as_bytes(), None)
             .map_err(|error| refuse(format!("line {} is not git-config syntax", error.line_number())))?;
@@ -145,7 +149,7 @@ impl Stated {
         if let Some(other) = sections.find(|name| !name.eq_ignore_ascii_case("ralph")) {
             return Err(refuse(format!("its sections must be [ralph], not [{other}]")).into());
         }
-        self.read_file(&file, |_| Origin::Committed)?;
+        self.read_file(&file, |_| SettingSource::Committed)?;
         // Whoever can commit must not be able to open the machine of whoever runs.
         let sandbox = self.get(Key::Sandbox, super::parse::sandbox)?;
         let trusts = self.get(Key::TrustRemote, super::parse::switch)? == Some(true);
@@ -160,7 +164,7 @@ impl Stated {
         Ok(())
     }
 
-    fn read_file(&mut self, file: &File, origin: impl Fn(Source) -> Origin) -> Result<()> {
+    fn read_file(&mut self, file: &File, origin: impl Fn(Source) -> SettingSource) -> Result<()> {
         for section in file.sections_by_name("ralph").into_iter().flatten() {
             let subsection = section.header().subsection_name().map(ToString::to_string);
             for (name, text) in section.body() {
@@ -187,7 +191,12 @@ impl Stated {
                 let (subsection, name) = rest.rsplit_once('.').map_or((None, rest), |(a, b)| (Some(a), b));
                 // Once unquoted, a bare key and an empty value look alike; only a switch can be bare.
                 let is_bare = text.is_empty() && name.parse().is_ok_and(Key::is_switch);
-                self.read_entry(subsection, name, (!is_bare).then_some(text), Origin::Git(Source::Cli))?;
+                self.read_entry(
+                    subsection,
+                    name,
+                    (!is_bare).then_some(text),
+                    SettingSource::Git(Source::Cli),
+                )?;
             }
         }
         Ok(())
@@ -199,7 +208,7 @@ impl Stated {
         subsection: Option<&str>,
         name: &str,
         text: Option<&str>,
-        origin: Origin,
+        origin: SettingSource,
     ) -> Result<()> {
         let full = ["ralph"].into_iter().chain(subsection).chain([name]).collect::<Vec<_>>().join(".");
         let unknown = |hint: String| {
@@ -246,7 +255,7 @@ impl Stated {
         // The environment has no order of its own, and a named agent should beat a command.
         found.sort_by_key(|(_, key, _)| *key == Key::Agent);
         for (group, key, text) in found {
-            self.push(group, key, &text, Origin::Environment);
+            self.push(group, key, &text, SettingSource::Environment);
         }
     }
 }

@@ -8,6 +8,7 @@
 //! decides what becomes of the task. The [`journal`] has the phase that was reached, from which
 //! [`recover`] ends the attempt of a run that died.
 
+mod adopt;
 mod advice;
 mod call;
 mod candidate;
@@ -24,7 +25,8 @@ mod recover;
 mod snapshot;
 mod stop;
 
-pub use call::{AgentCall, adopt, call_agent, lay_out, prompts};
+pub use adopt::adopt;
+pub use call::{AgentCall, call_agent, lay_out, prompts};
 pub use candidate::{Candidate, make_candidate};
 pub use claim::{Claimed, Planned};
 pub use ending::{AttemptSummary, end, hold};

@@ -32,7 +32,7 @@ pub struct WorkPlan {
     pub criterion: Option<String>,
     /// Whether more pairs follow this one.
     pub has_sequel: bool,
-    /// The work has been sent back once for a concern that was not flagged.
+    /// An earlier attempt at this work had a concern, so the agent has had its chance to flag or undo it.
     pub was_told: bool,
 }
 
@@ -72,7 +72,7 @@ impl WorkPlan {
         let (unlanded, criteria) = (unlanded(&attempts), pending_criteria(settings, task, &attempts));
         let mut plan = Self {
             previous: latest(unlanded),
-            was_told: unlanded.iter().any(|attempt| attempt.outcome == Outcome::Unflagged),
+            was_told: unlanded.iter().any(|attempt| attempt.approval.is_some()),
             ..Self::plain(task.role.clone(), tip)
         };
         let mut since_split = unlanded.iter().rev().take_while(|attempt| attempt.outcome != Outcome::Split);

@@ -136,10 +136,10 @@ mod tests {
             let (joined, newcomer) = mpsc::channel();
             let queue = &queue;
             scope.spawn(move || joined.send(join(queue, None)).ok());
-            // This only gives the newcomer its chance to push in.
-            assert!(newcomer.recv_timeout(Duration::from_millis(50)).is_err());
+            // Whether or not the newcomer has asked yet, the displaced one is owed the next place.
+            assert!(queue.places.locked().displaced.contains(&innocent.ticket));
             let innocent = join(queue, Some(innocent));
-            assert!(innocent.ticket < newcomer.recv().unwrap().ticket);
+            assert!(innocent.ticket < newcomer.recv_timeout(Duration::from_secs(300)).unwrap().ticket);
         });
     }
 }

@@ -12,12 +12,6 @@ use tree_sitter::{Node, Parser};
 
 use super::layers::sources;
 
-/// Folders of `src/` whose files may still import each other in a circle.
-const CIRCLES_NOT_YET_COVERED: &[&str] = &["config"];
-
-/// Folders of `src/` whose types may still share a name with another.
-const NAMES_NOT_YET_COVERED: &[&str] = &["config"];
-
 /// The segments of a path, such as `["super", "task", "Task"]`.
 type Path = Vec<String>;
 
@@ -198,11 +192,11 @@ impl Crate {
     }
 
     /// Each name that several public types have, with their modules.
-    fn shared_names(&self, except_in: &[&str]) -> BTreeMap<&str, Vec<String>> {
+    fn shared_names(&self) -> BTreeMap<&str, Vec<String>> {
         let mut names = BTreeMap::<_, Vec<_>>::new();
         for (path, module) in &self.0 {
             let folder = path.first().map_or("", String::as_str);
-            for name in module.public_types.iter().filter(|_| !except_in.contains(&folder)) {
+            for name in &module.public_types {
                 // Each command has its `Args`, and each group of commands its `Command`.
                 if folder != "cli" || !["Args", "Command"].contains(&name.as_str()) {
                     names.entry(name.as_str()).or_default().push(path.join("/"));
@@ -216,8 +210,7 @@ impl Crate {
 
 #[test]
 fn no_files_of_a_folder_import_each_other_in_a_circle() {
-    let mut circles = Crate::parse(&sources()).circles();
-    circles.retain(|(folder, _)| !CIRCLES_NOT_YET_COVERED.contains(&folder.split('/').next().unwrap()));
+    let circles = Crate::parse(&sources()).circles();
     let lines: Vec<_> =
         circles.iter().map(|(folder, uses)| format!("src/{folder}: {}", uses.join(", "))).collect();
     assert!(circles.is_empty(), "{}", lines.join("\n"));
@@ -226,7 +219,7 @@ fn no_files_of_a_folder_import_each_other_in_a_circle() {
 #[test]
 fn one_name_means_one_type() {
     let ours = Crate::parse(&sources());
-    let shared = ours.shared_names(NAMES_NOT_YET_COVERED);
+    let shared = ours.shared_names();
     assert!(shared.is_empty(), "{shared:#?}");
 }
 
@@ -279,6 +272,6 @@ fn a_shared_name_is_found() {
         ("b/c.rs", "pub(super) enum Step {} pub type Args = (); struct Own;"),
         ("cli/add.rs", "pub struct Args; pub(crate) trait Step {}"),
     ];
-    let found = format!("{:?}", Crate::parse(&files).shared_names(&[]));
+    let found = format!("{:?}", Crate::parse(&files).shared_names());
     assert_eq!(found, r#"{"Args": ["a", "b/c"], "Step": ["a", "b/c", "cli/add"]}"#);
 }
