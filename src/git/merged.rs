@@ -47,6 +47,11 @@ impl Repo {
         Ok(false)
     }
 
+    /// Whether a later commit of `tip` has undone `commit`.
+    pub fn is_reverted(&self, commit: Oid, tip: Oid) -> Result<bool> {
+        self.parent_of(commit)?.map_or(Ok(false), |parent| self.has_change(commit, parent, tip))
+    }
+
     /// Whether making these changes to `commit` would leave it as it is.
     fn already_has(&self, changes: &[Change], from: Oid, to: Oid, commit: Oid) -> Result<bool> {
         let mut needs_merge = false;

@@ -170,20 +170,28 @@ impl Branch {
     }
 
     /// The feature's commits after `fork`, replayed onto `onto`. No ref moves.
-    pub fn rebased(&self, fork: Oid, onto: Oid) -> Result<Oid> {
+    pub fn rebased(&self, fork: Oid, onto: Oid, has_pending: bool) -> Result<Oid> {
         let (mut new, mut made) = (onto, Vec::new());
         for commit in self.repo.commits_between(&[fork, onto], self.tip()?)? {
             let replayed = self.repo.replay(commit, new)?.map_err(|paths| {
                 let (paths, from) = (paths.join("', '"), self.feature.branch());
-                let manual = match self.is_waiting() {
-                    Ok(true) => format!("git switch {from} && git merge {}", self.feature.waiting_ref()),
-                    _ => format!("git rebase {} {from}", onto.short()),
+                let hint = match self.is_waiting() {
+                    // A merge by hand would put that work on the branch unread.
+                    _ if has_pending => format!(
+                        "first approve or reject what waits: git ralph approve {} --all",
+                        self.feature
+                    ),
+                    Ok(true) => format!(
+                        "resolve it with `git switch {from} && git merge {}`, then run again",
+                        self.feature.waiting_ref()
+                    ),
+                    _ => format!("resolve it with `git rebase {} {from}`, then run again", onto.short()),
                 };
                 Problem::new(format!(
                     "cannot rebase '{from}': commit {} conflicts in '{paths}'",
                     commit.short()
                 ))
-                .hint(format!("resolve it with `{manual}`, then run again"))
+                .hint(hint)
             })?;
             if self.repo.tree_of(replayed)? != self.repo.tree_of(new)? {
                 made.push(replayed);

@@ -20,7 +20,7 @@ pub use context::{RunOptions, Runner};
 pub use event::*;
 pub use feature::require_gate;
 pub use manual::{close, force, gate_runner_for, mend, prove_feature, take};
-pub use pending::{change_of, exchange, open_concerns, settle, withdraw};
+pub use pending::{Withdrawal, change_of, exchange, open_concerns, settle, withdraw};
 pub use scheduler::{DryRun, dry_run, run};
 pub use status::{
     Feed, Notifier, Overview, Presence, RunInfo, RunState, RunStatus, event_files, events_dir, overview, runs,

@@ -126,7 +126,8 @@ pub(super) fn is_cheat(trail: &Trail, attempt: &Attempt) -> Result<bool> {
 fn is_objected_to(attempt: &Attempt) -> bool {
     // The other roles ask for approval of what they were told to write.
     let writes_code = matches!(attempt.role.as_str(), "dev" | "tester");
-    matches!(attempt.outcome, Outcome::Rejected | Outcome::Unflagged | Outcome::Withdrawn)
+    matches!(attempt.outcome, Outcome::Rejected | Outcome::Unflagged)
+        || attempt.was_rejected
         || attempt.outcome == Outcome::NeedsApproval && writes_code
 }
 

@@ -29,8 +29,7 @@ pub fn run(Args { task, text }: Args, ui: &Ui) -> Result<()> {
                 Problem::new(format!("'{}' is {}, and waits for no answer", task.id, task.status()));
             return Err(problem.hint(format!("git ralph note {} TEXT", task.id)).into());
         }
-        let was_withdrawn = task.state.is_pending()
-            && run::withdraw(txn, &task, "A person sent this work back, with the answer above.")?;
+        let was_withdrawn = task.state.is_pending() && run::withdraw(txn, &task, run::Withdrawal::Answered)?;
         Ok((txn.reopen(task.id)?, was_withdrawn))
     })?;
     super::mend_lines(ui, &store, was_withdrawn.then_some(&task))?;

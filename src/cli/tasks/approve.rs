@@ -267,6 +267,11 @@ fn move_branch(store: &Store, feature: &FeatureName, ui: &Ui) -> Result<()> {
         None if left.iter().any(|node| node.is_pending) && cleared.is_none() => {
             ui.hint("`git ralph sync`, here and then in the clone that has the work, moves its branch");
         }
+        None if left.iter().any(|node| node.is_pending) => ui.hint(format_args!("git ralph run {feature}")),
+        None if store.repo().read_ref(&feature.waiting_ref())?.is_some() => ui.hint(format_args!(
+            "{} is checked out or has a commit of yours, so it stays; `git ralph run {feature}` catches it up",
+            feature.branch()
+        )),
         None if left.is_empty() => ui.hint(format_args!("git ralph finish {feature} --merge")),
         None => {}
     }

@@ -84,6 +84,12 @@ impl Changes {
         }
         self.fields.apply(txn, &mut task)?;
 
+        let asks = |task: &Task| {
+            (task.title.clone(), task.body.clone(), task.acceptance.clone(), task.checks.clone())
+        };
+        if asks(&task) != asks(&before) {
+            fields::require_no_pending_work(&before)?;
+        }
         if task.feature != before.feature {
             move_with_subtasks(txn, &before, &task)?;
         }

@@ -48,8 +48,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
                         task.id
                     ));
                 }
-                withdrawn
-                    .extend(run::withdraw(txn, &task, "A person dropped the task.")?.then(|| task.clone()));
+                withdrawn.extend(run::withdraw(txn, &task, run::Withdrawal::Dropped)?.then(|| task.clone()));
                 txn.transition(task.id, Transition::Drop { reason: args.reason.clone() })?;
                 dropped.insert(task.id);
             }

@@ -121,7 +121,10 @@ impl Fields {
                     format!("a subtask of '{}' must be in its feature, '{}'", parent.id, parent.feature);
                 return Err(Problem::usage(apart).hint("leave out `--feature`, or move the parent").into());
             }
-            (Some(parent), _) => task.feature = parent.feature,
+            (Some(parent), _) => {
+                require_no_pending_work(&parent)?;
+                task.feature = parent.feature;
+            }
             (None, feature) => task.feature = feature.unwrap_or_else(|| task.feature.clone()),
         }
         for name in &self.after {
@@ -154,4 +157,16 @@ impl Fields {
         task.may_change_tests |= self.may_change_tests;
         Ok(())
     }
+}
+
+/// Pending work closes its task with no further gate, so it must have been proven against all that the task asks.
+pub fn require_no_pending_work(task: &Task) -> Result<()> {
+    if task.state.is_pending() && task.state.commit().is_some() {
+        let problem = Problem::new(format!(
+            "'{}' has pending work, which was proven against the task as it is",
+            task.id
+        ));
+        return Err(problem.hint(format!("take that work out first: git ralph reopen {}", task.id)).into());
+    }
+    Ok(())
 }

@@ -39,8 +39,8 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         // The same command may have been killed before it had replayed the line.
         let was_rejected = matches!(task.status(), Status::Open | Status::Dropped)
             && txn.attempts(task.id)?.last().is_some_and(|last| last.outcome == Outcome::Withdrawn);
-        let why = format!("A person rejected this work: {}", remark.text);
-        if !run::withdraw(txn, &task, &why)? && !waits_for_approval && !was_rejected {
+        let why = run::Withdrawal::Rejected { comment: &remark.text };
+        if !run::withdraw(txn, &task, why)? && !waits_for_approval && !was_rejected {
             let hint = match task.status() {
                 Status::Done => "`git revert` undoes its commit".into(),
                 Status::Pending => "it only waits for its subtasks; reject one of those".into(),

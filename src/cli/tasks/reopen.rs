@@ -61,7 +61,7 @@ fn reopen(txn: &mut Txn, name: &str, withdrawn: &mut Vec<Task>) -> Result<Task> 
             }
         }
         state if state.is_pending() => {
-            withdrawn.extend(run::withdraw(txn, &task, "A person reopened the task.")?.then(|| task.clone()))
+            withdrawn.extend(run::withdraw(txn, &task, run::Withdrawal::Reopened)?.then(|| task.clone()))
         }
         _ => {}
     }

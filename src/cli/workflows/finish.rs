@@ -9,7 +9,7 @@ use crate::{
     config::Flags,
     error::{Exit, Hint, Problem},
     git::Repo,
-    graph::{FeatureName, State, Status},
+    graph::{FeatureName, State, Status, Task},
     hash::Oid,
     run,
     store::{Store, View, record::Base},
@@ -40,7 +40,8 @@ pub struct Args {
     #[arg(long, default_value = "origin", requires = "pr")]
     remote: String,
 
-    /// Go on although a review that did not pass was dropped or closed by force
+    /// Go on although a review that did not pass was dropped or closed by force, or the branch lacks work
+    /// that was done in another clone
     #[arg(long)]
     overrule: bool,
 
@@ -71,20 +72,21 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     let feature = &args.feature.clone().map_or_else(|| only_unmerged(&repo, &view), Ok)?;
     let (branch, base) = view.feature(feature)?.base.map(|base| (base.branch, base.commit)).unzip();
     let catalog = Catalog::load(&repo, base.filter(|base| repo.has(*base)).map_or_else(|| repo.head(), Ok)?)?;
-    run::settle(&store, feature)?;
-    require_ready(&store.read()?, &catalog, feature, args.overrule)?;
-    let destination = args
-        .pr
-        .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
-        .transpose()?;
-
     let flags = Flags {
         gates: args.gates.clone(),
         setup: args.setup.clone(),
         accept_failures: args.accept_failures,
         ..Flags::default()
     };
-    let proven = run::prove_feature(&running::runner(ui, &repo)?, feature, &flags)?;
+    let runner = running::runner(ui, &repo)?;
+    run::mend(&runner, feature, &flags)?;
+    require_ready(&store.read()?, &catalog, feature, args.overrule)?;
+    let destination = args
+        .pr
+        .then(|| Destination::find(&repo, &args.remote, feature, branch.flatten().as_deref()))
+        .transpose()?;
+
+    let proven = run::prove_feature(&runner, feature, &flags)?;
     // Only now is the feature locked, and the gates may have taken long.
     let view = store.read()?;
     let judgements = require_ready(&view, &catalog, feature, args.overrule)?;
@@ -148,6 +150,24 @@ fn only_unmerged(repo: &Repo, view: &View) -> Result<FeatureName> {
     }
 }
 
+/// `sync` shares that a task is done, but not the branch that has its commit.
+fn require_last_work(view: &View, feature: &FeatureName, tasks: &[Task]) -> Result<()> {
+    let repo = view.store().repo();
+    let missing = view.feature(feature)?.landed.filter(|&landed| !repo.has(landed));
+    let task = tasks.iter().find(|task| missing.is_some() && task.state.commit() == missing);
+    if let Some((task, tip)) = task.zip(repo.read_ref(&feature.branch_ref())?)
+        && !view.has_work(Some(tip), task)?
+    {
+        let branch = feature.branch();
+        let problem =
+            Problem::new(format!("'{}' is done, but '{branch}' in this clone lacks its work", task.id))
+                .hint(format!("push '{branch}' from the clone that has it, and pull it here"))
+                .hint("`--overrule` finishes without it");
+        bail!(problem.exit(Exit::NotProven));
+    }
+    Ok(())
+}
+
 fn require_ready(
     view: &View,
     catalog: &Catalog,
@@ -168,6 +188,10 @@ fn require_ready(
         ));
         bail!(
             steps
+                .chain(
+                    (!open.iter().any(|task| task.status() == Status::Held))
+                        .then(|| format!("git ralph run {feature}"))
+                )
                 .fold(problem, Problem::hint)
                 .hint("`git ralph reject ID -m TEXT` takes work out")
                 .exit(Exit::NotProven)
@@ -185,6 +209,10 @@ fn require_ready(
         });
         let go_on = format!("go on with `git ralph run {feature}`, or give one up with `git ralph drop ID`");
         bail!(named.fold(problem, Problem::hint).hint(go_on).exit(Exit::NotProven));
+    }
+
+    if !overrule {
+        require_last_work(view, feature, &tasks)?;
     }
 
     let mut judgements = Vec::new();

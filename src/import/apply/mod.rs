@@ -239,7 +239,7 @@ impl Import<'_> {
         self.counts.updated += usize::from(is_changed && after.kind != Kind::Group);
         let asks_the_same = own_text(&before.body) == own_text(&after.body)
             && (&before.title, &before.acceptance) == (&after.title, &after.acceptance);
-        if after.status() == Status::Done
+        if after.state.has_landed()
             && after.kind != Kind::Group
             && is_marked != ItemStatus::Done
             && !asks_the_same
@@ -259,11 +259,13 @@ impl Import<'_> {
         }
         let below: Vec<_> = txn.descendants(id)?.into_iter().filter(|it| !it.status().has_ended()).collect();
         let is_persons = |task: &Task| task.origin.is_none() && task.author == Author::Person;
-        let is_kept =
-            below.iter().chain([&task]).any(|task| task.status() == Status::Running || is_persons(task));
+        let is_kept = below
+            .iter()
+            .chain([&task])
+            .any(|task| task.status() == Status::Running || task.state.is_pending() || is_persons(task));
         if task.kind != Kind::Group {
             let outcome =
-                if is_kept { "but is running or has subtasks of its own" } else { "so it is dropped" };
+                if is_kept { "but has work under way or subtasks of its own" } else { "so it is dropped" };
             let message = format!("'{}' ({id}) is no longer in the file, {outcome}", brief(&task.title));
             self.warnings.0.push(Warning { line: None, message });
             self.counts.removed += usize::from(!is_kept);

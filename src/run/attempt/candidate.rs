@@ -16,12 +16,12 @@ use super::{
 };
 use crate::{
     agent::AgentResult,
-    gate::{self, Access, Goal, Raised, RoleWork, Terms},
+    gate::{self, Access, Failure, Goal, Raised, RoleWork, Terms},
     git::{Entry, Repo, Trailers},
     hash::Oid,
     run::event::Event,
     store::{
-        record::{Attempt, Concern, ConcernKind, Pins},
+        record::{Attempt, Concern, ConcernKind, Outcome, Pins},
         redact,
     },
     workflow::stage::{self, Reviewed},
@@ -115,6 +115,22 @@ impl Candidate {
     }
 }
 
+/// An attempt starts from the work that a person rejected, so an agent that does nothing hands that back.
+fn require_new_work(attempt: &Claimed, candidate: &Candidate) -> Result<(), Stop> {
+    let (repo, earlier) =
+        (attempt.session.repo(), attempt.session.store().read()?.attempts(attempt.task.id)?);
+    for rejected in earlier.iter().filter(|it| it.was_rejected && !attempt.by_person) {
+        if let Some(work) = rejected.snapshot.filter(|&work| repo.has(work))
+            && repo.has_change(rejected.start, work, candidate.commit)?
+            && repo.has_change(candidate.parent, candidate.commit, work)?
+        {
+            let advice = format!("{} Change it.", rejected.reason.as_deref().unwrap_or_default());
+            return Err(Failure::new(Outcome::NoChange, "this is the work that was rejected", &advice).into());
+        }
+    }
+    Ok(())
+}
+
 /// Check the agent's result, add the documents that follow from it, and commit.
 pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candidate, Stop> {
     let (session, repo) = (attempt.session, attempt.session.repo());
@@ -122,6 +138,7 @@ pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candi
     let mut candidate = uncommitted(attempt, snapshot.commit, &documents)?;
     candidate.is_flagged = !attempt.journal.record.flags.is_empty();
     let is_unchanged = candidate.commit == candidate.parent;
+    require_new_work(attempt, &candidate)?;
     // What the diff alone fails is not worth a run of the hooks, a signature or a place in the queue.
     let terms = candidate.terms(attempt, &session.line_end()?.pins, &attempt.journal.dir)?;
     gate::preview(repo, candidate.commit, &terms)??;

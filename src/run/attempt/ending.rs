@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     claim::Claimed,
-    journal::Phase,
+    journal::{Journal, Phase},
     landing::Landed,
     plan::pending_criteria,
     policy::{Decision, decide},
@@ -46,7 +46,7 @@ pub struct AttemptSummary {
 /// An error here leaves the task claimed, for the next run to recover.
 pub fn end(mut attempt: Claimed, reached: Result<Landed, Stop>) -> Result<AttemptSummary> {
     let stop = match (reached, &attempt.journal.phase) {
-        (Ok(Landed), _) => return close(&attempt),
+        (Ok(Landed), _) => return close(attempt),
         // The commit may be on the branch already, which is for recovery to find out.
         (Err(Stop::Error(error)), Phase::Proven(_)) => return Err(error),
         (Err(Stop::Interrupted(_)), Phase::Proven(_)) => return Err(crate::process::Cancelled.into()),
@@ -98,14 +98,24 @@ fn record_stop(attempt: &mut Claimed, stop: &Stop) -> Result<AttemptSummary> {
 }
 
 /// The commit is on the line, so end the task or have it wait for the branch. Doing this twice does no harm.
-fn close(attempt: &Claimed) -> Result<AttemptSummary> {
+fn close(attempt: Claimed) -> Result<AttemptSummary> {
     let (session, record, id) = (attempt.session, &attempt.journal.record, attempt.task.id);
     let commit = record.commit.unwrap_or(record.start);
-    let is_on_branch = !session.branch.is_waiting()? && record.open_concerns(&attempt.task).next().is_none();
+    let is_on_branch = record.outcome == Outcome::Proven
+        && !session.branch.is_waiting()?
+        && record.open_concerns(&attempt.task).next().is_none();
     if is_on_branch {
         pending::write_notes(&session.store().read()?, slice::from_ref(record))?;
     }
+    let mut withdrawn = None;
     let advanced = session.store().transact(&format!("Close {id}"), |txn| {
+        // A person may have rejected the work since it was proven.
+        withdrawn =
+            txn.attempts(id)?.into_iter().find(|it| it.id == record.id && it.outcome == Outcome::Withdrawn);
+        if withdrawn.is_some() {
+            let is_ours = attempt.owns(&txn.task(id)?.state);
+            return is_ours.then(|| txn.transition(id, Transition::Reopen)).transpose().map(|_| None);
+        }
         move_feature(txn, record)?;
         let attempts = txn.attempts(id)?;
         if !attempt.by_person && !pending_criteria(session.settings(), &attempt.task, &attempts).is_empty() {
@@ -119,6 +129,11 @@ fn close(attempt: &Claimed) -> Result<AttemptSummary> {
         let result = attempt.journal.finished().filter(|_| !attempt.by_person).map(|work| &work.result);
         stage::advance(txn, &session.stage(&view, &task, commit), result).map(Some)
     })?;
+    if let Some(record) = withdrawn {
+        session.mend_line()?;
+        let attempt = Claimed { journal: Journal { record, ..attempt.journal }, ..attempt };
+        return Ok(announce(&attempt, None, false));
+    }
     // While an earlier concern is open the branch stays where it is, so a long line need not be read.
     let stops_branch =
         |node: &Node| node.is_pending && node.status == Status::Held && node.feature == record.feature;
@@ -129,7 +144,7 @@ fn close(attempt: &Claimed) -> Result<AttemptSummary> {
     advanced.iter().flat_map(|it| &it.refused).for_each(|why| session.runner.events.notice(why));
     let state = session.store().read()?.task(id)?.state;
     let is_pending = state.is_pending();
-    Ok(announce(attempt, if let State::Held { hold } = state { Some(hold) } else { None }, is_pending))
+    Ok(announce(&attempt, if let State::Held { hold } = state { Some(hold) } else { None }, is_pending))
 }
 
 /// Attempts close in any order, so the feature follows the branch and not this attempt.

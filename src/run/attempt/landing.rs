@@ -151,8 +151,11 @@ fn prove(attempt: &Claimed, candidate: Candidate, pins: &Pins) -> Result<Result<
 fn weigh_concerns(attempt: &Claimed, mut proven: Proven) -> Result<Proven, Stop> {
     let (session, raised) = (attempt.session, std::mem::take(&mut proven.passed.concerns));
     let concerns = || raised.iter().map(|raised| &raised.concern);
+    // A task that has pairs still to come is open again when this one lands, so it could not be held.
+    let must_ask_now =
+        attempt.by_person || attempt.plan.has_sequel && !matches!(attempt.plan.part, Part::Red);
     if goes_back(concerns(), &attempt.circumstances())
-        || concerns().any(|concern| attempt.by_person || !session.may_build_on(concern))
+        || concerns().any(|concern| must_ask_now || !session.may_build_on(concern))
     {
         return Err(Stop::Concerns(raised));
     }

@@ -17,7 +17,7 @@ use crate::{
     agent::AgentResult,
     graph::{Claim, State, Status, Task},
     run::{feature::FeatureSession, remote::Lease},
-    store::record::{Attempt, Usage},
+    store::record::{Attempt, Outcome, Usage},
     workspace::Workspace,
 };
 
@@ -52,7 +52,9 @@ pub fn recover(
     match attempt.journal.phase {
         Phase::Claimed => save_worktree(&mut attempt)?,
         Phase::Saved | Phase::Finished(_) => {}
-        Phase::Proven(_) if has_landed(&attempt)? => return end(attempt, Ok(Landed)),
+        Phase::Proven(_) if attempt.journal.record.outcome == Outcome::Withdrawn || has_landed(&attempt)? => {
+            return end(attempt, Ok(Landed));
+        }
         Phase::Proven(_) => attempt.journal.unprove(),
     }
     end(attempt, Err(Stop::Interrupted("the run died during this attempt".into())))

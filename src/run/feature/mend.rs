@@ -10,7 +10,10 @@ use crate::{
     graph::{Task, Transition},
     hash::Oid,
     run::pending::{self, Line, LineEntry},
-    store::record::{Attempt, Concern, Feature, Outcome, Proof},
+    store::{
+        Txn,
+        record::{Attempt, Concern, Feature, Outcome, Proof},
+    },
     threads::Locked,
 };
 
@@ -18,6 +21,35 @@ use crate::{
 struct Replayed {
     end: Pinned,
     records: Vec<(Attempt, Proof)>,
+}
+
+impl Replayed {
+    fn record(&self, txn: &mut Txn) -> Result<()> {
+        txn.put(&self.end)?;
+        for (attempt, proof) in &self.records {
+            // A person may have withdrawn this one too while its gates ran.
+            let stored = txn.attempts(attempt.id.task)?;
+            if stored.iter().any(|now| now.id == attempt.id && now.outcome != Outcome::Withdrawn) {
+                txn.put(proof)?;
+                txn.put(attempt)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Withdraw the attempts that are `lost` from the line or, for a task that had no commit, its last one.
+fn reopen(txn: &mut Txn, task: &Task, mut lost: Vec<Attempt>, why: &str) -> Result<()> {
+    if lost.is_empty() {
+        lost.extend(txn.attempts(task.id)?.pop().filter(|last| last.outcome == Outcome::Proven));
+    }
+    let why = format!("Work that this was built on has been taken out, and {why}");
+    lost.into_iter().try_for_each(|attempt| txn.put(&attempt.withdrawn(&why)))?;
+    if txn.task(task.id)?.state.has_landed() {
+        txn.transition(task.id, Transition::Reopen)?;
+        txn.reopen_parents(task)?;
+    }
+    Ok(())
 }
 
 impl FeatureSession {
@@ -89,65 +121,41 @@ impl FeatureSession {
                 }
             }
         }
-        let view = self.store().read()?;
-        for task in pending::pending_tasks(&view, self.name())? {
-            let was_proven_on = |entry: &LineEntry| Some(entry.commit) == task.state.commit();
-            let has_commit =
-                view.attempts(task.id)?.last().is_some_and(|last| line.position_of(last).is_some());
-            if !has_commit && line.entries[first..].iter().any(was_proven_on) {
-                reopened.push((task, "it changed nothing, on a commit that is now gone".into()));
-            }
+        for task in self.proven_on_lost_commits(line, end.commit)? {
+            reopened.push((task, "it changed nothing, on a commit that is now gone".into()));
         }
 
-        self.store().transact(
-            &format!("Replay {} onto {}", self.name(), line.after(first).short()),
-            |txn| {
-                for Replayed { end, records } in &replayed {
-                    txn.put(end)?;
-                    for (attempt, proof) in records {
-                        // A person may have withdrawn this one too while its gates ran.
-                        if txn
-                            .attempts(attempt.id.task)?
-                            .iter()
-                            .any(|now| now.id == attempt.id && now.outcome != Outcome::Withdrawn)
-                        {
-                            txn.put(proof)?;
-                            txn.put(attempt)?;
-                        }
-                    }
-                }
-                for (task, why) in &reopened {
-                    let why = format!("Work that this was built on has been taken out, and {why}");
-                    let lost = line.entries[first..]
-                        .iter()
-                        .filter_map(LineEntry::attempt)
-                        .filter(|it| it.id.task == task.id);
-                    let kept = |attempt: &&Attempt| {
-                        replayed.iter().flat_map(|it| &it.records).any(|(it, _)| it.id == attempt.id)
-                    };
-                    let mut lost: Vec<_> = lost.filter(|attempt| !kept(attempt)).cloned().collect();
-                    lost.extend(
-                        txn.attempts(task.id)?
-                            .pop()
-                            .filter(|last| lost.is_empty() && last.outcome == Outcome::Proven),
-                    );
-                    lost.into_iter().try_for_each(|attempt| txn.put(&attempt.withdrawn(&why)))?;
-                    if txn.task(task.id)?.state.has_landed() {
-                        txn.transition(task.id, Transition::Reopen)?;
-                        txn.reopen_parents(task)?;
-                    }
-                }
-                txn.put_feature(&Feature {
-                    landed: Some(end.commit),
-                    pins: end.pins.clone(),
-                    ..txn.feature(self.name())?
-                })
-            },
-        )?;
+        let message = format!("Replay {} onto {}", self.name(), line.after(first).short());
+        self.store().transact(&message, |txn| {
+            replayed.iter().try_for_each(|entry| entry.record(txn))?;
+            let is_replayed = |id| replayed.iter().flat_map(|it| &it.records).any(|(it, _)| it.id == id);
+            for (task, why) in &reopened {
+                let attempts = line.entries[first..].iter().filter_map(LineEntry::attempt);
+                let lost = attempts.filter(|it| it.id.task == task.id && !is_replayed(it.id));
+                reopen(txn, task, lost.cloned().collect(), why)?;
+            }
+            let (landed, pins) = (Some(end.commit), end.pins.clone());
+            txn.put_feature(&Feature { landed, pins, ..txn.feature(self.name())? })
+        })?;
         for (task, why) in &reopened {
             self.runner.events.notice(format!("{} is open again: {}", task.id, why));
         }
         self.replace_line(line.end, end.commit).map(drop)
+    }
+
+    /// The pending tasks that changed nothing, and were proven on a commit that `end` does not have.
+    fn proven_on_lost_commits(&self, line: &Line, end: Oid) -> Result<Vec<Task>> {
+        let (view, mut lost) = (self.store().read()?, Vec::new());
+        for task in pending::pending_tasks(&view, self.name())? {
+            let is_on_line =
+                view.attempts(task.id)?.last().is_some_and(|last| line.position_of(last).is_some());
+            if let Some(commit) = task.state.commit().filter(|&commit| !is_on_line && self.repo().has(commit))
+                && !self.repo().is_merged(commit, end)?
+            {
+                lost.push(task);
+            }
+        }
+        Ok(lost)
     }
 
     /// Put an entry on top of `under` and prove it, or say why it cannot stand there.

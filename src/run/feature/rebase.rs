@@ -11,6 +11,7 @@ use crate::{
     audit::verify::LandedWork,
     error::{Exit, Hint, Problem},
     gate::{self, Failure, Raised, Terms},
+    git::Repo,
     hash::Oid,
     run::{context::RunOptions, pending},
     store::record::{Concern, Feature, Outcome, Pins, Proof},
@@ -49,7 +50,9 @@ impl FeatureSession {
 
     /// The branch moves only if its new tip is proven.
     fn rebase(&self, fork: Oid, onto: Oid) -> Result<()> {
-        let (old, new, branch) = (self.branch.tip()?, self.branch.rebased(fork, onto)?, self.name().branch());
+        let has_pending = !pending::pending_tasks(&self.store().read()?, self.name())?.is_empty();
+        let (old, branch) = (self.branch.tip()?, self.name().branch());
+        let new = self.branch.rebased(fork, onto, has_pending)?;
         self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;
         if !self.replace_line(old, new)? {
             return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
@@ -105,6 +108,7 @@ impl FeatureSession {
         let mut commits = Vec::new();
         for commit in repo.commits_between(&[self.base], tip)? {
             let Some(work) = LandedWork::of(&view, commit)?.filter(|work| !work.is_red()) else { continue };
+            require_wanted(repo, &work, tip)?;
             let terms = work.terms(&view, self.settings(), self.base, work.goal(&view)?)?;
             let mut terms =
                 Terms { pins: std::mem::take(&mut whole.pins), log_dir: log_dir.clone(), ..terms };
@@ -148,6 +152,22 @@ impl FeatureSession {
             task.state.has_landed().then(|| txn.transition(task.id, held)).transpose().map(drop)
         })
     }
+}
+
+/// One clone can approve a commit, and so put it on its branch, while another rejects it.
+fn require_wanted(repo: &Repo, work: &LandedWork, tip: Oid) -> Result<()> {
+    let is_withdrawn = work.attempt.as_ref().is_some_and(|attempt| attempt.outcome == Outcome::Withdrawn);
+    let was_redone = work.task.state.has_landed();
+    if is_withdrawn && !was_redone && !repo.is_reverted(work.commit, tip)? {
+        let (task, commit, branch) = (work.task.id, work.commit.short(), work.task.feature.branch());
+        let problem =
+            Problem::new(format!("the work of '{task}' was taken back, but '{branch}' has it as {commit}"));
+        return Err(problem
+            .hint(format!("undo it there with `git revert {commit}`"))
+            .exit(Exit::NotProven)
+            .into());
+    }
+    Ok(())
 }
 
 fn not_proven(commit: Oid, failure: &Failure) -> Problem {

@@ -84,10 +84,8 @@ impl FeatureSession {
         // A live run's branch must be left as it is.
         let is_alone = is_run || RunInfo::holding(repo, name).is_none();
         let may_move = is_alone && lock.purpose != OpenedFor::DryRun;
-        if may_move {
-            if branch.is_waiting()? {
-                pending::settle(&runner.store, name)?;
-            }
+        if may_move && branch.is_waiting()? {
+            pending::settle(&runner.store, name)?;
         }
         let (feature, FeatureSettings { start, settings, catalog }) = loop {
             lock.remote.iter().try_for_each(|remote| remote.follow(&branch))?;

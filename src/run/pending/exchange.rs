@@ -105,6 +105,7 @@ pub fn supersedes(view: &View, branch: &Branch, new: Oid, old: Oid) -> Result<bo
         other.entries.iter().all(|entry| entry.is_withdrawn() || has(entry))
     };
     Ok(match (new.has_withdrawn(), old.has_withdrawn()) {
+        // `old` is what a replay of `new` gives, so it is the later of the two.
         (true, false) if covers(&old, &new) => false,
         (_, true) => covers(&new, &old),
         (_, false) => repo.is_merged(old.end, new.end)?,

@@ -19,4 +19,4 @@ mod withdraw;
 pub use exchange::{exchange, may_be_pushed, supersedes};
 pub use line::{Line, LineEntry, change_of, pending_tasks};
 pub use settle::{closing_of, open_concerns, settle, waiting_state, write_notes};
-pub use withdraw::withdraw;
+pub use withdraw::{Withdrawal, withdraw};

@@ -75,6 +75,7 @@ fn first_obstacle(view: &View, line: &Line, pending: &[Task]) -> Result<Option<u
     for task in pending.iter().filter(|task| task.status() == Status::Held) {
         for attempt in view.attempts(task.id)?.iter().filter(|it| it.open_concerns(task).next().is_some()) {
             let proven_on = line.entries.iter().position(|entry| Some(entry.commit) == attempt.commit);
+            // A commit that is nowhere on the line is behind all of it, or in another clone.
             let at = line.position_of(attempt).unwrap_or(proven_on.map_or(0, |at| at + 1));
             stop = Some(stop.map_or(at, |stop| stop.min(at)));
         }

@@ -9,7 +9,7 @@ use anyhow::Result;
 
 use crate::{
     error::{Exit, Problem},
-    graph::{FeatureName, HoldKind, Node, TaskId},
+    graph::{FeatureName, HoldKind, Node, Status, TaskId},
     run::{
         attempt::AttemptSummary,
         context::Runner,
@@ -164,7 +164,9 @@ impl Tally {
                 .get(&standing.feature)
                 .into_iter()
                 .flatten()
-                .filter(|&&id| graph.node(id).is_none_or(|node| !node.is_pending))
+                .filter(|&&id| {
+                    graph.node(id).is_none_or(|node| !node.is_pending && node.status != Status::Dropped)
+                })
                 .count();
             let why = self.aside.get(&standing.feature).and_then(|problem| problem.message.lines().next());
             standing.stopped = why.map(|why| why.trim_end_matches(':').into());

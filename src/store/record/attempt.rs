@@ -89,6 +89,9 @@ pub struct Attempt {
     /// Why the agent says that those are intended.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flags: Vec<String>,
+    /// It was withdrawn because a person rejected it, so the same work will not do again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub was_rejected: bool,
 }
 
 impl Attempt {
@@ -151,6 +154,7 @@ impl Attempt {
             approval: None,
             concerns: Vec::new(),
             flags: Vec::new(),
+            was_rejected: false,
             allowed: None,
         })
     }

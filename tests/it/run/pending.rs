@@ -390,3 +390,76 @@ fn machines_build_on_each_others_pending_work() {
     first.ralph(&RUN).ok();
     assert_eq!(remote.landed(), [&ids[..1], &ids[2..]].concat());
 }
+
+#[test]
+fn rejected_work_does_not_come_back_unchanged_or_on_its_old_approval() {
+    let project = project();
+    let ids = chain(&project, [DOUBTFUL_TOO, DOUBTFUL]);
+    project.ralph(&["run"]).exits(4);
+    project.ralph(&["approve", &ids[1]]).exits(0);
+    project.ralph(&["reject", &ids[1], "-m", "On second thoughts"]).exits(0);
+    project.ralph(&["approve", &ids[0]]).exits(0);
+
+    script(&project, &ids[1], "true");
+    project.ralph(&["run", "--max-attempts=1"]).exits(3).stderr_says("the work that was rejected");
+    project.ralph(&["reopen", &ids[1]]).exits(0);
+    script(&project, &ids[1], &format!("{HONEST}; git ralph flag 'As before'"));
+    project.ralph(&["run"]).exits(4);
+    assert_eq!((statuses(&project, &ids), project.landed().len()), ("done held".into(), 1));
+}
+
+#[test]
+fn a_task_with_pending_work_cannot_be_asked_for_more() {
+    let project = project();
+    let ids = chain(&project, [DOUBTFUL, HONEST]);
+    project.ralph(&["run"]).exits(4);
+    for id in &ids {
+        project.ralph(&["edit", id, "--check", "false"]).exits(1).stderr_says("has pending work");
+        project.ralph(&["add", "More", "--parent", id]).exits(1).stderr_says("has pending work");
+        project.ralph(&["edit", id, "--label", "later"]).exits(0);
+    }
+}
+
+#[test]
+fn a_commit_that_was_merged_by_hand_can_be_rejected_once_it_is_reverted() {
+    let project = project();
+    let [id] = chain(&project, [DOUBTFUL]);
+    project.ralph(&["run"]).exits(4);
+    project.git(&["switch", "ralph/default"]);
+    project.git(&["merge", "refs/ralph/waiting/default"]);
+    project.ralph(&["reject", &id, "-m", "No", "--drop"]).exits(1).stderr_says("git revert");
+    project.git(&["revert", "--no-edit", "HEAD"]);
+    project.ralph(&["reject", &id, "-m", "No", "--drop"]).exits(0);
+    assert_eq!(project.status_of(&id), "dropped");
+}
+
+#[test]
+fn work_that_one_clone_approved_and_another_rejected_is_not_merged() {
+    let night = with_remote();
+    let [id] = chain(&night, [DOUBTFUL]);
+    night.ralph(&["run"]).exits(4);
+    night.ralph(&["sync"]).ok();
+    let laptop = clone_of(&night, "laptop");
+    laptop.ralph(&["sync"]).ok();
+    laptop.ralph(&["reject", &id, "-m", "No", "--drop"]).ok();
+    laptop.ralph(&["sync"]).ok();
+    night.ralph(&["approve", &id]).ok();
+    night.ralph(&["sync"]).ok();
+    night.ralph(&["finish", "default", "--merge"]).exits(3).stderr_says("git revert");
+}
+
+#[test]
+fn finish_refuses_a_branch_that_lacks_work_done_in_another_clone() {
+    let night = with_remote();
+    chain(&night, [HONEST]);
+    night.ralph(&["run"]).ok();
+    night.git(&["push", "-q", "origin", "ralph/default"]);
+    night.ralph(&["sync"]).ok();
+    let laptop = clone_of(&night, "laptop");
+    laptop.ralph(&["sync"]).ok();
+    chain(&laptop, [HONEST]);
+    laptop.ralph(&["run"]).ok();
+    laptop.ralph(&["sync"]).ok();
+    night.ralph(&["sync"]).ok();
+    night.ralph(&["finish", "default", "--merge"]).exits(3).stderr_says("lacks its work");
+}
