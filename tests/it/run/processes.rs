@@ -33,13 +33,13 @@ fn every_subprocess_is_logged_with_its_time_and_exit_code() {
 #[test]
 fn a_logged_command_is_one_line_with_no_secret_and_no_control() {
     let project = Project::with_agent(HONEST);
-    project.config("ralph.setup", ": https://me:hunter2hunter2@example.invalid/\n: '\x1b[31m\x07' second");
+    project.config("ralph.setup", ": https://me:Tr0ub4dor9q@example.invalid/\n: '\x1b[31m\x07' second");
     let ran = project.ralph(&["run", "-m", "Do it", "-v"]).ok();
     for text in [ran.stderr, log_of_the_run(&project)] {
         let line =
             text.lines().find(|line| line.contains("[exit 0") && line.contains("https://me:")).unwrap();
         assert!(
-            line.contains("second") && !line.contains("hunter2") && !line.contains(['\x1b', '\x07']),
+            line.contains("second") && !line.contains("Tr0ub4dor") && !line.contains(['\x1b', '\x07']),
             "{line}"
         );
     }
