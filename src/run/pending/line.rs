@@ -5,6 +5,7 @@ use anyhow::Result;
 use crate::{
     audit::verify::LandedWork,
     gate::Goal,
+    git::{Repo, Trailers},
     graph::{FeatureName, Status, Task},
     hash::Oid,
     run::branch::Branch,
@@ -92,6 +93,13 @@ pub fn pending_tasks(view: &View, feature: &FeatureName) -> Result<Vec<Task>> {
         .filter(|node| node.is_pending && node.feature == *feature)
         .map(|node| view.task(node.id))
         .collect()
+}
+
+/// The commit that an attempt made, if this clone has it. One that changed nothing names another's.
+pub(super) fn own_commit(repo: &Repo, attempt: &Attempt) -> Result<Option<Oid>> {
+    let Some(commit) = attempt.commit.filter(|&commit| repo.has(commit)) else { return Ok(None) };
+    let named = Trailers::find_all(&repo.message_of(commit)?);
+    Ok(named.iter().any(|it| (it.task, it.attempt) == (attempt.id.task, attempt.id.number)).then_some(commit))
 }
 
 /// The two commits between which an attempt's work lies, if this clone has them.

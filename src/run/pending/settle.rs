@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::line::{Line, pending_tasks};
+use super::line::{Line, own_commit, pending_tasks};
 use crate::{
     clock::Time,
     graph::{Closed, ClosedBy, FeatureName, Hold, HoldKind, Status, Task, Transition},
@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Runs no gate, and may be called at any time, even beside a run. Returns the last commit that is clear
-/// of concerns, if this clone has the line.
+/// of concerns, unless this clone lacks the line or the branch itself has a concern.
 pub fn settle(store: &Store, feature: &FeatureName) -> Result<Option<Oid>> {
     let branch = Branch::new(store.repo(), feature);
     let (_still, view) = (branch.lock()?, store.read()?);
@@ -24,6 +24,7 @@ pub fn settle(store: &Store, feature: &FeatureName) -> Result<Option<Oid>> {
     let line = Line::ending_at(&view, &branch, end)?;
     let stop = first_obstacle(&view, &line, &tasks)?;
     let (passed, cleared) = stop.map_or((line.entries.len(), end), |stop| (stop, line.after(stop)));
+    let is_clear = !has_passed_a_concern(&view, &line, &tasks, cleared)?;
 
     // The refs go first, since a task is not done until its work is there.
     branch.reach(cleared, end, stop.is_some())?;
@@ -65,7 +66,7 @@ pub fn settle(store: &Store, feature: &FeatureName) -> Result<Option<Oid>> {
             Ok(())
         })?;
     }
-    Ok(Some(cleared))
+    Ok(is_clear.then_some(cleared))
 }
 
 /// How many of the line's entries the branch may pass, unless it may go to the end.
@@ -81,6 +82,22 @@ fn first_obstacle(view: &View, line: &Line, pending: &[Task]) -> Result<Option<u
         }
     }
     Ok(stop)
+}
+
+/// Whether a commit with an open concern is behind `cleared`, as when a person has merged it into the branch.
+fn has_passed_a_concern(view: &View, line: &Line, pending: &[Task], cleared: Oid) -> Result<bool> {
+    let repo = view.store().repo();
+    for task in pending.iter().filter(|task| task.status() == Status::Held) {
+        for (attempt, _) in open_concerns(view, task)? {
+            if line.position_of(&attempt).is_none()
+                && let Some(commit) = own_commit(repo, &attempt)?
+                && repo.is_ancestor(commit, cleared)?
+            {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// The concerns of a task's landed work that nobody has approved, each with its attempt.

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 
+use super::line::own_commit;
 use crate::{
     clock::Time,
     error::Problem,
-    git::Trailers,
     graph::Task,
     store::{
         Txn,
@@ -61,14 +61,11 @@ pub fn withdraw(txn: &mut Txn, task: &Task, why: Withdrawal) -> Result<bool> {
 /// Only the commits beyond the branch are ours to rewrite. One that is on it must be reverted first.
 fn refuse_if_on_branch(txn: &Txn, attempt: &Attempt) -> Result<()> {
     let (repo, task) = (txn.store().repo(), attempt.id.task);
-    let commit = attempt.commit.filter(|&commit| repo.has(commit));
+    let commit = own_commit(repo, attempt)?;
     let Some((commit, branch)) = commit.zip(repo.read_ref(&attempt.feature.branch_ref())?) else {
         return Ok(());
     };
-    let is_its_own = Trailers::find_all(&repo.message_of(commit)?)
-        .iter()
-        .any(|named| (named.task, named.attempt) == (task, attempt.id.number));
-    if is_its_own && repo.is_merged(commit, branch)? && !repo.is_reverted(commit, branch)? {
+    if repo.is_merged(commit, branch)? && !repo.is_reverted(commit, branch)? {
         let problem =
             Problem::new(format!("the work of '{task}' is on '{}' already", attempt.feature.branch()))
                 .hint(format!("undo it there with `git revert {}`, then try again", commit.short()));

@@ -463,3 +463,15 @@ fn finish_refuses_a_branch_that_lacks_work_done_in_another_clone() {
     night.ralph(&["sync"]).ok();
     night.ralph(&["finish", "default", "--merge"]).exits(3).stderr_says("lacks its work");
 }
+
+#[test]
+fn a_concern_that_was_merged_by_hand_is_not_pushed_to_the_branch() {
+    let night = with_remote();
+    chain(&night, [DOUBTFUL]);
+    night.ralph(&["run", "--remote", "origin"]).exits(4);
+    let published = night.git(&["ls-remote", "origin", "ralph/default"]);
+    night.git(&["branch", "-f", "ralph/default", "refs/ralph/waiting/default"]);
+    night.ralph(&["run", "--remote", "origin"]).exits(4);
+    assert!(!published.is_empty());
+    assert_eq!(night.git(&["ls-remote", "origin", "ralph/default"]), published);
+}
