@@ -236,6 +236,11 @@ impl State {
         matches!(self, Self::Pending { .. } | Self::Held { hold: Hold { commit: Some(_), .. } })
     }
 
+    /// Whether it is pending on work of its own. A parent may only be waiting for its subtasks.
+    pub fn has_pending_work(&self) -> bool {
+        self.is_pending() && self.commit().is_some()
+    }
+
     /// Whether it is done, or will be once a person has approved what waits.
     pub fn has_landed(&self) -> bool {
         self.is_pending() || self.status() == Status::Done

@@ -4,7 +4,7 @@ use std::{
     borrow::Cow,
     collections::{BTreeMap, HashMap},
     ops::Bound,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
 };
 
 use anyhow::{Context, Result};
@@ -21,6 +21,7 @@ use crate::{
     git::{Batch, Repo},
     hash::Oid,
     threads,
+    threads::Locked,
 };
 
 pub const INDEX_DIR: &str = "index/";
@@ -185,7 +186,7 @@ impl Files {
     }
 
     fn tree(&self, id: ObjectId) -> Result<Arc<Vec<u8>>> {
-        let mut trees = self.trees.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut trees = self.trees.locked();
         if let Some(tree) = trees.get(&id) {
             return Ok(tree.clone());
         }

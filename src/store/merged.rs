@@ -1,9 +1,6 @@
 //! Whether a task's or a feature's work is in a branch. A dependency in another feature counts only then.
 
-use std::{
-    collections::{BTreeMap, HashSet, btree_map::Entry},
-    sync::PoisonError,
-};
+use std::collections::{BTreeMap, HashSet, btree_map::Entry};
 
 use anyhow::Result;
 
@@ -12,6 +9,7 @@ use crate::{
     git::{History, Selection},
     graph::{Closed, FeatureName, Graph, State, Task},
     hash::Oid,
+    threads::Locked,
 };
 
 /// A long run asks about each new tip, and never again about the old ones.
@@ -57,7 +55,7 @@ impl View {
         for task in [task].into_iter().chain(&self.descendants(task.id)?) {
             let State::Done(Closed { commit: Some(commit), .. }) = task.state else { continue };
             let Some(tip) = tip else { return Ok(false) };
-            let memo = || self.store.merged.lock().unwrap_or_else(PoisonError::into_inner);
+            let memo = || self.store.merged.locked();
             let known = memo().get(&(task.id, commit, tip)).copied();
             let is_merged = known.map_or_else(|| self.has_task_commit(task, commit, tip), Ok)?;
             let mut memo = memo();

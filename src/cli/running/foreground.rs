@@ -1,7 +1,7 @@
 //! A run in the foreground: its display, the notify command, and questions asked at the terminal.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
@@ -14,6 +14,7 @@ use crate::{
     process::Cancel,
     run::{self, Event, Events, Notifier, Presence, RunOptions, Runner},
     store::Store,
+    threads::Locked,
     ui::{Ui, process_log, run::Display},
 };
 
@@ -51,7 +52,7 @@ fn run_once(
     let events = Events::new({
         let (presence, listeners) = (presence.clone(), listeners.clone());
         move |event| {
-            let (display, notifier) = &mut *listeners.lock().unwrap_or_else(PoisonError::into_inner);
+            let (display, notifier) = &mut *listeners.locked();
             let stamped = presence.record(event);
             notifier.iter().for_each(|notifier| notifier.hear(&stamped));
             // The run goes on even if its output cannot be written.
@@ -64,7 +65,7 @@ fn run_once(
     if let Err(error) = Store::open(repo).tidy() {
         ui.detail(format_args!("the store was not packed: {error:#}"));
     }
-    let notifier = listeners.lock().unwrap_or_else(PoisonError::into_inner).1.take();
+    let notifier = listeners.locked().1.take();
     if notifier.is_some_and(|notifier| !notifier.finish()) {
         ui.warn(format_args!("ralph.notify failed; its last output is in '{}'", log.display()));
     }

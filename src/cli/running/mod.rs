@@ -11,7 +11,7 @@ mod status;
 mod tail;
 mod take;
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use anyhow::Result;
 
@@ -21,6 +21,7 @@ use crate::{
     git::Repo,
     process::Cancel,
     run::{Event, Events, Runner, Stamped},
+    threads::Locked,
     ui::{Ui, run::Display},
 };
 
@@ -57,7 +58,7 @@ pub(super) fn runner(ui: &Ui, repo: &Repo) -> Result<Runner> {
     let events = Events::new(move |event| {
         if !matches!(event, Event::TaskStart { .. } | Event::TaskEnd(_) | Event::Hold(_)) {
             let stamped = Stamped { event, time: Time::now(), run: String::new() };
-            let _ = display.lock().unwrap_or_else(PoisonError::into_inner).show(&stamped);
+            let _ = display.locked().show(&stamped);
         }
     });
     Ok(Runner::new(repo, events, Cancel::on_signals()?))

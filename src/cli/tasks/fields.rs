@@ -161,7 +161,7 @@ impl Fields {
 
 /// Pending work closes its task with no further gate, so it must have been proven against all that the task asks.
 pub fn require_no_pending_work(task: &Task) -> Result<()> {
-    if task.state.is_pending() && task.state.commit().is_some() {
+    if task.state.has_pending_work() {
         let problem = Problem::new(format!(
             "'{}' has pending work, which was proven against the task as it is",
             task.id

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::run::GateRun;
-use crate::{config::Gate, hash::Oid};
+use crate::{config::Gate, hash::Oid, threads::Locked};
 
 /// The oldest runs are forgotten when together they hold more tests than this...
 const MOST_TESTS: usize = 500_000;
@@ -99,7 +99,7 @@ impl RunCache {
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+        self.state.locked()
     }
 }
 

@@ -41,8 +41,7 @@ pub fn withdraw(txn: &mut Txn, task: &Task, why: Withdrawal) -> Result<bool> {
     landed.retain(|attempt| attempt.outcome == Outcome::Proven);
     // A task that goes a criterion at a time has landed several, and the later ones rest on the earlier.
     let doubted = landed.iter().position(|attempt| attempt.open_concerns(task).next().is_some());
-    let last =
-        landed.len().checked_sub(1).filter(|_| task.state.is_pending() && task.state.commit().is_some());
+    let last = landed.len().checked_sub(1).filter(|_| task.state.has_pending_work());
     let Some(first) = doubted.or(last) else { return Ok(false) };
     refuse_if_on_branch(txn, &landed[first])?;
     for attempt in landed.drain(first..) {
