@@ -74,14 +74,8 @@ impl LandedWork {
         self.proof.as_ref().is_some_and(|proof| proof.gates_sha == Proof::digest_of(gates))
     }
 
-    /// Format 1 kept one digest for all that a person approved in an attempt, and no list of concerns.
     pub fn is_approved_whole(&self) -> bool {
-        let approval = self
-            .attempt
-            .as_ref()
-            .filter(|attempt| attempt.concerns.is_empty())
-            .and_then(|attempt| attempt.approval);
-        approval.is_some_and(|approval| self.task.approved.contains(&approval))
+        self.attempt.as_ref().is_some_and(|attempt| attempt.is_approved_whole(&self.task))
     }
 
     /// The settings must be those of `base`. The pins and the place for logs are the caller's to add.

@@ -59,7 +59,15 @@ pub struct FinishedWork {
 
 impl Journal {
     pub fn read(dir: &Path) -> Option<Self> {
-        let journal: Self = serde_json::from_slice(&fs::read(dir.join(JOURNAL_FILE)).ok()?).ok()?;
+        let read = |name| fs::read(dir.join(name)).ok();
+        let mut journal: Self = serde_json::from_slice(&read(JOURNAL_FILE)?).ok()?;
+        // A journal of format 1 has no phase. There, the result's file shows that the agent had finished.
+        if matches!(journal.phase, Phase::Claimed)
+            && journal.record.snapshot.is_some()
+            && let Some(work) = read(RESULT_FILE).and_then(|json| serde_json::from_slice(&json).ok())
+        {
+            journal.phase = Phase::Finished(work);
+        }
         Some(Self { dir: dir.into(), ..journal })
     }
 

@@ -21,7 +21,7 @@ use crate::{
     run::feature::{Pinned, QueuePlace},
     store::{
         Txn,
-        record::{Attempt, Concern, Outcome, Pins, Proof},
+        record::{Attempt, Concern, ConcernKind, Outcome, Pins, Proof},
     },
     threads::overlap,
 };
@@ -196,7 +196,14 @@ fn prove(attempt: &Claimed, candidate: Candidate, pins: &Pins) -> Result<Result<
 /// Work with concerns lands as pending, unless the agent is to hear of them first or nothing may build on
 /// it. A person is there to approve their own work at once.
 fn weigh_concerns(attempt: &Claimed, mut proven: Proven) -> Result<Proven, Stop> {
-    let (session, raised) = (attempt.session, std::mem::take(&mut proven.passed.concerns));
+    let (session, mut raised) = (attempt.session, std::mem::take(&mut proven.passed.concerns));
+    // A person who approved this very work as a whole is not asked again about its parts.
+    if let Some(held) = attempt.plan.previous.as_ref().filter(|_| attempt.is_only_judged())
+        && held.is_approved_whole(&attempt.task)
+    {
+        raised.retain(|raised| raised.concern.kind == ConcernKind::Critic);
+        proven.passed.proof.approval = held.approval;
+    }
     let concerns = || raised.iter().map(|raised| &raised.concern);
     // A task that has pairs still to come is open again when this one lands, so it could not be held.
     let must_ask_now =

@@ -144,6 +144,11 @@ impl Attempt {
             .filter(|concern| self.outcome == Outcome::Proven && !concern.is_approved(&task.approved))
     }
 
+    /// Format 1 kept one digest for all that a person approved in an attempt, and no list of concerns.
+    pub fn is_approved_whole(&self, task: &Task) -> bool {
+        self.concerns.is_empty() && self.approval.is_some_and(|approval| task.approved.contains(&approval))
+    }
+
     /// Every file that its failure or its concerns are about, of which a reason names only the first few.
     pub fn files_in_question(&self) -> Vec<String> {
         let all = self.files.iter().chain(self.concerns.iter().flat_map(|concern| &concern.files));
