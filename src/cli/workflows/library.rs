@@ -77,7 +77,12 @@ pub fn list(repo: &Repo, ui: &Ui) -> Result<Exit> {
 pub fn print(repo: &Repo, name: &str, ui: &Ui) -> Result<Exit> {
     let library = Library::load(repo, repo.head().or_else(|_| repo.empty_tree())?)?;
     let name = name.trim_start_matches(PROJECT_DIR).trim_start_matches('/');
-    let spellings = [name.into(), format!("workflows/{name}.yaml"), format!("prompts/{name}.md")];
+    let spellings = [
+        name.into(),
+        format!("workflows/{name}.yaml"),
+        format!("prompts/{name}.md"),
+        format!("examples/{name}"),
+    ];
     let file = spellings.iter().find_map(|name| library.get(name));
     let file =
         file.ok_or_else(|| Problem::new(format!("there is no file '{name}'")).hint("git ralph new --list"))?;

@@ -5,6 +5,8 @@ macro_rules! embed {
 }
 
 pub const FILES: &[(&str, &str)] = embed![
+    "examples/checklists/scope.md",
+    "examples/checklists/shipping.md",
     "kinds/bug.md",
     "kinds/feature.md",
     "kinds/hotfix.md",
@@ -27,6 +29,7 @@ pub const FILES: &[(&str, &str)] = embed![
     "prompts/parts/material.md",
     "prompts/parts/plain.md",
     "prompts/parts/project.md",
+    "prompts/parts/questions.md",
     "prompts/parts/result.md",
     "prompts/parts/runner.md",
     "prompts/parts/slicing.md",

@@ -80,6 +80,8 @@ struct TaskContext<'a> {
     text: String,
     checks: Vec<&'a str>,
     may_change_tests: bool,
+    /// Its body has the questions that `--kind` adds.
+    has_questions: bool,
 }
 
 #[derive(Serialize)]
@@ -174,6 +176,8 @@ impl<'a> Context<'a> {
                 text,
                 checks: task.checks.iter().map(|check| check.command.as_str()).collect(),
                 may_change_tests: task.may_change_tests,
+                has_questions: (catalog.library.folder("kinds", "md"))
+                    .any(|(_, bank)| task.body.contains(bank.text.trim())),
             },
             parents,
             siblings: siblings(&stage)?,

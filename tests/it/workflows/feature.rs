@@ -270,3 +270,46 @@ fn only_a_test_that_the_approved_plan_names_may_change() {
         cast.go().exits(code);
     }
 }
+
+#[test]
+fn the_example_checklists_apply_once_they_are_copied_and_committed() {
+    let (cast, plain) = (Cast::new(), Cast::new());
+    let [scope, shipping] = ["checklists/scope.md", "checklists/shipping.md"].map(|name| {
+        let example = cast.ralph(&["new", "--print", name]).ok().out();
+        assert!(example.lines().count() >= 10);
+        cast.write(format!(".git-ralph/{name}"), &example);
+        example
+    });
+    cast.commit("Add checklists");
+    cast.approve_plan();
+    cast.go().ok();
+    ["pm.1", "dev-review.1", "architect.1"].iter().for_each(|call| cast.told(call, &[&scope]));
+    ["review.1", "qa.1"].iter().for_each(|call| cast.told(call, &[&shipping]));
+
+    plain.approve_plan();
+    assert!(!plain.prompt("pm.1").contains("<checklist"));
+}
+
+#[test]
+fn a_kinds_dozen_questions_are_for_the_role_that_interviews() {
+    const ADVICE: &str = "Answer each from the request, the code";
+    for kind in ["feature", "refactor"] {
+        let cast = Cast::new();
+        let bank = cast.ralph(&["new", "--print", &format!("kinds/{kind}.md")]).ok().out();
+        assert_eq!(
+            bank.lines().filter(|line| line.starts_with(char::is_numeric) && line.contains('?')).count(),
+            12
+        );
+        // No word of the questions may make the work seem to be about an interface.
+        cast.config("ralph.uiGate", "false");
+        cast.ralph(&["new", "feature", "Greet people", "--kind", kind, "--feature", "f"]).ok();
+        cast.go().exits(4);
+        cast.ralph(&["approve", &cast.id("architect")]).ok();
+        cast.go().ok();
+        cast.told("pm.1", &[&bank, ADVICE]);
+        assert!(!cast.prompt("dev.1").contains(ADVICE));
+    }
+    let plain = Cast::new();
+    plain.approve_plan();
+    assert!(!plain.prompt("pm.1").contains(ADVICE));
+}
