@@ -33,6 +33,7 @@ pub use findings::{Failure, Raised};
 pub use harness::{is_ci_file, steers_agents};
 pub use lines::CONFLICT_MARKER;
 pub use prove::{Passed, Preview, preview, prove};
+pub use rules::TESTS_PASS_ALREADY;
 pub use runner::{
     Checkouts, GateEvent, GateRun, GateRunner, NotRun, Purpose, Query, Symptom, blind_spots, brief, excerpt,
     excerpt_of,

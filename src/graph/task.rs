@@ -63,6 +63,8 @@ pub struct Task {
 }
 
 impl Task {
+    /// The label of a test-first task that goes one criterion at a time.
+    pub const STEPWISE: &str = "stepwise";
     pub const DEFAULT_PRIORITY: u32 = 2;
 
     /// An open task in the default feature, written by a person.
@@ -135,7 +137,7 @@ impl Task {
 
     /// Whether test-first work on it makes a red-green pair for each acceptance criterion.
     pub fn is_stepwise(&self) -> bool {
-        self.labels.contains("stepwise")
+        self.labels.contains(Self::STEPWISE)
     }
 
     /// Whether subtasks can do its work for it. A review or a plan owes a result of its own.

@@ -59,6 +59,8 @@ pub(super) struct Spawn {
     pub limit: usize,
     pub in_order: bool,
     pub tdd: bool,
+    /// A test-first task gets a tester and a developer for each of its criteria in turn.
+    pub stepwise: bool,
     /// With no tasks in the result, a document that lists more files than this is cut into batches.
     pub files_per_batch: Option<std::num::NonZeroUsize>,
     pub after_each_phase: Option<Spanned<String>>,
@@ -72,6 +74,7 @@ impl Default for Spawn {
             limit: 100,
             in_order: false,
             tdd: false,
+            stepwise: false,
             files_per_batch: None,
             after_each_phase: None,
         }

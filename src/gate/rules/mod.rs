@@ -24,6 +24,8 @@ mod unchanged;
 
 pub(super) use harness_changes::untried;
 
+pub use new_tests_fail::TESTS_PASS_ALREADY;
+
 use super::{
     findings::{Findings, Halt},
     inspection::Inspection,

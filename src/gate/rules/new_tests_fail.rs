@@ -15,6 +15,9 @@ use crate::{
     store::record::{Concern, ConcernKind, Outcome},
 };
 
+/// Why tests that were written first are refused, when nothing is wrong with them but that they pass.
+pub const TESTS_PASS_ALREADY: &str = "the new tests pass on the old code";
+
 pub fn check_some_are_written(diff: &Inspection) -> Result<Findings, Halt> {
     if diff.terms.goal == Goal::Red && diff.tests.files.iter().all(|file| file.new.is_none()) {
         let advice = "Write tests that fail now, and will pass once the task is done.";
@@ -31,7 +34,7 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     }
     if runs.iter().all(|run| run.passed() || results.was_failing(run)) {
         let advice = "They must fail until the task is done. Test what the code does not do yet.";
-        return Err(Failure::new(Outcome::Rejected, "the new tests pass on the old code", advice).into());
+        return Err(Failure::new(Outcome::Rejected, TESTS_PASS_ALREADY, advice).into());
     }
     Ok(Findings::default())
 }

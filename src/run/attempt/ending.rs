@@ -37,6 +37,8 @@ pub struct AttemptSummary {
     pub outcome: Outcome,
     /// No new attempt was made: work that a person approved was judged again.
     pub was_only_judged: bool,
+    /// It landed one criterion of a task that has more to come.
+    pub has_sequel: bool,
     pub usage: Usage,
     pub held: Option<HoldKind>,
     /// The error that ended it, and must end the run too.
@@ -197,6 +199,7 @@ fn announce(attempt: &Claimed, hold: Option<Hold>, pending: bool) -> AttemptSumm
         task: record.id.task,
         outcome: record.outcome,
         was_only_judged,
+        has_sequel: record.outcome == Outcome::Proven && attempt.plan.has_sequel,
         usage: critic_usage.map_or(usage, |critic| usage + critic),
         held,
         fatal: None,

@@ -205,9 +205,10 @@ fn weigh_concerns(attempt: &Claimed, mut proven: Proven) -> Result<Proven, Stop>
         proven.passed.proof.approval = held.approval;
     }
     let concerns = || raised.iter().map(|raised| &raised.concern);
-    // A task that has pairs still to come is open again when this one lands, so it could not be held.
-    let must_ask_now =
-        attempt.by_person || attempt.plan.has_sequel && !matches!(attempt.plan.part, Part::Red);
+    // A task with criteria still to come is open again when this lands, and other machines learn that work
+    // waits only from the states of tasks.
+    let has_sequel = attempt.plan.has_sequel && !matches!(attempt.plan.part, Part::Red);
+    let must_ask_now = attempt.by_person || has_sequel && attempt.lease.is_some();
     if goes_back(concerns(), &attempt.circumstances())
         || concerns().any(|concern| must_ask_now || !session.may_build_on(concern))
     {

@@ -9,6 +9,7 @@ use super::{
 use crate::{
     agent::AgentResult,
     config::Settings,
+    gate::TESTS_PASS_ALREADY,
     git::Repo,
     graph::{RoleName, Task},
     hash::{Digest, Oid},
@@ -86,15 +87,22 @@ impl WorkPlan {
         if !task.checks.is_empty() && view.subtasks_are_done(task.id)? {
             plan.part = if has_failed { Part::Whole } else { Part::Checks };
         } else if is_test_first(settings, task, unlanded) || !criteria.is_empty() {
-            plan.pair_up(repo, unlanded)?;
             plan.criterion = criteria.first().cloned();
             plan.has_sequel = criteria.len() > 1;
+            // Some test of the task must be seen to fail, so its last criterion is excused only if one has.
+            let may_hold_already = plan.has_sequel || plan.criterion.is_some() && has_red(&attempts);
+            if !(may_hold_already && tests_pass_already(unlanded)) {
+                plan.pair_up(repo, unlanded)?;
+            }
         }
         if attempts.iter().all(|attempt| attempt.role != plan.role) {
             plan.previous = handed_down(view, task)?.filter(|it| it.role == plan.role).or(plan.previous);
         }
         if let Some(previous) = &mut plan.previous {
             previous.feedback = view.store().feedback(previous)?;
+        }
+        if matches!(plan.part, Part::Whole) && plan.criterion.is_some() {
+            plan.take_over_passing_tests();
         }
         if plan.previous.as_ref().is_some_and(|previous| awaits_judging(task, previous)) {
             plan.judge_again(view, task, tip)?;
@@ -167,6 +175,18 @@ impl WorkPlan {
         Ok(())
     }
 
+    /// The code for one criterion often meets the next too. The tester's tests then pass, and the developer
+    /// goes on from them as from its own work, which is judged like any other.
+    fn take_over_passing_tests(&mut self) {
+        let feedback = "A tester wrote these tests for this round's criterion, and they pass already. Check that \
+                        they test all of it. If they do, leave them as they are and finish. If not, add the \
+                        tests and the code that are missing.";
+        if let Some(tests) = self.previous.as_mut().filter(|previous| previous.role.as_str() == TESTER) {
+            (tests.role, tests.outcome, tests.feedback) =
+                (self.role.clone(), Outcome::Deferred, Some(feedback.into()));
+        }
+    }
+
     /// The start and the snapshot of the work to go on from. A split task's has gone to its subtasks.
     pub fn inherited(&self) -> Option<(Oid, Oid)> {
         let previous =
@@ -213,6 +233,11 @@ fn handed_down(view: &View, task: &Task) -> Result<Option<Attempt>> {
 /// Work that began test-first stays so, or a run without `--tdd` would drop the tests.
 fn is_test_first(settings: &Settings, task: &Task, attempts: &[Attempt]) -> bool {
     (task.tdd || settings.tdd || has_red(attempts)) && task.role == RoleName::default()
+}
+
+fn tests_pass_already(unlanded: &[Attempt]) -> bool {
+    let last_tests = unlanded.iter().rfind(|attempt| attempt.role.as_str() == TESTER);
+    last_tests.is_some_and(|attempt| attempt.reason.as_deref() == Some(TESTS_PASS_ALREADY))
 }
 
 fn has_red(attempts: &[Attempt]) -> bool {

@@ -51,7 +51,7 @@ impl FeatureSession {
 
     /// The branch moves only if its new tip is proven.
     fn rebase(&self, fork: Oid, onto: Oid) -> Result<()> {
-        let has_pending = !pending::pending_tasks(&self.store().read()?, self.name())?.is_empty();
+        let has_pending = pending::has_pending_work(&self.store().read()?, &self.branch)?;
         let (old, branch) = (self.branch.tip()?, self.name().branch());
         let new = self.branch.rebased(fork, onto, has_pending)?;
         self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;

@@ -130,6 +130,14 @@ pub fn pending_tasks(view: &View, feature: &FeatureName) -> Result<Vec<Task>> {
         .collect()
 }
 
+/// Whether any of the line waits for a person. A task that goes one criterion at a time is still open
+/// while its earlier commits wait, so the tasks' states do not show all of it.
+pub fn has_pending_work(view: &View, branch: &Branch) -> Result<bool> {
+    Ok(!pending_tasks(view, &branch.feature)?.is_empty()
+        || branch.is_waiting()?
+            && Line::ending_at(view, branch, branch.tip()?)?.entries.iter().any(LineEntry::has_open_concern))
+}
+
 /// The commit that an attempt made, if this clone has it. One that changed nothing names another's.
 pub(super) fn own_commit(repo: &Repo, attempt: &Attempt) -> Result<Option<Oid>> {
     let Some(commit) = attempt.commit.filter(|&commit| repo.has(commit)) else { return Ok(None) };

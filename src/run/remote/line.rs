@@ -12,7 +12,7 @@ use crate::{
     hash::Oid,
     run::{
         branch::Branch,
-        pending::{pending_tasks, supersedes},
+        pending::{has_pending_work, supersedes},
     },
 };
 
@@ -46,7 +46,7 @@ impl Coordinator {
     }
 
     fn has_pending_work(&self, branch: &Branch) -> Result<bool> {
-        Ok(!pending_tasks(&self.runner.store.read()?, &branch.feature)?.is_empty())
+        has_pending_work(&self.runner.store.read()?, branch)
     }
 
     /// Move our line to the remote's, unless that would drop commits that only we have.

@@ -37,6 +37,8 @@ use crate::{
 };
 
 const FEWEST_ITERATIONS: u32 = 50;
+/// What the default cap gains for a further criterion of a task: a tester, a developer, and one to spare.
+const ITERATIONS_PER_CRITERION: u32 = 3;
 /// How soon a new task, a request to stop or the deadline is noticed.
 const POLL: Duration = Duration::from_millis(200);
 
@@ -336,6 +338,9 @@ impl<'a> Scheduler<'a> {
 
     fn count(&mut self, node: &Node, ended: &AttemptSummary) {
         self.roster.tally.attempted(node, ended);
+        if ended.has_sequel && self.settings.max_iterations.is_none() {
+            self.max_iterations = self.max_iterations.saturating_add(ITERATIONS_PER_CRITERION);
+        }
         if let Some(error) = &ended.fatal {
             // Such as a bad key or a cost that is unknown: every feature would pay to meet it.
             self.fail(None, error);

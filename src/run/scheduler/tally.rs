@@ -97,7 +97,7 @@ impl Tally {
         self.proven
             .entry(feature.clone())
             .or_default()
-            .extend((ended.outcome == Outcome::Proven).then_some(ended.task));
+            .extend((ended.outcome == Outcome::Proven && !ended.has_sequel).then_some(ended.task));
     }
 
     /// Let the attempts under way end, and begin no more.

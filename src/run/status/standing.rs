@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::{
+    audit::review::open_concerns,
     git::Repo,
     graph::{FeatureName, HoldKind, Node, State, Status},
     run::event::{FeatureStanding, Held},
@@ -37,6 +38,12 @@ pub fn standing<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> R
                     list.push(Held { task: task.id, title: task.title, hold, files });
                 }
             }
+        }
+    }
+    // A task that goes one criterion at a time may have a commit with a concern, and not be pending itself.
+    for standing in all.values_mut().filter(|standing| standing.waiting) {
+        for task in view.tasks_of(&standing.feature)?.iter().filter(|task| task.is_stepwise()) {
+            standing.waiting &= open_concerns(view, task)?.is_empty();
         }
     }
     Ok(all.into_values().collect())

@@ -50,6 +50,9 @@ pub fn tasks(stage: &Stage, report: &AgentResult) -> Result<Result<Vec<Task>, St
                 task.depends_on.extend(tasks.last().map(|previous| previous.id));
             }
             task.tdd = proposals[*index].tdd.unwrap_or(spawn.tdd) && !task.labels.contains("no-tdd");
+            if spawn.stepwise && task.tdd && task.acceptance.len() > 1 {
+                task.labels.insert(Task::STEPWISE.into());
+            }
             tasks.push(workflow.assign(under.unwrap_or(own), step.run, &stage.task.feature, task));
         }
         if let (Some(review), Some(Placed { phase, .. })) = (phase_review, phase.first()) {

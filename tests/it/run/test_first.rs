@@ -66,6 +66,17 @@ fn a_stepwise_task_makes_a_pair_for_each_criterion() {
 }
 
 #[test]
+fn the_default_cap_on_attempts_grows_with_the_criteria() {
+    let project = project().with_env("RALPH_SANDBOX", "off");
+    let criteria: Vec<_> = (1..=26).map(|number| format!("--acceptance=Part {number} works")).collect();
+    let mut args = vec!["Do it", "--tdd", "--label", "stepwise"];
+    args.extend(criteria.iter().map(String::as_str));
+    let id = project.add(&args);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.outcomes(&id).len(), 52);
+}
+
+#[test]
 fn a_pair_is_rebased_whole() {
     let project = project();
     project.agent("case $RALPH_ROLE in tester) echo \"test -e src/$RALPH_TASK\" > tests/$RALPH_TASK.sh;; dev) echo 1 > src/$RALPH_TASK;; esac");

@@ -4,7 +4,7 @@ steps:
   - role: slicer
     title: Break the specification into tasks
     reads: [tasks.md, graph-reviews.md]
-    tasks: { under: work, required: true, tdd: true, after_each_phase: phase-review }
+    tasks: { under: work, required: true, tdd: true, stepwise: true, after_each_phase: phase-review }
 
   - &pass
     name: coverage
