@@ -11,7 +11,7 @@ const SUBJECTS: [(&str, &str); 8] = [
     ("Running", "run status tail cancel finish feedback"),
     ("When a person is needed", "review answer approve reject ask take close"),
     ("For an agent at work", "check flag"),
-    ("Workflows", "new remember memory eval"),
+    ("Workflows", "new results remember memory eval"),
     ("Audit", "report log diff why verify web"),
     ("Upkeep", "sync gc"),
 ];

@@ -8,7 +8,7 @@ use super::{
     STATE_REF, Store, Txn, View,
     document::Document,
     files::{INDEX_DIR, damaged},
-    record::{Attempt, Feature, LandedChange, Note, Proof, Record, Remembered},
+    record::{Attempt, Feature, LandedChange, Note, OutsideResults, Proof, Record, Remembered},
     view::{FEATURES, TASKS, decode, decode_task, task_at, task_path},
 };
 use crate::{
@@ -125,6 +125,7 @@ fn examine(path: &str, bytes: &[u8]) -> Result<Vec<TaskId>> {
         Proof::DIR => decode::<Proof>(path, bytes).map(drop)?,
         LandedChange::DIR => drop(decode::<LandedChange>(path, bytes)?),
         Note::DIR => drop(decode::<Note>(path, bytes)?),
+        OutsideResults::DIR => drop(decode::<OutsideResults>(path, bytes)?),
         Remembered::DIR => drop(decode::<Remembered>(path, bytes)?),
         _ if path.ends_with(".json") => decode::<serde::de::IgnoredAny>(path, bytes).map(drop)?,
         _ => {}

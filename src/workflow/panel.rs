@@ -29,6 +29,10 @@ impl Role {
             report.questions.clear();
             report.findings.extend(facts.failures.iter().cloned());
         }
+        if let Some(provenance) = &facts.provenance {
+            let summary = report.summary.get_or_insert_default();
+            *summary = format!("{summary}\n\n{provenance}").trim().into();
+        }
         report
     }
 

@@ -21,6 +21,9 @@ use crate::{
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     pub(super) end_to_end: Option<String>,
+    /// Results that were handed in, and a sentence that says so. The runner knows only their commit.
+    pub(super) outside_results: Option<String>,
+    pub(super) provenance: Option<String>,
     /// Any of these fails the work, whatever a judge says.
     pub(super) failures: Vec<Finding>,
     /// A line for each gate that fails before the task begins.
@@ -67,6 +70,12 @@ impl Stage<'_> {
         changes
             .retain(|change| !(change.path.starts_with(folder.as_bytes()) && change.path.ends_with(b".md")));
         Ok(changes)
+    }
+
+    /// A commit that this clone lacks is the same only as itself.
+    pub(super) fn has_same_code(&self, one: Oid, other: Oid) -> Result<bool> {
+        Ok(one == other
+            || self.repo.has(one) && self.repo.has(other) && self.code_changes(one, other)?.is_empty())
     }
 
     pub(super) fn path_of(&self, file: &FileName) -> String {

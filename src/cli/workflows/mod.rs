@@ -9,6 +9,7 @@ mod memory;
 mod new;
 mod pull_request;
 mod remember;
+mod results;
 
 use anyhow::Result;
 
@@ -18,6 +19,7 @@ use crate::{error::Exit, ui::Ui};
 #[command(defer = true)]
 pub enum Command {
     New(new::Args),
+    Results(results::Args),
     Remember(remember::Args),
     Memory(memory::Args),
     Eval(eval::Args),
@@ -29,6 +31,7 @@ impl Command {
     pub fn run(self, ui: &Ui) -> Result<Exit> {
         match self {
             Self::New(args) => new::run(args, ui),
+            Self::Results(args) => results::run(args, ui),
             Self::Remember(args) => remember::run(args, ui),
             Self::Memory(args) => memory::run(args, ui),
             Self::Eval(args) => eval::run(args, ui),

@@ -30,7 +30,7 @@ const HOOKS: [(&str, &str); 3] = [
     ("rspec.rb", include_str!("rspec.rb")),
     ("phpunit.php", include_str!("phpunit.php")),
 ];
-const LARGEST_FILE: u64 = 256 << 20;
+pub(super) const LARGEST_FILE: u64 = 256 << 20;
 
 /// Tells a file that was written during the run from one that was there before.
 type Stamp = (u64, u64, i64, i64);
@@ -150,7 +150,7 @@ fn saved_go_flags(scope: &Scope) -> Option<OsString> {
     saved.lines().find_map(|line| line.strip_prefix("GOFLAGS=")).map(Into::into)
 }
 
-fn is_results(path: &Path) -> bool {
+pub(super) fn is_results(path: &Path) -> bool {
     path.extension()
         .is_some_and(|found| ["xml", "tap", "json", "trx"].iter().any(|one| found.eq_ignore_ascii_case(one)))
 }

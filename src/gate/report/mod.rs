@@ -12,6 +12,8 @@ mod go;
 mod json;
 mod junit;
 mod minitest;
+mod outside;
+mod playwright;
 mod rust;
 mod spec;
 mod swift;
@@ -27,6 +29,7 @@ use std::{
 };
 
 pub(super) use files::Collector;
+pub use outside::read_outside;
 use serde::{Deserialize, Serialize};
 
 use crate::{

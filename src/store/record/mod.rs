@@ -8,6 +8,7 @@ mod feature;
 mod finding;
 mod memory;
 mod note;
+mod outside_results;
 mod proof;
 mod usage;
 
@@ -19,6 +20,7 @@ pub use feature::*;
 pub use finding::*;
 pub use memory::*;
 pub use note::*;
+pub use outside_results::*;
 pub use proof::*;
 use serde::{Serialize, de::DeserializeOwned};
 pub use usage::*;

@@ -39,6 +39,7 @@ pub struct Material<'a> {
     work: Vec<Work>,
     precedents: Vec<Precedent>,
     end_to_end: Option<&'a str>,
+    outside_results: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -57,7 +58,11 @@ struct Work {
 impl<'a> Material<'a> {
     pub fn gather(role: &Role, step: Option<&StepDefinition>, briefing: &Briefing<'a>) -> Result<Self> {
         let stage @ Stage { repo, view, task, tip, .. } = briefing.stage;
-        let mut material = Self { end_to_end: briefing.facts.end_to_end.as_deref(), ..Self::default() };
+        let mut material = Self {
+            end_to_end: briefing.facts.end_to_end.as_deref(),
+            outside_results: briefing.facts.outside_results.as_deref(),
+            ..Self::default()
+        };
         for file in step.iter().flat_map(|step| &step.reads) {
             let name = stage.path_of(file);
             material.documents.extend(stage.read(file)?.map(|text| Named { name, text }));

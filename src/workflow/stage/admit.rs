@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::outside::OutsideEvidence;
 use crate::{
     gate::{self, GateRunner},
     graph::{Hold, HoldKind, Task},
@@ -12,11 +13,14 @@ use crate::{
     workflow::{Facts, Stage, clip, role::PromptInput, step_tasks},
 };
 
+/// How many failed flows of one source become findings.
+const MOST_FAILURES: usize = 20;
+
 pub fn admit(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, Hold>> {
     if let Some(hold) = lapsed_approval(stage)? {
         return Ok(Err(hold));
     }
-    if stage.role()?.sees(PromptInput::EndToEnd) && needs_end_to_end(stage)? {
+    if stage.role()?.sees(PromptInput::EndToEnd) {
         return end_to_end(stage, gates, log_dir);
     }
     Ok(Ok(Facts::default()))
@@ -72,8 +76,37 @@ fn needs_end_to_end(stage: &Stage) -> Result<bool> {
     Ok(tasks.iter().any(|task| is_marked(task) || stage.settings.ui_gate.is_some() && gate::is_ui(task)))
 }
 
+/// Results from outside stand in for a UI gate that is missing or cannot run. They never outweigh one that can.
 fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, Hold>> {
-    let missing = |reason: String| Ok(Err(Hold::new(HoldKind::BlockedEnv, reason)));
+    let missing = |lack: String| {
+        let hand_in = format!("git ralph results {} FILE --commit {}", stage.task.feature, stage.tip.short());
+        let reason = format!("{lack}\nTo hand in a report that was made elsewhere: `{hand_in}`");
+        Ok(Err(Hold::new(HoldKind::BlockedEnv, reason)))
+    };
+    let outside = OutsideEvidence::current(stage, stage.view)?;
+    // The gate may not cover the flows that failed, so only new results can show that they were mended.
+    let unsettled = OutsideEvidence::not_run_again(stage, outside.as_ref())?;
+    if !unsettled.is_empty() {
+        return missing(format!(
+            "these flows failed outside on earlier code, and have not run on this: {}. If they no longer exist, \
+             add `--replace` below.",
+            some_of(&unsettled, 5)
+        ));
+    }
+    let own =
+        if needs_end_to_end(stage)? { run_ui_gate(stage, gates, log_dir)? } else { Ok(Facts::default()) };
+    let Some(outside) = outside else { return own.map_or_else(missing, |facts| Ok(Ok(facts))) };
+    let lack = own.as_ref().err().filter(|_| stage.settings.ui_gate.is_some());
+    let lack = if lack.is_some() { " The UI gate gave no evidence here." } else { "" };
+    let mut facts = own.unwrap_or_default();
+    facts.failures.extend(outside.failures().take(MOST_FAILURES));
+    let (outside_results, provenance) = (Some(outside.for_prompt()), Some(outside.provenance() + lack));
+    Ok(Ok(Facts { outside_results, provenance, ..facts }))
+}
+
+/// What the UI gate shows, or why it shows nothing.
+fn run_ui_gate(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Result<Facts, String>> {
+    let missing = |reason: String| Ok(Err(reason));
     let Some(gate) = &stage.settings.ui_gate else {
         return missing("the feature needs end-to-end evidence, and nothing is set to give it: `git config ralph.uiGate CMD`".into());
     };
@@ -94,7 +127,7 @@ fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Resul
     let evidence = format!("{}\n$ {}\n{}", flows.concat(), gate.command, run.excerpt());
     Ok(Ok(Facts {
         end_to_end: Some(evidence),
-        failures: failing.iter().take(20).map(failure).collect(),
+        failures: failing.iter().take(MOST_FAILURES).map(failure).collect(),
         ..Facts::default()
     }))
 }

@@ -3,6 +3,7 @@
 
 mod admit;
 mod advance;
+mod outside;
 mod review;
 mod spawn;
 mod verdicts;
@@ -11,6 +12,6 @@ pub use self::{
     admit::admit,
     advance::advance,
     review::{Reviewed, review},
-    verdicts::reopen_reviews,
+    verdicts::{ResultsEffect, heed_results, reopen_reviews},
 };
 pub use super::task_context::{Facts, Stage};

@@ -5,8 +5,9 @@
 
 use anyhow::Result;
 
+use super::outside::OutsideEvidence;
 use crate::{
-    graph::{Closed, ClosedBy, FeatureName, State, Status, Task, Transition},
+    graph::{Closed, ClosedBy, FeatureName, HoldKind, State, Status, Task, Transition},
     hash::Oid,
     store::{Txn, View},
     workflow::{Catalog, Stage, role::PromptInput, step_tasks},
@@ -49,6 +50,10 @@ impl Catalog {
             })
     }
 
+    pub fn judges_end_to_end(&self, task: &Task) -> bool {
+        self.role(&task.role).is_ok_and(|role| role.judges() && role.sees(PromptInput::EndToEnd))
+    }
+
     fn is_beside_steps(&self, task: &Task) -> bool {
         task.step.is_none() && !self.role(&task.role).is_ok_and(|role| role.writes_nothing())
     }
@@ -60,6 +65,8 @@ pub(super) fn track_reviews(txn: &mut Txn, stage: &Stage) -> Result<()> {
     let mut feature = txn.feature(&stage.task.feature)?;
     if stage.catalog.is_beside_steps(stage.task) {
         return reopen_reviews(txn, &stage.task.feature);
+    } else if has_missed_failures(txn, stage)? {
+        return txn.update(stage.task.id, |judge| reopen(judge, 0)).map(drop);
     } else if !stage.catalog.judges_code(stage.task) {
         return Ok(());
     } else if has_missed_code(txn, stage, feature.landed.unwrap_or(stage.tip))? {
@@ -74,15 +81,54 @@ pub fn reopen_reviews(txn: &mut Txn, feature: &FeatureName) -> Result<()> {
     let mut feature = txn.feature(feature)?;
     for judge in std::mem::take(&mut feature.judges) {
         txn.update(judge, |judge| {
-            // A review that a person has overruled is not reopened.
-            if judge.state.is_pending()
-                || matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. }))
-            {
+            if has_passed(judge) {
                 reopen(judge, 0);
             }
         })?;
     }
     txn.put_feature(&feature)
+}
+
+/// A review that a person has overruled does not count, and so is never reopened.
+fn has_passed(judge: &Task) -> bool {
+    judge.state.is_pending() || matches!(judge.state, State::Done(Closed { closed_by: ClosedBy::Proof, .. }))
+}
+
+/// What new results from outside do to a judge of end-to-end evidence.
+#[derive(Clone, Copy, PartialEq)]
+pub enum ResultsEffect {
+    /// They were made on other code than the feature has now.
+    Stale,
+    /// It was waiting for them, or had passed code that they fail.
+    Reopened,
+    Unchanged,
+}
+
+/// Call this for each such judge, once results that were made on `commit` are stored.
+pub fn heed_results(txn: &mut Txn, stage: &Stage, commit: Oid) -> Result<ResultsEffect> {
+    if !stage.has_same_code(commit, stage.tip)? {
+        return Ok(ResultsEffect::Stale);
+    }
+    let judge = stage.task;
+    if matches!(&judge.state, State::Held { hold } if hold.kind == HoldKind::BlockedEnv) {
+        txn.reopen(judge.id)?;
+    } else if has_passed(judge) && fails_outside(txn, stage)? {
+        txn.update(judge.id, |judge| reopen(judge, 0))?;
+    } else {
+        return Ok(ResultsEffect::Unchanged);
+    }
+    Ok(ResultsEffect::Reopened)
+}
+
+/// Whether a judge has passed code that results from outside fail, as when they came in while it worked.
+fn has_missed_failures(txn: &Txn, stage: &Stage) -> Result<bool> {
+    Ok(stage.catalog.judges_end_to_end(stage.task)
+        && txn.attempts(stage.task.id)?.pop().is_some_and(|attempt| !attempt.is_by_person())
+        && fails_outside(txn, stage)?)
+}
+
+fn fails_outside(txn: &Txn, stage: &Stage) -> Result<bool> {
+    Ok(OutsideEvidence::current(stage, txn)?.is_some_and(|evidence| evidence.has_failures()))
 }
 
 pub(super) fn reopen(task: &mut Task, round: u32) {

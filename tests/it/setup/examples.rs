@@ -83,6 +83,7 @@ impl World {
             cast.write(path, &fixture(name));
         }
         cast.write("plan.md", "- [ ] Parse dates\n- [ ] Sort by date\n");
+        cast.write("e2e.xml", "<testsuite><testcase name=\"exports\"/></testsuite>");
         cast.write("spec.md", "- [ ] Greet by name\n");
         cast.write("src/parse.rs", &"// A line.\n".repeat(50));
         cast.commit("Add plans");

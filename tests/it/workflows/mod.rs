@@ -9,5 +9,6 @@ mod map;
 mod memory;
 mod plan;
 mod prompts;
+mod results;
 mod reverse;
 mod review;
