@@ -29,7 +29,7 @@ def measure(binary: Path, agent: str, gate: str) -> tuple[float, float]:
         project = Path(home, "project")
         project.mkdir()
         Path(home, ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n")
-        env = {"HOME": home, "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"}
+        env = {"HOME": home, "PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1", "RALPH_KEEP_AWAKE": "false"}
         for args in (["init", "-q"], ["commit", "-q", "--allow-empty", "-m", "Start"]):
             subprocess.run(["git", *args], cwd=project, env=env, check=True)
         line = [str(binary), "run", "-m", "Flood", "--agent-command", agent, "--gate", gate]

@@ -100,7 +100,7 @@ def project(tool: Tool, peers: Path, tasks: int, work: str, files: dict[str, str
     (home / ".gitconfig").write_text("[user]\nname = Bench\nemail = bench@example.com\n[init]\ndefaultBranch = main\n[gc]\nauto = 0\n")
     made = Project(home / "project", {"HOME": scratch, "PATH": f"{agent.parent}:{peers}/node_modules/.bin:{os.environ['PATH']}"})
     # The stand-in is no model, and could give no verdict.
-    made.env["RALPH_CRITIC"] = "false"
+    made.env["RALPH_CRITIC"] = made.env["RALPH_KEEP_AWAKE"] = "false"
     for name, text in files.items():
         (made.dir / name).parent.mkdir(parents=True, exist_ok=True)
         (made.dir / name).write_text(text)

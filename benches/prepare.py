@@ -46,6 +46,7 @@ def measure(binary: Path, wheels: Path) -> dict[str, str]:
         repo, state, marks, events = (Path(scratch, name) for name in ("project", "state", "marks", "events"))
         env = {
             "HOME": scratch, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "XDG_STATE_HOME": str(state),
+            "RALPH_KEEP_AWAKE": "false",
             "MARKS": str(marks), "RALPH_ALLOW_WRITE": str(marks), "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(wheels),
         }  # fmt: skip
         marks.mkdir()

@@ -64,7 +64,7 @@ class Scratch:
         self.dir = home / "repo"
         (home / "bin").mkdir()
         (home / "bin/git-ralph").symlink_to(binary)
-        self.env = {"PATH": f"{home}/bin:{os.environ['PATH']}", "HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1"}
+        self.env = {"PATH": f"{home}/bin:{os.environ['PATH']}", "HOME": str(home), "GIT_CONFIG_NOSYSTEM": "1", "RALPH_KEEP_AWAKE": "false"}
         self.env |= {name: os.environ.get(name, str(Path.home() / at)) for name, at in TOOLCHAIN_HOMES.items()}
         self.env |= {name: os.environ[name] for name in passed}
         self.dir.mkdir()

@@ -3,6 +3,7 @@
 mod audit;
 mod help;
 mod input;
+mod page;
 mod plans;
 mod running;
 mod setup;

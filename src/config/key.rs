@@ -57,7 +57,9 @@ pub enum Key {
     RemotePrefix,
     RemoteTimeout,
     Lease,
+    KeepAwake,
     Notify,
+    NotifyOn,
     DocsDir,
     Verifiers,
     CommitType,
@@ -90,7 +92,15 @@ impl Key {
     }
 
     pub(super) fn is_switch(self) -> bool {
-        matches!(self, Self::Tdd | Self::AcceptFailures | Self::Critic | Self::Speculate | Self::TrustRemote)
+        matches!(
+            self,
+            Self::Tdd
+                | Self::AcceptFailures
+                | Self::Critic
+                | Self::Speculate
+                | Self::TrustRemote
+                | Self::KeepAwake
+        )
     }
 
     /// The key that a misspelt one was probably meant to be.

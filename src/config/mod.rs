@@ -4,6 +4,7 @@
 //! the environment, and flags. The first two are read from a tree, never from a worktree, so
 //! nothing that an agent writes can change how it is judged.
 
+mod event_kind;
 mod flags;
 mod key;
 mod parse;
@@ -11,6 +12,7 @@ mod route;
 mod settings;
 mod stated;
 
+pub use event_kind::EventKind;
 pub use flags::Flags;
 pub use key::Key;
 pub use parse::{Sandbox, dir as parse_dir, duration as parse_duration, usd as parse_usd};

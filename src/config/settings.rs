@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 
 use super::{
-    Flags, Key,
+    EventKind, Flags, Key,
     key::Group,
     parse::{self, Sandbox},
     stated::{Stated, StatedValue},
@@ -70,7 +70,9 @@ pub struct Settings {
     pub remote_prefix: String,
     pub remote_timeout: Duration,
     pub lease: Duration,
+    pub keep_awake: bool,
     pub notify: Option<String>,
+    pub notify_on: Vec<EventKind>,
     /// Holds a folder of documents for each feature.
     pub docs_dir: String,
     pub verifiers: usize,
@@ -256,7 +258,9 @@ impl Settings {
             remote_prefix: s.get(Key::RemotePrefix, parse::ref_prefix)?.unwrap_or("refs/ralph".into()),
             remote_timeout: s.get(Key::RemoteTimeout, parse::duration)?.unwrap_or(minutes(5)),
             lease: s.get(Key::Lease, parse::duration)?.unwrap_or(minutes(5)),
+            keep_awake: s.get(Key::KeepAwake, parse::switch)?.unwrap_or(true),
             notify: s.get(Key::Notify, parse::text)?,
+            notify_on: notify_on(s)?,
             docs_dir: s.get(Key::DocsDir, parse::subdir)?.unwrap_or("docs/features".into()),
             verifiers: s.get(Key::Verifiers, parse::count)?.unwrap_or(1).max(1),
             commit_type: s.get(Key::CommitType, parse::word)?,
@@ -288,6 +292,12 @@ fn commands(stated: &Stated, key: Key) -> Result<Option<Vec<Gate>>> {
         })
     };
     listed.map(|values| values.into_iter().map(gate).collect()).transpose()
+}
+
+fn notify_on(stated: &Stated) -> Result<Vec<EventKind>> {
+    let values = stated.list(|value| value.key == Key::NotifyOn).into_iter().flatten();
+    let kinds = values.map(|value| value.parse(EventKind::parse_list)).collect::<Result<Vec<_>>>()?.concat();
+    Ok(if kinds.is_empty() { EventKind::URGENT.into() } else { kinds })
 }
 
 fn prices(stated: &Stated) -> Result<BTreeMap<String, Price>> {

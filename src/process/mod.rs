@@ -4,12 +4,14 @@
 //! code go through [`supervise`], under a watchdog that lets no descendant outlive them. A
 //! [`ProcessObserver`] hears of both kinds.
 
+mod awake;
 mod cancel;
 mod command;
 mod dialogue;
 mod launcher;
 mod lines;
 mod log;
+mod peer;
 mod piped;
 mod reexec;
 mod restriction;
@@ -23,11 +25,13 @@ mod trace;
 mod tree;
 mod watchdog;
 
+pub use awake::{SLEEP_INHIBITOR, WakeLock};
 pub use cancel::{Cancel, Cancelled};
 pub use command::{Cmd, Output};
 pub use dialogue::Dialogue;
 pub use launcher::Launcher;
 pub use log::BoundedLog;
+pub use peer::is_own_connection;
 pub use piped::{Streamed, pager};
 pub use reexec::{detach, use_watchdog};
 pub use restriction::{ROOT_CAPABILITIES, Restriction};

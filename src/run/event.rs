@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     clock::Time,
+    config::EventKind,
     gate::Purpose,
     graph::{Evidence, FeatureName, Hold, RoleName, TaskId},
     hash::Oid,
@@ -38,6 +39,13 @@ pub enum Event {
     PlanImported {
         feature: FeatureName,
         file: PathBuf,
+    },
+    /// Whether the machine is kept from sleeping. It comes again if that ends before the run does.
+    KeepAwake {
+        held: bool,
+        reason: Option<String>,
+        /// The reason is worth showing to a person.
+        warn: bool,
     },
     FeatureStart(FeatureTerms),
     SetupStart {
@@ -99,6 +107,28 @@ pub enum Event {
 }
 
 impl Event {
+    pub fn kind(&self) -> EventKind {
+        match self {
+            Self::RunStart { .. } => EventKind::RunStart,
+            Self::PlanImported { .. } => EventKind::PlanImported,
+            Self::KeepAwake { .. } => EventKind::KeepAwake,
+            Self::FeatureStart(_) => EventKind::FeatureStart,
+            Self::SetupStart { .. } => EventKind::SetupStart,
+            Self::BaseFails { .. } => EventKind::BaseFails,
+            Self::TaskStart { .. } => EventKind::TaskStart,
+            Self::Progress { .. } => EventKind::Progress,
+            Self::GateStart { .. } => EventKind::GateStart,
+            Self::GateResult { .. } => EventKind::GateResult,
+            Self::Review { .. } => EventKind::Review,
+            Self::TaskEnd(_) => EventKind::TaskEnd,
+            Self::Hold(_) => EventKind::Hold,
+            Self::Wait { .. } => EventKind::Wait,
+            Self::Notice { .. } => EventKind::Notice,
+            Self::Error { .. } => EventKind::Error,
+            Self::RunEnd(_) => EventKind::RunEnd,
+        }
+    }
+
     /// The task that it is about.
     pub fn task(&self) -> Option<TaskId> {
         match self {

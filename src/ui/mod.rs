@@ -60,6 +60,11 @@ impl Ui {
         self.comment(Verbosity::Normal, "", message);
     }
 
+    /// Commentary that was asked for, so that `-q` shows it too.
+    pub fn tell(&self, message: impl Display) {
+        self.comment(Verbosity::Quiet, "", message);
+    }
+
     /// Commentary that only `-v` shows.
     pub fn detail(&self, message: impl Display) {
         self.comment(Verbosity::Verbose, "", message);

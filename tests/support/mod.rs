@@ -68,6 +68,9 @@ impl Project {
             ("GIT_CEILING_DIRECTORIES", top.into()),
             // It sets in when the gates are slow, so on a busy machine the order of calls would vary.
             ("RALPH_SPECULATE", "false".into()),
+            // No test may reach this machine's own power management, or its browser.
+            ("RALPH_KEEP_AWAKE", "false".into()),
+            ("BROWSER", "none".into()),
             ("TZ", "UTC".into()),
         ];
         Self { root, dir, env: env.into_iter().map(|(name, value)| (name.into(), value)).collect() }

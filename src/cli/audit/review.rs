@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::walk::walk;
 use crate::{
     audit::review::Review,
+    cli::page::PageArgs,
     graph::FeatureName,
     ui::{
         Ui,
@@ -27,6 +28,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  git ralph review\n  git ralph review search | less\n  git ralph review --web"
 )]
+#[command(mut_group("PageArgs", |group| group.requires("web")))]
 pub struct Args {
     /// Only this feature [default: each that has unmerged work]
     #[arg(value_name = "FEATURE")]
@@ -36,9 +38,8 @@ pub struct Args {
     #[arg(long)]
     web: bool,
 
-    /// The port that the page is served on [default: a free one]
-    #[arg(long, requires = "web")]
-    port: Option<u16>,
+    #[command(flatten)]
+    page: PageArgs,
 }
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
@@ -47,7 +48,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     if args.web {
         view.store().refuse_in_attempt()?;
         let place = args.feature.map_or("#review".into(), |name| format!("#review?feature={name}"));
-        return super::web::serve(ui, view.store(), args.port, PageMode::Deciding, &place);
+        return args.page.open(ui, view.store(), PageMode::Deciding, &place)?.serve(ui);
     }
     let reviews = Review::all(&view, args.feature.as_ref())?;
     if reviews.is_empty() {

@@ -15,7 +15,7 @@ use crate::{
     run::{self, Event, Events, Notifier, Presence, RunOptions, Runner},
     store::Store,
     threads::Locked,
-    ui::{Ui, process_log, run::Display},
+    ui::{Ui, process_log, run::Display, text},
 };
 
 /// Run, and run again for as long as questions are answered at the terminal.
@@ -46,8 +46,11 @@ fn run_once(
     let presence = Arc::new(Presence::announce(repo)?);
     let _logged = process_log::write_to(&presence.info.events.with_extension("log"))?;
     let log = run::events_dir(repo)?.join("notify.log");
-    let notifier =
-        settings.notify.clone().map(|command| Notifier::start(command, log.clone())).transpose()?;
+    let notifier = settings
+        .notify
+        .clone()
+        .map(|command| Notifier::start(command, settings.notify_on.clone(), log.clone()))
+        .transpose()?;
     let listeners = Arc::new(Mutex::new((Display::new(ui), notifier)));
     let events = Events::new({
         let (presence, listeners) = (presence.clone(), listeners.clone());
@@ -66,8 +69,19 @@ fn run_once(
         ui.detail(format_args!("the store was not packed: {error:#}"));
     }
     let notifier = listeners.locked().1.take();
-    if notifier.is_some_and(|notifier| !notifier.finish()) {
-        ui.warn(format_args!("ralph.notify failed; its last output is in '{}'", log.display()));
+    let undelivered = notifier.map(|notifier| notifier.finish(cancel)).unwrap_or_default();
+    if undelivered.failed > 0 {
+        let events = text::count(undelivered.failed, "event");
+        ui.warn(format_args!(
+            "ralph.notify failed on {events}; its last such output is in '{}'",
+            log.display()
+        ));
+    }
+    if undelivered.skipped > 0 {
+        let events = text::count(undelivered.skipped, "event");
+        ui.warn(format_args!(
+            "ralph.notify fell behind, and missed {events}; `git ralph tail --json` has them all"
+        ));
     }
     exit
 }

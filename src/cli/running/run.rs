@@ -3,17 +3,18 @@
 use std::{
     fs,
     path::{Path, PathBuf},
+    thread,
     time::Duration,
 };
 
 use anyhow::Result;
 
 use super::{
-    detach::{detach, is_detached},
+    detach::{PAGE_LINE, detach, is_detached},
     foreground::run_in_foreground,
 };
 use crate::{
-    cli::plans,
+    cli::{page::PageArgs, plans},
     clock::{self, Time},
     config::{self, Flags, Settings},
     error::{Exit, Problem},
@@ -21,7 +22,7 @@ use crate::{
     import,
     run::{self, Event, RunOptions},
     store::{Store, View},
-    ui::{self, Ui},
+    ui::{self, Ui, audit::web::PageMode},
     workflow::preflight,
 };
 
@@ -34,6 +35,7 @@ use crate::{
 #[command(
     after_help = "Examples:\n  git ralph run\n  git ralph run -m \"Reject empty names\" --gate \"make test\"\n  git ralph run plan.md -j 4 --budget 20 --until 07:00 --detach"
 )]
+#[command(mut_group("PageArgs", |group| group.requires("web")))]
 pub struct Args {
     /// The feature to work on, or a plan file to import first [default: every feature]
     #[arg(value_name = "FEATURE|FILE")]
@@ -59,6 +61,11 @@ pub struct Args {
     /// Rebase the feature onto its base's tip first
     #[arg(long)]
     update: bool,
+    /// Watch the run in a browser, on a read-only page that is served until the run ends
+    #[arg(long, conflicts_with = "dry_run")]
+    web: bool,
+    #[command(flatten)]
+    page: PageArgs,
 
     /// claude, codex, gemini, opencode, copilot, cursor, goose, kiro, qwen, vibe, acp or api [default: the
     /// first of the first four on PATH]
@@ -132,7 +139,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         plans::confirm_reading(ui, &store, file)?;
     }
     if args.detach && !is_detached() {
-        return detach(ui, &repo);
+        return detach(ui, &repo, &settings);
     }
 
     let task_in = |feature: &Option<FeatureName>| {
@@ -172,13 +179,18 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
         )?;
     }
 
-    run_in_foreground(
-        ui,
-        &repo,
-        &options,
-        &settings,
-        plan.map(|file| Event::PlanImported { feature, file: file.into() }),
-    )
+    if args.web {
+        let page = args.page.open(ui, &store, PageMode::ReadOnly, "")?;
+        // The address has the token, so it is no event: events are kept in files that agents can read.
+        ui.tell(format_args!("{PAGE_LINE}{}", page.url));
+        thread::spawn(move || page.server.serve());
+    }
+    let imported = plan.map(|file| Event::PlanImported { feature, file: file.into() });
+    let exit = run_in_foreground(ui, &repo, &options, &settings, imported)?;
+    if args.web {
+        ui.hint("the page ends with the run; `git ralph review --web` opens it again");
+    }
+    Ok(exit)
 }
 
 /// The same command carries on after a crash, so it must not add its task a second time.

@@ -4,6 +4,7 @@ use std::{
     fs,
     io::Write,
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::Result;
@@ -18,7 +19,7 @@ use crate::{
     git::Repo,
     graph::RoleName,
     hash::Oid,
-    process::{Cancel, Cancelled},
+    process::{Cancel, Cancelled, SLEEP_INHIBITOR, WakeLock},
     run::{self, Bench, Events, Runner},
     store::Store,
     ui::{Ui, text},
@@ -30,8 +31,8 @@ const OLDEST_GIT: [u32; 2] = [2, 39];
 
 /// Check that a run could start here, and say how to fix what would stop it
 ///
-/// It checks git, your identity, the settings, the agents and their sign-in, confinement and the store.
-/// Then it runs the set-up, the gates and the pre-commit hook on HEAD in a worktree of their
+/// It checks git, your identity, the settings, the agents and their sign-in, confinement, the store, and
+/// whether the machine can be kept awake. Then it runs the set-up, the gates and the pre-commit hook on HEAD in a worktree of their
 /// own. It calls no model. What the store derives from its records is rebuilt if it is wrong. Exits 3
 /// if the only trouble is a failing gate.
 #[derive(Debug, clap::Args)]
@@ -104,6 +105,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         Ok((head, settings)) => {
             doctor.agents(&repo, head, &settings)?;
             doctor.note("sandbox", Ok(sandbox(&settings)))?;
+            doctor.note("sleep", Ok(sleep(&settings)))?;
             doctor.gates(&store, head, &settings, args.quick)?;
         }
     }
@@ -243,6 +245,21 @@ fn sandbox(settings: &Settings) -> Finding {
         ),
         None => Finding::ok(backend.to_string()),
     }
+}
+
+fn sleep(settings: &Settings) -> Finding {
+    if !settings.keep_awake {
+        return Finding::ok("a run lets the machine sleep, since ralph.keepAwake is false");
+    }
+    let Err(refusal) = WakeLock::try_out(Duration::from_secs(5)) else {
+        return Finding::ok(format!(
+            "{SLEEP_INHIBITOR} keeps the machine awake during a run, unless its lid is closed"
+        ));
+    };
+    let problem = Problem::new(format!("a run cannot keep this machine awake: {refusal:#}"))
+        .hint("start runs at the machine itself, not over ssh or in a container, or turn off its automatic sleep")
+        .hint("if it never sleeps: git config --global ralph.keepAwake false");
+    Finding::of(Health::Warning, problem)
 }
 
 fn failed_setup(bench: &Bench, failed: &SetupFailed) -> Finding {

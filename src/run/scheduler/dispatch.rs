@@ -14,6 +14,7 @@ use std::{
 use anyhow::{Result, anyhow};
 
 use super::{
+    awake::keep_awake,
     roster::{OpenFeature, Roster},
     speculation::Speculation,
     tally::Tally,
@@ -24,7 +25,7 @@ use crate::{
     config::Settings,
     error::Exit,
     graph::{FeatureName, Graph, Node, State, Status, TaskId},
-    process::{Cancel, Cancelled},
+    process::{Cancel, Cancelled, WakeLock},
     run::{
         attempt::{AttemptSummary, Lead},
         context::{RunOptions, Runner},
@@ -53,6 +54,7 @@ struct Scheduler<'a> {
     unfunded: BTreeSet<FeatureName>,
     under_way: HashMap<TaskId, Node>,
     speculation: Speculation,
+    wake_lock: Option<WakeLock>,
 }
 
 /// Work until nothing is ready. Every error is among the events, and the last event is the summary.
@@ -70,7 +72,10 @@ pub fn run(runner: &Runner, presence: &Presence, options: &RunOptions, settings:
         }
         scheduler.work();
     });
-    Ok(scheduler.roster.close().sum_up(&runner, options.feature.as_ref(), started.elapsed()))
+    let tally = scheduler.roster.close();
+    // What there is to say of the lock must come before the summary.
+    drop(scheduler.wake_lock);
+    Ok(tally.sum_up(&runner, options.feature.as_ref(), started.elapsed()))
 }
 
 /// The scheduler may be waiting for a remote when the deadline or a request to stop comes.
@@ -127,6 +132,7 @@ impl<'a> Scheduler<'a> {
             unfunded: BTreeSet::new(),
             under_way: HashMap::new(),
             speculation: Speculation::default(),
+            wake_lock: None,
             roster,
             settings,
             window,
@@ -140,6 +146,9 @@ impl<'a> Scheduler<'a> {
         let Roster { runner, presence, options, .. } = &self.roster;
         let (pid, jobs, until) = (presence.info.pid, self.settings.jobs, options.until);
         runner.events.emit(Event::RunStart { pid, jobs, max_iterations: self.max_iterations, until });
+        if self.settings.keep_awake {
+            self.wake_lock = keep_awake(runner)?;
+        }
         let open = graph.nodes().filter(|node| node.needs_work() && self.roster.wants(node)).count();
         if jobs > 1
             && open > 2

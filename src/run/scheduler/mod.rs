@@ -1,5 +1,6 @@
 //! Giving ready tasks to free slots.
 
+mod awake;
 mod dispatch;
 mod dry_run;
 mod roster;

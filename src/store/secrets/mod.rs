@@ -84,7 +84,7 @@ pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// Redact every string, but for those that a record could not be read without.
-pub(super) fn redact_json(name: &str, value: &mut Value) {
+pub fn redact_json(name: &str, value: &mut Value) {
     match value {
         Value::String(text) => {
             if let Cow::Owned(redacted) = redact(text)

@@ -55,6 +55,10 @@ impl EventLines {
                     Some(format!("run: {}, at most {attempts}{until}\n", text::count(*jobs, "slot")));
                 return None;
             }
+            Event::KeepAwake { reason: None, .. } => (Verbosity::Verbose, "keeping the machine awake".into()),
+            Event::KeepAwake { reason: Some(reason), warn, .. } => {
+                (if *warn { Verbosity::Normal } else { Verbosity::Verbose }, may_sleep(reason))
+            }
             Event::FeatureStart(started) => {
                 (Verbosity::Normal, self.opening.take().unwrap_or_default() + &terms(started))
             }
@@ -124,7 +128,7 @@ impl EventLines {
             Event::PlanImported { .. } | Event::RunEnd(_) => return None,
         };
         // Errors and notices may hold commands, which have to survive being pasted.
-        let is_prose = !matches!(event, Event::Error { .. } | Event::Notice { .. });
+        let is_prose = !matches!(event, Event::Error { .. } | Event::Notice { .. } | Event::KeepAwake { .. });
         (self.verbosity >= level)
             .then(|| if is_prose { text::fold(&Term::stderr(), MARGIN, &line) } else { line })
     }
@@ -151,6 +155,16 @@ pub(super) fn terms(terms: &FeatureTerms) -> String {
     let rows = rows.iter().filter(|(_, value)| !value.is_empty());
     let rows: String = rows.map(|(name, value)| format!("\n  {name:7}{}", text::line(value))).collect();
     format!("feature {}, on {} at {}{rows}", terms.feature, terms.branch, terms.tip.short())
+}
+
+fn may_sleep(reason: &str) -> String {
+    format!(
+        "{} cannot keep this machine awake: {}\n{} if it sleeps, the run pauses until it wakes; if it never \
+         sleeps, `git config --global ralph.keepAwake false`",
+        style("warning:").for_stderr().yellow(),
+        text::clip(reason, 200),
+        style("hint:").for_stderr().cyan()
+    )
 }
 
 fn base_fails(gate: &str, tests: &[String], excerpt: &str) -> String {

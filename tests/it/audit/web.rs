@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::{fields, night, project};
 use crate::support::{
     Project, eventually,
-    runs::{HONEST, Running},
+    runs::{HONEST, Running, until},
 };
 
 struct Web {
-    _server: Running,
+    _server: Option<Running>,
     address: String,
     token: String,
 }
@@ -27,7 +27,10 @@ impl Web {
     fn of(project: &Project, command: &[&str]) -> Self {
         let server = project.spawn(command);
         eventually("the address is printed", || server.stdout().ends_with('\n'));
-        let url = server.stdout();
+        Self::at(&server.stdout(), Some(server))
+    }
+
+    fn at(url: &str, server: Option<Running>) -> Self {
         let (address, token) = url.trim().strip_prefix("http://").unwrap().split_once("/?token=").unwrap();
         Self { address: address.into(), token: token[..32].into(), _server: server }
     }
@@ -234,4 +237,83 @@ fn only_a_post_from_the_review_page_decides_and_only_on_what_it_showed() {
         assert_eq!(status, 200, "{response}");
     }
     assert_eq!([&plain, &doubtful, &unclear].map(|id| project.status_of(id)), ["dropped", "done", "open"]);
+}
+
+/// A browser that records its arguments, and stays open.
+fn with_browser(project: &Project, name: &str) -> Project {
+    let script = "#!/bin/sh\necho \"$*\" > $HOME/a; mv $HOME/a $HOME/opened\nwhile test -d $HOME; do sleep 0.2; done\n";
+    project.write(project.scratch("bin").join(name), script);
+    project.with_env("PATH", [project.scratch("bin").as_os_str(), &project.env["PATH"]].join(":".as_ref()))
+}
+
+/// Follow the address that the browser was given, which must lead to the token once and never show it.
+fn follow_ticket(project: &Project, web: &Web, place: &str) {
+    project.await_mark("opened");
+    let opened = project.marked("opened").remove(0);
+    std::fs::remove_file(project.scratch("home/opened")).unwrap();
+    assert!(!opened.contains(&web.token), "{opened}");
+    let path = opened.split_once(&format!("http://{}", web.address)).unwrap().1.strip_suffix(place).unwrap();
+    let get = |path: &str| web.send(&format!("GET {path}"), &format!("Host: {}\r\n", web.address));
+    assert_eq!([get("/?ticket=").0, get("/?ticket=0123").0], [403, 403]);
+    let (status, response) = get(path);
+    assert!(
+        status == 303 && response.contains(&format!("Location: /?token={}\r\n", web.token)),
+        "{response}"
+    );
+    assert_eq!([get(path).0, web.get("/").0], [403, 200]);
+}
+
+#[test]
+fn web_and_review_open_the_browser_without_giving_other_users_the_token() {
+    let project = with_browser(&project(), "surf").with_env("BROWSER", "missing:surf --tab=%s");
+    for (command, place) in [(&["web"][..], ""), (&["review", "--web"], "#review")] {
+        follow_ticket(&project, &Web::of(&project, command), place);
+    }
+}
+
+#[test]
+fn the_desktops_browser_is_opened_only_where_there_is_a_desktop() {
+    let project = with_browser(&project(), if cfg!(target_os = "macos") { "open" } else { "xdg-open" })
+        .with_env("BROWSER", "");
+    let desktop = project.with_env("DISPLAY", ":9");
+    for (project, args, said) in [
+        (project.with_env("SSH_CONNECTION", "1"), &["web"][..], ""),
+        (desktop.with_env("BROWSER", "none"), &["web"], ""),
+        (desktop.clone(), &["web", "--no-open"], ""),
+        (desktop.with_env("BROWSER", "missing"), &["web"], "BROWSER is 'missing'"),
+    ] {
+        let server = project.spawn(args);
+        eventually("it serves", || server.stderr().contains("Ctrl-C"));
+        assert!(
+            [said, "open that address"].iter().all(|it| server.stderr().contains(it)),
+            "{}",
+            server.stderr()
+        );
+    }
+    follow_ticket(&desktop, &Web::start(&desktop), "");
+}
+
+#[test]
+fn a_run_serves_a_read_only_page_until_it_ends() {
+    let project = Project::with_agent(&format!("{HONEST}; touch $HOME/started; {}", until("go")));
+    let project = with_browser(&project, "surf").with_env("BROWSER", "surf");
+    project.ralph(&["run", "--port", "7878"]).exits(2).stderr_says("--web");
+    let run = project.spawn(&["run", "-m", "Watch me", "--web", "--json"]);
+    project.await_mark("started");
+    let web = Web::at(run.stderr().split_once("the page is at ").unwrap().1, None);
+    follow_ticket(&project, &web, "");
+    assert!(web.json("board").to_string().contains("Watch me"));
+    assert_eq!(web.decide(json!({})).0, 405);
+    project.mark("go");
+    let ran = run.wait().ok();
+    assert!(ran.events("run_end").len() == 1 && !ran.stdout.contains(&web.token));
+    assert!(TcpStream::connect(&web.address).is_err());
+}
+
+#[test]
+fn a_detached_run_gives_the_address_of_its_page() {
+    let project = with_browser(&Project::with_agent(&until("go")), "surf").with_env("BROWSER", "surf");
+    let detached = project.json(&["run", "-m", "Watch me", "--web", "--detach"]);
+    follow_ticket(&project, &Web::at(detached["url"].as_str().unwrap(), None), "");
+    project.ralph(&["cancel", "--now"]).ok();
 }

@@ -89,19 +89,6 @@ fn status_shows_a_crash_and_a_wait() {
 }
 
 #[test]
-fn the_notify_command_hears_of_holds_and_the_end() {
-    let project = Project::with_agent("git ralph ask 'Which $(touch owned)?'");
-    project.config("ralph.notify", "cat >> $HOME/told");
-    project.ralph(&["run", "-m", "Do it"]).exits(4);
-    let told: Vec<serde_json::Value> =
-        project.marked("told").iter().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!(
-        [&told[0]["event"], &told[0]["reason"], &told[1]["event"]],
-        ["hold", "Which $(touch owned)?", "run_end"]
-    );
-}
-
-#[test]
 fn status_tells_a_merged_feature_from_one_that_is_only_done() {
     let project = Project::with_agent(HONEST);
     project.ralph(&["drop", &project.add(&["Not wanted", "--feature", "gone"])]).ok();

@@ -1,5 +1,6 @@
 //! The loop, through `git ralph run` with scripted agents.
 
+mod awake;
 mod basics;
 mod branches;
 mod caps;
@@ -13,6 +14,7 @@ mod hooks;
 mod junk;
 mod keeping;
 mod messages;
+mod notify;
 mod parallel;
 mod pending;
 mod people;

@@ -7,23 +7,28 @@
 
 mod api;
 mod board;
+mod browser;
 mod decide;
 mod markdown;
 mod query;
 mod report;
 mod task;
+mod ticket;
 
-use std::{net::Ipv4Addr, thread};
+use std::{net::Ipv4Addr, sync::Mutex, thread};
 
 use anyhow::Result;
 use serde_json::json;
 use tiny_http::{Header, Method, Request, Response, Server};
 
-use self::query::QueryString;
-use crate::{error::Problem, hash::Digest, store::Store};
+use self::{browser::Browser, query::QueryString, ticket::Ticket};
+use crate::{error::Problem, hash::Digest, process::is_own_connection, store::Store, threads::Locked};
 
 /// A slow answer, such as the graph of a large project, should not hold up the live ones.
 const WORKERS: usize = 4;
+
+/// The status of an answer whose body is the address to go to.
+const SEE_OTHER: u16 = 303;
 
 const PAGE: &str = include_str!("page/index.html");
 const STYLE: &str = include_str!("page/style.css");
@@ -61,6 +66,7 @@ pub struct WebServer {
     store: Store,
     server: Server,
     token: String,
+    ticket: Mutex<Option<Ticket>>,
 }
 
 struct Answer {
@@ -93,11 +99,28 @@ impl WebServer {
             Problem::new(format!("cannot listen on port {port}: {why}"))
                 .hint("without --port, a free one is used")
         })?;
-        Ok(Self { mode, store, server, token: secret()? })
+        Ok(Self { mode, store, server, token: secret()?, ticket: Mutex::default() })
     }
 
     pub fn url(&self) -> String {
         format!("http://{}/?token={}", self.server.server_addr(), self.token)
+    }
+
+    /// Show the page at `place`, a fragment of its address. Returns whether there is a browser to do so.
+    pub fn open_in_browser(&self, place: &str) -> Result<bool> {
+        let Some(browser) = Browser::find()? else { return Ok(false) };
+        let ticket = secret()?;
+        *self.ticket.locked() = Some(Ticket::new(&ticket));
+        // A browser keeps the fragment when it is redirected.
+        browser.open(&format!("http://{}/?ticket={ticket}{place}", self.server.server_addr())).map(|()| true)
+    }
+
+    /// Whether the request may have the token for this ticket, which is then used up.
+    fn redeem(&self, request: &Request, shown: &str) -> bool {
+        let ends = request.remote_addr().copied().zip(self.server.server_addr().to_ip());
+        let is_ours = || ends.is_some_and(|(client, server)| is_own_connection(client, server));
+        *request.method() == Method::Get
+            && self.ticket.locked().take_if(|ticket| ticket.accepts(shown) && is_ours()).is_some()
     }
 
     /// Answer requests until the process is ended.
@@ -128,7 +151,9 @@ impl WebServer {
             ("X-Content-Type-Options", "nosniff"),
             ("Allow", if self.mode == PageMode::Deciding { "GET, HEAD, POST" } else { "GET, HEAD" }),
         ];
-        let headers = headers.into_iter().filter_map(|(name, value)| Header::from_bytes(name, value).ok());
+        let location = (status == SEE_OTHER).then(|| body.clone());
+        let headers = headers.into_iter().chain(location.as_deref().map(|to| ("Location", to)));
+        let headers = headers.filter_map(|(name, value)| Header::from_bytes(name, value).ok());
         let response = Response::from_data(body).with_status_code(status).with_chunked_threshold(usize::MAX);
         Ok(request.respond(headers.fold(response, Response::with_header))?)
     }
@@ -140,6 +165,9 @@ impl WebServer {
         let Some(host) = only_header(request, "Host").filter(|host| is_loopback(host)) else {
             return Answer::refusal(403, "This page is served only as 127.0.0.1 or localhost.");
         };
+        if self.redeem(request, &query.get("ticket")) {
+            return Answer { status: SEE_OTHER, kind: "text/plain", body: format!("/?token={}", self.token) };
+        }
         // Digests are compared so that the time taken does not reveal how much of the token was right.
         if Digest::of(query.get("token")) != Digest::of(&self.token) {
             return Answer::refusal(403, "Open the whole address that was printed, with its token.");
