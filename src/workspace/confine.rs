@@ -54,7 +54,7 @@ impl Workspace {
         self.condition = if matches!(kind, Job::Agent(_)) { Condition::Unsaved } else { Condition::Used };
         let (root, top) = (self.root.clone(), self.worktree.path());
         let ports = self.ports.take().map_or_else(|| root.borrow_ports(self.slot), Ok)?;
-        let mut scope = root.scope(top, &self.scratch(), self.slot, &ports, &self.stack)?;
+        let mut scope = root.scope(top, &self.scratch(), &self.side, self.slot, &ports, &self.stack)?;
         self.ports = Some(ports);
         scope.watchdog = if may_start_service { &self.services } else { &self.watchdog }.clone();
         scope.may_start_service = may_start_service;

@@ -11,6 +11,7 @@ use anyhow::Result;
 use super::{ports::Ports, relocate::Relocation, root::WorkspaceRoot};
 use crate::{
     config::Tooling,
+    files,
     git::Repo,
     hash::Digest,
     paths::{file_name, resolve},
@@ -52,6 +53,7 @@ impl WorkspaceRoot {
         &self,
         top: &Path,
         scratch: &Path,
+        side: &Path,
         slot: usize,
         ports: &Ports,
         stack: &Tooling,
@@ -61,7 +63,7 @@ impl WorkspaceRoot {
             (top.file_name().unwrap_or_default().display(), Digest::of(top.as_os_str().as_encoded_bytes()));
         let project = format!("ralph-{name}-{}", place.short());
         let own = [
-            ("PATH", self.path(top, stack)?),
+            ("PATH", self.path(top, side, stack)?),
             ("RALPH_FEATURE", self.feature.as_str().into()),
             ("RALPH_SLOT", slot.to_string().into()),
             ("RALPH_PORT", ports.first.to_string().into()),
@@ -114,7 +116,7 @@ impl WorkspaceRoot {
     }
 
     /// The worktree's own tools come first, and those of the user's checkout not at all.
-    fn path(&self, top: &Path, stack: &Tooling) -> Result<OsString> {
+    fn path(&self, top: &Path, side: &Path, stack: &Tooling) -> Result<OsString> {
         let mut dirs = vec![""];
         dirs.extend(stack.setup.iter().map(|step| step.dir.as_str()).filter(|dir| !dir.is_empty()));
         dirs.dedup();
@@ -129,11 +131,22 @@ impl WorkspaceRoot {
         };
         let inherited = env::var_os("PATH").unwrap_or_default();
         let inherited = env::split_paths(&inherited).filter(|dir| !is_foreign(dir));
-        // So that `git ralph ask` works however this binary was started.
-        let own_dir = env::current_exe().ok().and_then(|exe| Some(exe.parent()?.to_owned()));
-        let all = own.chain(inherited).chain(own_dir);
+        let all = own.chain(inherited).chain(link_to_program(side)?);
         Ok(env::join_paths(all.filter(|dir| env::join_paths([dir]).is_ok()))?)
     }
+}
+
+/// A folder for `PATH` that holds only a link to git-ralph, so that `git ralph ask` works however we were started.
+/// The program's own folder will not do: pip may have put it beside the tools of the user's checkout.
+fn link_to_program(side: &Path) -> Result<Option<PathBuf>> {
+    let Ok(program) = env::current_exe().map(|exe| exe.with_file_name("git-ralph")) else { return Ok(None) };
+    let dir = side.join("bin");
+    let link = dir.join("git-ralph");
+    if !link.read_link().is_ok_and(|original| original == program) {
+        files::remove_all(&link)?;
+        files::link(&program, &link)?;
+    }
+    Ok(Some(dir))
 }
 
 /// The variables that keep a compiler in the worktree, where its settings would have it share a folder.

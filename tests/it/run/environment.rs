@@ -1,6 +1,6 @@
 //! No agent is paid twice to meet a fault of the environment.
 
-use crate::support::{Project, runs::HONEST};
+use crate::support::{BINARY, Project, runs::HONEST};
 
 fn with_tasks(gate: &str) -> (Project, String) {
     let project = Project::with(&[(".gitignore", ".env\n.tools/\n")]);
@@ -131,4 +131,20 @@ fn doctor_shows_a_short_excerpt_and_where_the_rest_is() {
     assert!(ran.stdout.lines().count() < 25, "{ran}");
     let log = ran.stdout.lines().find_map(|line| line.trim().strip_prefix("log: ")).unwrap();
     assert_eq!(project.read(log).lines().count(), 5502);
+}
+
+/// Pip may put the program in the user's virtual environment, whose `pytest` would test the user's checkout.
+#[test]
+fn a_job_finds_git_ralph_but_not_the_programs_beside_it() {
+    let project = Project::with(&[(".gitignore", ".venv\n")]);
+    project.write(".venv/bin/neighbour", "#!/bin/sh\n");
+    project.run("cp", &[BINARY, ".venv/bin"]).ok();
+    let script = "git ralph --version && ! command -v neighbour";
+    project.config("ralph.gate", script);
+    project.agent(&format!("{script} && {HONEST}"));
+    let mut path: Vec<_> = std::env::split_paths(&project.env["PATH"]).collect();
+    path.retain(|dir| !dir.join("git-ralph").exists() || dir.join("git").exists());
+    path.insert(0, project.dir.join(".venv/bin"));
+    let project = project.with_env("PATH", std::env::join_paths(path).unwrap());
+    project.git(&["ralph", "run", "-m", "Do it", "--once"]);
 }
