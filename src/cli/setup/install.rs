@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::{manual, plugin};
 use crate::{
     error::{Exit, Hint, Problem},
+    files,
     ui::{Ui, text},
 };
 
@@ -23,7 +24,7 @@ const COMPLETIONS: [(&str, &str); 3] = [
 
 /// Install the man pages and shell completions, or teach a coding agent to use git-ralph
 ///
-/// Git answers `git ralph --help` with a man page, and `cargo install` brings none. The pages go
+/// Git answers `git ralph --help` with a man page, which not every installer brings. The pages go
 /// beside the program, where `man` finds them by itself, and the completions for bash, zsh and fish
 /// under ~/.local/share. The plugin for Claude Code goes in ~/.claude/skills, and the skill for
 /// other agents in ~/.agents/skills. Run it again after an upgrade.
@@ -138,14 +139,15 @@ fn require_ours(what: &str, dir: &Path, is_ours: fn(&Path) -> bool) -> Result<()
     Ok(())
 }
 
-/// `man` searches `../share/man` from each directory on PATH.
+/// `man` searches `../share/man` from each directory on PATH. But only a `bin` has a `share` beside it by custom:
+/// an unpacked archive, pnpm's folder and pyenv's shims do not.
 fn share_beside_program() -> Option<PathBuf> {
-    Some(which::which("git-ralph").ok()?.parent()?.parent()?.join("share"))
+    let program = which::which("git-ralph").ok()?;
+    Some(program.parent().filter(|dir| dir.ends_with("bin"))?.with_file_name("share"))
 }
 
 fn user_dir(variable: &str, default: &str) -> Result<PathBuf> {
-    let chosen = env::var_os(variable).map(PathBuf::from).filter(|dir| dir.is_absolute());
-    chosen.or_else(|| Some(env::home_dir()?.join(default))).context("there is no home directory")
+    files::user_folder(variable, default).context("there is no home directory")
 }
 
 fn quoted(path: &Path) -> String {
