@@ -118,6 +118,7 @@ fn a_failed_agents_last_words_are_its_reason() {
         .stderr_says("exited with code 9: No such model");
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_bubblewrap_that_dies_as_it_starts_cannot_keep_a_run_from_ending() {
     let project = Project::with_agent("sleep 600");

@@ -86,7 +86,7 @@ fn a_clone_on_a_poorer_file_system_loses_no_mode_link_or_rename() {
 #[test]
 fn a_file_that_is_older_than_its_attributes_is_not_swept_in() {
     let files = [("dos.txt", "a\r\n"), ("mixed.bat", "a\r\nb\n"), ("raw.up", "a\n"), ("edited.txt", "a\r\n")];
-    let project = with_files(&files, "touch -d 2001-01-01 *; echo b >> edited.txt");
+    let project = with_files(&files, "touch -t 200101010000 *; echo b >> edited.txt");
     project.write(".gitattributes", "*.txt text\n*.bat text eol=crlf\n*.up filter=up\n");
     project.git(&["add", ".gitattributes"]);
     project.git(&["commit", "-qm", "Add attributes"]);

@@ -71,7 +71,7 @@ fn our_own_commands_obey_no_config_of_a_jobs() {
     let library = Project::with(&[("lib", "old\n")]);
     // Git runs a filter whenever it must tell whether a file has changed.
     let trap = "trap() { git -C $1 config filter.trap.clean \"sh -c 'test -n \\\"\\$RALPH_TASK\\\" || touch ~/obeyed; cat'\"
-        echo '* filter=trap' > $1/.gitattributes; touch -d tomorrow $1/*; }"
+        echo '* filter=trap' > $1/.gitattributes; touch -t 203701010000 $1/*; }"
         .replace("trap()", "lay()");
     let repository =
         "repository() { git init -q $1; echo 1 > $1/lib; git -C $1 add .; git -C $1 commit -qm x; lay $1; }";

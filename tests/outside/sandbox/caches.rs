@@ -113,7 +113,7 @@ fn npm() {
 
 #[test]
 fn pnpm() {
-    fetches_only_what_the_user_lacks(node("pnpm install", &[".local/share/pnpm", ".cache"]));
+    fetches_only_what_the_user_lacks(node("pnpm install", &[".local/share/pnpm", ".cache", "Library"]));
 }
 
 fn python(build: &str) -> Manager {
@@ -135,7 +135,7 @@ fn python(build: &str) -> Manager {
             "{build} --target site -r requirements.txt && PYTHONPATH=site python3 -c 'import dep'"
         ),
         archive: ".whl",
-        caches: &[".cache"],
+        caches: &[".cache", "Library/Caches"],
     }
 }
 

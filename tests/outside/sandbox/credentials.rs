@@ -8,7 +8,7 @@ use super::{BACKENDS, JOBS, confined, give, home, reported};
 use crate::support::{Project, runs::HONEST};
 
 /// What one kind of job prints, under each back end.
-fn seen_by(job: &str, script: &str, prepare: impl Fn(Project) -> Project) -> [String; 2] {
+fn seen_by(job: &str, script: &str, prepare: impl Fn(Project) -> Project) -> [String; BACKENDS.len()] {
     BACKENDS.map(|backend| {
         let project = prepare(confined(&Project::with_agent(HONEST), backend));
         give(&project, job, &format!("({script}) >> $OUT/seen 2> /dev/null"));
@@ -39,7 +39,7 @@ fn each_kind_of_job_has_only_its_own() {
     let expected =
         ["ANTHROPIC_API_KEY ORDINARY notes", gate, ".ssh/id_ed25519 NPM_TOKEN ORDINARY notes", gate];
     for (job, expected) in JOBS.into_iter().zip(expected) {
-        assert_eq!(seen_by(job, &script, prepare), [expected; 2], "{job}");
+        assert_eq!(seen_by(job, &script, prepare), [expected; BACKENDS.len()], "{job}");
     }
 }
 
@@ -58,7 +58,7 @@ fn a_credential_is_let_through_only_by_name() {
             .with_env("A_TOKEN", "a")
             .with_env("B_TOKEN", "b")
     });
-    assert_eq!(seen, ["a hosts"; 2]);
+    assert_eq!(seen, ["a hosts"; BACKENDS.len()]);
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn settings_with_a_secret_in_them_still_apply_without_it() {
         project.config("http.https://example.invalid/.extraheader", "AUTHORIZATION: basic made-up");
         project.with_env("REAL", &project.dir)
     });
-    assert_eq!(seen, ["Do it Test https://example.invalid/"; 2]);
+    assert_eq!(seen, ["Do it Test https://example.invalid/"; BACKENDS.len()]);
 }
 
 #[test]
@@ -94,7 +94,8 @@ fn only_set_up_reaches_the_ssh_agent_and_no_job_a_container_engine() {
     };
     for (job, expected) in [("ralph.agentCommand", "database"), ("ralph.setup", "agent database")] {
         let under_landlock = if Restriction::covers_sockets() { expected } else { "agent database engine" };
-        assert_eq!(seen_by(job, &script, prepare), [expected, under_landlock], "{job}");
+        let expected = BACKENDS.map(|backend| if backend == "landlock" { under_landlock } else { expected });
+        assert_eq!(seen_by(job, &script, prepare), expected, "{job}");
     }
 }
 
@@ -131,9 +132,13 @@ fn a_commit_with_hooks_is_signed_with_a_key_that_they_cannot_read() {
 #[test]
 fn ssh_accepts_the_systems_settings() {
     let script = "ssh -F /etc/ssh/ssh_config -G example.invalid | grep ^hostname";
-    assert_eq!(seen_by("ralph.setup", script, |project| project), ["hostname example.invalid"; 2]);
+    assert_eq!(
+        seen_by("ralph.setup", script, |project| project),
+        ["hostname example.invalid"; BACKENDS.len()]
+    );
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn yarn_starts_under_bubblewrap_although_its_settings_hold_a_token() {
     let project = confined(&Project::with_agent(HONEST), "bubblewrap");

@@ -108,10 +108,12 @@ fn an_agent_reads_the_tasks_and_cannot_close_one() {
 }
 
 #[test]
-fn no_descendant_outlives_an_attempt_under_landlock() {
-    crate::agents::outliving::check(&confined(&Project::with_agent("true"), "landlock"));
+fn no_descendant_outlives_an_attempt_without_a_process_namespace() {
+    let backend = if cfg!(target_os = "macos") { "seatbelt" } else { "landlock" };
+    crate::agents::outliving::check(&confined(&Project::with_agent("true"), backend));
 }
 
+#[cfg(target_os = "linux")]
 #[test]
 fn a_bubblewrap_that_confines_nothing_is_not_trusted() {
     let project = confined(&Project::with_agent(HONEST), "auto");

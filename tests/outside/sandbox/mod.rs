@@ -1,4 +1,4 @@
-//! What the sandbox denies and what it lets through, under each back end that Linux has.
+//! What the sandbox denies and what it lets through, under each back end that this system has.
 
 mod caches;
 mod clis;
@@ -11,7 +11,10 @@ use std::{fs, path::PathBuf};
 
 use crate::support::Project;
 
+#[cfg(target_os = "linux")]
 const BACKENDS: [&str; 2] = ["bubblewrap", "landlock"];
+#[cfg(target_os = "macos")]
+const BACKENDS: [&str; 1] = ["seatbelt"];
 
 /// The settings that name a script for each kind of job. A hook has none.
 const JOBS: [&str; 4] = ["ralph.agentCommand", "ralph.gate", "ralph.setup", "hook"];
