@@ -1,7 +1,7 @@
 # Run the gates again on a pull request from a ralph/ branch. Copy to .github/workflows/.
 #
-# It trusts no stored proof and needs no model key. Set the variable GIT_RALPH_URL to where you get
-# git-ralph.
+# It trusts no stored proof and needs no model key. Replace OWNER with the account that
+# publishes git-ralph for you: it has no public address yet.
 name: ralph verify
 
 on:
@@ -20,10 +20,7 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
 
-      - name: Install
-        env:
-          GIT_RALPH_URL: ${{ vars.GIT_RALPH_URL }}
-        run: cargo install --locked --git "$GIT_RALPH_URL" git-ralph
+      - uses: OWNER/git-ralph@v0.2.0
 
       # A commit that needed approval passes only with the record of it, which `finish` pushes beside the
       # branch. On a pull request from a fork, those are the approvals of whoever owns the fork.

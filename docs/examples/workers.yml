@@ -1,9 +1,9 @@
 # Work through the backlog on several machines at once. Copy to .github/workflows/.
 #
 # The workers coordinate through the repository alone. Add tasks in any clone, `git ralph sync`, and
-# start this. Set the variable GIT_RALPH_URL to where you get git-ralph, and the secret
-# ANTHROPIC_API_KEY. An agent can use the job's token as the worker does, so protect your default
-# branch.
+# start this. Replace OWNER with the account that publishes git-ralph for you: it has no public
+# address yet. Set the secret ANTHROPIC_API_KEY. An agent can use the job's token as the worker does,
+# so protect your default branch.
 name: ralph workers
 
 on:
@@ -26,11 +26,10 @@ jobs:
         with:
           fetch-depth: 0
 
-      - name: Install
-        env:
-          GIT_RALPH_URL: ${{ vars.GIT_RALPH_URL }}
+      - uses: OWNER/git-ralph@v0.2.0
+
+      - name: Install the agent and the sandbox
         run: |
-          cargo install --locked --git "$GIT_RALPH_URL" git-ralph
           npm install --global @anthropic-ai/claude-code
           sudo apt-get update
           sudo apt-get install --yes bubblewrap

@@ -2,6 +2,7 @@
 
 mod actions;
 mod hooks;
+mod packages;
 mod plugin;
 mod projects;
 mod shells;
