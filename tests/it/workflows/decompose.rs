@@ -10,8 +10,7 @@ fn slice(title: &str, phase: u32) -> Value {
     json!({ "title": title, "labels": [format!("phase:{phase}"), "no-tdd"] })
 }
 
-#[test]
-fn slices_are_test_first_and_each_phase_is_reviewed_before_the_next() {
+fn with_test_runner() -> Cast {
     let cast = Cast::new();
     cast.write(
         "tests/run.sh",
@@ -19,6 +18,12 @@ fn slices_are_test_first_and_each_phase_is_reviewed_before_the_next() {
     );
     cast.commit("Add a runner");
     cast.config("ralph.gate", "sh tests/run.sh");
+    cast
+}
+
+#[test]
+fn slices_are_test_first_and_each_phase_is_reviewed_before_the_next() {
+    let cast = with_test_runner();
     cast.does("tester", "echo 'test -e work-1.txt' > tests/test_tracer.sh");
     cast.returns(
         "slicer",
@@ -82,13 +87,7 @@ fn findings_become_tasks_that_block_what_follows_and_an_audit_that_is_not_ready_
 
 /// One slice with these criteria. The nth tester's test needs the file that the nth developer writes.
 fn stepwise(criteria: &[&str]) -> Cast {
-    let cast = Cast::new();
-    cast.write(
-        "tests/run.sh",
-        "for test in tests/test_*.sh; do [ ! -e $test ] || sh $test || exit 1; done\n",
-    );
-    cast.commit("Add a runner");
-    cast.config("ralph.gate", "sh tests/run.sh");
+    let cast = with_test_runner();
     cast.does("tester", "echo \"test -e work-$n.txt\" > tests/test_$n.sh");
     cast.returns("slicer", json!({ "tasks": [{ "title": "Greet", "acceptance": criteria }] }));
     cast.start("decompose", "Greet people by name.");
