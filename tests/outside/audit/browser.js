@@ -240,7 +240,7 @@ const scenarios = {
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("console", (message) => message.type() === "error" && faults.push(message.text()));
     page.on("dialog", (dialog) => faults.push("a script from the text ran") && dialog.dismiss());
-    const isOwn = (address) => address === url.split("#")[0] || address.startsWith(`${new URL(url).origin}/api/`);
+    const isOwn = (address) => ["/?", "/api/"].some((path) => address.startsWith(new URL(url).origin + path));
     page.on("request", (request) => isOwn(request.url()) || faults.push(`it asked for ${request.url()}`));
     await page.goto(url);
     await scenarios[scenario](page, ...words).finally(() => assert.deepEqual(faults, []));

@@ -17,14 +17,15 @@ fn browse(project: &Project, scenario: &str, words: &[&str]) {
 
 #[track_caller]
 fn browse_at(project: &Project, command: &[&str], scenario: &str, words: &[&str]) {
-    let server = project.spawn(command);
-    eventually("the address is printed", || server.stdout().ends_with('\n'));
+    let _server = project.with_env("BROWSER", "sh -c 'echo \"$0\" > $HOME/opened'").spawn(command);
+    eventually("the browser is given an address", || !project.marked("opened").is_empty());
+    let url = project.marked("opened").remove(0);
+    std::fs::remove_file(project.scratch("home/opened")).unwrap();
     let modules = std::env::var_os("RALPH_TEST_NODE_MODULES").expect("RALPH_TEST_NODE_MODULES is not set");
     let chromium = which::which("chromium").expect("chromium is not on PATH");
-    let (script, url) =
-        (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/audit/browser.js"), server.stdout());
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/audit/browser.js");
     let project = project.with_env("NODE_PATH", modules).with_env("CHROMIUM", chromium);
-    project.run("node", &[&[script, scenario, url.trim()], words].concat()).ok();
+    project.run("node", &[&[script, scenario, &url], words].concat()).ok();
 }
 
 #[test]

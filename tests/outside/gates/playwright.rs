@@ -49,3 +49,23 @@ fn without_a_browser_it_is_blocked_and_other_tasks_go_on() {
     assert!(trial.note().contains("no browser has checked it"), "{}", trial.note());
     assert_eq!(trial.refused(&id, "no evidence")["outcome"], "blocked_env");
 }
+
+#[test]
+fn playwrights_own_reports_can_be_handed_in_for_qa() {
+    let project = site(&which::which("chromium").unwrap().to_string_lossy()).project;
+    project.agent(crate::support::runs::HONEST);
+    project.ralph(&["run", "-m", "Add a file"]).ok();
+    project.add(&["Check the behaviour", "--role", "qa"]);
+    let more = "test.describe('cart', () => { test('pays', () => expect(1).toBe(2)); test.skip('later', () => {}); });";
+    project.write("e2e/greet.spec.js", &format!("{FLOW}{more}"));
+    for reporter in ["json", "junit"] {
+        let script = format!(
+            "../node_modules/.bin/playwright test --reporter={reporter} | git ralph results default - --commit ralph/default"
+        );
+        project
+            .run("sh", &["-c", &script])
+            .ok()
+            .stdout_says("1 passed, 1 failed, 1 skipped")
+            .stdout_says("pays");
+    }
+}
