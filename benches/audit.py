@@ -179,7 +179,7 @@ def main() -> int:
     arguments = parser.parse_args()
     binary, runs = str(arguments.binary.resolve()), arguments.runs
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        os.environ["XDG_STATE_HOME"] = scratch
+        os.environ |= {"XDG_STATE_HOME": scratch, "RALPH_KEEP_AWAKE": "false"}
         repo = (arguments.keep or Path(scratch, "repo")).resolve()
         repo.mkdir(exist_ok=True)
         os.chdir(repo)

@@ -30,7 +30,7 @@ COMMANDS = [
 
 def night(binary: str, tasks: int) -> dict[str, str]:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
-        repo, env = Path(scratch, "project"), {"HOME": scratch, "PATH": os.environ["PATH"]}
+        repo, env = Path(scratch, "project"), {"HOME": scratch, "PATH": os.environ["PATH"], "RALPH_KEEP_AWAKE": "false"}
         said = Path(scratch, "stdout")
         repo.mkdir()
 
