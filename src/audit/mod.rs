@@ -10,6 +10,7 @@ pub mod diff;
 pub mod eval;
 mod index;
 pub mod log;
+mod lost;
 pub mod notes;
 pub mod prompts;
 pub mod report;
@@ -22,6 +23,7 @@ mod unmerged;
 pub mod verify;
 pub mod why;
 
+pub use lost::{LostWork, RemainingWork};
 pub use reverts::Reverts;
 pub use trail::{FoundBy, ProofStatus, Provenance, Tie, Trail};
 pub use unmerged::base_tip;

@@ -12,7 +12,11 @@ use std::{
 use anyhow::Result;
 use regex::Regex;
 
-use super::{Commit, History, Trail, cache::AnswerCache, unmerged::base_tip};
+use super::{
+    Commit, History, Trail,
+    cache::AnswerCache,
+    lost::{LostWork, tips_of},
+};
 use crate::{
     clock::Time,
     git::{Fingerprint, Repo, Trailers},
@@ -20,7 +24,7 @@ use crate::{
     hash::{Digest, Oid},
     store::{
         View,
-        record::{Attempt, Feature, Outcome},
+        record::{Attempt, Outcome},
     },
 };
 
@@ -39,6 +43,8 @@ pub struct Reverts {
     attempts: BTreeMap<AttemptName, Oid>,
     /// The same for the tasks that their records call done.
     tasks: BTreeMap<TaskId, Oid>,
+    /// The done tasks whose commits are on no branch any more, as they really stand.
+    lost: BTreeMap<TaskId, Task>,
 }
 
 impl Reverts {
@@ -71,7 +77,9 @@ impl Reverts {
     pub fn of_tasks<'a>(view: &View, nodes: impl IntoIterator<Item = &'a Node>) -> Result<Self> {
         let created = nodes.into_iter().filter(|node| node.status == Status::Done).map(|node| node.order.0);
         let earliest = created.min().and_then(|millis| Time::from_unix((millis / 1000).cast_signed()));
-        earliest.map_or_else(|| Ok(Self::default()), |time| Self::since(view, time))
+        let Some(time) = earliest else { return Ok(Self::default()) };
+        let lost = LostWork::on_any_branch(view)?.iter().map(|it| (it.task.id, it.held_task())).collect();
+        Ok(Self { lost, ..Self::since(view, time)? })
     }
 
     /// Those among the commits that `tip` has and the `others` lack.
@@ -126,12 +134,19 @@ impl Reverts {
         &self.tasks
     }
 
-    /// A task as it really stands: one whose work a person has undone counts as dropped.
+    /// The status of a task that is on record as done, if it really has another.
+    pub fn status_of(&self, task: TaskId) -> Option<Status> {
+        self.tasks.get(&task).map(|_| Status::Dropped).or(self.lost.get(&task).map(Task::status))
+    }
+
+    /// A task as it really stands. It counts as dropped if a person has undone its work, and as held if they have
+    /// taken its commit away.
     pub fn correct(&self, mut task: Task) -> Task {
         if let Some(revert) = self.tasks.get(&task.id) {
             task.apply(Transition::Drop { reason: Some(format!("reverted in {}", revert.short())) });
+            return task;
         }
-        task
+        self.lost.get(&task.id).cloned().unwrap_or(task)
     }
 }
 
@@ -219,13 +234,4 @@ fn brought_by(repo: &Repo, commit: Oid) -> Result<Vec<Commit>> {
     let read = Commit::read(repo, commit)?;
     let [mainline, _, ..] = read.parents[..] else { return Ok(vec![read]) };
     Commit::between(repo, &[mainline], commit)
-}
-
-/// Where a feature's work may be reverted: on its base branch, its own branch, or the end of its line.
-fn tips_of(repo: &Repo, feature: &Feature) -> Result<Vec<Oid>> {
-    let (branch, waiting) = (feature.name.branch_ref(), feature.name.waiting_ref());
-    Ok([base_tip(repo, feature)?, repo.read_ref(&branch)?, repo.read_ref(&waiting)?]
-        .into_iter()
-        .flatten()
-        .collect())
 }

@@ -339,7 +339,7 @@ impl Hold {
             HoldKind::Approval => format!("git ralph approve {task}"),
             HoldKind::Proposal => format!("git ralph approve {task}  # or: git ralph drop {task}"),
             HoldKind::Manual => format!("git ralph close {task} --force -m \"done by hand\""),
-            HoldKind::Attempts | HoldKind::BlockedEnv => format!("git ralph reopen {task}"),
+            HoldKind::Attempts | HoldKind::BlockedEnv | HoldKind::Lost => format!("git ralph reopen {task}"),
         }
     }
 }
@@ -360,6 +360,8 @@ pub enum HoldKind {
     BlockedEnv,
     /// Only a person can do it, such as a test on a real phone.
     Manual,
+    /// It was done, and a person has since taken its commit off the branch.
+    Lost,
 }
 
 impl HoldKind {

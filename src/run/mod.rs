@@ -23,7 +23,7 @@ pub use manual::{
     Bench, Learned, Rejected, Rejection, add_note, answer, approve, close, force, gate_runner_for, learn,
     mend, prove_feature, reject, reject_without_replay, take,
 };
-pub use pending::{Withdrawal, exchange, settle, withdraw};
+pub use pending::{Withdrawal, exchange, hold_lost_work, settle, withdraw};
 pub use scheduler::{DryRun, dry_run, run};
 pub use status::{
     Feed, Notifier, Overview, Presence, RunInfo, RunState, RunStatus, event_files, events_dir, overview, runs,

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 
 use super::{
-    Record, Txn, View,
+    Record, Store, Txn, View,
     record::{Attempt, LandedChange},
 };
 use crate::{git::Fingerprint, graph::FeatureName, hash::Oid};
@@ -36,6 +36,13 @@ impl Series {
     pub fn squashed_as(&self, fingerprint: Fingerprint) -> Option<&[LandedChange]> {
         let length = self.lengths.get(&fingerprint).filter(|_| fingerprint != Fingerprint::EMPTY)?;
         self.changes.get(..*length)
+    }
+}
+
+impl Store {
+    /// Whether this clone has landed the commit, or work on top of it.
+    pub fn has_landed_here(&self, commit: Oid) -> Result<bool> {
+        self.repo.read_ref(LANDED_REF)?.map_or(Ok(false), |kept| self.repo.is_ancestor(commit, kept))
     }
 }
 

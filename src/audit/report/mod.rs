@@ -12,7 +12,8 @@ pub use comparison::{AttemptGroup, By, compare};
 use serde::Serialize;
 
 use super::{
-    History, Reverts, Selection, Trail, log::LoggedAttempt, squash::SquashSearch, unmerged::Unmerged,
+    History, LostWork, Reverts, Selection, Trail, log::LoggedAttempt, squash::SquashSearch,
+    unmerged::Unmerged,
 };
 use crate::{
     clock::Time,
@@ -102,7 +103,7 @@ impl WorkReport {
     pub fn gather(view: &View, feature: Option<&FeatureName>, since: Option<Time>) -> Result<Self> {
         let trail = Trail::open(view)?;
         let (since, attempts) = attempts_reported(&trail, feature, since)?;
-        let (landed, reverted) = closed_tasks(&trail, &attempts)?;
+        let (mut landed, reverted) = closed_tasks(&trail, &attempts)?;
 
         let (mut needs, mut open, mut pending) = (Vec::new(), 0, 0);
         let failing: BTreeSet<_> =
@@ -112,6 +113,12 @@ impl WorkReport {
             pending += usize::from(node.status == Status::Pending);
             if node.status == Status::Held || failing.contains(&node.id) {
                 needs.extend(Need::of(&trail, view.task(node.id)?)?.map(|need| (node.order, need)));
+            }
+        }
+        for lost in LostWork::on_any_branch(view)? {
+            if feature.is_none_or(|name| *name == lost.task.feature) {
+                landed.retain(|closed| closed.last.task != lost.task.id);
+                needs.extend(Need::of(&trail, lost.held_task())?.map(|need| (lost.task.order(), need)));
             }
         }
         needs.sort_by_key(|(order, need)| (need.kind, *order));
@@ -147,7 +154,7 @@ impl Need {
                 let kind = match hold.kind {
                     HoldKind::Question => NeedKind::Question,
                     HoldKind::Approval => NeedKind::Approval,
-                    HoldKind::Blocked | HoldKind::BlockedEnv => NeedKind::Blocked,
+                    HoldKind::Blocked | HoldKind::BlockedEnv | HoldKind::Lost => NeedKind::Blocked,
                     HoldKind::Manual => NeedKind::Manual,
                     HoldKind::Proposal => NeedKind::Proposal,
                     HoldKind::Attempts => NeedKind::Failed,

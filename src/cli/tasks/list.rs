@@ -64,10 +64,9 @@ pub fn run(Args { all, status, filter }: Args, ui: &Ui) -> Result<()> {
     let wants_ended = all || status.contains(&Wanted::Done) || status.contains(&Wanted::Dropped);
     let mut everything = if wants_ended { view.all_nodes()? } else { Vec::new() };
     let reverts = Reverts::of_tasks(&view, &everything)?;
-    for node in everything.iter_mut().filter(|node| reverts.tasks().contains_key(&node.id)) {
-        node.status = Status::Dropped;
-    }
-    let nodes = graph.nodes().chain(everything.iter().filter(|node| node.status.has_ended()));
+    everything.retain(|node| node.status.has_ended());
+    everything.iter_mut().for_each(|node| node.status = reverts.status_of(node.id).unwrap_or(node.status));
+    let nodes = graph.nodes().chain(&everything);
     let nodes =
         nodes.filter(|node| status.is_empty() || status.iter().any(|wanted| wanted.accepts(node, &graph)));
     // A heap sorts only as much as the page needs.

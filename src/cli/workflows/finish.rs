@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{judgement::Judgement, pull_request};
 use crate::{
+    audit::LostWork,
     cli::running,
     config::Flags,
     error::{Exit, Hint, Problem},
@@ -99,6 +100,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
     };
     let runner = running::runner(ui, &repo)?;
     run::mend(&runner, feature, &flags)?;
+    run::hold_lost_work(&runner, Some(feature))?;
     require_ready(&store.read()?, &catalog, feature, args.overrule)?;
     let forge = args.pr.then(|| reach_forge(&repo, &args.remote, feature, branch.flatten())).transpose()?;
     let destination =
@@ -211,21 +213,21 @@ pub fn only_unmerged(view: &View, command: &str) -> Result<FeatureName> {
 }
 
 /// `sync` shares that a task is done, but not the branch that has its commit.
-fn require_last_work(view: &View, feature: &FeatureName, tasks: &[Task]) -> Result<()> {
-    let repo = view.store().repo();
-    let missing = view.feature(feature)?.landed.filter(|&landed| !repo.has(landed));
-    let task = tasks.iter().find(|task| missing.is_some() && task.state.commit() == missing);
+fn require_all_work(view: &View, feature: &FeatureName, tasks: &[Task]) -> Result<()> {
+    let (repo, record) = (view.store().repo(), view.feature(feature)?);
+    let mut lacking = LostWork::of(view, &record)?.first().map(|lost| lost.task.id);
+    let unseen = record.landed.filter(|&landed| !repo.has(landed));
+    let task = tasks.iter().find(|task| unseen.is_some() && task.state.commit() == unseen);
     if let Some((task, tip)) = task.zip(repo.read_ref(&feature.branch_ref())?)
         && !view.has_work(Some(tip), task)?
     {
-        let branch = feature.branch();
-        let problem =
-            Problem::new(format!("'{}' is done, but '{branch}' in this clone lacks its work", task.id))
-                .hint(format!("push '{branch}' from the clone that has it, and pull it here"))
-                .hint("`--overrule` finishes without it");
-        bail!(problem.exit(Exit::NotProven));
+        lacking = Some(task.id);
     }
-    Ok(())
+    let (Some(task), branch) = (lacking, feature.branch()) else { return Ok(()) };
+    let problem = Problem::new(format!("'{task}' is done, but '{branch}' in this clone lacks its work"))
+        .hint(format!("push '{branch}' from the clone that has it, and pull it here"))
+        .hint("`--overrule` finishes without it");
+    bail!(problem.exit(Exit::NotProven));
 }
 
 fn require_ready(
@@ -272,7 +274,7 @@ fn require_ready(
     }
 
     if !overrule {
-        require_last_work(view, feature, &tasks)?;
+        require_all_work(view, feature, &tasks)?;
     }
 
     let mut judgements = Vec::new();

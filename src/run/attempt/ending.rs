@@ -121,6 +121,8 @@ fn close(attempt: Claimed) -> Result<AttemptSummary> {
     if is_on_branch {
         pending::write_notes(&session.store().read()?, slice::from_ref(record))?;
     }
+    // The feature is about to forget its earlier end, and a person may have rewritten the branch meanwhile.
+    pending::hold_lost_work(&session.runner, Some(session.name()))?;
     let mut withdrawn = None;
     let advanced = session.store().transact(&format!("Close {id}"), |txn| {
         // A person may have rejected the work since it was proven.

@@ -110,6 +110,10 @@ impl FeatureSession {
         }
         let (feature, FeatureSettings { start, settings, catalog }) = loop {
             lock.remote.iter().try_for_each(|remote| remote.follow(&branch))?;
+            if may_move {
+                // A fresh start forgets what had landed.
+                pending::hold_lost_work(runner, Some(name))?;
+            }
             let feature = runner.store.read()?.feature(name)?;
             let mut resolved = FeatureSettings::resolve(repo, &feature, options)?;
             if !is_run {
@@ -124,7 +128,10 @@ impl FeatureSession {
                 break (feature, resolved);
             }
         };
-        if may_move && feature.base.as_ref() != Some(&start.base) {
+        // What this clone landed before a fresh start is not to be looked for on the new branch.
+        let left_behind = feature.landed.filter(|&landed| start.is_fresh && landed != start.tip);
+        let starts_over = left_behind.map_or(Ok(false), |landed| runner.store.has_landed_here(landed))?;
+        if may_move && (starts_over || feature.base.as_ref() != Some(&start.base)) {
             set_base(&runner.store, name, &start.base, start.is_fresh)?;
         }
 

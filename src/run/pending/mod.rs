@@ -13,10 +13,12 @@
 
 mod exchange;
 mod line;
+mod lost;
 mod settle;
 mod withdraw;
 
 pub use exchange::{exchange, may_be_pushed, supersedes};
 pub use line::{Line, LineEntry, has_pending_work, pending_tasks};
+pub use lost::hold_lost_work;
 pub use settle::{closing_of, settle, waiting_state, write_notes};
 pub use withdraw::{Withdrawal, record_reverts, reopen_lost, unwanted, withdraw, withdraw_attempts};

@@ -31,6 +31,7 @@ use crate::{
         context::{RunOptions, Runner},
         event::Event,
         limits::{Budget, Outages},
+        pending::hold_lost_work,
         remote::Coordinator,
         status::Presence,
     },
@@ -141,6 +142,7 @@ impl<'a> Scheduler<'a> {
 
     fn start(&mut self) -> Result<()> {
         self.roster.remote.iter().try_for_each(|remote| remote.pull())?;
+        hold_lost_work(&self.roster.runner, self.roster.options.feature.as_ref())?;
         let graph = self.roster.runner.store.read()?.graph()?;
         self.allow_for(&graph);
         let Roster { runner, presence, options, .. } = &self.roster;

@@ -168,6 +168,7 @@ fn held(kind: HoldKind) -> &'static str {
         HoldKind::Proposal => "Held until you approve it or drop it",
         HoldKind::Attempts => "Held after its last attempt",
         HoldKind::Manual => "Held for you to do",
+        HoldKind::Lost => "Held because its commit is gone",
         HoldKind::Blocked => "Held as blocked",
         HoldKind::BlockedEnv => "Held for something that this machine lacks",
     }

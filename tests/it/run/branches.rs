@@ -144,3 +144,91 @@ fn a_dependency_added_during_the_attempt_goes_first() {
     run.wait().ok();
     assert_eq!(project.landed(), [first, id]);
 }
+
+/// Three tasks that have landed, in order.
+fn with_three_tasks_landed() -> (Project, Vec<String>) {
+    let project = with_two_tasks_landed();
+    project.ralph(&["run", "-m", "C"]).ok();
+    let tasks = project.landed();
+    (project, tasks)
+}
+
+/// Run a script with the feature's branch checked out.
+fn rewrite(project: &Project, script: &str) {
+    project.run("sh", &["-ec", &format!("git switch -q ralph/default; {script}; git switch -q main")]).ok();
+}
+
+#[test]
+fn a_task_whose_commit_is_taken_off_the_branch_is_held_and_stops_the_merge() {
+    for (script, lost) in [
+        ("GIT_SEQUENCE_EDITOR='sed -i.old 2d' git rebase -qi main", &[1][..]),
+        ("git reset -q --hard HEAD^", &[2]),
+        ("git reset -q --hard main", &[0, 1, 2]),
+    ] {
+        let (project, tasks) = with_three_tasks_landed();
+        let start = project.git(&["rev-parse", "main"]);
+        rewrite(&project, script);
+        let expected: Vec<_> = (0..3).map(|at| if lost.contains(&at) { "held" } else { "done" }).collect();
+        let statuses = || tasks.iter().map(|task| project.status_of(task)).collect::<Vec<_>>();
+        assert_eq!(statuses(), expected, "{script}");
+        let (listed, report) =
+            (project.json(&["list", "--all", "--status", "held"]), project.json(&["report"]));
+        let counts = [&listed, &report["needs"], &report["landed"]].map(|it| it.as_array().unwrap().len());
+        assert_eq!(counts, [lost.len(), lost.len(), 3 - lost.len()], "{script}");
+
+        project
+            .ralph(&["finish", "default", "--merge"])
+            .exits(3)
+            .stderr_says("is no longer on 'ralph/default'");
+        assert_eq!(
+            (statuses(), project.git(&["rev-parse", "main"])),
+            (expected.iter().map(ToString::to_string).collect(), start)
+        );
+        project.ralph(&["reopen", &tasks[lost[0]]]).ok();
+        lost[1..].iter().for_each(|&at| drop(project.ralph(&["drop", &tasks[at]]).ok()));
+        project.ralph(&["run"]).ok();
+        project.ralph(&["finish", "default", "--merge"]).ok();
+        assert_eq!(project.read(format!("{}.txt", tasks[lost[0]])), "2\n");
+    }
+}
+
+#[test]
+fn nothing_builds_on_the_work_of_a_deleted_branch_until_it_is_back() {
+    let (project, tasks) = with_three_tasks_landed();
+    let (tip, next) =
+        (project.git(&["rev-parse", "ralph/default"]), project.add(&["D", "--after", &tasks[2]]));
+    project.git(&["branch", "-D", "ralph/default"]);
+    project.ralph(&["run"]).exits(4);
+    assert_eq!((project.status_of(&tasks[0]), project.outcomes(&next).len()), ("held".into(), 0));
+    project.git(&["branch", "-f", "ralph/default", &tip]);
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.landed(), [tasks, vec![next]].concat());
+    assert_eq!(project.json(&["list"]), serde_json::json!([]));
+}
+
+#[test]
+fn a_commit_that_is_taken_off_during_a_run_is_missed_too() {
+    let (project, tasks) = with_three_tasks_landed();
+    project.agent(&format!("touch $HOME/started; {}; {HONEST}", until("go")));
+    let run = project.spawn(&["run", "-m", "D"]);
+    project.await_mark("started");
+    project.git(&["branch", "-f", "ralph/default", "ralph/default^"]);
+    project.mark("go");
+    run.wait().exits(4);
+    assert_eq!(project.status_of(&tasks[2]), "held");
+}
+
+#[test]
+fn rewriting_a_branch_loses_no_task_while_its_work_stays() {
+    for script in [
+        "GIT_SEQUENCE_EDITOR='sed -i.old 2s/pick/fixup/' git rebase -qi main",
+        "git reset -q --soft main; echo mine > mine; git add mine; git commit -qm 'All of it'",
+        "for file in *.txt; do echo better > $file; done; git commit -qa --amend --no-edit",
+        "git branch -m renamed",
+    ] {
+        let (project, tasks) = with_three_tasks_landed();
+        rewrite(&project, script);
+        project.ralph(&["run", "-m", "D"]).ok();
+        assert!(tasks.iter().all(|task| project.status_of(task) == "done"), "{script}");
+    }
+}
