@@ -140,6 +140,14 @@ impl Document {
         Ok(())
     }
 
+    /// Leave an element out of a set with no tombstone, so that a merge with the whole document brings it back.
+    pub fn withhold(&mut self, set: &str, element: &str) {
+        if let Some(Value::Array(elements)) = self.fields.get_mut(set) {
+            elements.retain(|it| it != element);
+        }
+        self.stamps.remove(&format!("{set}/{element}"));
+    }
+
     /// Take the place of an older version, whole. Returns false if there is no difference.
     pub fn supersede(&mut self, older: &Self) -> bool {
         self.stamps.insert(WHOLE.into(), older.stamp(WHOLE).next());

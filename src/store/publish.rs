@@ -3,12 +3,13 @@
 //! A pull request may go to a public repository, where the rest of the backlog has no business. States merge
 //! without a common base, so a part is as good as the whole to `sync`.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
 use super::{
     Record, Remote, Store, Txn, View,
+    document::Document,
     record::{Attempt, LandedChange, Proof},
     view::{feature_path, prompt_path, record_path, task_path},
 };
@@ -18,14 +19,12 @@ impl Store {
     /// Add to the remote's state what it takes to verify and trace these commits of a feature.
     pub fn publish(&self, remote: &Remote, feature: &FeatureName, commits: &[Oid]) -> Result<()> {
         let view = self.read()?;
-        let paths = view.records_behind(feature, commits)?;
+        let records = view.records_behind(feature, commits)?;
         let _one_fetch = self.repo.lock("fetch")?;
         let mut theirs = remote.fetch_state()?;
         loop {
             let mut txn = Txn::new(self.read_at(theirs)?);
-            for path in &paths {
-                view.files.get(path)?.map_or(Ok(()), |ours| txn.merge_file(path.clone(), ours.into()))?;
-            }
+            records.iter().try_for_each(|(path, ours)| txn.merge_file(path.clone(), ours.clone()))?;
             let message = format!("Publish {feature}");
             let Some(tip) = txn.commit_to(&remote.tracking("state"), theirs, &message)? else {
                 return Ok(());
@@ -41,8 +40,8 @@ impl Store {
 }
 
 impl View {
-    /// The paths of the feature's tasks that have been worked on, with their attempts and proofs.
-    fn records_behind(&self, feature: &FeatureName, commits: &[Oid]) -> Result<BTreeSet<String>> {
+    /// The feature's tasks that have been worked on, with their parents, attempts and proofs, each by its path.
+    fn records_behind(&self, feature: &FeatureName, commits: &[Oid]) -> Result<BTreeMap<String, Vec<u8>>> {
         let (mut paths, mut tasks) = (BTreeSet::new(), self.work_of(feature)?);
         tasks.retain(|task| task.attempts > 0);
         let mut commits = commits.to_vec();
@@ -53,20 +52,32 @@ impl View {
                 commits.extend(attempt.commit.filter(|&commit| self.store.repo.has(commit)));
             }
         }
-        // A state must have every task that one of its tasks refers to.
+        let mut published = BTreeMap::new();
         while let Some(task) = tasks.pop() {
-            if paths.insert(task_path(task.id)) {
-                paths.insert(feature_path(&task.feature));
-                for &other in task.parent.iter().chain(&task.depends_on) {
-                    tasks.push(self.task(other)?);
-                }
-            }
+            let parent = task.parent.filter(|parent| !published.contains_key(parent));
+            tasks.extend(parent.map(|parent| self.task(parent)).transpose()?);
+            paths.insert(feature_path(&task.feature));
+            published.insert(task.id, task);
         }
         let trees: HashSet<_> =
             commits.iter().map(|&it| self.store.repo.tree_of(it)).collect::<Result<_>>()?;
         let proofs = self.records::<Proof>("")?.into_iter().filter(|proof| trees.contains(&proof.tree));
         paths.extend(proofs.map(|proof| record_path::<Proof>(&Record::key(&proof))));
         paths.extend(commits.iter().map(|commit| record_path::<LandedChange>(&commit.to_string())));
-        Ok(paths)
+
+        let mut records = BTreeMap::new();
+        for path in paths {
+            records.extend(self.files.get(&path)?.map(|bytes| (path.clone(), bytes.into())));
+        }
+        // A state must have every task that one of its tasks waits for, so edges to the others are left out.
+        for task in published.values() {
+            let path = task_path(task.id);
+            let mut document = Document::parse(&self.files.get(&path)?.unwrap_or_default())?;
+            for other in task.depends_on.iter().filter(|other| !published.contains_key(other)) {
+                ["depends_on", "only_order"].iter().for_each(|set| document.withhold(set, other.as_str()));
+            }
+            records.insert(path, document.to_bytes()?);
+        }
+        Ok(records)
     }
 }

@@ -200,3 +200,32 @@ fn a_host_that_takes_only_branches_gets_the_branch() {
     let pushed = project.ralph(&["finish", "f", "--push"]).ok();
     pushed.stdout_says("pushed ralph/f to origin").stderr_says("ralph.remotePrefix");
 }
+
+#[test]
+fn a_push_publishes_no_task_that_the_feature_only_waited_for() {
+    let cast = Cast::new();
+    let private = cast.add(&["Private plan", "--body", "Private text", "--feature", "private"]);
+    cast.ralph(&["close", &private, "--force", "--reason", "Private reason"]).ok();
+    let early = cast.add(&["Private start", "--feature", "f"]);
+    cast.ralph(&["drop", &early]).ok();
+    let task = cast.add(&["Greet people", "--feature", "f", "--after", &private]);
+    cast.ralph(&["run", "f"]).ok();
+    cast.ralph(&["edit", &task, "--after", &early]).ok();
+    with_forge(&cast).ralph(&["finish", "f", "--push"]).ok();
+    let remote = cast.at(cast.scratch("remote.git"));
+    let published = remote.git(&["log", "-p", "refs/ralph/state"]);
+    assert!(
+        published.contains("Greet people") && !published.to_lowercase().contains("private"),
+        "{published}"
+    );
+
+    cast.git(&["clone", "-q", remote.dir.to_str().unwrap(), "../fresh"]);
+    let fresh = cast.at("../fresh");
+    fresh.ralph(&["sync"]).ok();
+    fresh.ralph(&["verify", "main..origin/ralph/f"]).ok();
+    // The edges are back wherever the whole state arrives.
+    for clone in [&*cast, &fresh] {
+        clone.ralph(&["sync"]).ok();
+        assert_eq!(clone.json(&["show", &task])["depends_on"].as_array().unwrap().len(), 2);
+    }
+}
