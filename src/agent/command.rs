@@ -1,7 +1,6 @@
 //! The user's own agent: a shell command that gets the prompt on stdin.
 
 use std::{
-    collections::VecDeque,
     path::Path,
     sync::{
         atomic::Ordering,
@@ -37,10 +36,6 @@ use crate::{
 const TRY_LATER: i32 = 75;
 /// A command that has written its result, and then printed nothing for this long, is assumed to hang.
 const LINGERING: Duration = Duration::from_secs(10);
-/// How many of its last lines stand for the summary of a command that writes no result.
-const SUMMARY_LINES: usize = 12;
-/// In bytes, for each of those.
-const SUMMARY_LINE: usize = 1000;
 
 pub(super) struct Custom {
     line: String,
@@ -98,8 +93,8 @@ impl Agent for Custom {
     }
 
     fn way_to_sum_up(&self) -> &str {
-        "\nWrite your summary to the file that $RALPH_RESULT names, as JSON such as {\"summary\": \"...\"}. If you write \
-         nothing there, your last output is the summary.\n"
+        "\nWrite your summary to the file that $RALPH_RESULT names, as JSON such as {\"summary\": \"...\"}. It \
+         becomes the body of the commit message, which what you print does not.\n"
     }
 
     fn needs(&self) -> Allowed {
@@ -126,14 +121,7 @@ impl Custom {
         let cmd = cmd.env("RALPH_EFFORT", request.effort.unwrap_or_default());
 
         let (mut last, mut has_output, mut throttle) = (String::new(), false, Throttle::new());
-        let mut output = VecDeque::new();
         let ended = watch(&cmd, request, &file, &mut |stream, line| {
-            if stream == Stream::Stdout {
-                output.drain(..output.len().saturating_sub(SUMMARY_LINES - 1));
-                output.push_back(
-                    console::strip_ansi_codes(&line[..line.floor_char_boundary(SUMMARY_LINE)]).into_owned(),
-                );
-            }
             let line = headline(line).trim();
             if !line.is_empty() {
                 line.clone_into(&mut last);
@@ -172,8 +160,8 @@ impl Custom {
         let Spent { input_tokens, cached_tokens, output_tokens, cost_usd } = bill.usage;
         let usage = Usage { input_tokens, cached_tokens, output_tokens, cost_usd };
         let model = bill.model.map(|model| headline(&model).to_owned()).filter(|model| !model.is_empty());
-        let summary = Some(Vec::from(output).join("\n").trim().to_owned()).filter(|said| !said.is_empty());
-        let report = report.and_then(Result::ok).unwrap_or(AgentResult { summary, ..AgentResult::default() });
+        // What it printed is no summary: records and commits are shared, and output may have anything in it.
+        let report = report.and_then(Result::ok).unwrap_or_default();
         Ok(self.prices.reply(request, end, report, model, usage))
     }
 }

@@ -16,6 +16,7 @@ use super::{
     secrets::{self, redact_bytes},
 };
 use crate::{
+    config::COMMAND_AGENT,
     git::{Batch, Entry},
     hash::Oid,
 };
@@ -25,6 +26,13 @@ pub const LOGS: &str = "refs/ralph/logs/";
 pub const PROMPT_FILE: &str = "prompt.md";
 /// The file of a log that has what the next attempt is told. It quotes gates, so it stays out of the state.
 pub const FEEDBACK_FILE: &str = "feedback.md";
+/// The file of a log that has what the agent printed.
+pub const TRANSCRIPT_FILE: &str = "transcript";
+
+/// How much of a command's last output stands in for a summary.
+const LAST_LINES: usize = 12;
+/// In bytes, for each of those.
+const LONGEST_LINE: usize = 160;
 
 /// The command whose output a file of a log is. It is kept in a file of its own, so the output stays as it was.
 #[derive(Debug, Serialize, Deserialize)]
@@ -91,6 +99,20 @@ impl Store {
         let log = self.repo.read_ref(&attempt.id.log_ref())?;
         let logged = log.map(|log| self.repo.read_text(log, FEEDBACK_FILE)).transpose()?.flatten();
         Ok(attempt.feedback.clone().or(logged))
+    }
+
+    /// The last output of a custom agent that gave no summary. It is only for prompts, which stay in the log too.
+    pub fn last_output(&self, attempt: &Attempt) -> Option<String> {
+        if attempt.agent != COMMAND_AGENT || attempt.summary.is_some() {
+            return None;
+        }
+        let log = self.repo.read_ref(&attempt.id.log_ref()).ok()??;
+        let transcript = self.repo.read_text(log, TRANSCRIPT_FILE).ok()??;
+        let lines = transcript.trim().lines().rev().take(LAST_LINES);
+        let mut lines: Vec<_> =
+            lines.map(|line| console::strip_ansi_codes(&line[..line.floor_char_boundary(LONGEST_LINE)])).collect();
+        lines.reverse();
+        (!lines.is_empty()).then(|| lines.join("\n"))
     }
 
     /// An attempt's files by name; none if it ran in another clone or its log was collected.

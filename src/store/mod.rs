@@ -31,7 +31,7 @@ mod view;
 
 pub use handle::{STATE_REF, Store};
 pub use landed::Series;
-pub use logs::{FEEDBACK_FILE, LoggedCommand, PROMPT_FILE};
+pub use logs::{FEEDBACK_FILE, LoggedCommand, PROMPT_FILE, TRANSCRIPT_FILE};
 pub use proposal::Proposal;
 pub use record::{Heading, Lesson, Note, NoteKind, Record, Remembered};
 pub use recover::recovery_notice;

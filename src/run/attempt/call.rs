@@ -26,7 +26,7 @@ use crate::{
         limits::{Allowance, Outages, when_stopped},
     },
     store::{
-        PROMPT_FILE,
+        PROMPT_FILE, TRANSCRIPT_FILE,
         inbox::{Applied, Message},
         record::{Outcome, Usage},
         redact,
@@ -172,7 +172,7 @@ fn call_panel(
         let (dir, suffix) =
             (&attempt.journal.dir, if member == 0 { String::new() } else { format!("-{}", member + 1) });
         fs::write(dir.join(PROMPT_FILE.replace('.', &format!("{suffix}."))), &prompt.text)?;
-        let transcript = dir.join(format!("transcript{suffix}"));
+        let transcript = dir.join(format!("{TRANSCRIPT_FILE}{suffix}"));
         let reply = call_member(attempt, workspace, call, &prompt.text, cap, used, &transcript)?;
         used = used + reply.usage;
         let record = &mut attempt.journal.record;

@@ -246,13 +246,20 @@ fn siblings(stage: &Stage) -> Result<Vec<String>> {
     Ok(siblings.iter().take(MAX_LISTED).map(line).collect())
 }
 
+fn summary_of(stage: &Stage, attempt: &Attempt) -> Option<String> {
+    let said = attempt.task_summary().map(Into::into).or_else(|| stage.view.store().last_output(attempt));
+    said.map(|said| clip(&said, 2 * KIB))
+}
+
 fn dependencies(stage: &Stage, facts: &Facts) -> Result<Vec<Dependency>> {
     let unlanded = |id| facts.began_on.as_ref().filter(|(task, _)| *task == id).map(|(_, summary)| summary);
     let dependency = |&id: &TaskId| {
         let attempts = stage.view.attempts(id)?;
         let landed = attempts.into_iter().rfind(|attempt| attempt.outcome == Outcome::Proven);
-        let said = unlanded(id).map_or(landed.as_ref().and_then(Attempt::task_summary), Option::as_deref);
-        let summary = said.map(|summary| clip(summary, 2 * KIB));
+        let summary = match unlanded(id) {
+            Some(said) => said.as_deref().map(|said| clip(said, 2 * KIB)),
+            None => landed.and_then(|landed| summary_of(stage, &landed)),
+        };
         anyhow::Ok(Dependency { id, title: stage.view.task(id)?.title, summary })
     };
     let mut built_on = Vec::new();
@@ -324,7 +331,7 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
             }
             None => false,
         },
-        summary: attempt.task_summary().map(|summary| clip(summary, 2 * KIB)),
+        summary: summary_of(&stage, attempt),
         draft,
         feedback,
     }))

@@ -9,7 +9,8 @@ use crate::support::{Project, runs::until};
 fn chain(length: usize, script: &str) -> (Project, Vec<String>) {
     let mut project = Project::with_agent(&format!(
         r#"cat > "$HOME/prompt"; n=$(sed -n 's/^Step //p' "$HOME/prompt" | tail -n 1); cp "$HOME/prompt" "$HOME/prompt-$n"
-           echo $n: $(ls | grep -v README) >> "$HOME/calls"; echo $n > $n.txt; echo Wrote $n.
+           echo $n: $(ls | grep -v README) >> "$HOME/calls"; echo $n > $n.txt
+           echo "{{\"summary\": \"Wrote $n.\"}}" > "$RALPH_RESULT"
            case $n.$RALPH_ATTEMPT in {script} esac"#
     ));
     project.env.remove("RALPH_SPECULATE");

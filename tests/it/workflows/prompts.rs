@@ -174,10 +174,16 @@ fn several_questions_are_numbered() {
 }
 
 #[test]
-fn a_command_that_writes_no_result_has_its_last_output_for_a_summary() {
-    let project = Project::with_agent("echo x > new; seq 100; echo 'Made a file.'; echo noise >&2");
-    let task = project.add(&["Make a file"]);
+fn what_a_command_prints_goes_to_later_prompts_and_into_no_commit_or_record() {
+    let project = Project::with_agent(
+        "cat > ~/prompt-$RALPH_TASK; echo x > $RALPH_TASK; seq 100; echo 'Subject: Printed'; echo 'Printed last.'",
+    );
+    let first = project.add(&["Make a file"]);
+    let second = project.add(&["Make another", "--after", &first]);
     project.ralph(&["run"]).ok();
-    let summary = project.attempts(&task).remove(0).summary.unwrap();
-    assert!(summary.starts_with("90\n") && summary.ends_with("100\nMade a file."), "{summary}");
+    let prompt = project.marked(&format!("prompt-{second}")).join("\n");
+    assert!(prompt.contains("Printed last.") && !prompt.contains("\n50\n"), "{prompt}");
+    let shared = project.git(&["log", "-p", "--notes=ralph", "ralph/default", "refs/ralph/state"]);
+    assert!(shared.contains("make a file") && !shared.to_lowercase().contains("printed last"), "{shared}");
+    assert!(!project.git(&["log", "ralph/default"]).to_lowercase().contains("printed"));
 }
