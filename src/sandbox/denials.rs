@@ -1,6 +1,8 @@
 //! Telling from a job's output what the sandbox kept it from, and which setting would allow that.
 //!
 //! No back end reports its denials to an ordinary user, so this is a guess from the job's own complaints.
+//! An agent, or code that it wrote, can print any complaint that it likes. So no command is ever offered that
+//! would hand over a credential, or let a job change what the user runs.
 
 use std::{
     env,
@@ -8,7 +10,15 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::policy::Policy;
+use super::policy::{Policy, real};
+use crate::words::Words;
+
+/// What shells, git, editors, agent CLIs and the desktop run or obey, from the home folder.
+const STARTUP_FILES: Words = Words(
+    ".profile .bashrc .bash_profile .bash_login .zshrc .zshenv .zprofile .config/fish .gitconfig .config/git .ssh \
+     .vimrc .config/nvim .npmrc .cargo/config.toml .claude .codex .gemini .config/autostart .config/systemd \
+     Library/LaunchAgents",
+);
 
 /// How programs word a refusal, in lower case.
 const REFUSALS: [&str; 6] =
@@ -28,15 +38,18 @@ pub(super) fn explain(output: &str, policy: &Policy, withheld: &[String]) -> Vec
         for (at, _) in lower.match_indices(words).take(MOST_COMPLAINTS) {
             let Some(path) = nearest_path(output, at, at + words.len()) else { continue };
             if let Some(hidden) = policy.unreadable().find(|hidden| path.starts_with(hidden)) {
-                told.push(format!("the sandbox hides '{}'; {}", hidden.display(), allowing("Read", hidden)));
+                told.push(refused_read(hidden, policy));
             } else if words != ABSENCE && !policy.may_write(&path) || is_refused_in_temp(words, &path, policy)
             {
-                told.push(refused_write(&path));
+                told.push(refused_write(&path, policy));
             }
         }
     }
     for name in withheld.iter().filter(|name| mentions(output, name)) {
-        told.push(format!("the sandbox withholds {name}; {}", allowing("Env", name.as_ref())));
+        told.push(format!(
+            "the sandbox withholds {name}, which looks like a secret; `ralph.allowEnv` would show it to agents too, \
+             so use that only for a value that is made up for tests"
+        ));
     }
     let mut seen = std::collections::HashSet::new();
     told.into_iter().filter(|sentence| seen.insert(sentence.clone())).take(MOST_TOLD).collect()
@@ -48,22 +61,39 @@ fn is_refused_in_temp(words: &str, path: &Path, policy: &Policy) -> bool {
         && path.parent().is_some_and(|parent| policy.shared_temp.iter().any(|temp| temp == parent))
 }
 
-fn refused_write(path: &Path) -> String {
+fn refused_read(hidden: &Path, policy: &Policy) -> String {
+    let (why, instead) = match policy.sockets.iter().any(|socket| socket == hidden) {
+        true => ("through which a job could act as you", "start what the tests need as a service, in `ralph.setup`"),
+        false => ("which may hold your credentials", "fetch what is private in `ralph.setup`, and test with made-up keys"),
+    };
+    format!("the sandbox hides '{}', {why}; {instead}, since `ralph.allowRead` would open it to agents too", hidden.display())
+}
+
+fn refused_write(path: &Path, policy: &Policy) -> String {
     // A path that does not exist cannot be allowed, and the whole home should not be.
     let home = env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_default();
     let below_home = path.ancestors().take_while(|folder| !home.starts_with(folder));
     let (existing, outermost) =
         (below_home.clone().find(|it| it.exists()), below_home.last().unwrap_or(path));
+    let (wanted, denied) = (existing.unwrap_or(outermost), format!("the sandbox allows no write to '{}'", path.display()));
+    if is_way_out(wanted, &home, policy) {
+        return format!("{denied}; have the job write in its worktree or in $TMPDIR instead");
+    }
     let first =
         if existing.is_some() { String::new() } else { format!(", once '{}' exists", outermost.display()) };
-    let setting = allowing("Write", existing.unwrap_or(outermost));
-    format!("the sandbox allows no write to '{}'; {setting}{first}", path.display())
+    let wanted = wanted.to_string_lossy();
+    let quoted = shlex::try_quote(&wanted).unwrap_or_default();
+    format!("{denied}; `git config --add ralph.allowWrite {quoted}` would let it through{first}")
 }
 
-fn allowing(what: &str, value: &Path) -> String {
-    let value = value.to_string_lossy();
-    let quoted = shlex::try_quote(&value).unwrap_or_default();
-    format!("`git config --add ralph.allow{what} {quoted}` would let it through")
+/// Whether a job that could write here could change the user's clone, or have them run something.
+fn is_way_out(path: &Path, home: &Path, policy: &Policy) -> bool {
+    let overlaps = |other: &Path| other.starts_with(path) || path.starts_with(other);
+    let programs = real(env::split_paths(&env::var_os("PATH").unwrap_or_default()));
+    // A home in the temporary folder is protected whole, which says nothing of this part of it.
+    let protected = policy.protected.iter().filter(|protected| !home.starts_with(protected));
+    protected.chain(&programs).chain(policy.unreadable()).any(|other| overlaps(other))
+        || STARTUP_FILES.iter().any(|name| overlaps(&home.join(name)))
 }
 
 fn mentions(output: &str, name: &str) -> bool {

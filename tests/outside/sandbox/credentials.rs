@@ -100,15 +100,24 @@ fn only_set_up_reaches_the_ssh_agent_and_no_job_a_container_engine() {
 }
 
 #[test]
-fn a_gate_that_misses_a_credential_is_told_the_setting() {
+fn a_job_that_misses_a_credential_is_told_why_and_no_command_hands_it_over() {
     for backend in BACKENDS {
         let project = confined(&Project::with_agent(HONEST), backend).with_env("DB_PASSWORD", "made-up");
         project.write(home(&project, ".kube/config"), "made-up\n");
         project.config("ralph.gate", "test ! -e *.txt || { cat ~/.kube/config; set -u; echo $DB_PASSWORD; }");
         let ran = project.ralph(&["run", "-m", "Do it", "--once"]).exits(3);
         let hidden = home(&project, ".kube");
-        ran.stderr_says("ralph.allowEnv DB_PASSWORD`")
-            .stderr_says(&format!("ralph.allowRead {}`", hidden.display()));
+        let ran =
+            ran.stderr_says("withholds DB_PASSWORD").stderr_says(&format!("hides '{}'", hidden.display()));
+        assert!(ran.stderr.contains("ralph.allowRead") && !ran.stderr.contains("git config --add"), "{ran}");
+
+        for file in [".ssh/made-up", ".bashrc", ".config/git/config"] {
+            project.write(home(&project, file), "");
+            project.agent(&format!("cat ~/{file}; echo >> ~/{file}; exit 1"));
+            let ran =
+                project.ralph(&["run", "-m", "Do it", "--once"]).exits(3).stderr_says("note: the sandbox");
+            assert!(!ran.stderr.contains("git config --add"), "{ran}");
+        }
     }
 }
 
