@@ -1,7 +1,6 @@
 //! What a snapshot leaves out of the work, and must say so: bulk, and sources that `.gitignore` matches.
 
 use std::{
-    fs,
     io::Read,
     path::{Path, PathBuf},
 };
@@ -14,7 +13,7 @@ use super::{
     worktree::Workspace,
 };
 use crate::{
-    files::{Size, remove_all},
+    files::Size,
     git::{Change, JobStaging, WorktreeStatus},
     hash::Oid,
     paths::{Patterns, extension, file_name, folder},
@@ -101,21 +100,6 @@ impl Workspace {
             files.push(SizedFile { path: name.into(), size, before });
         }
         bulk(repo, start, files, status.deleted.len(), limits)
-    }
-
-    /// Take bulk out of the worktree, since the repository would keep it for ever, and say where it is.
-    pub(super) fn move_out(&self, bulk: &[Junk]) -> Result<Option<String>> {
-        let Some(first) = bulk.first() else { return Ok(None) };
-        let (top, place) = (self.worktree.path(), self.left_out_dir());
-        let paths: Vec<_> = bulk.iter().flat_map(|junk| &junk.files).map(PathBuf::from).collect();
-        // What an earlier attempt left there may be a link.
-        remove_all(&place)?;
-        for path in &paths {
-            fs::create_dir_all(place.join(path.parent().unwrap_or(path)))?;
-            fs::rename(top.join(path), place.join(path))?;
-        }
-        self.worktree.restore(&paths)?;
-        Ok(Some(format!("Moved to '{}' for now, with any other bulk: {}", place.display(), first.what)))
     }
 
     /// Of the ignored paths, the files that someone seems to have written, and that `tree` lacks.

@@ -15,6 +15,7 @@ mod ports;
 mod prepare;
 mod refused;
 mod relocate;
+mod removals;
 mod root;
 mod seal;
 mod seed_files;

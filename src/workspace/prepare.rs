@@ -44,6 +44,7 @@ impl Workspace {
         install: impl Fn(&mut Self) -> Result<Result<(), SetupFailed>>,
     ) -> Result<Result<(), SetupFailed>> {
         ensure!(self.condition != Condition::Unsaved, Unsaved(self.worktree.path().into()));
+        self.forget_removals()?;
         self.root.siblings();
         let try_once = |workspace: &mut Self| {
             if !workspace.worktree.is_persons() {

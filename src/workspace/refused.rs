@@ -15,18 +15,18 @@ use crate::{
 };
 
 /// Set aside whatever keeps the worktree from being staged, and make those files as they are at `start`.
-/// Returns a sentence for each ref that this made. If the fault is not in the work, it fails and leaves
-/// the files as they were.
+/// `on_removal` gets a sentence for each ref that this makes. If the fault is not in the work, it fails
+/// and leaves the files as they were.
 pub(super) fn set_aside(
     repo: &Repo,
     worktree: &Worktree,
     start: Oid,
     excludes: &Path,
-) -> Result<Vec<String>> {
-    let mut notes = Vec::new();
-    let mut take_out = |paths: &[PathBuf]| {
+    on_removal: &dyn Fn(String) -> Result<()>,
+) -> Result<()> {
+    let take_out = |paths: &[PathBuf]| {
         let files = store(worktree, paths)?;
-        notes.extend(keep(repo, &files)?);
+        keep(repo, &files)?.map_or(Ok(()), on_removal)?;
         worktree.unstage(start)?;
         worktree.restore(paths).map(|()| files)
     };
@@ -37,7 +37,7 @@ pub(super) fn set_aside(
     rules.retain(|path| is_changed_rule_file(repo, worktree, start, path));
     let taken = take_out(&rules)?;
     match worktree.candidates(excludes).and_then(|all| worktree.refused(&all)) {
-        Ok(refused) => take_out(&refused).map(|_| notes),
+        Ok(refused) => take_out(&refused).map(drop),
         Err(error) => {
             for (path, blob) in taken {
                 fs::write(worktree.path().join(OsStr::from_bytes(&path)), repo.blob(blob)?)?;

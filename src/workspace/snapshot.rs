@@ -78,16 +78,15 @@ impl Workspace {
     fn save(&mut self, start: Oid) -> Result<(Oid, Option<Complaint>)> {
         let repo = self.root.repo().clone();
         let Unstaged { status, staging, bulk } = self.unstaged(start)?;
-        let mut notes = Vec::from_iter(self.move_out(&bulk)?);
+        self.move_out(&bulk)?;
         let (staged, said) = match self.stage_or_start_afresh(start, &staging) {
             Ok(staged) => staged,
             // A person's files are not ours to move.
             Err(error) if self.start().is_some() => return Err(error),
             Err(error) => {
                 let said = format!("{error:#}");
-                notes.extend(
-                    refused::set_aside(&repo, &self.worktree, start, &self.excludes()?).context(error)?,
-                );
+                let on_removal = &|note| self.note_removal(note);
+                refused::set_aside(&repo, &self.worktree, start, &self.excludes()?, on_removal).context(error)?;
                 (self.stage(start, &staging)?.0, Some(said))
             }
         };
@@ -101,6 +100,7 @@ impl Workspace {
             unstaged.retain(|path| !self.worktree.path().join(path).is_dir());
             left_out.extend(refused::store(&self.worktree, &unstaged)?);
         }
+        let mut notes = self.notes_of_removals();
         notes.extend(refused::keep(&repo, &left_out)?);
         let ignored = self.ignored_sources(&status.ignored, start, tree)?;
         let paths: Vec<_> = ignored.iter().map(|source| source.path.clone()).collect();

@@ -97,3 +97,26 @@ fn an_index_that_a_power_cut_emptied_loses_no_work() {
     project.ralph(&["run"]).ok();
     assert_eq!(project.files_on("ralph/default"), ["README.md", "work"]);
 }
+
+#[test]
+fn a_kill_while_bulk_is_moved_out_does_not_hide_that_from_the_next_attempt() {
+    for command in ["checkout-index --force -z", "add --all"] {
+        let project = Project::with_agent(&format!(
+            "cat > ~/prompt; {HONEST}; test $RALPH_ATTEMPT = 2 || seq 9000 | tee big > README.md"
+        ));
+        project.config("ralph.maxFileSize", "10k");
+        project.add(&["Do it"]);
+        let git = project.run("sh", &["-c", "command -v git"]).ok().out();
+        let kill = "test -e $HOME/prompt && { kill -9 $PPID; exit 1; }";
+        let wrapper = format!("#!/bin/sh\ncase \"$*\" in *'{command}'*) {kill};; esac\nexec {git} \"$@\"\n");
+        project.write(project.scratch("bin/git"), &wrapper);
+        let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
+        assert_eq!(project.with_env("PATH", path).ralph(&["run"]).code, None, "{command}");
+
+        project.ralph(&["run"]).ok();
+        let prompt = project.marked("prompt").concat();
+        let place = prompt.split("Moved to '").nth(1).expect("the agent is told").split('\'').next().unwrap();
+        assert_eq!(project.read(format!("{place}/big")).lines().count(), 9000);
+        assert_eq!(project.git(&["show", "ralph/default:README.md"]), "A project.");
+    }
+}
