@@ -68,7 +68,7 @@ impl WorkspaceRoot {
             let fix = "start it in `ralph.setup`, and end it in `ralph.teardown`";
             return Some(LikelyCause::guess("it seems to need a service that is not running", fix));
         }
-        self.absent_path(script.lines(), dir).or_else(|| {
+        self.absent_from(script, dir).or_else(|| {
             if says(&["command not found", ": not found", "no module named", "cannot find module", "cannot find package"]) {
                 let fix = "name the command that installs it: git config --add ralph.setup \"COMMAND\"";
                 Some(LikelyCause::guess("it needs something that set-up does not install", fix))
@@ -80,6 +80,11 @@ impl WorkspaceRoot {
                 self.absent_path([".env .env.test .env.local"].into_iter(), dir)
             }
         })
+    }
+
+    /// A path that a command or a hook names, and that a worktree lacks.
+    pub fn absent_from(&self, script: &str, dir: &str) -> Option<LikelyCause> {
+        self.absent_path(script.lines(), dir)
     }
 
     /// The first path in these lines that leads somewhere from the user's checkout, and nowhere from a worktree.

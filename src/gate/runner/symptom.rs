@@ -48,6 +48,15 @@ impl Symptom {
         Self { gate, output: output.into(), digest: Digest::of_all(lines) }
     }
 
+    /// Whether it printed nothing but what a task runner says of any command. Two such failures look alike whatever
+    /// their causes.
+    pub fn is_silent(&self) -> bool {
+        let of_runner = regex!(
+            r"^\s*($|[>$] |g?make(\[[0-9]+\])?: \*\*\* .*Error [0-9]|ELIFECYCLE|yarn run|info Visit|error:? (Command failed|Recipe|script))"
+        );
+        self.output.lines().all(|line| of_runner.is_match(line))
+    }
+
     pub fn is_like(&self, other: &Self) -> bool {
         self.gate == other.gate && self.digest == other.digest
     }

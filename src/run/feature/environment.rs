@@ -52,10 +52,11 @@ impl FailedHook {
 }
 
 pub fn cause_of(root: &WorkspaceRoot, symptom: &Symptom) -> Option<LikelyCause> {
-    match &symptom.gate {
-        Some(gate) => root.likely_cause(&gate.command, &gate.dir, &symptom.output),
-        None => root.likely_cause(&root.repo().pre_commit_script().unwrap_or_default(), "", &symptom.output),
-    }
+    let (script, dir) = match &symptom.gate {
+        Some(gate) => (gate.command.clone(), gate.dir.as_str()),
+        None => (root.repo().pre_commit_script().unwrap_or_default(), ""),
+    };
+    if symptom.is_silent() { root.absent_from(&script, dir) } else { root.likely_cause(&script, dir, &symptom.output) }
 }
 
 impl FeatureSession {
@@ -64,6 +65,10 @@ impl FeatureSession {
     pub fn fault_of_environment(&self, failure: &Failure) -> Result<Option<Problem>> {
         let Some(symptom) = &failure.symptom else { return Ok(None) };
         let (tip, cause) = (self.branch.tip()?, cause_of(&self.root, symptom));
+        // The work may be mending it, and getting closer, with nothing to show for that.
+        if symptom.is_silent() && cause.is_none() {
+            return Ok(None);
+        }
         let (subject, is_at_fault) = match &symptom.gate {
             Some(gate) => {
                 let (gates, log_dir) = (&self.root.stack(tip)?.gates, &self.log_dir()?);

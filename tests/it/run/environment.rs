@@ -61,6 +61,18 @@ fn work_that_changes_how_a_red_base_fails_goes_on() {
 }
 
 #[test]
+fn mending_a_gate_that_fails_in_silence_gets_all_its_attempts() {
+    for gate in
+        ["grep -qs 3 done", "grep -qs 3 done || { echo 'make: *** [Makefile:2: test] Error 1'; exit 2; }"]
+    {
+        let (project, first) = with_tasks(gate);
+        project.agent(&format!("{HONEST}; test $RALPH_TASK != {first} || echo $RALPH_ATTEMPT > done"));
+        project.ralph(&["run"]).ok();
+        assert_eq!(project.outcomes(&first), ["gate_failed", "gate_failed", "proven"], "{gate}");
+    }
+}
+
+#[test]
 fn a_hook_that_no_change_can_pass_costs_one_call_at_most() {
     for (hook, calls, exit, said) in [
         (".tools/helper", 0, 1, "'.tools/helper' is ignored"),
