@@ -14,6 +14,7 @@ use crate::{
     files::Size,
     git::Repo,
     hash::Oid,
+    process::{Cancel, Timeout},
     sandbox::{Allowed, Backend, first_that_works, native_backends},
     stack::{Gate, GateKind, SetupStep, Tooling, detect, ignore_pattern, starts_a_test_runner},
 };
@@ -159,6 +160,11 @@ impl Settings {
             Sandbox::Off => vec![Backend::None],
             Sandbox::Wrapper(line) => vec![Backend::command(line)],
         })
+    }
+
+    /// How long to wait for a remote or a forge.
+    pub fn timeout_for_remotes(&self) -> Timeout {
+        Timeout { limit: self.remote_timeout, cancel: Cancel::default() }
     }
 
     /// The variable that holds the key to `ralph.apiUrl`.

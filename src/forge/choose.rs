@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::{api::Forge, github::GitHub, gitlab::GitLab, hosted::Hosted};
-use crate::{error::Problem, git::Repo};
+use crate::{config::Settings, error::Problem, git::Repo};
 
 /// The forge for a branch that is pushed to `remote`, and is to be merged into `base`.
 pub fn choose(repo: &Repo, remote: &str, base: Option<&str>) -> Result<Box<dyn Forge>> {
@@ -15,14 +15,15 @@ pub fn choose(repo: &Repo, remote: &str, base: Option<&str>) -> Result<Box<dyn F
     let asked = remotes(repo).find(is_default).or_else(|| upstream(repo, base?).0);
     let target = Hosted::at(repo, asked.as_deref().unwrap_or(remote))?;
     let fork = Hosted::at(repo, remote)?.filter(|pushed| Some(pushed) != target.as_ref());
+    let timeout = Settings::without_detection(repo)?.timeout_for_remotes();
     Ok(match target {
-        Some(target) if GitLab::serves(&target) => {
+        Some(target) if GitLab::serves(&target, &timeout)? => {
             require("glab", "https://gitlab.com/gitlab-org/cli")?;
-            Box::new(GitLab::new(target, fork))
+            Box::new(GitLab::new(target, fork, timeout))
         }
         target => {
             require("gh", "https://cli.github.com")?;
-            Box::new(GitHub::new(repo, target, fork))
+            Box::new(GitHub::new(repo, target, fork, timeout))
         }
     })
 }

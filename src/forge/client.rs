@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     error::Problem,
-    process::{Cmd, Output},
+    process::{Cmd, Output, Timeout},
     store::redact,
 };
 
@@ -16,12 +16,13 @@ pub struct ApiClient {
     /// The client's `api` command, aimed at one host.
     command: Cmd,
     program: &'static str,
+    timeout: Timeout,
     writers: RefCell<HashMap<String, bool>>,
 }
 
 impl ApiClient {
-    pub fn new(program: &'static str, aim: impl FnOnce(Cmd) -> Cmd) -> Self {
-        Self { command: aim(Cmd::new(program).arg("api")), program, writers: RefCell::default() }
+    pub fn new(program: &'static str, timeout: Timeout, aim: impl FnOnce(Cmd) -> Cmd) -> Self {
+        Self { command: aim(Cmd::new(program).arg("api")), program, timeout, writers: RefCell::default() }
     }
 
     pub fn request(&self, path: &str) -> Cmd {
@@ -54,18 +55,22 @@ impl ApiClient {
         if let Some(&known) = self.writers.borrow().get(path) {
             return Ok(known);
         }
-        let output = self.request(path).output()?;
+        let output = self.output(&self.request(path))?;
         let can_write = !output.stderr.contains("HTTP 404") && allows(&self.parse(&self.checked(output)?)?);
         self.writers.borrow_mut().insert(path.into(), can_write);
         Ok(can_write)
     }
 
     pub fn run(&self, command: &Cmd) -> Result<Output> {
-        self.checked(command.output()?)
+        self.checked(self.output(command)?)
     }
 
     pub fn parse<T: DeserializeOwned>(&self, output: &Output) -> Result<T> {
         serde_json::from_slice(&output.stdout).with_context(|| self.unreadable())
+    }
+
+    fn output(&self, command: &Cmd) -> Result<Output> {
+        answer_of(self.program, command, &self.timeout)
     }
 
     fn checked(&self, output: Output) -> Result<Output> {
@@ -81,4 +86,13 @@ impl ApiClient {
     fn unreadable(&self) -> String {
         format!("cannot read what {} answered", self.program)
     }
+}
+
+/// What a client printed, however it ended, unless it has to be stopped.
+pub fn answer_of(program: &str, command: &Cmd, timeout: &Timeout) -> Result<Output> {
+    let stopped = || {
+        Problem::new(format!("{program} did not answer in {}", humantime::format_duration(timeout.limit)))
+            .hint("try again, or allow it longer with `git config ralph.remoteTimeout 15m`")
+    };
+    Ok(command.output_within(timeout)?.ok_or_else(stopped)?)
 }

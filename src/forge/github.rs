@@ -11,7 +11,7 @@ use super::{
     client::ApiClient,
     hosted::Hosted,
 };
-use crate::{error::Hint, git::Repo, process::Cmd};
+use crate::{error::Hint, git::Repo, process::{Cmd, Timeout}};
 
 /// `gh` turns the pages by the first `pageInfo` that it finds, so only the outer list may have one.
 const THREADS: &str = "reviewThreads(first: 50, after: $endCursor) {
@@ -41,10 +41,10 @@ pub struct GitHub {
 }
 
 impl GitHub {
-    pub fn new(repo: &Repo, target: Option<Hosted>, fork: Option<Hosted>) -> Self {
+    pub fn new(repo: &Repo, target: Option<Hosted>, fork: Option<Hosted>, timeout: Timeout) -> Self {
         let dir = repo.checkout().unwrap_or(repo.common_dir()).to_owned();
         let host = target.as_ref().map(|target| format!("--hostname={}", target.host));
-        Self { client: ApiClient::new("gh", |gh| gh.dir(&dir).args(host)), dir, target, fork }
+        Self { client: ApiClient::new("gh", timeout, |gh| gh.dir(&dir).args(host)), dir, target, fork }
     }
 
     fn pr(&self, action: &str) -> Cmd {
@@ -109,7 +109,7 @@ impl GitHub {
         run.app.as_ref().filter(|app| app["slug"] == "github-actions")?;
         let request = self.client.request(&self.rest(&format!("actions/jobs/{}/logs", run.id)));
         // A newer `gh` prints colours only with this flag, and an older one does not know it.
-        let log = request.clone().arg("--allow-escape-sequences").run().or_else(|_| request.run());
+        let log = self.client.run(&request.clone().arg("--allow-escape-sequences")).or_else(|_| self.client.run(&request));
         log.ok().map(|log| log.text())
     }
 }

@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 
 use super::{
     api::{About, CodePlace, Description, FailedCheck, FeedbackTopic, Forge, Posting, PullRequest},
-    client::ApiClient,
+    client::{ApiClient, answer_of},
     hosted::Hosted,
 };
-use crate::process::Cmd;
+use crate::process::{Cmd, Timeout};
 
 /// The access level of the lowest role that can push.
 const DEVELOPER: u64 = 30;
@@ -29,14 +29,14 @@ pub struct GitLab {
 
 impl GitLab {
     /// Whether a host is named like GitLab, or `glab` is signed in to it.
-    pub fn serves(hosted: &Hosted) -> bool {
-        let is_signed_in =
-            || Cmd::new("glab").args(["auth", "status", "--hostname", &hosted.host_and_port()]);
-        hosted.host.split('.').any(|label| label == "gitlab")
-            || hosted.host != "github.com" && is_signed_in().succeeds()
+    pub fn serves(hosted: &Hosted, timeout: &Timeout) -> Result<bool> {
+        let status = Cmd::new("glab").args(["auth", "status", "--hostname", &hosted.host_and_port()]);
+        let may_ask = || hosted.host != "github.com" && which::which("glab").is_ok();
+        Ok(hosted.host.split('.').any(|label| label == "gitlab")
+            || may_ask() && answer_of("glab", &status, timeout)?.succeeded())
     }
 
-    pub fn new(target: Hosted, fork: Option<Hosted>) -> Self {
+    pub fn new(target: Hosted, fork: Option<Hosted>, timeout: Timeout) -> Self {
         let project = |hosted: &Hosted| format!("projects/{}", encoded(&hosted.path()));
         // `--hostname` takes no port. Without it, `glab` would go by the remotes of the folder that it is in.
         let aim = |glab: Cmd| match target.port {
@@ -44,7 +44,7 @@ impl GitLab {
             None => glab.args(["--hostname", &target.host]),
         };
         let source = project(fork.as_ref().unwrap_or(&target));
-        Self { client: ApiClient::new("glab", aim), target: project(&target), source }
+        Self { client: ApiClient::new("glab", timeout, aim), target: project(&target), source }
     }
 
     fn path(&self, number: u64, rest: &str) -> String {
@@ -89,7 +89,7 @@ impl GitLab {
         let list =
             |kind| self.client.list(&format!("{project}/pipelines/{}/{kind}?scope=failed", pipeline.id));
         for job in list("jobs")?.into_iter().filter(|job: &CiJob| !job.allow_failure) {
-            let log = self.client.request(&format!("{project}/jobs/{}/trace", job.id)).run();
+            let log = self.client.run(&self.client.request(&format!("{project}/jobs/{}/trace", job.id)));
             let output = log.ok().map(|log| log.text()).or(job.failure_reason).unwrap_or_default();
             failed.push(FailedCheck { name: job.name, url: job.web_url, output });
         }

@@ -39,7 +39,8 @@ pub struct Published<'a> {
 impl<'a> Destination<'a> {
     /// What can be known to fail is found here, before the gates run and anything is pushed.
     pub fn find(repo: &'a Repo, remote: &'a str, feature: &'a FeatureName) -> Result<Self> {
-        let branch = repo.remote_branch(remote, &feature.branch_ref());
+        let timeout = Settings::without_detection(repo)?.timeout_for_remotes();
+        let branch = repo.remote_branch(remote, &feature.branch_ref(), &timeout);
         let branch = branch.hint("check `git remote -v`, or name another with `--remote`")?;
         if branch.is_default {
             let default = Problem::new(format!("'{}' is the default branch of '{remote}'", feature.branch()));

@@ -1,9 +1,9 @@
 //! The configured remotes, and publishing a branch on one while the user waits.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::Repo;
-use crate::hash::Oid;
+use crate::{hash::Oid, process::Timeout};
 
 /// What a remote says of one branch.
 pub struct RemoteBranch {
@@ -22,9 +22,11 @@ impl Repo {
         Ok(self.git(["ls-remote", "--get-url", "--end-of-options", remote]).run()?.text())
     }
 
-    pub fn remote_branch(&self, remote: &str, branch_ref: &str) -> Result<RemoteBranch> {
+    pub fn remote_branch(&self, remote: &str, branch_ref: &str, timeout: &Timeout) -> Result<RemoteBranch> {
         let list = self.git(["ls-remote", "--symref", "--end-of-options", remote, "HEAD", branch_ref]);
-        let listing = list.run()?.text();
+        let listed = list.output_within(timeout)?.with_context(|| format!("'{remote}' did not answer in time"))?;
+        ensure!(listed.succeeded(), "cannot list '{remote}': {}", listed.stderr);
+        let listing = listed.text();
         let entries = || listing.lines().filter_map(|line| line.split_once('\t'));
         Ok(RemoteBranch {
             tip: entries().find(|(_, name)| *name == branch_ref).map(|(id, _)| id.parse()).transpose()?,

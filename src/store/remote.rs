@@ -11,7 +11,7 @@ use crate::{
     git::{FetchScope, PushOptions, Repo, Transfer},
     graph::FeatureName,
     hash::{Digest, Oid},
-    process::{Cancel, Output, Timeout},
+    process::{Output, Timeout},
 };
 
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl Remote {
                     .hint("name one, or add one with `git remote add origin URL`")
             })?,
         };
-        let timeout = Timeout { limit: settings.remote_timeout, cancel: Cancel::default() };
+        let timeout = settings.timeout_for_remotes();
         Ok(Self {
             repo: repo.clone(),
             name,

@@ -229,3 +229,18 @@ fn a_push_publishes_no_task_that_the_feature_only_waited_for() {
         assert_eq!(clone.json(&["show", &task])["depends_on"].as_array().unwrap().len(), 2);
     }
 }
+
+#[test]
+fn a_client_that_hangs_is_stopped() {
+    let cast = ready();
+    let project = with_forge(&cast);
+    cast.write(cast.scratch("bin/gh"), "#!/bin/sh\nexec sleep 600\n");
+    cast.config("ralph.remoteTimeout", "1s");
+    for command in [&["finish", "f", "--pr"][..], &["feedback", "f"]] {
+        project
+            .ralph(command)
+            .exits(1)
+            .stderr_says("gh did not answer in 1s")
+            .stderr_says("ralph.remoteTimeout");
+    }
+}
