@@ -15,7 +15,7 @@ use crate::{
     git::Repo,
     hash::Oid,
     process::{Cancel, Timeout},
-    sandbox::{Allowed, Backend, first_that_works, native_backends},
+    sandbox::{Allowed, Backend, first_that_works, native_backends, refuse_open_sockets},
     stack::{Gate, GateKind, SetupStep, Tooling, detect, ignore_pattern, starts_a_test_runner},
 };
 
@@ -150,7 +150,7 @@ impl Settings {
 
     /// What confines agents and their code on this machine. It fails unless that has been seen to work.
     pub fn sandbox_backend(&self) -> Result<Backend> {
-        first_that_works(&match &self.sandbox {
+        let backend = first_that_works(&match &self.sandbox {
             Sandbox::Auto => native_backends(),
             Sandbox::Bubblewrap => {
                 [true, false].map(|overlays_temp| Backend::Bubblewrap { overlays_temp }).into()
@@ -159,7 +159,11 @@ impl Settings {
             Sandbox::Seatbelt => vec![Backend::Seatbelt],
             Sandbox::Off => vec![Backend::None],
             Sandbox::Wrapper(line) => vec![Backend::command(line)],
-        })
+        })?;
+        if self.sandbox == Sandbox::Auto {
+            refuse_open_sockets(&backend, &self.allowed)?;
+        }
+        Ok(backend)
     }
 
     /// How long to wait for a remote or a forge.

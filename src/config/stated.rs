@@ -155,7 +155,7 @@ impl Stated {
         let trusts = self.get(Key::TrustRemote, super::parse::switch)? == Some(true);
         let opens = |key: &Key| match key {
             Key::TrustRemote => trusts,
-            Key::Sandbox => matches!(sandbox, Some(Sandbox::Off | Sandbox::Wrapper(_))),
+            Key::Sandbox => matches!(sandbox, Some(Sandbox::Off | Sandbox::Landlock | Sandbox::Wrapper(_))),
             key => matches!(key, Key::AllowWrite | Key::AllowRead | Key::AllowEnv),
         };
         if let Some(key) = self.all().map(|value| value.key).find(opens) {

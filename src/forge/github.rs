@@ -11,7 +11,11 @@ use super::{
     client::ApiClient,
     hosted::Hosted,
 };
-use crate::{error::Hint, git::Repo, process::{Cmd, Timeout}};
+use crate::{
+    error::Hint,
+    git::Repo,
+    process::{Cmd, Timeout},
+};
 
 /// `gh` turns the pages by the first `pageInfo` that it finds, so only the outer list may have one.
 const THREADS: &str = "reviewThreads(first: 50, after: $endCursor) {
@@ -109,7 +113,10 @@ impl GitHub {
         run.app.as_ref().filter(|app| app["slug"] == "github-actions")?;
         let request = self.client.request(&self.rest(&format!("actions/jobs/{}/logs", run.id)));
         // A newer `gh` prints colours only with this flag, and an older one does not know it.
-        let log = self.client.run(&request.clone().arg("--allow-escape-sequences")).or_else(|_| self.client.run(&request));
+        let log = self
+            .client
+            .run(&request.clone().arg("--allow-escape-sequences"))
+            .or_else(|_| self.client.run(&request));
         log.ok().map(|log| log.text())
     }
 }

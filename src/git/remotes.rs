@@ -24,7 +24,8 @@ impl Repo {
 
     pub fn remote_branch(&self, remote: &str, branch_ref: &str, timeout: &Timeout) -> Result<RemoteBranch> {
         let list = self.git(["ls-remote", "--symref", "--end-of-options", remote, "HEAD", branch_ref]);
-        let listed = list.output_within(timeout)?.with_context(|| format!("'{remote}' did not answer in time"))?;
+        let listed =
+            list.output_within(timeout)?.with_context(|| format!("'{remote}' did not answer in time"))?;
         ensure!(listed.succeeded(), "cannot list '{remote}': {}", listed.stderr);
         let listing = listed.text();
         let entries = || listing.lines().filter_map(|line| line.split_once('\t'));

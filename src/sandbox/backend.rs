@@ -45,11 +45,15 @@ impl Backend {
         }
     }
 
+    pub(super) fn leaves_sockets_open(&self) -> bool {
+        *self == Self::Landlock && !Restriction::covers_sockets()
+    }
+
     /// A way out of it on this machine, which its user should know of.
     pub fn gap(&self) -> Option<&'static str> {
         match self {
             Self::None => Some("agents run unconfined: they can read and change all that you can"),
-            Self::Landlock if !Restriction::covers_sockets() => Some(
+            _ if self.leaves_sockets_open() => Some(
                 "this kernel's Landlock cannot keep a job from sockets, such as those of ssh-agent, Docker \
                  and D-Bus; bubblewrap can",
             ),

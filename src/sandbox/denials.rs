@@ -63,10 +63,19 @@ fn is_refused_in_temp(words: &str, path: &Path, policy: &Policy) -> bool {
 
 fn refused_read(hidden: &Path, policy: &Policy) -> String {
     let (why, instead) = match policy.sockets.iter().any(|socket| socket == hidden) {
-        true => ("through which a job could act as you", "start what the tests need as a service, in `ralph.setup`"),
-        false => ("which may hold your credentials", "fetch what is private in `ralph.setup`, and test with made-up keys"),
+        true => (
+            "through which a job could act as you",
+            "start what the tests need as a service, in `ralph.setup`",
+        ),
+        false => (
+            "which may hold your credentials",
+            "fetch what is private in `ralph.setup`, and test with made-up keys",
+        ),
     };
-    format!("the sandbox hides '{}', {why}; {instead}, since `ralph.allowRead` would open it to agents too", hidden.display())
+    format!(
+        "the sandbox hides '{}', {why}; {instead}, since `ralph.allowRead` would open it to agents too",
+        hidden.display()
+    )
 }
 
 fn refused_write(path: &Path, policy: &Policy) -> String {
@@ -75,7 +84,8 @@ fn refused_write(path: &Path, policy: &Policy) -> String {
     let below_home = path.ancestors().take_while(|folder| !home.starts_with(folder));
     let (existing, outermost) =
         (below_home.clone().find(|it| it.exists()), below_home.last().unwrap_or(path));
-    let (wanted, denied) = (existing.unwrap_or(outermost), format!("the sandbox allows no write to '{}'", path.display()));
+    let (wanted, denied) =
+        (existing.unwrap_or(outermost), format!("the sandbox allows no write to '{}'", path.display()));
     if is_way_out(wanted, &home, policy) {
         return format!("{denied}; have the job write in its worktree or in $TMPDIR instead");
     }

@@ -109,8 +109,9 @@ impl Store {
         let log = self.repo.read_ref(&attempt.id.log_ref()).ok()??;
         let transcript = self.repo.read_text(log, TRANSCRIPT_FILE).ok()??;
         let lines = transcript.trim().lines().rev().take(LAST_LINES);
-        let mut lines: Vec<_> =
-            lines.map(|line| console::strip_ansi_codes(&line[..line.floor_char_boundary(LONGEST_LINE)])).collect();
+        let mut lines: Vec<_> = lines
+            .map(|line| console::strip_ansi_codes(&line[..line.floor_char_boundary(LONGEST_LINE)]))
+            .collect();
         lines.reverse();
         (!lines.is_empty()).then(|| lines.join("\n"))
     }

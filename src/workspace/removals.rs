@@ -24,7 +24,11 @@ impl Workspace {
         if let Some(first) = bulk.first().filter(|_| removals.bulk.is_empty()) {
             // What an earlier attempt left there may be a link.
             remove_all(&place)?;
-            removals.notes.push(format!("Moved to '{}' for now, with any other bulk: {}", place.display(), first.what));
+            removals.notes.push(format!(
+                "Moved to '{}' for now, with any other bulk: {}",
+                place.display(),
+                first.what
+            ));
         }
         removals.bulk.extend(bulk.iter().flat_map(|junk| &junk.files).map(PathBuf::from));
         if removals.bulk.is_empty() {
@@ -54,7 +58,10 @@ impl Workspace {
     }
 
     fn removals(&self) -> Removals {
-        fs::read(self.removals_file()).ok().and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
+        fs::read(self.removals_file())
+            .ok()
+            .and_then(|json| serde_json::from_slice(&json).ok())
+            .unwrap_or_default()
     }
 
     fn keep_removals(&self, removals: &Removals) -> Result<()> {

@@ -86,7 +86,8 @@ impl Workspace {
             Err(error) => {
                 let said = format!("{error:#}");
                 let on_removal = &|note| self.note_removal(note);
-                refused::set_aside(&repo, &self.worktree, start, &self.excludes()?, on_removal).context(error)?;
+                refused::set_aside(&repo, &self.worktree, start, &self.excludes()?, on_removal)
+                    .context(error)?;
                 (self.stage(start, &staging)?.0, Some(said))
             }
         };

@@ -25,10 +25,13 @@ pub use wait::eventually;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_git-ralph");
 
-/// `ralph.sandbox` for every test that does not choose: `RALPH_TEST_SANDBOX`, or `off` where none works.
+/// `ralph.sandbox` for every test that does not choose: `RALPH_TEST_SANDBOX`, or else whatever lets a run start.
 static SANDBOX: LazyLock<Option<String>> = LazyLock::new(|| {
     process::use_watchdog(BINARY);
-    let fallback = || sandbox::first_that_works(&sandbox::native_backends()).is_err().then(|| "off".into());
+    let fallback = || match sandbox::first_that_works(&sandbox::native_backends()) {
+        Ok(backend) => backend.gap().map(|_| backend.to_string()),
+        Err(_) => Some("off".into()),
+    };
     std::env::var("RALPH_TEST_SANDBOX").ok().or_else(fallback)
 });
 

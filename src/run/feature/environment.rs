@@ -56,7 +56,11 @@ pub fn cause_of(root: &WorkspaceRoot, symptom: &Symptom) -> Option<LikelyCause> 
         Some(gate) => (gate.command.clone(), gate.dir.as_str()),
         None => (root.repo().pre_commit_script().unwrap_or_default(), ""),
     };
-    if symptom.is_silent() { root.absent_from(&script, dir) } else { root.likely_cause(&script, dir, &symptom.output) }
+    if symptom.is_silent() {
+        root.absent_from(&script, dir)
+    } else {
+        root.likely_cause(&script, dir, &symptom.output)
+    }
 }
 
 impl FeatureSession {

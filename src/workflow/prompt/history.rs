@@ -34,7 +34,14 @@ impl TaskHistory {
     pub fn gather(role: &Role, briefing: &Briefing) -> Result<Self> {
         let (stage, task) = (briefing.stage, briefing.stage.task);
         let attempts = stage.view.attempts(task.id)?;
-        let summary = |attempt: &Attempt| attempt.summary.clone().or_else(|| stage.view.store().last_output(attempt)).as_deref().map(one_line);
+        let summary = |attempt: &Attempt| {
+            attempt
+                .summary
+                .clone()
+                .or_else(|| stage.view.store().last_output(attempt))
+                .as_deref()
+                .map(one_line)
+        };
 
         let is_previous = |attempt: &Attempt| briefing.previous.is_some_and(|it| it.id == attempt.id);
         let tried = attempts.iter().filter(|it| {

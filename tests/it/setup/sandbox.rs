@@ -25,6 +25,7 @@ fn committed_settings_cannot_open_the_sandbox() {
         ("allowRead", "~/.ssh"),
         ("allowEnv", "A"),
         ("sandbox", "off"),
+        ("sandbox", "landlock"),
         ("sandbox", "env"),
     ] {
         let project = Project::with(&[(".git-ralph/config", &format!("[ralph]\n{key} = {value}\n"))]);

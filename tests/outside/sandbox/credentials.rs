@@ -5,7 +5,7 @@ use std::os::unix::net::UnixListener;
 use git_ralph::process::Restriction;
 
 use super::{BACKENDS, JOBS, confined, give, home, reported};
-use crate::support::{Project, runs::HONEST};
+use crate::support::{BINARY, Project, runs::HONEST};
 
 /// What one kind of job prints, under each back end.
 fn seen_by(job: &str, script: &str, prepare: impl Fn(Project) -> Project) -> [String; BACKENDS.len()] {
@@ -97,6 +97,32 @@ fn only_set_up_reaches_the_ssh_agent_and_no_job_a_container_engine() {
         let expected = BACKENDS.map(|backend| if backend == "landlock" { under_landlock } else { expected });
         assert_eq!(seen_by(job, &script, prepare), expected, "{job}");
     }
+}
+
+/// Only the command's own thread is traced, which asks the kernel for Landlock's version and is told of an older one.
+#[test]
+fn a_landlock_that_cannot_hide_a_live_socket_is_not_chosen_unasked() {
+    let project = Project::with_agent(&format!("touch ~/called; {HONEST}"));
+    project.write(project.scratch("bin/bwrap"), "#!/bin/sh\nexit 1\n");
+    let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
+    let socket = project.scratch("engine");
+    let _listener = UnixListener::bind(&socket).unwrap();
+    let project =
+        project.with_env("PATH", path).with_env("DOCKER_HOST", format!("unix://{}", socket.display()));
+    let run = |project: &Project, sandbox: &str| {
+        let older = ["-o", "/dev/null", "-e", "inject=landlock_create_ruleset:retval=6", BINARY, "run"];
+        project.with_env("RALPH_SANDBOX", sandbox).run("strace", &older)
+    };
+    project.add(&["Do it"]);
+    let named = format!("'{}'", socket.display());
+    run(&project, "auto").exits(1).stderr_says(&named).stderr_says("git config ralph.sandbox landlock");
+    assert!(!project.has_mark("called"));
+    run(&project, "landlock").ok().stderr_says("cannot keep a job from sockets");
+
+    // The machine may have other sockets, for which it still refuses.
+    project.add(&["Do more"]);
+    let allowed = run(&project.with_env("RALPH_ALLOW_READ", &socket), "auto");
+    assert!(!allowed.stderr.contains(&named), "{allowed}");
 }
 
 #[test]
