@@ -13,6 +13,7 @@ use super::{
     worktree::{Condition, Workspace},
 };
 use crate::{
+    files::matching,
     git::{PrivateGitDir, Worktree},
     process::Scope,
     sandbox::{Allowed, Confinement, Job, TempFolder, holds_credentials},
@@ -79,7 +80,6 @@ impl Workspace {
                 if has_service { temp.lend_beside_service(&mut scope) } else { temp.lend(&mut scope) }?;
             writable.extend([caches, if is_service { temp.shared() } else { whole }]);
         }
-        let config = root.repo().common_dir().join("config");
         let confinement = Confinement {
             backend: &root.sandbox,
             job: if root.is_on_trial && kind == Job::SetUp { Job::Gate } else { kind },
@@ -87,8 +87,7 @@ impl Workspace {
             key_variable: root.settings.key_variable(),
             writable,
             protected: root.protected()?,
-            // A forge's CI leaves its token there.
-            credentials: Vec::from_iter(holds_credentials(&config).then_some(config)),
+            credentials: root.credentials(),
             side: &self.side,
         };
         let told = root.clone();
@@ -113,6 +112,16 @@ impl Workspace {
 }
 
 impl WorkspaceRoot {
+    /// The clone's own files that have a credential in them. A forge's CI leaves its token in git's config, and a
+    /// job that is meant to have a `.env` gets a copy.
+    fn credentials(&self) -> Vec<PathBuf> {
+        let settings = self.checkouts.iter().flat_map(|checkout| matching(checkout, ".env*"));
+        settings
+            .chain([self.repo().common_dir().join("config")])
+            .filter(|file| holds_credentials(file))
+            .collect()
+    }
+
     /// What no job may change, even where it lies in a folder that is open to jobs.
     fn protected(&self) -> Result<Vec<PathBuf>> {
         let (repo, settings) = (self.repo(), &self.settings);
