@@ -19,6 +19,7 @@ mod plan;
 mod read;
 mod structure;
 mod table;
+mod task_tables;
 mod test_first;
 mod text;
 mod wording;

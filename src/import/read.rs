@@ -17,7 +17,7 @@ use super::{
     markdown::MarkdownOutline,
     people, phases,
     plan::Draft,
-    test_first,
+    task_tables, test_first,
     text::{decode, text_of, unix_lines},
 };
 use crate::error::Problem;
@@ -145,7 +145,11 @@ fn document(text: &str, options: &ReadOptions) -> Result<Option<(Format, Draft)>
     if is_csv(&text, options) {
         return Ok(Some((Format::Csv, tracker_csv::read(&text)?)));
     }
-    let markdown = || formats::from_outline(&MarkdownOutline::parse(&text)?, options);
+    let markdown = || {
+        let outline = MarkdownOutline::parse(&text)?;
+        let mut found = formats::from_outline(&outline, options)?;
+        task_tables::doubt(&outline, &mut found).map(|()| found)
+    };
     if !regex!(r#"(?im)^["']?(tasks|development_status|user_?stories)["']? *:"#).is_match(&text) {
         return markdown();
     }

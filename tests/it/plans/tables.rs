@@ -1,4 +1,4 @@
-//! CSV exports from trackers, and what spreadsheets make of them.
+//! CSV exports from trackers, what spreadsheets make of them, and tables in Markdown.
 
 use git_ralph::import::{self, Format, ReadOptions};
 use insta::assert_snapshot;
@@ -101,4 +101,40 @@ fn a_broken_table_is_refused_with_its_line() {
 #[test]
 fn a_table_in_markdown_is_not_an_export() {
     assert_eq!(sketch(&read("| Title | Status |\n| --- | --- |\n| a | Done |\n\n- [ ] b\n")), "checklist\nb");
+}
+
+#[test]
+fn a_markdown_table_of_tasks_is_never_left_out_in_silence() {
+    for table in [
+        "| Task | Owner |\n|---|---|\n| The parser | Al |\n| The printer | Bo |\n",
+        "ID | What\n--- | ---\nA | Add the parser\nB | Write the printer\n",
+        "| Nr | Aufgabe | Stand |\n|:-|-|-:|\n| 7 | Parser | [ ] |\n| 8 | Drucker | [x] |\n",
+    ] {
+        let refused = refusal(&format!("# Plan\n\n{table}"));
+        assert!(refused.contains("in a table, on line 3"), "{refused}");
+        for plan in [
+            format!("# Plan\n\n{table}\n## Afterwards\n\n- [ ] Update the changelog\n"),
+            format!("# Plan\n\n- [ ] Update the changelog\n\n## The rest\n\n{table}"),
+            format!("# Plan\n\n## Phase 1: Core\n\n{table}\n## Phase 2: Polish\n\nTidy up.\n"),
+        ] {
+            let warnings = read(&plan).warnings;
+            assert!(
+                warnings.iter().any(|it| it.is_doubt && it.message.contains("a table of tasks")),
+                "{plan}"
+            );
+        }
+    }
+}
+
+#[test]
+fn other_markdown_tables_raise_no_doubt() {
+    let tasks = "## Task 1: Add the parser\n\nParse.\n\n## Task 2: Add the printer\n\nPrint.\n";
+    for plan in [
+        format!("# Plan\n\n| Task | Status |\n|-|-|\n| 1 | To do |\n| Add the printer | To do |\n\n{tasks}"),
+        format!("# Plan\n\n| File | Change |\n|-|-|\n| a.rs | Add a type |\n| b.rs | Use it |\n\n{tasks}"),
+        format!("# Plan\n\n```\n| Task | Status |\n|-|-|\n| Other | To do |\n```\n\n{tasks}"),
+        format!("# Plan\n\n{tasks}\n| Task | Status |\n|-|-|\n| An example to print | To do |\n"),
+    ] {
+        assert_eq!(read(&plan).warnings, [], "{plan}");
+    }
 }
