@@ -123,6 +123,12 @@ impl Project {
         project
     }
 
+    /// With the default of starting the next task while the gates run.
+    pub fn speculating(mut self) -> Self {
+        self.env.remove("RALPH_SPECULATE");
+        self
+    }
+
     /// Write a file. One that starts with `#!` is made executable.
     pub fn write(&self, path: impl AsRef<Path>, text: &str) {
         let path = self.dir.join(path);

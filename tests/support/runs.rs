@@ -42,6 +42,21 @@ impl Project {
             .collect()
     }
 
+    /// The project with a `git` that runs this script first.
+    pub fn before_git(&self, script: &str) -> Self {
+        let git = self.run("sh", &["-c", "command -v git"]).ok().out();
+        self.write(self.scratch("bin/git"), &format!("#!/bin/sh\n{script}\nexec {git} \"$@\"\n"));
+        self.with_env("PATH", format!("{}:{}", self.scratch("bin").display(), self.env["PATH"].display()))
+    }
+
+    /// The project with a `git` that kills its caller at this call, counted from 1.
+    pub fn killed_at_git_call(&self, call: usize) -> Self {
+        let kill = format!(
+            "echo >> $HOME/steps; test $(wc -l < $HOME/steps) != {call} || {{ kill -9 $PPID; exit 1; }}"
+        );
+        self.before_git(&kill).with_env("RALPH_SANDBOX", "off")
+    }
+
     pub fn spawn(&self, args: &[&str]) -> Running {
         let [stdout, stderr] = [(); 2].map(|()| NamedTempFile::new_in(self.scratch("")).unwrap());
         let output = |log: &NamedTempFile| Stdio::from(log.as_file().try_clone().unwrap());

@@ -55,15 +55,8 @@ fn a_commit_on_the_branch_is_never_worked_on_again() {
 fn a_kill_at_any_call_to_git_is_survived() {
     for step in 1.. {
         let project = Project::with_agent(HONEST);
-        project.config("ralph.sandbox", "off");
         let id = project.add(&["Do it"]);
-        let git = project.run("sh", &["-c", "command -v git"]).ok().out();
-        let wrapper = format!(
-            "#!/bin/sh\necho >> $HOME/steps\ntest $(wc -l < $HOME/steps) != {step} || {{ kill -9 $PPID; exit 1; }}\nexec {git} \"$@\"\n"
-        );
-        project.write(project.scratch("bin/git"), &wrapper);
-        let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
-        if project.with_env("PATH", path).ralph(&["run"]).code == Some(0) {
+        if project.killed_at_git_call(step).ralph(&["run"]).code == Some(0) {
             assert!(step > 5, "the wrapper was not used");
             break;
         }
@@ -76,13 +69,10 @@ fn a_kill_at_any_call_to_git_is_survived() {
 fn a_signal_that_reaches_git_while_it_saves_the_work_loses_none() {
     let project = Project::with_agent(HONEST);
     let id = project.add(&["Do it"]);
-    let git = project.run("sh", &["-c", "command -v git"]).ok().out();
-    let wrapper = format!(
-        "#!/bin/sh\ncase \"$*\" in *'add --all'*) mkdir $HOME/once && kill $$;; esac\nexec {git} \"$@\"\n"
-    );
-    project.write(project.scratch("bin/git"), &wrapper);
-    let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
-    project.with_env("PATH", path).ralph(&["run"]).ok();
+    project
+        .before_git("case \"$*\" in *'add --all'*) mkdir $HOME/once && kill $$;; esac")
+        .ralph(&["run"])
+        .ok();
     assert_eq!((project.has_mark("once"), project.outcomes(&id)), (true, vec!["proven".into()]));
 }
 
@@ -106,12 +96,9 @@ fn a_kill_while_bulk_is_moved_out_does_not_hide_that_from_the_next_attempt() {
         ));
         project.config("ralph.maxFileSize", "10k");
         project.add(&["Do it"]);
-        let git = project.run("sh", &["-c", "command -v git"]).ok().out();
-        let kill = "test -e $HOME/prompt && { kill -9 $PPID; exit 1; }";
-        let wrapper = format!("#!/bin/sh\ncase \"$*\" in *'{command}'*) {kill};; esac\nexec {git} \"$@\"\n");
-        project.write(project.scratch("bin/git"), &wrapper);
-        let path = format!("{}:{}", project.scratch("bin").display(), project.env["PATH"].display());
-        assert_eq!(project.with_env("PATH", path).ralph(&["run"]).code, None, "{command}");
+        let kill =
+            format!("case \"$*\" in *'{command}'*) test -e $HOME/prompt && kill -9 $PPID && exit 1;; esac");
+        assert_eq!(project.before_git(&kill).ralph(&["run"]).code, None, "{command}");
 
         project.ralph(&["run"]).ok();
         let prompt = project.marked("prompt").concat();

@@ -7,13 +7,12 @@ use crate::support::{Project, runs::until};
 /// A chain of tasks. The gate of the first waits for the mark `go`, and fails while there is a file `broken`.
 /// Each call leaves its task's place in the chain, and the files that it found, in `calls`.
 fn chain(length: usize, script: &str) -> (Project, Vec<String>) {
-    let mut project = Project::with_agent(&format!(
+    let project = Project::with_agent(&format!(
         r#"cat > "$HOME/prompt"; n=$(sed -n 's/^Step //p' "$HOME/prompt" | tail -n 1); cp "$HOME/prompt" "$HOME/prompt-$n"
            echo $n: $(ls | grep -v README) >> "$HOME/calls"; echo $n > $n.txt
            echo "{{\"summary\": \"Wrote $n.\"}}" > "$RALPH_RESULT"
            case $n.$RALPH_ATTEMPT in {script} esac"#
-    ));
-    project.env.remove("RALPH_SPECULATE");
+    )).speculating();
     project.config("ralph.gate", &format!("test -e 1.txt || exit 0; {}; test ! -e broken", until("go")));
     let mut tasks: Vec<String> = Vec::new();
     for n in 1..=length {

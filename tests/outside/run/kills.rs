@@ -1,4 +1,7 @@
-use crate::support::{BINARY, Project, runs::HONEST};
+use crate::support::{
+    BINARY, Project,
+    runs::{HONEST, until},
+};
 
 /// Every object, ref and record becomes visible by a rename, so these are all the steps there are.
 #[test]
@@ -124,5 +127,52 @@ fn approve_and_reject_can_be_run_again_after_a_kill() {
                 "step {step}"
             );
         });
+    }
+}
+
+/// Two tasks, of which the second begins while the first is at the gates. The first may fail there once.
+fn overlapping_night(fails: bool) -> (Project, Vec<String>) {
+    let project = Project::with_agent(HONEST).speculating();
+    project.ralph(&["run", "-m", "Before"]).ok();
+    let first = project.add(&["First"]);
+    let second = project.add(&["Second", "--after", &first]);
+    project.agent(&format!(
+        "if test $RALPH_TASK = {second}; then echo 1 > second; touch ~/begun; exit; fi
+         echo 1 > first; rm -f broken; if {fails} && test $RALPH_ATTEMPT = 1; then echo 1 > broken; fi"
+    ));
+    project.config("ralph.gate", &format!("test -e first || exit 0; {}; test ! -e broken", until("begun")));
+    (project, vec![first, second])
+}
+
+/// strace counts for each thread, so it would hardly ever reach the second task's. A count of calls to git does.
+#[test]
+fn a_kill_while_a_task_has_started_early_loses_and_mixes_no_work() {
+    let renames = "rename,renameat,renameat2";
+    for (fails, at_git) in [(false, false), (false, true), (true, true)] {
+        for step in 1.. {
+            let (project, tasks) = overlapping_night(fails);
+            let killed = if at_git {
+                project.killed_at_git_call(step).ralph(&["run"])
+            } else {
+                let (trace, inject) =
+                    (format!("trace={renames}"), format!("inject={renames}:signal=KILL:when={step}"));
+                project.run(
+                    "strace",
+                    &["-f", "-b", "execve", "-o", "/dev/null", "-e", &trace, "-e", &inject, BINARY, "run"],
+                )
+            };
+            let at = format!("step {step}, fails: {fails}, at git: {at_git}");
+            if killed.code == Some(0) {
+                assert!(step > 10 && project.attempts(&tasks[1])[0].began_on.is_some(), "{at}");
+                break;
+            }
+            project.mark("begun");
+            project.ralph(&["run", "--max-attempts", "2"]).ok();
+            assert_eq!(project.landed()[1..], tasks, "{at}");
+            let changed = project.git(&["log", "-2", "--format=", "--name-only", "ralph/default"]);
+            assert_eq!(changed, "second\nfirst", "{at}");
+            assert!(!project.attempts(&tasks[1]).iter().any(|attempt| attempt.outcome.is_failure()), "{at}");
+            project.ralph(&["verify", "--each", "main..ralph/default"]).ok();
+        }
     }
 }

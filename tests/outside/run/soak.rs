@@ -19,10 +19,12 @@ case $(( $(echo $n $RALPH_ATTEMPT | cksum | cut -d' ' -f1) % 100 )) in
 esac
 "#;
 
-fn soak(tasks: usize, jobs: &str, sandbox: &str) {
-    let project = Project::with(&[("shared", "")]);
+const GATE: &str = "test ! -e broken";
+
+fn soak(tasks: usize, jobs: &str, sandbox: &str, gate: &str) -> Project {
+    let project = Project::with(&[("shared", "")]).speculating();
     let settings = [
-        ("gate", "test ! -e broken"),
+        ("gate", gate),
         ("silence", "4s"),
         ("outageWait", "20ms"),
         ("maxAttempts", "20"),
@@ -71,7 +73,12 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     for met in ["agent_failed", "gate_failed", "unavailable", "interrupted"] {
         assert!(outcomes.contains(&met) && kills > 2, "no attempt ended as {met} in {kills} kills");
     }
-    project.ralph(&["verify", "--rerun", "--each", "main..ralph/default"]).ok();
+    project.ralph(&["verify", "--rerun", "--each", "--gate", GATE, "main..ralph/default"]).ok();
+    // No commit has the work of a task that it only began on.
+    for commit in project.git(&["rev-list", "main..ralph/default"]).lines() {
+        let added = project.git(&["show", "--format=", "--name-only", commit, "--", "*.txt"]);
+        assert_eq!(added.lines().count(), 1, "{commit}");
+    }
     project.git(&["fsck", "--no-dangling"]);
 
     let home = format!("HOME={}", project.scratch("home").display());
@@ -84,14 +91,23 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str) {
     assert!(pooled <= 2 * jobs.parse::<usize>().unwrap(), "{pooled} worktrees");
     project.ralph(&["finish", "default", "--merge"]).ok();
     assert!(!project.git(&["worktree", "list"]).contains("/default/"));
+    project
 }
 
 #[test]
 fn five_hundred_tasks_survive_crashes_hangs_outages_and_kills() {
-    soak(500, "4", "off");
+    soak(500, "4", "off", GATE);
 }
 
 #[test]
 fn eight_confined_slots_land_two_hundred_tasks_once_each() {
-    soak(200, "8", "auto");
+    soak(200, "8", "auto", GATE);
+}
+
+#[test]
+fn tasks_that_start_during_slow_gates_survive_all_that_too() {
+    for (tasks, jobs) in [(60, "1"), (80, "3")] {
+        let report = soak(tasks, jobs, "auto", &format!("sleep 0.4; {GATE}")).json(&["report"]);
+        assert!(report["speculative"].as_u64().unwrap() > 3, "{jobs}: {}", report["speculative"]);
+    }
 }
