@@ -89,6 +89,17 @@ impl BuildCaches<'_> {
         Ok(history.is_filled_by_setup && (has_deleted || !self.has_same_tree(commit, last)?))
     }
 
+    /// The caches are empty, and are about to get what was built for `commit`.
+    pub fn start_from(&self, commit: Oid) -> Result<()> {
+        let turns = vec![CacheTurn { commit: Some(commit), since: ChangeTime::now(self.side)? }];
+        self.save(&CacheHistory { turns, ..self.history() })
+    }
+
+    /// The commit that builds on all that they hold, if there is one.
+    pub fn last_commit(&self) -> Option<Oid> {
+        self.history().turns.last()?.commit
+    }
+
     /// Take note if set-up, which began at `since`, wrote to a cache.
     pub fn after_setup(&self, since: ChangeTime) -> Result<()> {
         for cache in &self.folders {

@@ -39,6 +39,7 @@ impl Workspace {
         let mut checks = self.set_up.as_mut().and_then(|done| done.checks.take());
         let seal = checks.as_mut().map(|checks| &mut checks.seal);
         let is_whole = seal.unwrap_or(&mut Seal::default()).remove_changes(&self.sealed_area(self.made()))?;
+        self.seed_build_caches(commit)?;
         let has_lost_build = self.build_caches().hand_over_to(commit)?;
         self.holds = None;
 

@@ -32,6 +32,8 @@ impl IdleWorktrees {
     pub fn put(&self, slot: usize, mut workspace: Workspace) -> Result<()> {
         let (path, user) = (workspace.worktree.path().into(), Some(workspace.root.feature.clone()));
         let cleaning = thread::Builder::new().spawn(move || {
+            // Without a seed, other worktrees only compile for longer.
+            let _ = workspace.take_build_seed();
             // If this fails it is done again, and reported, before the next use.
             let _ = workspace.needs_cleaning().then(|| workspace.clean());
             workspace

@@ -1,6 +1,7 @@
 //! The worktrees in which agents and gates run: making them, setting them up, and saving the work in them.
 
 mod build_caches;
+mod build_seeds;
 mod cause;
 mod confine;
 mod environment;

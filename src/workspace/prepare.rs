@@ -98,6 +98,7 @@ impl Workspace {
     }
 
     fn install(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
+        self.seed_build_caches(commit)?;
         if !self.must_set_up(commit)? {
             return self.lay_out(commit, false);
         }

@@ -59,10 +59,15 @@ enum SeedEntryKind {
 
 impl SeedFiles {
     /// Copy files of the worktree at `top`, in which nothing may be running. It fails if they would not
-    /// work in another.
-    pub fn copy_from(top: &Path, listed: &[Listed], contents: &Path) -> Result<Self> {
+    /// work in another: a binary file may have the worktree's path in it only if it `is_movable`.
+    pub fn copy_from(
+        top: &Path,
+        listed: &[Listed],
+        is_movable: fn(&str) -> bool,
+        contents: &Path,
+    ) -> Result<Self> {
         let origin = ending(top);
-        let entries = listed.par_iter().map(|file| SeedEntry::of(file, &origin));
+        let entries = listed.par_iter().map(|file| SeedEntry::of(file, &origin, is_movable));
         let mut entries: Vec<_> = entries.collect::<Result<_>>()?;
         // Bytecode that was compiled from a file which is corrected would still lead to the old worktree.
         let corrected = entries
@@ -75,6 +80,10 @@ impl SeedFiles {
         });
         entries.par_iter().try_for_each(|entry| entry.store(top, contents))?;
         Ok(Self { origin, entries })
+    }
+
+    pub fn count(&self) -> usize {
+        self.entries.len()
     }
 
     pub fn contents(&self) -> impl Iterator<Item = Digest> {
@@ -105,7 +114,7 @@ impl SeedFiles {
 }
 
 impl SeedEntry {
-    fn of(file: &Listed, origin: &str) -> Result<Self> {
+    fn of(file: &Listed, origin: &str, is_movable: fn(&str) -> bool) -> Result<Self> {
         let Listed { name, path, metadata } = file;
         ensure!(path.ends_with(name), "the name of '{name}' is not text");
         let kind = if metadata.is_dir() {
@@ -115,9 +124,8 @@ impl SeedEntry {
         } else {
             ensure!(metadata.is_file(), "'{name}' is not a file");
             let Scan { content, has_origin, is_binary } = Scan::of(File::open(path)?, origin);
-            // A program may look for its libraries there. Bytecode only names its source, and the interpreter
-            // corrects that as it loads it.
-            ensure!(!(has_origin && is_binary) || is_bytecode(name), "'{name}' is tied to its worktree");
+            // A program may look for its libraries there.
+            ensure!(!(has_origin && is_binary) || is_movable(name), "'{name}' is tied to its worktree");
             SeedEntryKind::File {
                 content,
                 modified: metadata.modified()?,
@@ -176,7 +184,8 @@ fn ending(top: &Path) -> String {
     above.unwrap_or(top).to_string_lossy().into()
 }
 
-fn is_bytecode(name: &str) -> bool {
+/// Bytecode names the path of its source, but the interpreter corrects that as it loads it.
+pub(super) fn is_bytecode(name: &str) -> bool {
     goes_stale(&format!("{}/", folder(name)))
 }
 

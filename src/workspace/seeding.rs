@@ -16,6 +16,7 @@ use gix::bstr::ByteSlice;
 use super::{
     confine::is_script,
     listing::{ChangeTime, Listed, list},
+    seed_files::is_bytecode,
     seeds::{Seed, SeedUsers, Seeds},
     setup::{SetupFailed, SetupRecord},
     setup_inputs::{ReadWatch, SetupInputs},
@@ -102,10 +103,7 @@ impl Workspace {
         let (root, repo) = (&self.root, self.root.repo());
         if self.installs().is_empty()
             || self.installs().iter().any(|step| names_own_variable(step.command.as_bytes()))
-            || self.worktree.is_persons()
-            || root.is_on_trial
-            // A worktree that has started over believes nothing that another has made.
-            || self.unshared_caches().is_dir()
+            || !self.may_share()
             // What set-up leaves inside a submodule is not listed.
             || repo.entry(commit, ".gitmodules")?.is_some()
         {
@@ -134,15 +132,25 @@ impl Workspace {
         Ok(Some(Digest::of_all(parts)))
     }
 
+    /// Whether it may give seeds and take them. One that has started over believes nothing that another has made.
+    pub(super) fn may_share(&self) -> bool {
+        !self.worktree.is_persons() && !self.root.is_on_trial && !self.unshared_caches().is_dir()
+    }
+
     fn outside_scripts(&self) -> Vec<PathBuf> {
         let words = self.installs().iter().filter_map(|step| shlex::split(&step.command)).flatten();
         words.map(PathBuf::from).filter(|path| path.is_absolute() && is_script(path)).collect()
     }
 
     /// The seeds under a key that this kind of worktree may have.
-    fn allowed_seeds(&self, seeds: &Seeds, key: Digest) -> impl Iterator<Item = (PathBuf, Seed)> {
-        let own = if self.is_for_work() { SeedUsers::Agents } else { SeedUsers::Gates };
+    pub(super) fn allowed_seeds(&self, seeds: &Seeds, key: Digest) -> impl Iterator<Item = (PathBuf, Seed)> {
+        let own = self.seed_users();
         seeds.under(key).filter(move |(_, seed)| [own, SeedUsers::All].contains(&seed.serves))
+    }
+
+    /// The kind of worktree that this is.
+    pub(super) fn seed_users(&self) -> SeedUsers {
+        if self.is_for_work() { SeedUsers::Agents } else { SeedUsers::Gates }
     }
 
     fn find_seed(&self, seeds: &Seeds, key: Digest, commit: Oid) -> Result<Option<(PathBuf, Seed)>> {
@@ -204,7 +212,9 @@ impl Workspace {
             false => SeedUsers::All,
         };
         let (tree, made, inputs, taken) = (done.tree, done.made.clone(), inputs.clone(), SystemTime::now());
-        seeds.add(key, top, &listed, |files| Seed { tree, inputs, made, serves, taken, files }).map(|()| true)
+        seeds
+            .add(key, top, &listed, is_bytecode, |files| Seed { tree, inputs, made, serves, taken, files })
+            .map(|()| true)
     }
 
     /// Set-up's commands, and every text that may have had more of them in it.

@@ -1,7 +1,7 @@
-//! A clone's seeds: copies of what set-up made, taken before anything else ran, from which worktrees are filled.
+//! A clone's seeds: copies of installed packages and of compiled dependencies, from which worktrees are filled.
 //!
 //! They lie beside the features' folders, where no confined job can write. Any of them may be deleted at any
-//! time, which only costs an install.
+//! time, which only costs an install or a build.
 
 use std::{
     cmp::Reverse,
@@ -32,7 +32,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Seed {
-    /// The tree that set-up ran on.
+    /// The tree that set-up ran on, or the commit that was built.
     pub tree: Oid,
     pub inputs: SetupInputs,
     /// The untracked paths that set-up left.
@@ -94,10 +94,11 @@ impl Seeds {
         key: Digest,
         top: &Path,
         listed: &[Listed],
+        is_movable: fn(&str) -> bool,
         describe: impl FnOnce(SeedFiles) -> Seed,
     ) -> Result<()> {
         let in_use = self.lock_contents()?;
-        let seed = describe(SeedFiles::copy_from(top, listed, &self.contents())?);
+        let seed = describe(SeedFiles::copy_from(top, listed, is_movable, &self.contents())?);
         let name = format!("{key}-{:08x}", fastrand::u32(..));
         files::replace(&self.dir.join("lists").join(name), &serde_json::to_vec(&seed)?)?;
         drop(in_use);

@@ -3,7 +3,7 @@
 //! Unless a field speaks of "its files", it applies to every file and command, whatever the language:
 //! a shell script may call any runner, and a file may quote another language's code.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -77,6 +77,8 @@ pub struct CacheLayout {
     pub build_script: &'static str,
     /// Whether the compiler checks a path in the folder against the sources before it uses it.
     pub is_checked: fn(&str) -> bool,
+    /// The files and folders in it that hold compiled dependencies, and that would work in another worktree.
+    pub dependencies: fn(&Path) -> Vec<PathBuf>,
     /// For a project at this path, the variables that override settings which would have it build elsewhere.
     pub shared_by_settings: fn(&Path) -> Vec<&'static str>,
 }

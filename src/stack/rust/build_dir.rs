@@ -1,11 +1,13 @@
 //! Where Cargo builds, and what it leaves there.
 
 use std::{
+    collections::HashSet,
     env, fs,
     path::{Path, PathBuf},
 };
 
 use crate::{
+    files::matching,
     paths::{extension, file_name},
     stack::model::{CacheLayout, Toml},
     words::Words,
@@ -16,6 +18,7 @@ pub const LAYOUT: CacheLayout = CacheLayout {
     manifest: "Cargo.toml",
     build_script: "build.rs",
     is_checked,
+    dependencies,
     shared_by_settings,
 };
 
@@ -27,6 +30,53 @@ fn is_checked(path: &str) -> bool {
         || Words("CACHEDIR.TAG .rustc_info.json tmp").has(path)
         || file_name(path).starts_with(".cargo-")
         || extension(path) == "d"
+}
+
+/// Cargo names everything that it makes for one unit of a package with the same hash.
+fn dependencies(target: &Path) -> Vec<PathBuf> {
+    let fetched = fetched_packages(&target.with_file_name("Cargo.lock"));
+    // A build for another platform lies one folder deeper.
+    let in_each_profile =
+        |pattern: &str| ["*", "*/*"].map(|it| matching(target, &format!("{it}/{pattern}"))).concat();
+    let fingerprints = in_each_profile(".fingerprint/*");
+    let units = fingerprints.iter().filter_map(|path| name_and_hash(path));
+    let mut hashes: HashSet<_> =
+        units.filter(|(name, _)| fetched.contains(*name)).map(|(_, hash)| hash).collect();
+    for path in in_each_profile("deps/*.d").iter().filter(|path| needs_its_folder(path, target)) {
+        hashes.remove(name_and_hash(path).unwrap_or_default().1);
+    }
+    let mut found = [".fingerprint/*", "build/*", "deps/*"].map(in_each_profile).concat();
+    found.retain(|path| name_and_hash(path).is_some_and(|(_, hash)| hashes.contains(hash)));
+    found
+}
+
+fn name_and_hash(path: &Path) -> Option<(&str, &str)> {
+    path.file_stem()?.to_str()?.rsplit_once('-')
+}
+
+/// The names that a lockfile gives only to packages from a registry or from git.
+fn fetched_packages(lockfile: &Path) -> HashSet<String> {
+    let lock = Toml::parse(&read_plain(lockfile));
+    let names = |is_fetched: bool| -> HashSet<String> {
+        let packages = lock.get("package").and_then(|it| it.as_array()).into_iter().flatten();
+        let chosen = packages.filter(|package| package.get("source").is_some() == is_fetched);
+        chosen.filter_map(|package| Some(package.get("name")?.as_str()?.to_owned())).collect()
+    };
+    &names(true) - &names(false)
+}
+
+/// Whether the crate with this list of inputs has a path in `target` compiled into it. If it has included a
+/// file from there, the list names the path again, and the path is taken to have served only for that.
+fn needs_its_folder(inputs: &Path, target: &Path) -> bool {
+    let text = read_plain(inputs);
+    let values = text.lines().filter_map(|line| Some(line.strip_prefix("# env-dep:")?.split_once('=')?.1));
+    let mut inside = values.filter(|value| value.contains(&*target.to_string_lossy()));
+    inside.any(|path| text.matches(path).count() == 1)
+}
+
+/// A job may have put a pipe in its place.
+fn read_plain(path: &Path) -> String {
+    path.is_file().then(|| fs::read_to_string(path).ok()).flatten().unwrap_or_default()
 }
 
 /// Cargo goes by modification times, so in a shared folder one tree's build passes for another's.

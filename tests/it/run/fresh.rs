@@ -165,3 +165,64 @@ fn cargo_builds_in_the_worktree_whatever_the_users_settings_say() {
     assert!(attempt(&project, &working("let _ = 1")).0);
     assert!(!shared.exists());
 }
+
+/// Its dependencies come from git. `generated` includes code that its build script wrote, and `located` reads
+/// that script's file when it is called. Agents and gates each log what they compile.
+fn crate_with_dependencies() -> Project {
+    let project = crate_with(&[(".gitignore", "target\n")]);
+    let script = r#"fn main() { std::fs::write(std::env::var("OUT_DIR").unwrap() + "/one", "1").unwrap() }"#;
+    let libraries = [
+        ("generated", r#"pub fn one() -> u8 { include!(concat!(env!("OUT_DIR"), "/one")) }"#),
+        (
+            "located",
+            r#"pub fn one() -> u8 { std::fs::read(concat!(env!("OUT_DIR"), "/one")).unwrap()[0] - b'0' }"#,
+        ),
+    ];
+    let mut manifest = project.read("Cargo.toml") + "[dependencies]\n";
+    for (name, code) in libraries {
+        let dir = project.scratch("home").join(name);
+        project.write(dir.join("Cargo.toml"), &format!("[package]\nname = {name:?}\nversion = \"0.1.0\"\n"));
+        project.write(dir.join("build.rs"), script);
+        project.write(dir.join("src/lib.rs"), code);
+        project.at(&dir).git(&["init", "-q"]);
+        project.at(&dir).commit("Start");
+        manifest += &format!("{name}.git = \"file://{}\"\n", dir.display());
+    }
+    project.write("Cargo.toml", &manifest);
+    project.write("src/lib.rs", "pub fn work() { assert_eq!(generated::one(), located::one()) }\n");
+    project.run("cargo", &["generate-lockfile"]).ok();
+    project.commit("Use two libraries");
+    project.config("ralph.gate", "cargo test 2>> ~/gates");
+    project
+}
+
+fn compilations(project: &Project, log: &str) -> [usize; 2] {
+    let log = project.read(project.scratch("home").join(log));
+    ["generated", "located"].map(|name| log.matches(&format!("Compiling {name} ")).count())
+}
+
+#[test]
+fn a_new_worktree_compiles_only_the_dependencies_that_cannot_be_moved() {
+    let project = crate_with_dependencies();
+    project.agent("cargo test 2>> ~/agents && echo 1 > $RALPH_FEATURE");
+    project.ralph(&["run", "one", "-m", "Add a file"]).ok();
+    project.ralph(&["run", "two", "-m", "Add a file"]).ok();
+    assert_eq!(["agents", "gates"].map(|log| compilations(&project, log)), [[1, 2], [1, 2]]);
+
+    project.ralph(&["finish", "two", "--merge"]).ok();
+    assert_eq!(compilations(&project, "gates"), [2, 3], "`finish` builds from nothing");
+}
+
+#[test]
+fn a_gate_gets_no_dependency_from_an_agent_or_from_another_line_of_work() {
+    let project = crate_with_dependencies();
+    let plant =
+        "cargo build; for unit in target/debug/.fingerprint/generated-*; do touch $unit/planted; done";
+    project.write("plant", "");
+    project.commit("Add a script");
+    project.config("ralph.gate", "cargo test && ! ls target/debug/.fingerprint/*/planted && sh plant");
+    project.agent(&format!("{plant}; echo '{plant}' > plant"));
+    project.ralph(&["run", "one", "-m", "Plant a file"]).ok();
+    project.agent(HONEST);
+    project.ralph(&["run", "two", "-m", "Add a file"]).ok();
+}
