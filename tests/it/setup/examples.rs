@@ -20,7 +20,7 @@ const STAND_INS: &[(&str, &str)] = &[
     ("0fee97b8 5c1d20aa", "$(prompt pm) $(prompt dev)"),
     ("https://example.com/project.git", "../project.git"),
     ("sudo git ralph install --prefix /usr/local", "git ralph install --prefix ../local"),
-    ("cargo install", "true"),
+    ("uv tool install", "true"),
     ("7/k/7k2mq9xd", r"$(held search | sed 's,\(.\)\(.\),\1/\2/&,')"),
     ("csv-again", "csv-new-prompt"),
     ("agent codex", "agent command"),

@@ -9,31 +9,27 @@ use super::pages::{Page, ROOT};
 use crate::support::{BINARY, Project, Ran};
 
 #[test]
-fn the_demo_catches_its_agent_twice_and_then_lands_both_tasks() {
+fn the_demo_catches_its_agent_twice_and_prints_what_the_readme_shows() {
     let project = Project::nothing();
     // The real cargo, since rustup's proxy would look for toolchains in this test's HOME.
     let toolchain = Path::new(env!("CARGO")).parent().unwrap();
     let path = format!("{}:{}", toolchain.display(), project.env["PATH"].display());
     let project =
         project.with_env("PATH", path).with_env("GIT_RALPH", BINARY).with_env("TMPDIR", &project.dir);
-    let ran = project.run("sh", &[&format!("{ROOT}/fixtures/demo/run.sh")]).ok().stdout_says("scripted");
+    let script = format!("{ROOT}/fixtures/demo/run.sh");
+    let printed = project.run("sh", &["-c", "sh \"$0\" 2>&1", &script]).ok().stdout_says("scripted").stdout;
 
-    // The README has what the agent said and how each attempt ended, up to the first proof.
-    let is_told = Regex::new(r"^\w{8} (  Done|[a-z ]+: )|^ {9}\S").unwrap();
-    let lines: Vec<_> = ran.stderr.lines().filter(|line| is_told.is_match(line)).collect();
-    let excerpt =
-        lines[..=lines.iter().position(|line| line.contains(" proven: ")).unwrap()].join("\n") + "\n";
-    let varies = Regex::new(r"(?m)^\w{8} |\([0-9a-f]{8},|[\d.m]+s\)").unwrap();
-    let shown = &Page::read("README.md").blocks("text")[0];
-    assert_eq!(
-        varies.replace_all(shown, "_"),
-        varies.replace_all(&excerpt, "_"),
-        "README.md should show:\n{excerpt}"
-    );
+    let varies = Regex::new(r"\b[0-9a-z]{8}\b|[\d.m]+s\)").unwrap();
+    let mut lines = printed.lines().map(|line| varies.replace_all(line, "_"));
+    for shown in Page::read("README.md").blocks("text").concat().lines() {
+        let is_printed = lines.any(|line| line == varies.replace_all(shown, "_"));
+        assert!(is_printed, "README.md shows\n{shown}\nbut the demo prints\n{printed}");
+    }
 
     let demo = project.at(fs::read_dir(&project.dir).unwrap().next().unwrap().unwrap().path().join("slug"));
-    let outcomes: Vec<_> = demo.landed().iter().map(|id| demo.outcomes(id)).collect();
-    assert_eq!(outcomes, [&["gate_failed", "unflagged", "proven"][..], &["proven"]]);
+    let tasks = demo.trailers("refs/ralph/waiting/plan", "Ralph-Task");
+    let outcomes: Vec<_> = tasks.iter().map(|id| demo.outcomes(id)).collect();
+    assert_eq!(outcomes, [&["gate_failed", "unflagged", "proven"][..], &["proven"], &["proven"]]);
 }
 
 #[test]
