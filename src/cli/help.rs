@@ -9,12 +9,18 @@ const SUBJECTS: [(&str, &str); 8] = [
     ("Setting up", "init doctor install"),
     ("Tasks", "add import list ready show graph edit note drop reopen export"),
     ("Running", "run status tail cancel finish feedback"),
-    ("When a person is needed", "review answer approve reject ask take close"),
-    ("For an agent at work", "check flag"),
+    ("When a task needs you", "review answer approve reject ask take close"),
+    ("For the agent, during an attempt", "check flag"),
     ("Workflows", "new results remember memory eval"),
-    ("Audit", "report log diff why verify web"),
-    ("Upkeep", "sync gc"),
+    ("History", "report log diff why verify web"),
+    ("Maintenance", "sync gc"),
 ];
+
+/// The words without which the list of commands cannot be read.
+const WORDS: &str = "\
+A feature is a group of tasks with one branch, ralph/FEATURE. A gate is a command, such as your
+tests, that every commit must pass. An attempt is one call of the agent on one task. A held task
+waits for you.";
 
 /// The program, with its commands listed under a heading for each subject.
 pub fn grouped(program: Command) -> Command {
@@ -27,8 +33,9 @@ pub fn grouped(program: Command) -> Command {
         format!("{header}{subject}:{header:#}\n{}\n", list.ansi())
     });
     let (lists, options) = (lists.concat(), format!("{header}Options:{header:#}\n{{options}}"));
-    program
-        .help_template(format!("{{about}}\n\n{{usage-heading}} {{usage}}\n\n{lists}{options}{{after-help}}"))
+    program.help_template(format!(
+        "{{about}}\n\n{WORDS}\n\n{{usage-heading}} {{usage}}\n\n{lists}{options}{{after-help}}"
+    ))
 }
 
 /// clap's own advice is `--help`, which git takes for itself and answers only if man pages are installed.

@@ -22,7 +22,7 @@ use crate::{
     ui::{Ui, Verbosity, process_log},
 };
 
-/// Hand a backlog to a coding agent, and come back to a branch on which every commit is proven
+/// Have a coding agent work through your tasks, and keep only the commits that pass your tests
 #[derive(Debug, Parser)]
 #[command(name = "git-ralph", bin_name = "git ralph", version, max_term_width = 100)]
 #[command(after_help = "Example:\n  git ralph add \"Reject empty names\"\n  git ralph run\n  git ralph log")]
@@ -34,11 +34,11 @@ pub struct Cli {
     #[arg(long, global = true, help_heading = "Output")]
     json: bool,
 
-    /// Say less
+    /// Print only results, warnings and errors
     #[arg(short, long, global = true, help_heading = "Output", conflicts_with = "verbose")]
     quiet: bool,
 
-    /// Say more
+    /// Also print details, such as each command that is run
     #[arg(short, long, global = true, help_heading = "Output")]
     verbose: bool,
 }

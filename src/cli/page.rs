@@ -12,11 +12,11 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct PageArgs {
-    /// The port that the page is served on [default: a free one]
+    /// The port to serve the page on [default: any free one]
     #[arg(long)]
     port: Option<u16>,
 
-    /// Only print the page's address, and open no browser
+    /// Print the page's address, but do not open a browser
     #[arg(long)]
     no_open: bool,
 }

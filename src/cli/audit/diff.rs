@@ -15,7 +15,7 @@ use crate::{
 #[command(after_help = "Example:\n  git ralph diff 7k2@1\n  git ralph diff 7k2@1 7k2@2\n  \
     git ralph diff --prompt 0fee97b8 5c1d20aa")]
 pub struct Args {
-    /// One attempt or two, as ID@2. A task alone stands for its last attempt
+    /// One or two attempts. `ID@2` is a task's second attempt, and `ID` alone is its last
     #[arg(value_name = "ID", num_args = 1..=2, action = clap::ArgAction::Set, required_unless_present = "prompt")]
     attempts: Vec<String>,
 
@@ -23,9 +23,9 @@ pub struct Args {
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<OsString>,
 
-    /// Compare prompts: two templates by their SHAs, or what two attempts were given
+    /// Compare prompts instead: those of two attempts, or two templates named by their SHAs
     ///
-    /// One alone is compared with the one before it, and with none the newest template is.
+    /// If you name only one, it is compared with the one before it. If you name none, the newest template is.
     #[arg(long, conflicts_with_all = ["paths", "stat"])]
     prompt: bool,
 

@@ -20,14 +20,14 @@ use crate::{
 
 /// Show every attempt, newest first, with its model, prompt, gates, evidence and cost
 ///
-/// With no range it shows all attempts, failed ones too, along with the commits of HEAD and of every
-/// feature's branch. With a range or a path it shows the attempts behind those commits. In a clone that
-/// has no state, the commits' trailers alone give the trail.
+/// With no range it shows all attempts, including failed ones, and the commits of HEAD and of every feature's
+/// branch. With a range or a path it shows the attempts that made those commits. A clone that has not run
+/// `git ralph sync` shows only what the commits' trailers say.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph log\n  git ralph log main..ralph/search -- src\n  \
     git ralph log --outcome failed --since yesterday")]
 pub struct Args {
-    /// Revisions as for `git log`, or a task, or a feature
+    /// A range of commits as for `git log`, a task, or a feature
     #[arg(value_name = "ID", allow_negative_numbers = true)]
     range: Vec<String>,
 
@@ -39,19 +39,19 @@ pub struct Args {
     #[arg(long, value_name = "FEATURE")]
     feature: Option<FeatureName>,
 
-    /// Only this role's
+    /// Only this role's attempts
     #[arg(long, value_name = "ROLE")]
     role: Option<RoleName>,
 
-    /// Only those of models whose name contains this
+    /// Only attempts whose model's name contains this
     #[arg(long)]
     model: Option<String>,
 
-    /// Only those whose prompt's SHA starts with this
+    /// Only attempts whose prompt's SHA starts with this
     #[arg(long, value_name = "SHA", alias = "prompt-sha")]
     prompt: Option<String>,
 
-    /// Only those that ended so: proven, forced, gate_failed, ..., or failed for any failure
+    /// Only attempts with this outcome, such as proven or gate_failed; `failed` means any failure
     #[arg(long, value_delimiter = ',')]
     outcome: Vec<OutcomeFilter>,
 
@@ -63,19 +63,19 @@ pub struct Args {
     #[arg(long, value_name = "DATE", value_parser = parse_until)]
     until: Option<Time>,
 
-    /// Show at most this many entries; 0 is all
+    /// Show at most this many entries; 0 shows all
     #[arg(short = 'n', long, value_name = "N", alias = "max-count", default_value_t = 0)]
     limit: usize,
 
-    /// One line an attempt
+    /// Show one line for each attempt
     #[arg(long)]
     oneline: bool,
 
-    /// List every commit that holds no attempt, with --json too
+    /// Also list each commit that no attempt made, even with --json
     #[arg(long)]
     commits: bool,
 
-    /// Write the notes of these commits again, for `git log --notes=ralph`
+    /// Rebuild the git notes of these commits, which `git log --notes=ralph` shows
     #[arg(long, conflicts_with_all = ["feature", "role", "model", "prompt", "outcome", "since", "until", "limit"])]
     rebuild_notes: bool,
 }

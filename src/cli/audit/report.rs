@@ -16,16 +16,16 @@ use crate::{
     },
 };
 
-/// Show what needs you, what landed and on what evidence, and what it cost
+/// Sum up what needs you, which tasks are done and on what evidence, and what it cost
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph report --since 12h\n  git ralph report search --markdown\n  \
     git ralph report --by model")]
 pub struct Args {
-    /// Only this feature, from where its unmerged work began
+    /// Only this feature, starting from its unmerged work
     #[arg(value_name = "FEATURE")]
     only: Option<FeatureName>,
 
-    /// The same, as a flag
+    /// The same as the FEATURE argument
     #[arg(long, value_name = "FEATURE", conflicts_with = "only")]
     feature: Option<FeatureName>,
 
@@ -37,7 +37,7 @@ pub struct Args {
     #[arg(long)]
     markdown: bool,
 
-    /// Compare pass rates, caught cheats and costs instead
+    /// Instead, compare pass rates, caught cheats and costs, grouped by this
     #[arg(long, value_enum)]
     by: Option<By>,
 }

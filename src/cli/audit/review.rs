@@ -19,11 +19,14 @@ use crate::{
     },
 };
 
-/// Go through a feature's unmerged commits, and approve, send back or drop each
+/// Read each unmerged commit, and approve, reject or drop it
 ///
-/// Concerns come first, each with its hunks, the agent's reason, the critic's view and what rests on it.
-/// Then come the commits with notes, and then those with the least evidence. At a terminal one key decides
-/// each, and what you accept is not asked about again. Without a terminal it prints the same, and changes nothing.
+/// Commits with a concern come first. A concern is a change that needs your approval although the gates pass,
+/// such as a removed test. Each is shown with its diff, the agent's reason, the critic's view and the tasks
+/// that depend on it. Then come the commits with notes, and then those with the least evidence.
+///
+/// At a terminal you decide each with one key, and you are not asked again about what you accept. Without a
+/// terminal it prints the same text, and changes nothing.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph review\n  git ralph review search | less\n  git ralph review --web"

@@ -21,11 +21,14 @@ use crate::{
 /// The name under which its worktree and its logs are kept.
 const PLACE: &str = "verify-rerun";
 
-/// Check that every commit has a proof for its very tree
+/// Check that the gates passed on each commit's exact files
 ///
-/// A commit that was rebased is accepted under a later one that is proven. With --rerun no proof is
-/// believed: the gates run again on every commit, as set by you or by the commit before the range.
-/// That works in CI and in a plain clone. Exits 3 if there is any gap.
+/// It looks for each commit's proof, the record that its gates passed. A rebased commit has none, and is
+/// accepted if a later commit has one.
+///
+/// With --rerun it trusts no proof, and runs the gates again on every commit. It uses the gates that you
+/// give, or those of the commit before the range. That works in CI and in a plain clone. Exits 3 if any
+/// commit fails.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph verify\n  git ralph verify --rerun origin/main..HEAD")]
 pub struct Args {
@@ -35,16 +38,16 @@ pub struct Args {
     /// Run the gates again on each commit
     #[arg(long)]
     rerun: bool,
-    /// Accept no commit on the strength of a later one
+    /// Require a proof of each commit itself, even a rebased one
     #[arg(long)]
     each: bool,
-    /// A command that must pass, in place of the configured or detected ones
+    /// A gate to use instead of the configured or detected ones; repeatable
     #[arg(long = "gate", value_name = "CMD", requires = "rerun")]
     gates: Vec<String>,
-    /// A command that prepares the worktree
+    /// A set-up command that prepares the worktree; repeatable
     #[arg(long, value_name = "CMD", requires = "rerun")]
     setup: Vec<String>,
-    /// Let tests that failed before a commit go on failing
+    /// Allow tests that already failed before a commit to keep failing
     #[arg(long, requires = "rerun")]
     accept_failures: bool,
 }

@@ -7,10 +7,11 @@ use crate::{
     ui::{Ui, audit::web::PageMode},
 };
 
-/// Serve a read-only page of the task graph, live runs, the review, the report, plans and spend
+/// Open a read-only web page of the tasks, live runs, reports and costs
 ///
-/// It opens the page in your browser, or in the one that BROWSER names. It listens on loopback only, and
-/// answers only requests that carry the token in the address it prints.
+/// The page opens in your default browser, or in the one that BROWSER names. It can be reached only from this
+/// machine, and only with the token in the address that is printed. To approve and reject there too, use `git
+/// ralph review --web`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph web\n  git ralph web --port 7878")]
 pub struct Args {

@@ -13,10 +13,10 @@ use crate::{
     ui::{self, Ui},
 };
 
-/// Go from a line to its task, acceptance criteria, model, prompt, failed attempts and proof
+/// Show which task wrote a line, with its criteria, model, prompt, failed attempts and proof
 ///
-/// It follows the line through rebases, cherry-picks and squash merges. A line that the checkout lacks is
-/// looked for on the features' branches.
+/// It follows the line through rebases, cherry-picks and squash merges. If the checkout lacks the line, the
+/// features' branches are searched.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git ralph why src/parse.rs:42\n  git ralph why src/parse.rs:42 ralph/search"

@@ -14,7 +14,7 @@ use crate::{
 
 /// Print tasks in another tool's format
 ///
-/// Issues that came from Beads keep their ids, fields, comments and types of edge.
+/// Issues that came from Beads keep their ids, fields, comments and dependency types.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph export > issues.jsonl\n  \
     git ralph export --feature login --format checklist")]
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long, value_name = "FEATURE")]
     feature: Option<FeatureName>,
 
-    /// What to write
+    /// The format to print
     #[arg(long, default_value = "beads")]
     format: Export,
 }

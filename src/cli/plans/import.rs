@@ -26,33 +26,33 @@ use crate::{
 
 const WARNINGS_SHOWN: usize = 30;
 
-/// Make a feature of a plan that you already have
+/// Create tasks from a plan that you already have
 ///
-/// The format is recognised from the content: a Markdown checklist, PRD or plan of numbered headings, prd.json,
-/// spec-kit, Kiro, BMAD, Cursor, GSD, Task Master, ralphy, an RBP spec, Beads, Backlog.md's folder, GitHub issues,
-/// or a CSV export from Jira or Linear. Where a plan could be read in two ways, a warning says which was taken.
-/// Importing a file again applies your edits to it, and what is done stays done.
+/// The format is recognised from the content: a Markdown checklist, PRD or plan of numbered headings,
+/// prd.json, spec-kit, Kiro, BMAD, Cursor, GSD, Task Master, ralphy, an RBP spec, Beads, Backlog.md's folder,
+/// GitHub issues, or a CSV export from Jira or Linear. If a plan could be read in two ways, a warning says
+/// which was chosen. Importing a file again applies your edits to its tasks, and what is done stays done.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph import specs/login/tasks.md --dry-run\n  \
     gh issue list --limit 1000 --json number,title,body,labels,state | git ralph import -")]
 pub struct Args {
-    /// The plan's file or folder; '-' or nothing is standard input
+    /// The plan's file or folder; with `-` or nothing, it is read from stdin
     #[arg(value_name = "FILE")]
     file: Option<PathBuf>,
 
-    /// The feature to put it in [default: named after the plan]
+    /// The feature to add the tasks to [default: named after the plan]
     #[arg(long, value_name = "FEATURE")]
     feature: Option<FeatureName>,
 
-    /// Show the graph, and change nothing
+    /// Show the tasks, and change nothing
     #[arg(short = 'n', long)]
     dry_run: bool,
 
-    /// Work on subtasks N at a time [default: 5 in BMAD stories, else 1]
+    /// Give an agent N subtasks at a time [default: 5 in BMAD stories, otherwise 1]
     #[arg(long, value_name = "N")]
     phase_size: Option<NonZeroUsize>,
 
-    /// Read the file as this format
+    /// Read the file as this format, instead of detecting it
     #[arg(long)]
     format: Option<Format>,
 

@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use crate::{error::Exit, graph::FeatureName, run::RunInfo, store::Store, ui::Ui};
 
-/// End the live runs, once their attempts under way have ended
+/// Stop the runs that are in progress, once their current attempts end
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph cancel\n  git ralph cancel search --now")]
 pub struct Args {
     /// Only the run that works on this feature
     #[arg(value_name = "FEATURE")]
     feature: Option<FeatureName>,
-    /// Stop the agents too, keep their work, and wait until the run has ended
+    /// Stop the agents at once, keep their work, and wait for the run to end
     #[arg(long)]
     now: bool,
 }

@@ -10,14 +10,14 @@ use crate::{
     ui::{Ui, text},
 };
 
-/// Inside an attempt, get the runner's verdict on the work so far
+/// Find out whether the work so far would pass
 ///
-/// The runner applies its hooks, rules and gates to the worktree as it is now, in a checkout of its
-/// own. The verdict is advice and closes nothing. If the work stays as it is, the gates need not run
-/// again when the agent ends.
+/// git-ralph runs the git hooks, its own rules and the gates on a copy of the agent's worktree. The verdict
+/// is only advice, and closes no task. If the files do not change afterwards, the gates are not run again
+/// when the agent ends.
 ///
-/// Exits 0 if the work would land, 3 if it has a failure, and 4 if it has a concern, which `git ralph
-/// flag` can explain.
+/// Exits 0 if the work would pass, and 3 if it would fail. Exits 4 if it has a concern, a change that a
+/// person must approve, which `git ralph flag` can explain.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph check")]
 pub struct Args {}

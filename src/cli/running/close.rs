@@ -9,10 +9,10 @@ use crate::{
     ui::{Ui, text},
 };
 
-/// Put your own work on a task through the gates, and close the task if it passes
+/// Run the gates on your own work, and mark its task done if they pass
 ///
-/// The work is what is in the worktree from `git ralph take`, committed or not. Without one, it is
-/// the commits at HEAD that you have made since the task was written.
+/// The work is whatever is in the worktree from `git ralph take`, committed or not. Without such a worktree,
+/// it is the commits at HEAD that you have made since the task was added.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph close 7k2m\n  git ralph close 7k2m --force --reason \"Done in the other repository\""
@@ -21,13 +21,13 @@ pub struct Args {
     /// The task
     #[arg(value_name = "ID")]
     id: String,
-    /// Only report what the gates say
+    /// Run the gates, but leave the task and the branch as they are
     #[arg(long, conflicts_with = "force")]
     dry_run: bool,
-    /// Close it without proof. It shows as forced for ever
+    /// Mark it done without running the gates. It will always show as forced
     #[arg(long, requires = "reason")]
     force: bool,
-    /// Why it is forced
+    /// The reason for --force
     #[arg(short = 'm', long, value_name = "TEXT", requires = "force")]
     reason: Option<String>,
 }

@@ -26,11 +26,11 @@ use crate::{
     workflow::preflight,
 };
 
-/// Give ready tasks to an agent, and land each one that the gates prove
+/// Have an agent work through the ready tasks, and keep each commit that passes the gates
 ///
-/// Each task gets a fresh agent in a worktree of its own. Its work is committed, with your hooks,
-/// and lands on the branch ralph/FEATURE only if the gates pass on a clean checkout of that commit.
-/// Your own checkout is never touched. After a crash or Ctrl-C, the same command carries on.
+/// Each task gets a fresh agent in a worktree of its own. Its work is committed, with your git hooks, and is
+/// added to the branch ralph/FEATURE only if the gates pass on a clean checkout of that commit. Your own
+/// checkout is never touched. After a crash or Ctrl-C, run the same command again to continue.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph run\n  git ralph run -m \"Reject empty names\" --gate \"make test\"\n  git ralph run plan.md -j 4 --budget 20 --until 07:00 --detach"
@@ -43,13 +43,13 @@ pub struct Args {
     /// Add a task with this title first
     #[arg(short, long, value_name = "TITLE")]
     message: Option<String>,
-    /// Show the order, the agent, the gates and the first prompt, and write nothing
+    /// Show the order of the tasks, the agent, the gates and the first prompt, and change nothing
     #[arg(long, conflicts_with = "detach")]
     dry_run: bool,
-    /// Go on in the background
+    /// Run in the background
     #[arg(long)]
     detach: bool,
-    /// Slots: how many agents work side by side
+    /// How many agents work at once [default: 1]
     #[arg(short, long, value_name = "N")]
     jobs: Option<usize>,
     /// Share the tasks with other machines through this remote
@@ -58,7 +58,7 @@ pub struct Args {
     /// The branch that the feature starts from [default: the current one]
     #[arg(long, value_name = "BRANCH")]
     base: Option<String>,
-    /// Rebase the feature onto its base's tip first
+    /// First rebase the feature onto the newest commit of its base branch
     #[arg(long)]
     update: bool,
     /// Watch the run in a browser, on a read-only page that is served until the run ends
@@ -67,52 +67,52 @@ pub struct Args {
     #[command(flatten)]
     page: PageArgs,
 
-    /// claude, codex, gemini, opencode, copilot, cursor, goose, kiro, qwen, vibe, acp or api [default: the
-    /// first of the first four on PATH]
+    /// claude, codex, gemini, opencode, copilot, cursor, goose, kiro, qwen, vibe, acp or api [default:
+    /// claude, codex, gemini or opencode, whichever is found first]
     #[arg(long, value_name = "AGENT", help_heading = "Agent", conflicts_with = "agent_command")]
     agent: Option<String>,
-    /// A shell command that reads the prompt on stdin
+    /// Use your own shell command as the agent; it gets the prompt on stdin
     #[arg(long, value_name = "CMD", help_heading = "Agent")]
     agent_command: Option<String>,
-    /// The model for every role
+    /// The model to use, for every role
     #[arg(long, value_name = "MODEL", help_heading = "Agent")]
     model: Option<String>,
-    /// The reasoning effort, as the agent names it
+    /// The reasoning effort, in the agent's own terms, such as high
     #[arg(long, value_name = "LEVEL", help_heading = "Agent")]
     effort: Option<String>,
-    /// A prompt template to use instead of the role's
+    /// A prompt template to use instead of the built-in one
     #[arg(long, value_name = "FILE", help_heading = "Agent")]
     prompt: Option<PathBuf>,
 
-    /// A command that must pass, instead of the detected ones
+    /// A command that every commit must pass, instead of the configured or detected ones; repeatable
     #[arg(long, value_name = "CMD", help_heading = "Gates")]
     gate: Vec<String>,
-    /// A command that prepares a worktree, instead of the detected one
+    /// A set-up command such as `npm ci`, instead of the configured or detected ones; repeatable
     #[arg(long, value_name = "CMD", help_heading = "Gates")]
     setup: Vec<String>,
-    /// Write failing tests first, for every task
+    /// Work test-first: one agent writes failing tests, and another makes them pass
     #[arg(long, help_heading = "Gates")]
     tdd: bool,
-    /// Let tests that fail on the base go on failing
+    /// Allow tests that already fail on the base branch to keep failing
     #[arg(long, help_heading = "Gates")]
     accept_failures: bool,
-    /// Run a plan without its pre-flight review
+    /// Skip the review of the plan by the `preflight` role
     #[arg(long, help_heading = "Gates")]
     skip_review: bool,
 
     /// Make one attempt, and stop
     #[arg(long, help_heading = "Caps")]
     once: bool,
-    /// Failed attempts before a task is held [default: 3]
+    /// How many attempts at one task may fail before it is held for you [default: 3]
     #[arg(long, value_name = "N", help_heading = "Caps")]
     max_attempts: Option<u32>,
-    /// Attempts in all [default: 50, or twice the open tasks]
+    /// How many attempts the whole run may make [default: 50, or twice the open tasks]
     #[arg(long, value_name = "N", help_heading = "Caps")]
     max_iterations: Option<u32>,
-    /// The time that one attempt may take [default: 30m]
+    /// How long one agent call may take [default: 30m]
     #[arg(long, value_name = "DURATION", help_heading = "Caps", value_parser = config::parse_duration)]
     timeout: Option<Duration>,
-    /// Dollars for the run
+    /// The most that the run may spend, in US dollars
     #[arg(long, value_name = "USD", help_heading = "Caps", value_parser = config::parse_usd)]
     budget: Option<f64>,
     /// Stop at this local time, such as 07:00, or after this long, such as 8h

@@ -10,7 +10,7 @@ use crate::{
     ui::{self, Ui},
 };
 
-/// Show live and crashed runs, each feature's progress and spend, and what waits for you
+/// Show the runs in progress, each feature's tasks and cost, and what waits for you
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph status")]
 pub struct Args {

@@ -11,11 +11,11 @@ use crate::{
     ui::{Ui, run::Display},
 };
 
-/// Follow the live runs until they end, or show the last one again
+/// Follow the output of the runs in progress, or show the last run's again
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph tail\n  git ralph tail 7k2 --json")]
 pub struct Args {
-    /// Only this task's events, or this run's
+    /// Only the events of this task or run
     #[arg(value_name = "ID")]
     id: Option<String>,
 }

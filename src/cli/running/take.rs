@@ -7,10 +7,10 @@ use serde::Serialize;
 
 use crate::{error::Exit, graph::TaskId, run, ui::Ui};
 
-/// Claim a task for yourself, and print the path of a worktree to do it in
+/// Take a task to do yourself, and print the path of a worktree for it
 ///
-/// The worktree starts from the feature's tip, with the work of the last failed attempt, if any.
-/// No run picks the task up until you close or reopen it.
+/// The worktree starts from the feature's newest commit, with the work of the last failed attempt, if any. No
+/// run picks the task up until you close or reopen it.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  cd \"$(git ralph take 7k2m)\"")]
 pub struct Args {

@@ -31,10 +31,10 @@ const OLDEST_GIT: [u32; 2] = [2, 39];
 
 /// Check that a run could start here, and say how to fix what would stop it
 ///
-/// It checks git, your identity, the settings, the agents and their sign-in, confinement, the store, and
-/// whether the machine can be kept awake. Then it runs the set-up, the gates and the pre-commit hook on HEAD in a worktree of their
-/// own. It calls no model. What the store derives from its records is rebuilt if it is wrong. Exits 3
-/// if the only trouble is a failing gate.
+/// It checks git, your identity, the settings, the agents and their sign-in, the sandbox, the stored tasks,
+/// and whether the machine can be kept awake. Then it runs the set-up, the gates and the pre-commit hook on
+/// HEAD, in a separate worktree. It calls no model. It repairs damage to the stored tasks where it can. Exits
+/// 3 if the only problem is a failing gate.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph doctor")]
 pub struct Args {

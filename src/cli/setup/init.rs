@@ -17,14 +17,15 @@ use crate::{
     workspace::LEARN_HINT,
 };
 
-/// Show the detected gates and set-up, and save them where you can change them
+/// Detect the project's gates and set-up commands, and save them as settings that you can edit
 ///
-/// A project whose tests are detected needs no init. Detection reads HEAD, so commit first. With a flag
-/// that names a setting, only that is saved. Otherwise what is saved already is kept.
+/// This is optional if your tests are detected. Detection reads HEAD, so commit first. If a flag gives a
+/// setting, only that setting is saved. Otherwise settings that were saved before are kept.
 ///
-/// With --learn, an agent reads the CI files, the README and the instructions for agents, and proposes set-up,
-/// services, gates and files to include. They are tried on HEAD in the sandbox, with none of your credentials, and
-/// saved once you approve. Exits 3 if no proposal passed, and 4 if one waits for approval.
+/// With --learn, an agent reads the CI files, the README and the instructions for agents. It proposes set-up,
+/// services, gates and ignored files to copy into worktrees. These are tried on HEAD in the sandbox, with
+/// none of your credentials, and are saved once you approve. Exits 3 if no proposal passed, and 4 if one
+/// waits for approval.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph init\n  git ralph init --learn\n  git ralph init --shared --gate 'make check'"
@@ -34,11 +35,11 @@ pub struct Args {
     #[arg(long)]
     shared: bool,
 
-    /// A command that every commit must pass, instead of the detected ones
+    /// A command that every commit must pass, instead of the detected ones; repeatable
     #[arg(long = "gate", value_name = "CMD")]
     gates: Vec<String>,
 
-    /// A command that prepares a worktree, instead of the detected ones
+    /// A set-up command such as `npm ci`, instead of the detected ones; repeatable
     #[arg(long, value_name = "CMD")]
     setup: Vec<String>,
 
@@ -62,11 +63,11 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["gates", "setup", "refresh"])]
     learn: bool,
 
-    /// Save what --learn last showed for this commit, or else its first proposal that passes
+    /// Do not ask: save what --learn last showed for this commit, or else its first proposal that passes
     #[arg(short, long, requires = "learn", conflicts_with = "dry_run")]
     yes: bool,
 
-    /// Show, but save nothing
+    /// Show the settings, but save nothing
     #[arg(long)]
     dry_run: bool,
 }

@@ -18,8 +18,8 @@ use crate::{
 
 /// Add a task, and print its id
 ///
-/// Inside an attempt, the task is added to the attempt's feature when the attempt ends. An agent splits
-/// its own task by adding others with `--parent "$RALPH_TASK"`.
+/// If an agent runs this during an attempt, the task is added to its feature when the attempt ends. An agent
+/// splits its own task by adding others with `--parent "$RALPH_TASK"`.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  parser=$(git ralph add \"Parse dates\" --check \"cargo test dates\")\n  \

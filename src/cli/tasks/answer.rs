@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::remark::Remark;
 use crate::{cli::running, run, ui::Ui};
 
-/// Answer a held task, and release it
+/// Answer a held task's question, so that the next run takes it up
 ///
-/// The answer is in the task's next prompt. Answering a task that waits for approval sends its work back
+/// The answer goes into the task's next prompt. If the task waits for approval, answering sends its work back
 /// with your comments, and approves nothing.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph answer 7k2 \"Use UTC everywhere\"")]

@@ -22,11 +22,12 @@ use crate::{
     },
 };
 
-/// Show what tasks need approved, and approve exactly that
+/// Show a change or a plan that waits for your approval, and approve it
 ///
-/// That may be a plan, a change to tests or gates, an agent's proposal, or commands that came from another clone. The branch
-/// then moves as far as no concern is open, with no agent call and no gate run. Approvals can be given in
-/// any order. At a terminal you are asked to confirm each.
+/// That may be a plan, a change to tests or gates, a task that an agent proposed, or commands that came from
+/// another clone. You approve exactly what is shown. The feature's branch then moves up to the next commit
+/// that needs approval, with no agent call and no gate run. You can approve in any order. At a terminal you
+/// are asked to confirm each one.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Examples:\n  git ralph approve 7k2 --dry-run\n  git ralph approve 7k2\n  git ralph approve --all"
@@ -35,13 +36,13 @@ pub struct Args {
     /// The tasks, or a feature [default: the one task that waits for approval]
     #[arg(value_name = "ID")]
     tasks: Vec<String>,
-    /// Approve every task that waits for it, in the named features or in all
+    /// Approve every task that waits for approval, in the named features or in all
     #[arg(long)]
     all: bool,
-    /// Approve all the commands from other clones that tasks and features would run, and nothing else
+    /// Approve only the checks and gates that came from other clones, so that they may run here
     #[arg(long, conflicts_with_all = ["tasks", "all"])]
     commands: bool,
-    /// Only show it
+    /// Show what would be approved, and change nothing
     #[arg(long)]
     dry_run: bool,
     /// Do not ask to confirm

@@ -15,8 +15,8 @@ use crate::{
 
 /// Hold a task until a person answers a question
 ///
-/// This is an agent's honest way out of a task that it cannot do as written. Inside an attempt the
-/// id is left out, and the question is about the attempt's own task.
+/// An agent uses this when it cannot do its task as written. It leaves out the id, and the question is about
+/// its own task.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph ask x9f \"UTC or local time?\"")]
 pub struct Args {

@@ -42,7 +42,7 @@ pub struct Changes {
     #[arg(long, help_heading = "Removing")]
     pub no_acceptance: bool,
 
-    /// Make it a task of its own
+    /// Detach it from its parent
     #[arg(long, conflicts_with = "parent", help_heading = "Removing")]
     pub no_parent: bool,
 

@@ -13,9 +13,9 @@ use crate::{
 
 /// Give up on tasks, and on their subtasks
 ///
-/// Nothing is deleted, and `reopen` undoes it. A task that depends on a dropped one stays blocked until
-/// that dependency is removed; one that a plan merely lists after it goes ahead. Pending work is taken
-/// out, as by `reject`.
+/// Nothing is deleted, and `reopen` undoes it. A task that depends on a dropped one stays blocked until that
+/// dependency is removed. A task that only comes after it in a plan goes ahead. Pending commits of a dropped
+/// task are removed, as `reject` does.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph drop 7k2 --reason \"The library does this now\"")]
 pub struct Args {

@@ -10,14 +10,14 @@ use crate::{
     ui::Ui,
 };
 
-/// Change a task, by flags or in your editor
+/// Change a task, with flags or in your editor
 ///
-/// Flags that can be repeated add to what the task has. With no flag, the task opens in git's editor.
-/// Moving a task to another feature moves its subtasks too. Inside an attempt only `--after` is allowed.
+/// Repeatable flags add to what the task has. With no flag, the task opens in git's editor. Moving a task to
+/// another feature moves its subtasks too. During an attempt, an agent may use only `--after`.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph edit 7k2 --priority 0 --after x9f --remove-label later")]
 pub struct Args {
-    /// The task: its id, the start of its id, or its source id
+    /// The task: its id, the start of its id, or its id in an imported plan
     #[arg(value_name = "ID")]
     task: String,
 

@@ -23,7 +23,7 @@ pub struct Fields {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = NonEmptyStringValueParser::new())]
     pub acceptance: Vec<String>,
 
-    /// The feature, and so the branch, that it belongs to [default: its parent's, or `default`]
+    /// The feature that it belongs to [default: its parent's, or `default`]
     #[arg(long, value_name = "FEATURE")]
     pub feature: Option<FeatureName>,
 
@@ -31,15 +31,15 @@ pub struct Fields {
     #[arg(long, value_name = "ID", value_delimiter = ',')]
     pub after: Vec<String>,
 
-    /// The task that this is a part of
+    /// Make it a subtask of this task
     #[arg(long, value_name = "ID")]
     pub parent: Option<String>,
 
-    /// A command that must pass for this task, on top of the gates; repeatable
+    /// A command that must pass for this task, in addition to the gates; repeatable
     #[arg(long = "check", value_name = "CMD")]
     pub checks: Vec<String>,
 
-    /// Lower goes first [default: 2]
+    /// Tasks with a lower number run first [default: 2]
     #[arg(short, long, value_name = "N")]
     pub priority: Option<u32>,
 
@@ -47,15 +47,15 @@ pub struct Fields {
     #[arg(short, long = "label", value_name = "LABEL", value_delimiter = ',')]
     pub labels: Vec<String>,
 
-    /// A path that it will touch, from the top of the repository; repeatable
+    /// A path that it will change, from the top of the repository; repeatable
     #[arg(long = "file", value_name = "PATH", value_parser = NonEmptyStringValueParser::new())]
     pub files: Vec<String>,
 
-    /// A link that never blocks, such as `discovered-from:ID` or `related:ID`; repeatable
+    /// A link to another task that does not block it, such as `related:ID`; repeatable
     #[arg(long = "link", value_name = "KIND:ID")]
     pub links: Vec<String>,
 
-    /// Who works on it [default: dev]
+    /// The role that its agent plays, such as dev or review [default: dev]
     #[arg(long, value_name = "ROLE")]
     pub role: Option<RoleName>,
 
@@ -63,11 +63,11 @@ pub struct Fields {
     #[arg(long)]
     pub kind: Option<Kind>,
 
-    /// Have failing tests written first, by a role that may write nothing else
+    /// Work test-first: one agent writes failing tests, and another makes them pass
     #[arg(long)]
     pub tdd: bool,
 
-    /// Let it change what existing tests expect
+    /// Allow it to change what existing tests expect, without your approval
     #[arg(long)]
     pub may_change_tests: bool,
 }

@@ -14,7 +14,7 @@ use crate::{
 
 #[derive(Debug, clap::Args)]
 pub struct TaskFilter {
-    /// Only tasks whose title, body, criteria or source id have all these words, in any case
+    /// Only tasks that have all these words in their title, body, criteria or imported id
     #[arg(value_name = "TEXT")]
     words: Vec<String>,
 

@@ -9,15 +9,15 @@ use crate::{
     ui::Ui,
 };
 
-/// Inside an attempt, say that the work's concerns are intended, and why
+/// Explain why a change that needs approval is intended
 ///
-/// A concern is a change that a person must agree to, such as one to what a test expects, or no
-/// change at all. Flagged work is not sent back: it waits for approval with the reason, and later
-/// tasks build on it. A flag excuses no failure.
+/// Such a change is called a concern. Examples are a change to what a test expects, or no change at all.
+/// Flagged work is not sent back to the agent. It waits for approval with the reason, and later tasks build
+/// on it. A flag does not excuse a failing gate.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph flag \"The task raises the limit, so test_limit expects 20\"")]
 pub struct Args {
-    /// Why the task calls for it, or `-` to read that from stdin
+    /// Why the task needs this change, or `-` to read that from stdin
     reason: String,
 }
 

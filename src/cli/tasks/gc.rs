@@ -12,22 +12,22 @@ use crate::{
     workspace::{Seeds, undeletable_notice},
 };
 
-/// Drop old transcripts and idle worktrees, and pack the store
+/// Delete old transcripts and unused worktrees, and compact the stored tasks
 ///
-/// Tasks, attempts, proofs and the work of every attempt stay. So do the transcripts of tasks that have
-/// not ended, and any worktree that a run is using, a person has taken or a crash left work in.
+/// Tasks, attempts, proofs and the work of every attempt are kept. So are the transcripts of unfinished
+/// tasks, and any worktree that a run is using, that you have taken, or that has work from a crash.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph gc --older-than 7d --dry-run")]
 pub struct Args {
-    /// Drop transcripts and displaced commits from this age on
+    /// Delete transcripts, and the commits under refs/ralph/kept/, that are at least this old
     #[arg(long, value_name = "AGE", default_value = "30d", value_parser = age)]
     older_than: Duration,
 
-    /// Only say what would go
+    /// Show what would be deleted, and change nothing
     #[arg(long)]
     dry_run: bool,
 
-    /// Only pack, as happens by itself every few hundred writes
+    /// Only compact the stored tasks, which also happens every few hundred writes
     #[arg(long, conflicts_with_all = ["older_than", "dry_run"])]
     pack_only: bool,
 }

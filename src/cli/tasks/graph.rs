@@ -13,14 +13,14 @@ use crate::{
 
 /// Draw the tasks as a tree, or for Mermaid or Graphviz
 ///
-/// In the drawings a solid arrow leads from a task to one that waits for it, and a dashed one from a
-/// parent to its subtask.
+/// For Mermaid and Graphviz, a solid arrow leads from a task to one that waits for it, and a dashed one from
+/// a parent to its subtask.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git ralph graph --feature search --all --format dot | dot -Tsvg > search.svg"
 )]
 pub struct Args {
-    /// Only this task and what is below it
+    /// Only this task and its subtasks
     #[arg(value_name = "ID")]
     task: Option<String>,
 

@@ -11,9 +11,9 @@ use crate::{
     ui::Ui,
 };
 
-/// List the tasks that have not ended, each with what blocks it
+/// List the unfinished tasks, and what blocks each
 ///
-/// Tasks come by priority, and then in the order in which they were added.
+/// Tasks are sorted by priority, and then in the order in which they were added.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git ralph list --feature search --status blocked\n  git ralph list --all date"
@@ -38,7 +38,7 @@ enum Wanted {
     Blocked,
     Running,
     Held,
-    /// Proven, and behind a commit that waits for approval
+    /// Passed its gates, but comes after a commit that waits for approval
     Pending,
     Done,
     Dropped,

@@ -9,23 +9,24 @@ use crate::{
     ui::{self, Ui},
 };
 
-/// Take a task's commit out, and send the task back with a comment
+/// Remove a task's commit, and have the task done again with your comment
 ///
-/// The commits after it are replayed and proven again. A task whose commit no longer applies or passes is
-/// reopened with its work. The next attempt starts from the rejected work, and has your comment in its prompt.
+/// The commits after it are replayed, and must pass the gates again. A task whose commit no longer applies or
+/// passes is reopened with its work. The next attempt starts from the rejected work, and has your comment in
+/// its prompt.
 ///
-/// A commit that was pushed or merged is never rewritten: a commit on the feature's branch reverts it.
-/// Either way the old tip stays under refs/ralph/rejected/.
+/// A commit that was pushed or merged is never rewritten. Instead, a new commit on the feature's branch
+/// reverts it. Either way, the branch as it was is kept under refs/ralph/rejected/.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph reject 7k2 -m \"Keep the rules as they are\"")]
 pub struct Args {
-    /// A task whose work has landed, or waits for approval
+    /// A task that is done, or whose work waits for approval
     #[arg(value_name = "ID")]
     task: String,
     /// What is wrong with it, or `-` to read that from stdin
     #[arg(short, long, value_name = "TEXT")]
     message: String,
-    /// Give the task up instead of reopening it
+    /// Drop the task instead of reopening it
     #[arg(long)]
     drop: bool,
 }

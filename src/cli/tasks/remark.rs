@@ -14,7 +14,7 @@ use crate::{
 #[derive(Debug, clap::Args)]
 #[command(allow_missing_positional = true)]
 pub struct Remark {
-    /// The task; inside an attempt, the attempt's own unless given
+    /// The task; an agent may leave it out to mean its own
     #[arg(value_name = "ID")]
     pub task: Option<String>,
 

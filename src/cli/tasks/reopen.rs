@@ -10,10 +10,11 @@ use crate::{
     ui::Ui,
 };
 
-/// Make held, dropped, taken or done tasks open again, with all their attempts to spend
+/// Make tasks open again, with a fresh set of attempts
 ///
-/// Parents that had ended reopen with them, and so do subtasks that were dropped along with them.
-/// Pending work is taken out, as by `reject`. The commit of a task that is done stays.
+/// It works on tasks that are held, dropped, taken or done. Finished parents are reopened too, and so are
+/// subtasks that were dropped along with them. Pending commits are removed, as `reject` does. The commit of a
+/// done task stays on the branch.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph note 7k2 \"Try the streaming parser\"\n  git ralph reopen 7k2")]
 pub struct Args {

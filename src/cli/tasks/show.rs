@@ -7,11 +7,11 @@ use crate::{
     ui::{self, Ui, tasks::Detail},
 };
 
-/// Show a task in full, or one attempt on it
+/// Show a task in full, or one of its attempts
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph show 7k2\n  git ralph show 7k2@2")]
 pub struct Args {
-    /// The task: its id, the start of its id, or its source id. `ID@2` is its second attempt
+    /// The task: its id, the start of its id, or its id in an imported plan. `ID@2` is its second attempt
     #[arg(value_name = "ID")]
     task: String,
 }

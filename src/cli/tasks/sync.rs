@@ -12,11 +12,11 @@ use crate::{
     ui::{Ui, text},
 };
 
-/// Fetch, merge and push the tasks, their history and their proofs
+/// Share tasks and their records with a remote: fetch, merge and push
 ///
-/// Edits from different clones merge field by field, and never conflict. Nothing is pushed by force, and
-/// a remote whose state was deleted or rewound gets it back. Branches are left to `git push`; pending commits
-/// go to a remote that has their feature's branch.
+/// Edits from different clones merge field by field, and never conflict. Nothing is force-pushed. If the
+/// remote's tasks were deleted or rewound, they are restored. Branches are left to `git push`, but pending
+/// commits are sent to a remote that has their feature's branch.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git clone https://example.com/project.git && cd project\n  git ralph sync"

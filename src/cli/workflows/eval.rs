@@ -15,10 +15,11 @@ use crate::{
     workflow::Catalog,
 };
 
-/// Score a feature's documents against rubrics
+/// Score the documents that a workflow wrote, to compare versions of its prompts
 ///
-/// Exits 3 if a document is below its rubric's threshold or, with --compare, if the score drops or a
-/// check that passed now fails. A feature's scores are recorded under the prompts that wrote them.
+/// Each document is scored against a rubric, a list of checks. Exits 3 if a document is below its rubric's
+/// threshold. With --compare, exits 3 if the score drops or a check that passed now fails. A feature's scores
+/// are recorded under the prompts that wrote its documents.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   git ralph eval csv
@@ -29,7 +30,7 @@ pub struct Args {
     #[arg(value_name = "FEATURE", required_unless_present_any = ["compare", "history"])]
     subject: Option<String>,
 
-    /// Set two runs side by side, the earlier first
+    /// Compare two features or folders, the earlier one first
     #[arg(long, value_name = "FEATURE", num_args = 1..=2)]
     compare: Vec<String>,
 
@@ -37,7 +38,7 @@ pub struct Args {
     #[arg(long)]
     judge: bool,
 
-    /// Show the recorded scores by prompt
+    /// Show the recorded scores for each version of each prompt
     #[arg(long, conflicts_with_all = ["subject", "compare", "judge"])]
     history: bool,
 }

@@ -11,9 +11,9 @@ use crate::{
     ui::{Ui, text},
 };
 
-/// Turn a pull request's review threads and failed checks into tasks
+/// Turn a pull request's review comments and failed checks into tasks
 ///
-/// Each unresolved thread, request for changes and failed check becomes a task once. Comments count only if
+/// Each unresolved thread, request for changes and failed check becomes a task, once. Comments count only if
 /// their author can write to the repository. After a run, `finish --pr` pushes the fixes and answers each
 /// thread with its commit.
 #[derive(Debug, clap::Args)]
@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(value_name = "FEATURE")]
     feature: Option<FeatureName>,
 
-    /// Where its branch was pushed
+    /// The remote that its branch was pushed to
     #[arg(long, default_value = "origin")]
     remote: String,
 }

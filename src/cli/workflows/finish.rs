@@ -22,10 +22,10 @@ use crate::{
     workflow::{Catalog, preflight},
 };
 
-/// Rebase a feature onto its base, prove it again, and merge it or open a pull request
+/// Rebase a feature, run the gates again, and merge it or open a pull request
 ///
-/// It refuses while a task is unfinished, or a review or QA has not passed. Without --merge, --pr or
-/// --push it stops after the gates. The feature's worktrees are removed only once it is merged or pushed.
+/// It refuses while a task is unfinished, or a review or QA has not passed. Without --merge, --pr or --push
+/// it stops after the gates. The feature's worktrees are removed only once it is merged or pushed.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:\n  git ralph finish csv --pr\n  git ralph finish csv --merge --squash")]
 #[command(group = ArgGroup::new("way").args(["merge", "pr", "push"]))]
@@ -47,30 +47,30 @@ pub struct Args {
     #[arg(long)]
     push: bool,
 
-    /// Merge or push one commit that has all the work, and the trailers of every task
+    /// Merge or push all the work as one commit
     #[arg(long, requires = "way")]
     squash: bool,
 
-    /// The message of that commit [default: what was asked for, and the commits' subjects]
+    /// The message for --squash [default: the feature's request, and the commits' subjects]
     #[arg(short, long, value_name = "TEXT", requires = "squash", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     message: Option<String>,
 
-    /// Where to push
+    /// The remote to push to
     #[arg(long, default_value = "origin", requires = "pushing")]
     remote: String,
 
-    /// Go on although a review that did not pass was dropped or closed by force, or the branch lacks work
-    /// that was done in another clone
+    /// Finish even if a review did not pass, an end-to-end flow is failing, or the branch lacks work that was
+    /// done in another clone
     #[arg(long)]
     overrule: bool,
 
-    /// A command that must pass, instead of the run's or the configured ones
+    /// A gate to use instead of the last run's or the configured ones; repeatable
     #[arg(long = "gate", value_name = "CMD")]
     gates: Vec<String>,
-    /// A command that prepares the worktree, instead of the run's or the configured ones
+    /// A set-up command to use instead of the last run's or the configured ones; repeatable
     #[arg(long, value_name = "CMD")]
     setup: Vec<String>,
-    /// Let tests that fail on the base go on failing, even if no task was allowed that
+    /// Allow tests that already fail on the base branch to keep failing
     #[arg(long)]
     accept_failures: bool,
 }

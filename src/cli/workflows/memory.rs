@@ -11,7 +11,7 @@ use crate::{
     workflow::memory,
 };
 
-/// Show or edit the lessons that every agent is told
+/// Show or edit the lessons that go into every agent's prompt
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  git ralph memory\n  git ralph memory --edit")]
 pub struct Args {
@@ -19,7 +19,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "forgotten")]
     edit: bool,
 
-    /// Show those that were edited away or compacted instead
+    /// Instead, show the lessons that were removed
     #[arg(long)]
     forgotten: bool,
 }

@@ -17,19 +17,19 @@ use crate::{
     workflow::{Catalog, MAX_REQUEST_BYTES, Workflow, document::path_like},
 };
 
-/// Start a workflow: add its steps to a feature as tasks
+/// Start a workflow, such as plan, build and review, from a request in your own words
 ///
-/// Built in are `feature` (a request to a reviewed change), `plan` (an idea or a PRD to a
-/// specification and tasks), `reverse` (existing code to a clean-room specification) and `decompose`
-/// (a specification to test-first tasks). A project can override them, or add its own, under
-/// .git-ralph/.
+/// It adds one task for each step. The built-in workflows are `feature` (from a request to a reviewed
+/// change), `plan` (from an idea or a PRD to a specification and tasks), `reverse` (from existing code to a
+/// specification) and `decompose` (from a specification to test-first tasks). A project can replace them, or
+/// add its own, under .git-ralph/.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   git ralph new feature \"Export a report as CSV\" --feature csv
   git ralph run csv
   git ralph new --print prompts/dev.md")]
 pub struct Args {
-    /// The workflow's name
+    /// feature, plan, reverse, decompose, or one of your own
     #[arg(value_name = "WORKFLOW", required_unless_present_any = ["list", "print"])]
     workflow: Option<String>,
 
@@ -41,7 +41,7 @@ pub struct Args {
     #[arg(long, value_name = "FEATURE")]
     feature: Option<FeatureName>,
 
-    /// Add the questions for a kind of work: feature, bug, refactor or hotfix
+    /// Have the agent answer the usual questions for a kind of work: feature, bug, refactor or hotfix
     #[arg(long)]
     kind: Option<String>,
 
@@ -49,7 +49,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["workflow", "print"])]
     list: bool,
 
-    /// Print one of those files, as it applies in this project
+    /// Print a file that --list shows, to read it or to copy and edit it
     #[arg(long, value_name = "NAME", conflicts_with = "workflow")]
     print: Option<String>,
 }

@@ -9,9 +9,10 @@ use crate::{
     workflow::memory::MAX_LESSON_BYTES,
 };
 
-/// Add a lesson to the memory that every agent is told
+/// Add a lesson that goes into every agent's prompt
 ///
-/// It applies at once, in every feature. Inside an attempt it applies when the attempt ends.
+/// It applies at once, in every feature. If an agent adds it during an attempt, it applies when the attempt
+/// ends.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git ralph remember --heading conventions \"Money is in cents, never a float\""
@@ -21,7 +22,7 @@ pub struct Args {
     #[arg(value_name = "TEXT", required = true)]
     text: Vec<String>,
 
-    /// One of pitfalls, conventions, decisions and integration
+    /// Where to file it: pitfalls, conventions, decisions or integration
     #[arg(long, default_value = "pitfalls", value_parser = heading)]
     heading: Heading,
 }

@@ -18,11 +18,11 @@ use crate::{
     },
 };
 
-/// Give a feature's QA the results of end-to-end tests that ran somewhere else
+/// Give a workflow's QA step the results of end-to-end tests that ran elsewhere
 ///
 /// It reads JUnit XML, TRX, TAP, the JSON reports of Playwright and Jest, and a list of flows in JSON. The
-/// results count until the feature's code differs from the commit that they were made on. A failed flow fails
-/// QA. Passing ones are evidence for it, and never replace a gate.
+/// results count for as long as the feature's code is the same as in the commit that was tested. A failed
+/// test fails QA. Passing ones are evidence for it, and never replace a gate.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  git ralph results csv e2e.xml --commit ralph/csv -m \"Safari, on staging\""
