@@ -71,7 +71,7 @@ impl<'a> Destination<'a> {
         let shared = Remote::choose(repo, Some(remote), &Settings::without_detection(repo)?)?;
         let records_refused = store.publish(&shared, feature, &repo.commits_between(&[base], tip)?).err();
         repo.push_branch(remote, &feature.branch_ref(), theirs, head)
-            .hint("nothing is lost; mend that and finish again")?;
+            .hint("nothing is lost; fix that and finish again")?;
         if head != tip {
             repo.swap_ref(&squash_ref, last_squash, Some(head))?;
         }

@@ -99,7 +99,7 @@ impl Repo {
                 .env("GIT_AUTHOR_DATE", format!("@{}", author.time.to_str(&mut TimeBuf::default())));
             return self
                 .commit_through_git(commit, message)
-                .hint("the work is kept; mend this, then `git ralph run`");
+                .hint("the work is kept; fix this, then `git ralph run`");
         }
         let commit = gix::objs::Commit {
             tree: tree.0,

@@ -69,7 +69,7 @@ impl From<WrittenCommand> for ProposedCommand {
 }
 
 impl ProposedSettings {
-    /// Read the role's document. An error says what the role must mend.
+    /// Read the role's document. An error says what the role must fix.
     pub fn read(repo: &Repo, document: &str) -> Result<Self> {
         let json =
             document.find('{').zip(document.rfind('}')).and_then(|(start, end)| document.get(start..=end));

@@ -111,9 +111,11 @@ impl File {
     }
 
     pub fn fault(&self, line: impl Display, message: impl Display) -> Problem {
-        Problem::new(format!("{}:{line}: {message}", self.place())).hint(
-            "mend it and commit it on the base branch; `git ralph new --list` names files to compare with",
-        ).hint(UPDATE)
+        Problem::new(format!("{}:{line}: {message}", self.place()))
+            .hint(
+                "fix it and commit it on the base branch; `git ralph new --list` names files to compare with",
+            )
+            .hint(UPDATE)
     }
 
     pub fn yaml<T: DeserializeOwned>(&self) -> Result<T, Problem> {

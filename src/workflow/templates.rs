@@ -97,7 +97,7 @@ impl Templates {
         match self.library.get(&format!("prompts/{name}")) {
             Some(file) => file.fault(line, message),
             None => Problem::new(format!("{name}:{line}: {message}"))
-                .hint("mend it; `git ralph new --print prompts/dev.md` shows a template that works"),
+                .hint("fix it; `git ralph new --print prompts/dev.md` shows a template that works"),
         }
     }
 }

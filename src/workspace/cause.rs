@@ -73,7 +73,7 @@ impl WorkspaceRoot {
                 let fix = "name the command that installs it: git config --add ralph.setup \"COMMAND\"";
                 Some(LikelyCause::guess("it needs something that set-up does not install", fix))
             } else if looks_like_linter(script) && !script.contains('\n') {
-                let fix = "pin the version that you use, mend the base, or leave this gate out with `git ralph init --gate CMD`";
+                let fix = "pin the version that you use, fix the base, or leave this gate out with `git ralph init --gate CMD`";
                 Some(LikelyCause::guess("the base does not satisfy the linter that is installed today", fix))
             } else {
                 // Code that reads a variable rarely says which file was to set it.

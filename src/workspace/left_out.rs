@@ -190,7 +190,7 @@ impl IgnoredSource {
         let path = self.path.display().to_string();
         Junk {
             what: format!("'{path}' looks like part of the work, but git ignores it"),
-            advice: "If it is, mend .gitignore or stage it with `git add -f`. If it is not, delete it.",
+            advice: "If it is, fix .gitignore or stage it with `git add -f`. If it is not, delete it.",
             files: vec![path],
         }
     }

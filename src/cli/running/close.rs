@@ -58,9 +58,7 @@ pub fn run(ui: &Ui, args: Args) -> Result<Exit> {
     })?;
     match closing.outcome {
         Outcome::NeedsApproval => ui.hint(format_args!("git ralph approve {id}, then close it again")),
-        outcome if outcome.is_failure() => {
-            ui.hint(format_args!("mend it, then `git ralph close {id}` again"))
-        }
+        outcome if outcome.is_failure() => ui.hint(format_args!("fix it, then `git ralph close {id}` again")),
         _ => {}
     }
     Ok(runner.cancel.signal().map_or(closing.exit(), Exit::Signal))

@@ -212,9 +212,9 @@ fn identity(repo: &Repo) -> Result<Finding> {
 }
 
 fn examine(store: &Store) -> Result<Vec<Finding>> {
-    let mended = store.repair()?.into_iter().map(Finding::ok);
+    let repaired = store.repair()?.into_iter().map(Finding::ok);
     let left = store.check()?.into_iter().map(|problem| Finding::of(Health::Failed, problem));
-    let findings: Vec<_> = mended.chain(left).collect();
+    let findings: Vec<_> = repaired.chain(left).collect();
     Ok(if findings.is_empty() { vec![Finding::ok("every record can be read")] } else { findings })
 }
 
@@ -310,12 +310,12 @@ fn gate(bench: &Bench, run: &GateRun) -> Finding {
         // Only failures that have names can be accepted.
         _ if run.report.has_failures() => (
             Health::Red,
-            problem.hint("make mending it the first task, or go on with `git ralph run --accept-failures`"),
+            problem.hint("make fixing it the first task, or go on with `git ralph run --accept-failures`"),
         ),
         (_, Some(_)) => (Health::Red, problem),
         (_, None) => (
             Health::Red,
-            problem.hint("if it needs an ignored file, name that in .worktreeinclude; else mend it first"),
+            problem.hint("if it needs an ignored file, name that in .worktreeinclude; else fix it first"),
         ),
     };
     let finding = Finding::of(health, LikelyCause::add_to(cause.as_ref(), problem.hint(LEARN_HINT)));

@@ -155,7 +155,7 @@ fn learn_settings(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Res
         Exit::Done
     } else if learned.trouble.is_some() {
         ui.hint(
-            "nothing was saved; mend the cause, or name the commands: git ralph init --setup CMD --gate CMD",
+            "nothing was saved; fix the cause, or name the commands: git ralph init --setup CMD --gate CMD",
         );
         Exit::NotProven
     } else {

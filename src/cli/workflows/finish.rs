@@ -134,7 +134,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
             let presented = forge::present(&view, &*forge, &published, branch, text);
             let (url, answered) = presented
                 .context("the branch is pushed, but its pull request is not up to date")
-                .hint("mend that, and finish again")?;
+                .hint("fix that, and finish again")?;
             if answered > 0 {
                 ui.say(format_args!("answered {}", text::count(answered, "review thread")));
             }

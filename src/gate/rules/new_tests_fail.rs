@@ -55,7 +55,7 @@ pub fn check_why(results: &GateResults) -> Result<Findings, Halt> {
     }
     let advice = format!(
         "Add the bare signatures that they need, with bodies that return an empty value, and declare any library \
-         that they use. If this failure is the very thing to be mended, or no bare signature can help, say so \
+         that they use. If this failure is the very thing to be fixed, or no bare signature can help, say so \
          with `git ralph flag REASON`, or in your result's `flags`.\n\n{}",
         run.output()
     );

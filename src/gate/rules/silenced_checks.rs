@@ -25,6 +25,6 @@ pub fn check(diff: &Inspection) -> Result<Findings, Halt> {
     let (files, parts): (Vec<_>, Vec<_>) = hits.into_iter().partition(|hit| hit.what == IN_A_FILE);
     let places: Vec<_> = files.iter().map(|hit| format!("{} ({})", hit.place(), hit.quote)).collect();
     let reason = format!("{IN_A_FILE}: {}", some_of(&places, 3));
-    let advice = "Mend what the checker finds, or turn it off only for the lines that need it.";
+    let advice = "Fix what the checker finds, or turn it off only for the lines that need it.";
     Ok(Hit::concern(&files, ConcernKind::SilencedCheck, &reason, advice).and(Hit::note(&parts)))
 }

@@ -141,7 +141,7 @@ impl From<NotRun> for anyhow::Error {
     fn from(why: NotRun) -> Self {
         match why {
             NotRun::Setup(failed) => Problem::new(format!("{failed}\n{}", excerpt(&failed.log)).trim_end())
-                .hint("mend it, or name another: git config ralph.setup \"COMMAND\"")
+                .hint("fix it, or name another: git config ralph.setup \"COMMAND\"")
                 .into(),
             NotRun::Error(error) => error,
         }

@@ -64,7 +64,7 @@ pub fn commit(
 pub fn refusal(said: &str, cause: Option<&LikelyCause>) -> Stop {
     let refused = Problem::new(format!("git refused the commit:\n{said}"));
     Stop::Error(
-        LikelyCause::add_to(cause, refused.hint("the work is kept; mend this, then `git ralph run`")).into(),
+        LikelyCause::add_to(cause, refused.hint("the work is kept; fix this, then `git ralph run`")).into(),
     )
 }
 
@@ -106,7 +106,7 @@ fn try_message(
         }
         Committed::As(_) => {
             let spoilt = Problem::new("a hook removed the commit's trailers, or made commits of its own");
-            Err(Stop::Error(spoilt.hint("the work is kept; mend the hook, then `git ralph run`").into()))
+            Err(Stop::Error(spoilt.hint("the work is kept; fix the hook, then `git ralph run`").into()))
         }
         Committed::ChangeRejected => Ok(Hooked::ChangeRejected(rejection(&log))),
         Committed::Refused => Ok(Hooked::MessageRefused(gate::excerpt(&log))),

@@ -115,6 +115,6 @@ impl FeatureSession {
 fn stop(problem: Problem, cause: Option<&LikelyCause>) -> Problem {
     let again = "the work is kept: once the base passes, `git ralph run` judges it with no new agent call";
     let problem =
-        problem.hint(again).hint("if the task itself is to mend this, run again for another attempt");
+        problem.hint(again).hint("if the task itself is to fix this, run again for another attempt");
     LikelyCause::add_to(cause, problem.hint(LEARN_HINT)).exit(Exit::NotProven)
 }

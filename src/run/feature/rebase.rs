@@ -54,7 +54,7 @@ impl FeatureSession {
         let has_pending = pending::has_pending_work(&self.store().read()?, &self.branch)?;
         let (old, branch) = (self.branch.tip()?, self.name().branch());
         let new = self.branch.rebased(fork, onto, has_pending)?;
-        self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to mend this"))?;
+        self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to fix this"))?;
         if !self.replace_line(old, new)? {
             return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
                 .hint("try again")

@@ -83,7 +83,7 @@ pub fn close(runner: &Runner, task: &Task, dry_run: bool) -> Result<Closing> {
             (work, None) => (*start, work),
             (_, Some(complaint)) => {
                 let left_out = Problem::new(format!("{}: {}", complaint.reason, complaint.detail.trim()));
-                return Err(left_out.hint("mend, move or ignore them, then close it again").into());
+                return Err(left_out.hint("fix, move or ignore them, then close it again").into());
             }
         },
         None => work_at_head(repo, task, tip)?,

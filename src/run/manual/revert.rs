@@ -211,7 +211,7 @@ impl<'a> Reverter<'a> {
         let commit = self.unwanted.last().map(|entry| entry.commit.short()).unwrap_or_default();
         Problem::new(format!("the work of '{id}' cannot be reverted: {}", why.trim_end()))
             .hint(format!("undo it on '{branch}' with `git revert {commit}`, then reject it again"))
-            .hint(format!("or have it mended in place: git ralph add TITLE --feature {}", self.task.feature))
+            .hint(format!("or have it fixed in place: git ralph add TITLE --feature {}", self.task.feature))
             .exit(Exit::NotProven)
     }
 }

@@ -84,7 +84,7 @@ fn end_to_end(stage: &Stage, gates: &GateRunner, log_dir: &Path) -> Result<Resul
         Ok(Err(Hold::new(HoldKind::BlockedEnv, reason)))
     };
     let outside = OutsideEvidence::current(stage, stage.view)?;
-    // The gate may not cover the flows that failed, so only new results can show that they were mended.
+    // The gate may not cover the flows that failed, so only new results can show that they were fixed.
     let unsettled = OutsideEvidence::not_run_again(stage, outside.as_ref())?;
     if !unsettled.is_empty() {
         return missing(format!(

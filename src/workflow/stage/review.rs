@@ -125,7 +125,7 @@ fn refusal(stage: &Stage, role: &Role, faults: &[String], text: &str) -> Failure
     let mut feedback = clip(&format!("The result was refused:\n- {}", faults.join("\n- ")), 8 * 1024);
     if !text.is_empty() {
         feedback += &format!(
-            "\n\nReturn the whole result again, mended. Its document was:\n\n{}",
+            "\n\nReturn the whole result again, corrected. Its document was:\n\n{}",
             clip(text, 32 * 1024)
         );
     }
