@@ -145,9 +145,10 @@ fn misused(error: &clap::Error) -> Exit {
 }
 
 fn failed(ui: &Ui, error: &anyhow::Error) -> Exit {
-    // The reader closed the pipe, as `head` does, which is not an error.
+    // The reader closed the pipe, as `head` does. That needs no message, but the command was cut short, so it
+    // must not pass for one that succeeded. Git exits in the same way.
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
-        return Exit::Done;
+        return Exit::Signal(rustix::process::Signal::PIPE.as_raw() as u8);
     }
     let mut problem = Problem::of(error);
     if problem.hints.is_empty() && problem.exit == Exit::Usage {

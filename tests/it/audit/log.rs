@@ -204,10 +204,13 @@ fn titles_cannot_drive_the_terminal_and_a_closed_pipe_is_quiet() {
     project.config("color.ui", "always");
     project.ralph(&["log"]).ok().stdout_says("\x1b[31mgate_failed");
 
-    let (reader, writer) = std::io::pipe().unwrap();
-    drop(reader);
-    let ended = Ran::of(project.command(BINARY, &["log"]).stdout(writer));
-    assert_eq!(ended.ok().stderr, "");
+    // `verify` has a gap to report here, and a closed pipe must not turn that into a pass.
+    for args in [&["log"][..], &["verify", "HEAD"]] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ended = Ran::of(project.command(BINARY, args).stdout(writer));
+        assert_eq!(ended.exits(141).stderr, "");
+    }
 }
 
 #[test]
