@@ -6,10 +6,13 @@ use super::{Block, Field, IdStyle, MarkdownNode, TaskReader, walk};
 use crate::import::plan::brief;
 
 const SHELLS: &[&str] = &["", "sh", "bash", "shell", "zsh", "console", "shell-session", "text"];
+/// Enough for "- all tests must pass". More may be advice that an agent needs.
+const MOST_WORDS_BESIDE_A_COMMAND: usize = 5;
 
 impl TaskReader<'_> {
     /// The gates of the whole plan. Commands inside a task or a phase are left out, since they may not
-    /// pass until that work is done.
+    /// pass until that work is done. Every prompt lists the gates, so a section that has nothing else is taken
+    /// out of the plan's text.
     pub fn gates(&mut self, is_task: &dyn Fn(&MarkdownNode) -> bool) -> Vec<String> {
         let names_gates = |node: &MarkdownNode| {
             regex!(r"^(?:(?:test|validation) command|quality gate)s?$").is_match(&node.label)
@@ -21,7 +24,7 @@ impl TaskReader<'_> {
         for field in
             Field::all(&self.outline.nodes, &names_gates, &|node| is_task(node) || is_one_of_several(node))
         {
-            let before = gates.len();
+            let (before, warned) = (gates.len(), self.warnings.0.len());
             gates.extend(span_commands(field.head));
             let mut applies_to_all = true;
             for node in walk(field.content) {
@@ -50,6 +53,13 @@ impl TaskReader<'_> {
             {
                 self.warnings
                     .at(field.head.line(), format!("not a gate, since '{}' never ends", brief(&endless)));
+            }
+            let mut nodes = walk(field.content).chain([field.head]);
+            if gates.len() > before
+                && self.warnings.0.len() == warned
+                && !nodes.any(|node| is_task(node) || says_more(node))
+            {
+                self.take(field.lines());
             }
         }
         let mut seen = std::collections::HashSet::new();
@@ -83,6 +93,17 @@ impl TaskReader<'_> {
             }];
         }
         commands.into_iter().map(String::from).collect()
+    }
+}
+
+/// Whether a line among the gates does more than give a command or introduce a list of them.
+fn says_more(node: &MarkdownNode) -> bool {
+    let words = || node.text.split('`').step_by(2).flat_map(str::split_whitespace).count();
+    match node.block {
+        Block::Code => !SHELLS.contains(&node.text.as_str()),
+        Block::Text | Block::Item if span_commands(node).is_empty() => !node.text.ends_with(':'),
+        Block::Text | Block::Item => words() > MOST_WORDS_BESIDE_A_COMMAND,
+        Block::Heading(_) | Block::Comment | Block::Rule => false,
     }
 }
 

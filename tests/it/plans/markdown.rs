@@ -124,6 +124,30 @@ fn dependencies_are_read_from_prose() {
 }
 
 #[test]
+fn a_section_of_gates_stays_in_the_tasks_text_only_if_it_says_more() {
+    let body = |section: &str| {
+        let plan = read(&format!("# Plan\n\n- [ ] a\n- [ ] b\n\n{section}\n"));
+        assert_eq!((plan.entries.len(), plan.gates[0].as_str()), (2, "make test"), "{section}");
+        plan.entries[0].item.body.clone()
+    };
+    for section in [
+        "## Test Command\n\n```sh\nmake test\n```",
+        "## Quality Gates\n\nThese must pass for every story:\n- `make test` - all pass\n- `make lint`",
+        "## Notes\n\n**Test Command:** `make test`",
+    ] {
+        assert!(!body(section).contains("make test"), "{section}");
+    }
+    for (section, kept) in [
+        ("## Test Command\n\n`make test`\n\nIt needs Postgres.", "Postgres"),
+        ("## Test Command\n\nRun `make test` once the database has been started and seeded.", "seeded"),
+        ("## Quality Gates\n\n- `make test`\n- Try it in a browser", "browser"),
+        ("## Quality Gates\n\n- `make test`\n\nFor UI stories, also:\n- `make e2e`", "make e2e"),
+    ] {
+        assert!(body(section).contains(kept), "{section}");
+    }
+}
+
+#[test]
 fn gates_are_commands_and_nothing_else() {
     let gates = |section: &str| read(&format!("## Test Command\n{section}\n## Tasks\n- [ ] a\n")).gates;
     assert_eq!(gates("`bun test`"), ["bun test"]);
