@@ -39,7 +39,10 @@ fn issue(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
     };
     let blockers = connection(data.take(&["blockedBy"]));
     let parent = data.take(&["parent"]);
-    let comments = connection(data.take(&["comments"]));
+    let (mut comments, opener) = (connection(data.take(&["comments"])), login(&data));
+    let strangers: Vec<_> =
+        comments.extract_if(.., |it| is_from_stranger(it, opener.as_deref())).map(|it| it.line).collect();
+    warnings.at_each(&strangers, "left out a comment by someone who is not a member of the repository");
     let reason = data.take_text(&["stateReason"]).and_then(|reason| ItemStatus::of(&reason));
     let [created, closed] = ["createdAt", "closedAt"].map(|key| time(data.take(&[key]).as_ref()));
     let milestone = data.take(&["milestone"]).and_then(|mut milestone| milestone.take_text(&["title"]));
@@ -70,10 +73,26 @@ fn issue(mut data: Data, warnings: &mut Warnings) -> Result<Item> {
     written.into_iter().chain(blockers.iter().filter_map(id)).for_each(|name| item.wait_for(name));
     item.references.extend(parent.as_ref().and_then(id).map(Reference::Parent));
     item.comments.extend(comments.iter().filter_map(|comment| {
-        let author = comment.get("author").and_then(|author| author.get("login")).map(Data::prose);
-        Some(Comment { author, text: comment.get("body")?.prose(), time: time(comment.get("createdAt")) })
+        Some(Comment {
+            author: login(comment),
+            text: comment.get("body")?.prose(),
+            time: time(comment.get("createdAt")),
+        })
     }));
     Ok(item)
+}
+
+fn login(post: &Data) -> Option<String> {
+    Some(post.get("author")?.get("login")?.prose())
+}
+
+/// Anyone can comment on a public issue, and an agent takes a comment for a person's instruction. Whoever opened
+/// the issue is trusted, since the user chose to import it.
+fn is_from_stranger(comment: &Data, opener: Option<&str>) -> bool {
+    let field = |name| comment.get(name).and_then(Data::text);
+    field("authorAssociation").is_some_and(|it| !matches!(it, "OWNER" | "MEMBER" | "COLLABORATOR"))
+        && field("viewerDidAuthor") != Some("true")
+        && login(comment).is_none_or(|author| Some(&*author) != opener)
 }
 
 fn number(issue: &Data) -> Option<u64> {

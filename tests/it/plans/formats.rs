@@ -257,6 +257,16 @@ fn github() {
 }
 
 #[test]
+fn a_strangers_comment_on_an_issue_reaches_no_agent() {
+    let by = |login, association| serde_json::json!({ "author": { "login": login }, "authorAssociation": association, "body": login });
+    let comments = [by("ash", "MEMBER"), by("eve", "NONE"), by("kim", "NONE"), by("mal", "CONTRIBUTOR")];
+    let issue = serde_json::json!({ "number": 1, "title": "Print", "author": { "login": "kim" }, "comments": comments });
+    let plan = read(&format!("[{issue}]"));
+    assert_eq!(Vec::from_iter(item(&plan, "#1").comments.iter().map(|it| it.text.as_str())), ["ash", "kim"]);
+    assert!(plan.warnings[0].message.contains("not a member"), "{:?}", plan.warnings);
+}
+
+#[test]
 fn outline() {
     let plan = fixture("outline.md");
     assert_snapshot!(sketch(&plan), @r"
