@@ -62,7 +62,7 @@ pub fn read(text: &str, report: &mut TestReport) -> bool {
         }
     }
     for flow in results.flows.into_iter().flatten() {
-        let passed = flow.result.trim().eq_ignore_ascii_case("pass");
+        let passed = ["pass", "passed"].iter().any(|word| flow.result.trim().eq_ignore_ascii_case(word));
         report.add("", &flow.file, if passed { TestStatus::Passed } else { TestStatus::Failed });
     }
     true

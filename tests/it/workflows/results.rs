@@ -123,13 +123,28 @@ fn each_format_is_read_and_a_report_that_could_hide_a_failure_is_refused() {
         json!(["e2e::a", "e2e::b"])
     );
 
+    let flows = r#"{"flows": [{"file": "a", "result": "Passed"}, {"file": "b", "result": "error"}]}"#;
+    cast.hand_in(flows, &[]).ok().stdout_says("1 passed, 1 failed");
+
     let state = cast.git(&["rev-parse", "refs/ralph/state"]);
+    for (name, shard) in [
+        ("junit.xml", ""),
+        ("junit.xml", "<?xml version"),
+        ("e2e.tap", "Killed"),
+        ("flows.json", r#"{"flows": [{"name": "a", "result": "fail"}]}"#),
+    ] {
+        let path = format!("../shards/3/{name}");
+        cast.write(&path, shard);
+        cast.ralph(&["results", "f", "../shards", "--commit", "ralph/f"]).exits(1).stderr_says(name);
+        cast.run("rm", &[&path]).ok();
+    }
     for (report, said) in [
         ("", "found no test results"),
         ("<html>All passed</html>", "found no test results"),
         (&junit(&[]), "found no test results"),
         (&junit(&["a", "!b"])[..50], "not a whole report"),
         (&playwright[..60], "not a whole report"),
+        (r#"{"flows": [{"file": "a", "result": "pass"},]}"#, "at line 1 column"),
         ("1..3\nok 1 - a\n", "not a whole report"),
         ("1..1\nok 1 - a # SKIP\n", "was skipped"),
     ] {
