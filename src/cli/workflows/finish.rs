@@ -17,9 +17,13 @@ use crate::{
     graph::{FeatureName, State, Status, Task},
     hash::Oid,
     run,
-    store::{Store, View, record::Base, redact},
+    store::{
+        Store, View,
+        record::{Base, some_of},
+        redact,
+    },
     ui::{Ui, text},
-    workflow::{Catalog, preflight},
+    workflow::{Catalog, preflight, stage::failing_flows},
 };
 
 /// Rebase a feature, run the gates again, and merge it or open a pull request
@@ -230,6 +234,36 @@ fn require_all_work(view: &View, feature: &FeatureName, tasks: &[Task]) -> Resul
     bail!(problem.exit(Exit::NotProven));
 }
 
+/// QA may have passed without seeing a failure: one that came by `sync`, or that was found on earlier code.
+fn require_no_failing_flow(
+    view: &View,
+    catalog: &Catalog,
+    feature: &FeatureName,
+    tasks: &[Task],
+) -> Result<()> {
+    let flows = failing_flows(view, feature)?;
+    if flows.is_empty() {
+        return Ok(());
+    }
+    let problem = Problem::new(format!(
+        "these end-to-end flows failed when they last ran: {}",
+        some_of(&flows, 5)
+    ))
+    .hint(format!(
+        "send in a new run: git ralph results {feature} FILE --commit {}  # with --replace if they are gone",
+        feature.branch()
+    ));
+    let judge = tasks.iter().find(|task| catalog.judges_end_to_end(task));
+    let fix =
+        judge.map(|judge| format!("or have QA send them back to be fixed: git ralph reopen {}", judge.id));
+    bail!(
+        fix.into_iter()
+            .fold(problem, Problem::hint)
+            .hint("`--overrule` finishes anyway")
+            .exit(Exit::NotProven)
+    );
+}
+
 fn require_ready(
     view: &View,
     catalog: &Catalog,
@@ -275,6 +309,7 @@ fn require_ready(
 
     if !overrule {
         require_all_work(view, feature, &tasks)?;
+        require_no_failing_flow(view, catalog, feature, &tasks)?;
     }
 
     let mut judgements = Vec::new();

@@ -11,6 +11,7 @@ mod verdicts;
 pub use self::{
     admit::admit,
     advance::advance,
+    outside::failing_flows,
     review::{Reviewed, review},
     verdicts::{ResultsEffect, heed_results, reopen_reviews},
 };

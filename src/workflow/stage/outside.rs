@@ -49,7 +49,7 @@ impl OutsideEvidence {
     /// Those for the code at the stage's tip.
     pub fn current(stage: &Stage, view: &View) -> Result<Option<Self>> {
         let mut fitting = Vec::new();
-        for results in standing(stage, view)? {
+        for results in standing(view, &stage.task.feature)? {
             if stage.has_same_code(results.commit, stage.tip)? {
                 fitting.push(results);
             }
@@ -59,7 +59,7 @@ impl OutsideEvidence {
 
     /// The flows that failed when they last ran, and that have not run on the code of `current`.
     pub fn not_run_again(stage: &Stage, current: Option<&Self>) -> Result<Vec<String>> {
-        let mut failed = Self(standing(stage, stage.view)?).flows(TestStatus::Failed);
+        let mut failed = failing_flows(stage.view, &stage.task.feature)?;
         let run_again = current
             .iter()
             .flat_map(|it| [TestStatus::Passed, TestStatus::Failed].map(|status| it.flows(status)));
@@ -135,9 +135,14 @@ impl OutsideEvidence {
     }
 }
 
+/// The flows that failed when they last ran, whatever code that was on.
+pub fn failing_flows(view: &View, feature: &FeatureName) -> Result<Vec<String>> {
+    Ok(OutsideEvidence(standing(view, feature)?).flows(TestStatus::Failed))
+}
+
 /// The feature's results that no later ones have replaced, oldest first.
-fn standing(stage: &Stage, view: &View) -> Result<Vec<OutsideResults>> {
-    let mut all: Vec<OutsideResults> = view.records(&OutsideResults::prefix(&stage.task.feature))?;
+fn standing(view: &View, feature: &FeatureName) -> Result<Vec<OutsideResults>> {
+    let mut all: Vec<OutsideResults> = view.records(&OutsideResults::prefix(feature))?;
     Ok(all.split_off(all.iter().rposition(|results| results.replaces).unwrap_or(0)))
 }
 

@@ -88,6 +88,19 @@ fn failures_that_come_during_or_after_qa_undo_its_pass() {
 }
 
 #[test]
+fn a_failure_that_qa_never_saw_stops_the_merge_until_that_flow_passes() {
+    let cast = Cast::new();
+    cast.approve_plan();
+    cast.go().ok();
+    cast.hand_in(&junit(&["!login"]), &["--commit", "main"]).ok();
+    assert_eq!(cast.status_of(&cast.id("qa")), "done");
+    cast.ralph(&["finish", "f", "--merge"]).exits(3).stderr_says("e2e::login");
+    cast.ralph(&["finish", "f", "--overrule"]).ok();
+    cast.hand_in(&junit(&["login"]), &[]).ok();
+    cast.ralph(&["finish", "f", "--merge"]).ok();
+}
+
+#[test]
 fn they_never_outweigh_the_ui_gate_and_no_agent_can_hand_them_in() {
     let cast = Cast::at_qa();
     cast.config(
