@@ -70,6 +70,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         What::Skill => installed.skill(prefix),
     }
     .hint("choose a place that you can write with `--prefix DIR`")?;
+    // Git, the completions and the plugin all find the program by its name.
+    if which::which("git-ralph").is_err() {
+        let program = quoted(&env::current_exe()?);
+        let copy = format!("`git ralph` works only once the program is on PATH: cp {program} ~/.local/bin/");
+        installed.hints.insert(0, copy);
+    }
     ui.result(&installed, |out| {
         Ok(installed.summary.iter().try_for_each(|line| writeln!(out, "{}", text::block(line)))?)
     })?;

@@ -17,6 +17,17 @@ fn contents(dir: &Path) -> BTreeMap<String, String> {
 }
 
 #[test]
+fn a_program_that_is_not_on_the_path_says_so() {
+    let project = Project::nothing();
+    let hints = |path: &Path| {
+        let mut install = project.command(BINARY, &["install", "--prefix", "."]);
+        crate::support::Ran::of(install.env("PATH", path)).ok().stderr
+    };
+    assert!(hints(&project.dir).contains("once the program is on PATH"));
+    assert!(!hints(Path::new(BINARY).parent().unwrap()).contains("once the program is on PATH"));
+}
+
+#[test]
 fn the_man_pages_are_up_to_date() {
     let project = Project::nothing();
     project.ralph(&["install", "--prefix", "."]).ok();
