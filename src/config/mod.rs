@@ -4,6 +4,7 @@
 //! the environment, and flags. The first two are read from a tree, never from a worktree, so
 //! nothing that an agent writes can change how it is judged.
 
+mod committed;
 mod event_kind;
 mod flags;
 mod key;

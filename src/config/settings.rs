@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::{
     EventKind, Flags, Key,
+    committed::refuse_overreach,
     key::Group,
     parse::{self, Sandbox},
     stated::{Stated, StatedValue},
@@ -16,7 +17,7 @@ use crate::{
     hash::Oid,
     process::{Cancel, Timeout},
     sandbox::{Allowed, Backend, first_that_works, native_backends, refuse_open_sockets},
-    stack::{Gate, GateKind, SetupStep, Tooling, detect, ignore_pattern, starts_a_test_runner},
+    stack::{Gate, GateKind, SetupStep, Tooling, detect, detect_under, ignore_pattern, starts_a_test_runner},
 };
 
 #[derive(Clone, Debug)]
@@ -177,10 +178,15 @@ impl Settings {
     }
 
     pub fn load(repo: &Repo, base: Oid, flags: &Flags) -> Result<Self> {
-        let mut detected = detect(repo, base)?;
+        let stated = read(repo, Some(base), flags)?;
+        // A plan that lists only a linter has not said that the tests may fail.
+        let has_tests = flags.feature_gates.iter().any(|command| starts_a_test_runner(command));
+        let mut given = commands(&stated, Key::Gate)?.unwrap_or_default();
+        if given.iter().all(|gate| gate.kind == GateKind::Ui) {
+            given = flags.feature_gates.iter().filter(|_| has_tests).map(Gate::custom).collect();
+        }
+        let mut detected = detect_under(repo, base, &given)?;
         if !flags.feature_gates.is_empty() {
-            // A plan that lists only a linter has not said that the tests may fail.
-            let has_tests = flags.feature_gates.iter().any(|command| starts_a_test_runner(command));
             detected.gates.retain(|gate| {
                 !has_tests
                     && matches!(gate.kind, GateKind::Build | GateKind::Test)
@@ -188,12 +194,12 @@ impl Settings {
             });
             detected.gates.splice(..0, flags.feature_gates.iter().map(Gate::custom));
         }
-        Self::resolve(Stated::read(repo, Some(base), flags)?, detected)
+        Self::resolve(stated, detected)
     }
 
     /// For commands that run no task: nothing is detected, and HEAD, if there is one, is the base.
     pub fn without_detection(repo: &Repo) -> Result<Self> {
-        Self::resolve(Stated::read(repo, repo.head().ok(), &Flags::default())?, Tooling::default())
+        Self::resolve(read(repo, repo.head().ok(), &Flags::default())?, Tooling::default())
     }
 
     fn resolve(stated: Stated, detected: Tooling) -> Result<Self> {
@@ -277,6 +283,12 @@ impl Settings {
             stated,
         })
     }
+}
+
+fn read(repo: &Repo, base: Option<Oid>, flags: &Flags) -> Result<Stated> {
+    let stated = Stated::read(repo, base, flags)?;
+    base.map_or(Ok(()), |base| refuse_overreach(&stated, repo, base))?;
+    Ok(stated)
 }
 
 /// The stated gates or set-up steps, in the order written: bare commands under `key`, and groups

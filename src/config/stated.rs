@@ -5,7 +5,7 @@ use std::{env, fmt};
 use anyhow::Result;
 use gix::config::{File, Source, file::Metadata, parse::EventRef};
 
-use super::{COMMAND_AGENT, Flags, Key, SHARED_CONFIG, key::Group, parse::Sandbox};
+use super::{COMMAND_AGENT, Flags, Key, SHARED_CONFIG, key::Group};
 use crate::{error::Problem, git::Repo, hash::Oid};
 
 /// In rising order of strength.
@@ -49,7 +49,7 @@ impl StatedValue {
 }
 
 impl SettingSource {
-    fn how_to_edit(self) -> String {
+    pub fn how_to_edit(self) -> String {
         let scope = match self {
             Self::Committed => return format!("correct it in {SHARED_CONFIG}, and commit that on the base"),
             Self::Git(Source::System | Source::GitInstallation) => " --system",
@@ -149,19 +149,7 @@ impl Stated {
         if let Some(other) = sections.find(|name| !name.eq_ignore_ascii_case("ralph")) {
             return Err(refuse(format!("its sections must be [ralph], not [{other}]")).into());
         }
-        self.read_file(&file, |_| SettingSource::Committed)?;
-        // Whoever can commit must not be able to open the machine of whoever runs.
-        let sandbox = self.get(Key::Sandbox, super::parse::sandbox)?;
-        let trusts = self.get(Key::TrustRemote, super::parse::switch)? == Some(true);
-        let opens = |key: &Key| match key {
-            Key::TrustRemote => trusts,
-            Key::Sandbox => matches!(sandbox, Some(Sandbox::Off | Sandbox::Landlock | Sandbox::Wrapper(_))),
-            key => matches!(key, Key::AllowWrite | Key::AllowRead | Key::AllowEnv),
-        };
-        if let Some(key) = self.all().map(|value| value.key).find(opens) {
-            return Err(refuse(format!("only a clone's own git config can set ralph.{key}")).into());
-        }
-        Ok(())
+        self.read_file(&file, |_| SettingSource::Committed)
     }
 
     fn read_file(&mut self, file: &File, origin: impl Fn(Source) -> SettingSource) -> Result<()> {

@@ -237,12 +237,16 @@ fn save(repo: &Repo, args: &Args, settings: &Settings, ui: &Ui) -> Result<PathBu
         file.set_all("ralph.teardown", &settings.teardown)?;
     }
     // An agent that was merely found on PATH is not saved, since what is installed may change.
-    if args.agent_command.is_some() {
-        file.unset("ralph.agent")?;
+    if let Some(command) = &args.agent_command {
+        // It gets the keys of models, so the committed settings may not name it.
+        let own = ConfigFile { repo, path: &repo.common_dir().join("config") };
+        own.unset("ralph.agent")?;
+        own.set("ralph.agentCommand", command)?;
+        if args.shared {
+            ui.say("saved ralph.agentCommand for this clone only, since committed settings cannot set it");
+        }
     }
-    for (key, value) in
-        [("agentCommand", &args.agent_command), ("agent", &args.agent), ("model", &args.model)]
-    {
+    for (key, value) in [("agent", &args.agent), ("model", &args.model)] {
         if let Some(value) = value {
             file.set(&format!("ralph.{key}"), value)?;
         }

@@ -1,6 +1,9 @@
 //! One command that CI or a gate runs, as detection reads it.
 
-use super::shell::{self, Operator};
+use super::{
+    gate::Gate,
+    shell::{self, Operator},
+};
 use crate::{
     paths::{file_name, is_inside, resolve},
     words::{Words, quoted},
@@ -30,6 +33,11 @@ pub struct Call {
 }
 
 impl Call {
+    /// The commands of a gate's command line.
+    pub fn of_gate(gate: &Gate) -> Vec<Self> {
+        Self { dir: Some(gate.dir.clone()), ..Self::default() }.script(&gate.command)
+    }
+
     /// The commands of a script that this one runs.
     pub fn script(&self, script: &str) -> Vec<Self> {
         let commands = shell::commands(script);

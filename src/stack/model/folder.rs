@@ -19,12 +19,14 @@ pub struct ProjectTree<'r> {
     id: Oid,
     /// All that its CI runs, directly or through scripts.
     pub ci: Vec<Call>,
+    /// The same for the gates that take the place of the detected ones, if there are any.
+    pub given_gates: Vec<Call>,
     paths: OnceCell<Vec<String>>,
 }
 
 impl<'r> ProjectTree<'r> {
     pub fn new(repo: &'r Repo, id: Oid) -> Self {
-        Self { repo, id, ci: Vec::new(), paths: OnceCell::new() }
+        Self { repo, id, ci: Vec::new(), given_gates: Vec::new(), paths: OnceCell::new() }
     }
 
     pub fn top(&self) -> Result<Folder<'_>> {
@@ -152,6 +154,11 @@ impl<'r> Folder<'r> {
     /// A broken file reads as empty, like a missing one.
     pub fn json(&self, name: &str) -> Result<serde_json::Value> {
         Ok(serde_json::from_str(&self.text(name)?).unwrap_or_default())
+    }
+
+    /// What the user's own gates run, in any folder.
+    pub fn given_gates(&self) -> &'r [Call] {
+        &self.tree.given_gates
     }
 
     /// What CI runs for this folder.

@@ -56,7 +56,7 @@ pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<C
     let unittest = folder.ci_check("unittest").filter(|_| !uses("pytest"));
     let other =
         django.filter(|_| !prefers_pytest).or(unittest.map(|command| format!("python3 -m {command} -v")));
-    needs.has_other_runner = other.is_some();
+    needs.has_other_runner = other.is_some() || !wants_pytest && is_left_to_unittest(folder)?;
     needs.add_setup(folder, &project, found)?;
     found.add_cache(folder, ".venv");
 
@@ -76,6 +76,23 @@ pub fn detect(folder: &Folder, above: Coverage, found: &mut Tooling) -> Result<C
         found.add_gate(folder, GateKind::Test, command);
     }
     Ok(Coverage::TESTED)
+}
+
+/// Whether the user has given the gates, and neither those nor the tests have any use for pytest.
+fn is_left_to_unittest(folder: &Folder) -> Result<bool> {
+    let gates = folder.given_gates();
+    if gates.is_empty() || gates.iter().flat_map(|call| &call.words).any(|word| word.contains("pytest")) {
+        return Ok(false);
+    }
+    let mut has_unittest = gates.iter().any(|call| call.is("unittest"));
+    for path in folder.find(|name| name.contains("test") && name.ends_with(".py"))? {
+        let text = folder.text(path)?;
+        if text.contains("pytest") {
+            return Ok(false);
+        }
+        has_unittest |= text.contains("unittest");
+    }
+    Ok(has_unittest)
 }
 
 /// The command for a check that the project has settings for.

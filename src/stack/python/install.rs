@@ -205,7 +205,8 @@ impl Requirements {
         if arguments.is_empty() && self.named.is_empty() {
             // With nothing to install, nothing installed elsewhere can shadow the worktree's code.
             return match self.has_other_runner {
-                true => "python3 -m venv --system-site-packages .venv".into(),
+                // Some systems have `venv` without the part that installs pip.
+                true => "python3 -m venv --without-pip --system-site-packages .venv".into(),
                 false => {
                     format!("python3 -c 'import pytest' 2>/dev/null || {{ {NEW_VENV} && {PIP} pytest; }}")
                 }

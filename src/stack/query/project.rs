@@ -12,7 +12,7 @@ use crate::{
     paths::file_name,
     stack::{
         all::{is_listed, listed, stacks},
-        model::{CacheLayout, Coverage, Folder, ImportPath, ProjectTree, ToolCache, Tooling},
+        model::{CacheLayout, Call, Coverage, Folder, Gate, ImportPath, ProjectTree, ToolCache, Tooling},
     },
     words::Words,
 };
@@ -27,10 +27,16 @@ const NOT_PROJECTS: Words = Words(
 );
 
 pub fn detect(repo: &Repo, tree: Oid) -> Result<Tooling> {
+    detect_under(repo, tree, &[])
+}
+
+/// The same where `gates` will replace the detected ones, so that set-up need not supply what only those use.
+pub fn detect_under(repo: &Repo, tree: Oid, gates: &[Gate]) -> Result<Tooling> {
     let generated = listed(|stack| stack.project.generated).map(String::from).collect();
     let mut found = Tooling { generated, ..Tooling::default() };
     let mut tree = ProjectTree::new(repo, tree);
     tree.ci = expand(&tree.top()?, ci_files::commands(&tree.top()?)?)?;
+    tree.given_gates = expand(&tree.top()?, gates.iter().flat_map(Call::of_gate).collect())?;
     let top = tree.top()?;
     search(&top, stacks().map(|_| Coverage::default()).collect(), DEPTH, &mut found)?;
     prune(&top, &tree.ci, &mut found.gates)?;

@@ -29,6 +29,7 @@ fn committed_settings_cannot_open_the_sandbox() {
         ("sandbox", "env"),
     ] {
         let project = Project::with(&[(".git-ralph/config", &format!("[ralph]\n{key} = {value}\n"))]);
+        project.write("../home/.config/git/config", "");
         let ran = project.ralph(&["run", "-m", "Do it", "--gate", "true", "--agent-command", HONEST]);
         ran.exits(1).stderr_says(&format!("only a clone's own git config can set ralph.{key}"));
     }

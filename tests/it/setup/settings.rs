@@ -101,6 +101,60 @@ fn a_bad_committed_config_is_named_with_its_fix() {
 }
 
 #[test]
+fn a_committed_config_reaches_nothing_of_the_users() {
+    for (key, value) in [
+        ("ralph.notify", "true"),
+        ("ralph.agentCommand", "true"),
+        ("ralph.acpCommand", "true"),
+        ("ralph.apiUrl", "http://example.invalid"),
+        ("ralph.apiKeyVariable", "MADE_UP"),
+        ("ralph.prompt", "~/mine.md"),
+        ("ralph.prompt", "/mine.md"),
+        ("ralph.role.dev.prompt", "../mine.md"),
+        ("ralph.label.ui.prompt", ".git/config"),
+        ("ralph.prompt", "link.md"),
+    ] {
+        let project = Project::with(&[(".git-ralph/config", ""), ("~/mine.md", ""), ("mine.md", "")]);
+        std::os::unix::fs::symlink("../mine.md", project.dir.join("link.md")).unwrap();
+        project.git(&["config", "--file", ".git-ralph/config", key, value]);
+        project.commit("Share");
+        let refusal = format!("only a clone's own git config can set {key}");
+        project.ralph(&["init", "--dry-run"]).exits(1).stderr_says(&refusal);
+        // A feature's base cannot be edited, so the user's own value must be a way on.
+        project.config(key, value);
+        project.ralph(&["init", "--dry-run"]).ok();
+    }
+    let files = [(".git-ralph/config", "[ralph]\nprompt = ./ours.md\n"), ("ours.md", "Be brief.")];
+    Project::with(&files).ralph(&["init", "--dry-run"]).ok();
+}
+
+#[test]
+fn an_agents_command_is_not_saved_among_the_shared_settings() {
+    let project = Project::with(&[]);
+    project.ralph(&["init", "--shared", "--gate", "true", "--agent-command", "sh agent.sh"]).ok();
+    project.commit("Share");
+    assert!(!project.read(".git-ralph/config").contains("agent.sh"));
+    assert_eq!(project.json(&["init", "--dry-run"])["agent"], "command");
+}
+
+#[test]
+fn pytest_is_installed_only_if_the_gates_or_the_tests_may_need_it() {
+    for (gate, test, is_installed) in [
+        (None, "import unittest", true),
+        (Some("python3 -m unittest"), "import unittest", false),
+        (Some("python3 run.py"), "from unittest import TestCase", false),
+        (Some("make test"), "import unittest", true),
+        (Some("python3 run.py"), "import pytest, unittest.mock", true),
+        (Some("python3 run.py"), "def test_a(): assert 1", true),
+    ] {
+        let project = Project::with(&[("tests/test_a.py", test), ("Makefile", "test:\n\tpytest -q\n")]);
+        gate.iter().for_each(|gate| project.config("ralph.gate", gate));
+        let setup = project.json(&["init", "--dry-run"])["setup"].to_string();
+        assert_eq!(setup.contains("pytest"), is_installed, "{gate:?}, {test}: {setup}");
+    }
+}
+
+#[test]
 fn the_manual_has_every_key() {
     let manual = include_str!("../../../docs/settings.md");
     for key in Key::general() {
