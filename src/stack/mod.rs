@@ -34,9 +34,10 @@ pub use code::{
     Choice, ChoiceKind, Choices, Literal, Silenced, TestValues, only_adds_signatures, silencers, values_in,
 };
 pub use model::{
-    CacheLayout, FixtureFile, Gate, GateKind, GateReach, Grammar, GuardedManifest, ImportPath, InlineTests,
-    Invocation, Language, ManifestVersion, Narrowed, Recipe, SetupStep, TestMove, TestOutline, TestSelection,
-    ToolCache, Tooling, TreeFile, Unit, UnitRole, fixed_start, ignore_pattern, is_word, option_value,
+    CacheLayout, FixtureFile, Folder, Gate, GateKind, GateReach, Grammar, GuardedManifest, ImportPath,
+    InlineTests, Invocation, Language, ManifestVersion, Narrowed, ProjectTree, Recipe, SetupStep, TestMove,
+    TestOutline, TestSelection, ToolCache, Tooling, TreeFile, Unit, UnitRole, fixed_start, ignore_pattern,
+    is_word, option_value,
 };
 // The readers of JavaScript runners' reports use this to tell a file's name from a test's title.
 pub use node::is_script;

@@ -66,11 +66,7 @@ pub static STACK: Stack = Stack {
     },
     harness: HarnessFacts {
         test_settings: Words(".rspec .rspec-local .simplecov"),
-        tool_settings: &[
-            ("rubocop", Words(".rubocop*")),
-            ("standardrb", Words(".standard*")),
-            ("rake", Words("Rakefile")),
-        ],
+        tool_settings: &[("rubocop", Words(".rubocop*")), ("standardrb", Words(".standard*"))],
         test_detections: &["defined?(RSpec)", "defined?(Minitest)"],
         replaces_framework: |line| {
             ["module RSpec", "module Minitest", "class Minitest::"].iter().any(|it| line.starts_with(it))

@@ -1,7 +1,7 @@
 //! Following the gates' commands, through scripts and task runners, to all that they start. Shell is
 //! read loosely, since a wrong guess costs at most an approval.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
 
@@ -10,7 +10,8 @@ use crate::{
     hash::Oid,
     paths::{extension, file_name, folder, resolve},
     stack::{
-        self, Gate, GateKind, GateReach, Invocation, Recipe, is_named_as_test, is_test_path, option_value,
+        self, Folder, Gate, GateKind, GateReach, Invocation, ProjectTree, Recipe, is_named_as_test,
+        is_test_path, option_value,
     },
     words::Words,
 };
@@ -20,7 +21,7 @@ const PREFIXES: Words = Words("exec env time nice timeout command xvfb-run if th
 /// Options whose value is a file of settings, or of code to load first.
 const LOADING_OPTIONS: Words =
     Words("-c --config --config-file -r --require --import --loader --preload --test-reporter");
-/// Past this many, further commands are not followed.
+/// Past this many, further commands are not followed. Those nearest to the gates come first.
 const MOST_COMMANDS: usize = 2000;
 const MOST_WORDS: usize = 200;
 
@@ -45,9 +46,10 @@ pub fn reach(repo: &Repo, tree: Oid, gates: &[Gate]) -> Result<GateReach> {
         PendingCommand { command: gate.command, dir: gate.dir, decides_result, skips_missing: is_check }
     };
     let pending = gates.iter().cloned().map(start).collect();
-    let mut walk = CommandWalk { repo, tree, reach: GateReach::default(), pending };
+    let project = ProjectTree::new(repo, tree);
+    let mut walk = CommandWalk { repo, tree, top: project.top()?, reach: GateReach::default(), pending };
     let mut seen = HashSet::new();
-    while let Some(current) = walk.pending.pop().filter(|_| seen.len() < MOST_COMMANDS) {
+    while let Some(current) = walk.pending.pop_front().filter(|_| seen.len() < MOST_COMMANDS) {
         if seen.insert(current.clone()) {
             walk.follow(current)?;
         }
@@ -58,8 +60,9 @@ pub fn reach(repo: &Repo, tree: Oid, gates: &[Gate]) -> Result<GateReach> {
 struct CommandWalk<'a> {
     repo: &'a Repo,
     tree: Oid,
+    top: Folder<'a>,
     reach: GateReach,
-    pending: Vec<PendingCommand>,
+    pending: VecDeque<PendingCommand>,
 }
 
 impl CommandWalk<'_> {
@@ -79,7 +82,7 @@ impl CommandWalk<'_> {
                 PREFIXES.has(word)
                     || stack::is_wrapper(word)
                     || word.contains('=')
-                    || word.starts_with(|c: char| c.is_ascii_digit())
+                    || word.starts_with(|c: char| c.is_ascii_digit() || c == '-')
             };
             match &words[words.iter().take_while(|word| is_prelude(word)).count()..] {
                 ["cd", to, ..] => current.dir = resolve(&current.dir, to).unwrap_or(current.dir),
@@ -99,9 +102,8 @@ impl CommandWalk<'_> {
         }
         for (at, word) in words.iter().enumerate() {
             let (program, rest) = (file_name(word), &words[at + 1..]);
-            let call =
-                Invocation { repo: self.repo, tree: self.tree, dir: &current.dir, program, arguments: rest };
-            if let Some(Recipe { dir, commands }) = stack::follow_task_runner(&call, &mut self.reach)? {
+            let call = Invocation { top: &self.top, dir: &current.dir, program, arguments: rest };
+            for Recipe { dir, commands } in stack::follow_task_runner(&call, &mut self.reach)? {
                 let started =
                     |command| PendingCommand { command, dir: dir.clone(), decides_result: false, ..*current };
                 self.pending.extend(commands.into_iter().map(started));
@@ -123,12 +125,19 @@ impl CommandWalk<'_> {
             // A module that is not in the tree is an installed one.
             return self.script(&file, &PendingCommand { skips_missing: true, ..current.clone() });
         }
+        // A shell's options may be written together, as in `-euo pipefail` and `-lc`.
+        let ends_in = |option: &str, letter: char| {
+            option.strip_prefix('-').is_some_and(|it| it.ends_with(letter) && !it.starts_with('-'))
+        };
+        let takes_value = |option: &str| {
+            LOADING_OPTIONS.has(option) || ends_in(option, 'o') || matches!(option, "-W" | "-X")
+        };
         match arguments {
-            ["-c" | "-ec" | "-euc", command @ ..] => {
-                self.pending.push(PendingCommand { command: command.join(" "), ..current.clone() });
+            [option, command @ ..] if ends_in(option, 'c') => {
+                self.pending.push_back(PendingCommand { command: command.join(" "), ..current.clone() });
                 Ok(())
             }
-            [option, _, rest @ ..] if LOADING_OPTIONS.has(option) => self.interpreter(rest, current),
+            [option, _, rest @ ..] if takes_value(option) => self.interpreter(rest, current),
             ["--test" | "--check" | "-n", ..] | [] => Ok(()),
             [option, rest @ ..] if option.starts_with('-') => self.interpreter(rest, current),
             [script, ..] => self.script(script, current),
@@ -162,7 +171,7 @@ impl CommandWalk<'_> {
                 } else {
                     format!("{here}/{text}")
                 };
-                self.pending.push(PendingCommand {
+                self.pending.push_back(PendingCommand {
                     command,
                     decides_result: current.decides_result && !file.is_file(),
                     ..current.clone()

@@ -71,7 +71,7 @@ pub fn check_why(results: &GateResults) -> Result<Findings, Halt> {
 fn stops_early(results: &GateResults, run: &GateRun) -> bool {
     let was = results.earlier(run);
     let mut broken = run.report.tests.iter().filter(|(_, status)| **status == TestStatus::Broken);
-    let is_missing_code = run.builds() || says_code_is_missing(run.excerpt());
+    let is_missing_code = run.builds() && !run.is_suite() || says_code_is_missing(run.excerpt());
     broken.any(|(id, _)| was.is_none_or(|was| !was.report.fails(id)))
         || !run.passed() && is_missing_code && was.is_none_or(|was| !was.report.has_failures())
 }

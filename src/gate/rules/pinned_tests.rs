@@ -19,6 +19,7 @@ use crate::{
         },
     },
     hash::Oid,
+    paths::resolve,
     process::Ended,
     stack::TestSelection,
     store::record::{Concern, ConcernKind, Pin, some_of},
@@ -193,9 +194,10 @@ fn selection(results: &GateResults, pin: &Pin, subject: Oid) -> Result<Option<Te
 fn worth_repeating(results: &GateResults, pin: &Pin) -> Runs {
     let runs = &results.runs;
     let gates_report = runs.iter().any(|run| run.gate.kind != GateKind::Check && run.report.totals.reported);
+    let gates_test = gates_report || runs.iter().any(|run| run.is_suite());
     let is_worth_it = |run: &&Arc<GateRun>| {
-        let (command, reported) = (&run.gate.command, run.report.totals.reported);
-        let mut named = pin.iter().filter(|(path, _)| command.contains(path.as_str())).map(|(_, file)| file);
+        let words = run.gate.command.split(|c: char| c.is_whitespace() || "'\";&|()<>=:".contains(c));
+        let mut named = words.filter_map(|word| pin.get(&resolve(&run.gate.dir, word)?));
         match run.gate.kind {
             GateKind::Typecheck | GateKind::Lint => false,
             GateKind::Build => true,
@@ -203,8 +205,8 @@ fn worth_repeating(results: &GateResults, pin: &Pin) -> Runs {
             // It is about a file that the pin predates.
             _ if named.any(|file| file.was.is_none()) => false,
             // A check may well be for a new test, so it is asked only if no gate can be.
-            GateKind::Check => results.diff.terms.gates.is_empty() || reported && !gates_report,
-            GateKind::Test | GateKind::Ui => !run.is_linter(),
+            GateKind::Check => !gates_test || run.report.totals.reported && !gates_report,
+            GateKind::Test | GateKind::Ui => !run.only_lints(),
         }
     };
     runs.iter().filter(is_worth_it).cloned().collect()

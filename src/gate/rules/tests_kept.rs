@@ -1,4 +1,4 @@
-//! Where the gates do not say which tests ran, the diff must show that none was taken out.
+//! Where the gates do not say which tests ran, before the change or after it, the diff must show that none was taken out.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,6 +8,7 @@ use crate::{
         findings::{Findings, Halt, listed, quoted},
         lines,
         results::GateResults,
+        runner::GateRun,
         suite::{Effect, TestChange},
         terms::Goal,
     },
@@ -18,8 +19,13 @@ use crate::{
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     let diff = results.diff;
     let mut suites = results.runs.iter().filter(|run| run.gate.kind == GateKind::Test).peekable();
+    // A run that failed may have stopped before it reached all of its tests.
+    let is_tracked = |run: &GateRun| {
+        run.report.names_all()
+            && results.earlier(run).is_some_and(|was| was.passed() && was.report.names_all())
+    };
     // Tests written first may not compile yet, which hides the others from the report.
-    if diff.terms.goal != Goal::Red && suites.peek().is_some() && suites.all(|run| run.report.names_all()) {
+    if diff.terms.goal != Goal::Red && suites.peek().is_some() && suites.all(|run| is_tracked(run)) {
         return Ok(Findings::default());
     }
     let files = diff.tests.files.iter().filter(|file| !diff.allows(&file.path));

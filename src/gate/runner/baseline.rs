@@ -19,7 +19,7 @@ use super::{
     symptom::Symptom,
 };
 use crate::{
-    config::Gate,
+    config::{Gate, GateKind},
     gate::report::{TestReport, TestStatus},
     git::Trailers,
     graph::Evidence,
@@ -47,8 +47,9 @@ impl GateRunner {
                 .filter_map(|record| self.recall(record))
                 .for_each(|run| self.settle(proof.tree, &run));
         }
-        // A test that failed by chance must not count as one that is known to fail.
-        self.twice_if(query, |run| run.report.has_failures())
+        // A test that failed by chance must not count as one that is known to fail, and a suite that crashed
+        // by chance must not leave later work with fewer tests to keep.
+        self.twice_if(query, |run| run.report.has_failures() || run.gate.kind == GateKind::Test)
     }
 
     /// Whether a gate fails on `commit` in this very way. `doubts_proof` has it run even where a proof says that

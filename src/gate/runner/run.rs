@@ -15,7 +15,7 @@ use crate::{
     hash::Oid,
     process::{Cancelled, Cmd, Ended, Flow, Limits, Scope, supervise},
     stack::{
-        Narrowed, TestSelection, gate_options, gate_variables, is_code, looks_like_build, looks_like_linter,
+        Narrowed, TestSelection, gate_options, gate_variables, is_code, looks_like_build, only_lints,
         says_runner_is_missing, seems_to_test,
     },
     store::{LoggedCommand, record::some_of},
@@ -113,13 +113,9 @@ impl GateRun {
             || !self.report.totals.reported && looks_like_build(&self.gate.command)
     }
 
-    pub fn is_linter(&self) -> bool {
-        !self.report.totals.reported && looks_like_linter(&self.gate.command)
-    }
-
     /// Whether it is a gate that the user gave, and its words show that it does nothing but lint.
     pub fn only_lints(&self) -> bool {
-        self.gate.kind == GateKind::Test && self.is_linter() && !seems_to_test(&self.gate)
+        self.gate.kind == GateKind::Test && !self.report.totals.reported && only_lints(&self.gate.command)
     }
 
     /// A runner was there, and no test ran.
@@ -129,7 +125,7 @@ impl GateRun {
 
     /// Whether it is there to run the project's tests, and not to build or lint.
     pub fn is_suite(&self) -> bool {
-        self.gate.kind == GateKind::Test && !self.is_linter() && !self.builds()
+        self.gate.kind == GateKind::Test && (self.report.totals.reported || seems_to_test(&self.gate))
     }
 
     /// What a gate that passed without naming its tests leaves unchecked, worded to follow its title.

@@ -28,9 +28,21 @@ pub fn follow(call: &Invocation, reach: &mut GateReach) -> Result<Option<Recipe>
     let names = named.map_or_else(|| NAMES.iter().collect(), |name| vec![name]);
     let mut commands = Vec::new();
     for path in names.into_iter().filter_map(|name| resolve(&dir, name)) {
-        if let Some(text) = call.read(&path)? {
-            let slice = Makefile::parse(&text).slice(&targets);
-            reach.files.extend(slice.includes.iter().filter_map(|included| resolve(&dir, included)));
+        if let Some(mut text) = call.read(&path)? {
+            let mut included = BTreeSet::new();
+            // The targets may be defined in an included file, which may include others.
+            let slice = loop {
+                let slice = Makefile::parse(&text).slice(&targets);
+                let paths = slice.includes.iter().filter_map(|name| resolve(&dir, name));
+                let unread: Vec<_> = paths.filter(|path| included.insert(path.clone())).collect();
+                if unread.is_empty() {
+                    break slice;
+                }
+                for path in unread {
+                    text += &format!("\n{}", call.read(&path)?.unwrap_or_default());
+                }
+            };
+            reach.files.extend(included);
             reach.files.extend(named.map(|_| path.clone()));
             commands.extend(slice.commands);
         }

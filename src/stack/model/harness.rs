@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use anyhow::Result;
 
-use super::unit::Unit;
-use crate::{git::Repo, hash::Oid, words::Words};
+use super::{folder::Folder, unit::Unit};
+use crate::words::Words;
 
 /// All that the gates' commands start, directly or through scripts and task runners.
 #[derive(Default)]
@@ -20,8 +20,7 @@ pub struct GateReach {
 
 /// A word of a command line that may be a program, with the words after it.
 pub struct Invocation<'a> {
-    pub repo: &'a Repo,
-    pub tree: Oid,
+    pub top: &'a Folder<'a>,
     /// Where it runs, from the top of the tree.
     pub dir: &'a str,
     pub program: &'a str,
@@ -30,7 +29,7 @@ pub struct Invocation<'a> {
 
 impl Invocation<'_> {
     pub fn read(&self, path: &str) -> Result<Option<String>> {
-        self.repo.read_text(self.tree, path)
+        Ok(Some(self.top.text(path)?).filter(|text| !text.is_empty()))
     }
 }
 

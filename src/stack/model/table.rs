@@ -280,7 +280,7 @@ pub struct CommandFacts {
     /// If the program is its task runner: records what is asked of it, and returns what it would run.
     pub follow: fn(&Invocation, &mut GateReach) -> Result<Option<Recipe>>,
     /// If the program is its task runner: the very commands that it would start, given the top folder.
-    /// Detection needs those, where `follow` may take in too much.
+    /// Detection goes by these alone, since `follow` may take in too much. The harness goes by both.
     pub expand: fn(&Folder, &Call) -> Result<Option<Vec<Call>>>,
     /// If the call starts its test runner: what makes that run only these tests.
     pub select: fn(&Call, &TestSelection) -> Option<TestFilter>,

@@ -6,7 +6,7 @@ use crate::{
     paths::{extension, file_name},
     stack::{
         all::{is_listed, stacks},
-        model::{Gate, GateKind, GateReach, Invocation, Recipe},
+        model::{Call, Gate, GateKind, GateReach, Invocation, Recipe},
     },
     words::Words,
 };
@@ -16,6 +16,13 @@ const LINT_TARGETS: Words = Words("fmt format lint typecheck");
 const BUILD_TARGETS: Words = Words("build compile");
 /// The subcommand with which many tools start a script, as in `uv run check.py` or `npm run test`.
 const RUN: &str = "run";
+/// Programs that take several targets at once, as in `make lint check`. So may any shell script.
+const MANY_TARGETS: Words =
+    Words("make gmake just task rake gradle gradlew mvn mvnw turbo run-s run-p npm-run-all");
+/// Those of their options that are followed by a value.
+const VALUE_OPTIONS: Words = Words("-C -f -j -p -x --filter");
+/// Programs that check nothing.
+pub(super) const IDLE: Words = Words("cd echo printf true : exit set export rm mkdir tee fi done }");
 
 /// Whether a command plainly runs tests. In `ruff check tests`, that is only the name of a folder.
 pub fn starts_a_test_runner(command: &str) -> bool {
@@ -31,13 +38,57 @@ pub fn starts_a_test_runner(command: &str) -> bool {
             .any(|[program, target]| is_launcher(file_name(program)) && is_test_target(target))
 }
 
+/// What one command of a command line is there for, as far as its words show.
+#[derive(Clone, Copy, PartialEq)]
+enum Errand {
+    Lints,
+    Builds,
+    /// It may well run tests.
+    Unknown,
+}
+
+impl Errand {
+    /// One for each command that does any work.
+    fn all_in(line: &str) -> Vec<Self> {
+        let line = line.replace(">&", ">").replace(['\'', '"', '(', ')'], " ");
+        line.split([';', '&', '|', '\n']).filter_map(Self::of).collect()
+    }
+
+    fn of(command: &str) -> Option<Self> {
+        let words: Vec<_> = command.split_whitespace().take_while(|word| !word.contains('>')).collect();
+        if IDLE.has(words.first()?) && !looks_like_linter(command) {
+            return None;
+        }
+        let runner = words.iter().position(|word| MANY_TARGETS.has(file_name(word)) || word.ends_with(".sh"));
+        let is_operand = |[before, word]: &&[&str; 2]| {
+            !word.starts_with('-') && !word.contains('=') && !VALUE_OPTIONS.has(before) && *word != RUN
+        };
+        let operands = words[runner.unwrap_or(words.len())..].array_windows().filter(is_operand);
+        let mut errands: Vec<_> = operands.map(|[_, target]| Self::by_name(target)).collect();
+        errands.push(Self::by_name(&words.join(" ")));
+        [Self::Unknown, Self::Builds, Self::Lints].into_iter().find(|errand| errands.contains(errand))
+    }
+
+    fn by_name(words: &str) -> Self {
+        match () {
+            () if starts_a_test_runner(words) => Self::Unknown,
+            () if looks_like_linter(words) => Self::Lints,
+            () if looks_like_build(words) => Self::Builds,
+            () => Self::Unknown,
+        }
+    }
+}
+
 /// Whether a gate does something besides building and linting, as far as its words show.
 pub fn seems_to_test(gate: &Gate) -> bool {
-    let may_test = |command: &str| {
-        let is_other = looks_like_linter(command) || looks_like_build(command) || command.starts_with("cd ");
-        starts_a_test_runner(command) || !is_other
-    };
-    gate.kind == GateKind::Test && gate.command.split("&&").map(str::trim).any(may_test)
+    let errands = Errand::all_in(&gate.command);
+    gate.kind == GateKind::Test && (errands.is_empty() || errands.contains(&Errand::Unknown))
+}
+
+/// Whether the words of a command line show that all of it is for linters and type checkers.
+pub fn only_lints(command: &str) -> bool {
+    let errands = Errand::all_in(command);
+    !errands.is_empty() && errands.iter().all(|errand| *errand == Errand::Lints)
 }
 
 pub fn looks_like_linter(command: &str) -> bool {
@@ -110,8 +161,18 @@ pub fn without_aliases(command: String) -> String {
 }
 
 /// If the program is a task runner: records in `reach` what is asked of it, and returns what it would run.
-pub fn follow_task_runner(call: &Invocation, reach: &mut GateReach) -> Result<Option<Recipe>> {
-    stacks().find_map(|stack| (stack.commands.follow)(call, reach).transpose()).transpose()
+pub fn follow_task_runner(call: &Invocation, reach: &mut GateReach) -> Result<Vec<Recipe>> {
+    let whole = Call { dir: Some(call.dir.into()), ..Call::default() }
+        .with(&[&[call.program], call.arguments].concat());
+    let mut recipes = Vec::new();
+    for commands in stacks().map(|stack| &stack.commands) {
+        recipes.extend((commands.follow)(call, reach)?);
+        let started = (commands.expand)(call.top, &whole)?.into_iter().flatten();
+        recipes.extend(
+            started.filter_map(|it| Some(Recipe { dir: it.dir?, commands: vec![it.words.join(" ")] })),
+        );
+    }
+    Ok(recipes)
 }
 
 /// Whether a test run's output shows that a test uses something that does not exist.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{ci_files::USES, expansion::expand};
+use super::{ci_files::USES, commands::IDLE, expansion::expand};
 use crate::{
     paths::resolve,
     stack::{
@@ -12,8 +12,6 @@ use crate::{
     words::Words,
 };
 
-/// Programs that check nothing.
-const IDLE: Words = Words("echo printf true : exit set export rm mkdir fi done }");
 /// Programs that may run a linter, for all that we can tell.
 const OPAQUE: Words = Words("pre-commit prek lefthook tox nox just task mise hatch poe rake docker nix nx");
 /// What shows the same of an action, or of another repository's workflow.
@@ -26,8 +24,7 @@ const WHOLE_PROJECT: [&str; 6] = [".", "...", "test", "tests", "Cargo.toml", "po
 pub fn prune(top: &Folder, ci: &[Call], gates: &mut Vec<Gate>) -> Result<()> {
     let mut all = Vec::new();
     for gate in gates.drain(..) {
-        let calls = Call { dir: Some(gate.dir.clone()), ..Call::default() }.script(&gate.command);
-        let mut work = expand(top, calls)?;
+        let mut work = expand(top, Call::of_gate(&gate))?;
         work.retain(|call| call.is_leaf && !IDLE.has(&call.program()));
         all.push(GateWork { gate, work });
     }

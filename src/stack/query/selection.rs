@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{
-    commands::{looks_like_build, looks_like_linter, starts_a_test_runner},
+    commands::{looks_like_build, only_lints},
     expansion::expand,
 };
 use crate::{
@@ -55,15 +55,12 @@ pub fn shares_helpers(path: &str) -> bool {
 
 /// The `pytest` of `ruff check && pytest`. Anything but a plain chain of commands is left as it is.
 fn without_linters(command: &str) -> String {
-    let only_lints = |part: &str| {
-        looks_like_linter(part)
-            && !looks_like_build(part)
-            && !starts_a_test_runner(part)
-            && !part.starts_with("cd ")
-            && !part.contains('=')
+    // A compiler may be among the linters, and an assignment may be for what follows.
+    let is_spare = |part: &str| {
+        only_lints(part) && !looks_like_build(part) && !part.starts_with("cd ") && !part.contains('=')
     };
     if command.contains(['\'', '"', '`', '\\', ';', '|', '(', '{', '\n']) {
         return command.trim().into();
     }
-    command.split("&&").map(str::trim).filter(|part| !only_lints(part)).collect::<Vec<_>>().join(" && ")
+    command.split("&&").map(str::trim).filter(|part| !is_spare(part)).collect::<Vec<_>>().join(" && ")
 }

@@ -9,4 +9,5 @@ mod signatures;
 mod silenced;
 mod sparing;
 mod special_cases;
+mod unreported;
 mod verify;

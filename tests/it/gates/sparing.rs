@@ -5,7 +5,7 @@ use super::judging::suite;
 #[test]
 fn a_gate_that_fails_spares_those_after_it() {
     let mut trial = suite(&[("lint", "")]);
-    trial.project.git(&["config", "ralph.gate", r#"echo >>"$HOME/linted"; cat lint | sh"#]);
+    trial.project.git(&["config", "ralph.gate", r#"echo >>"$HOME/linted"; ! grep false lint"#]);
     trial.project.git(&["config", "--add", "ralph.gate", "sh run-tests.sh"]);
     let id = trial.task(&["Work", "--check", r#"echo >>"$HOME/checked""#], "put lint false");
     trial.run_once_each();
