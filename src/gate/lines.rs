@@ -1,6 +1,6 @@
 //! What no added line may hold: placeholders, conflict markers and secrets.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use anyhow::Result;
 
@@ -114,59 +114,54 @@ pub(super) fn added(
     })
 }
 
-/// Apply `rule`, which gives line indexes, to each new text, and keep the hits on added lines. A
-/// line that was only moved, within a file or to another, is not added.
+/// Apply `rule`, which gives line indexes, to each new text, and keep the hits on added lines. A hit that
+/// the old texts have too was only moved, within a file or to another, and is not added.
 pub(super) fn find(
     repo: &Repo,
     changes: &[Change],
     rule: impl Fn(&str, &str, bool) -> Vec<(usize, &'static str)>,
 ) -> Result<Vec<Hit>> {
-    let mut hits = Vec::new();
-    for change in changes.iter().filter(|change| change.new.is_some()) {
-        let (path, text) = (change.path.to_string(), text_of(repo, change.new)?);
-        let old_size =
-            change.old.and_then(|old| repo.gix().find_header(old.id.0).ok()).map_or(0, |old| old.size());
-        let has_shrunk = (text.len() as u64) < old_size;
-        let found = rule(&path, &text, has_shrunk);
-        let lines: Vec<_> = if found.is_empty() { Vec::new() } else { text.lines().collect() };
-        for (at, what) in found {
-            let line = lines.get(at).map_or("", |line| line.trim());
-            let before = at.checked_sub(1).and_then(|before| lines.get(before));
-            let allowed = line.contains(ALLOW)
-                || before.and_then(|before| comment(before.trim())).is_some_and(|it| it.starts_with(ALLOW));
+    let has_shrunk = |change: &Change| repo.size_of(change.new) < repo.size_of(change.old);
+    let hits_in = |change: &Change, text: &str| {
+        let (path, has_shrunk) = (change.path.to_string(), has_shrunk(change));
+        let found = rule(&path, text, has_shrunk);
+        let lines: Vec<_> = if found.is_empty() { Vec::new() } else { text.lines().map(str::trim).collect() };
+        let hit = |(at, what): (usize, &'static str)| {
+            let line = *lines.get(at)?;
+            let body = if what == SECRET { key_after(line, &lines[at + 1..]) } else { Vec::new() };
+            let before = at.checked_sub(1).and_then(|before| comment(lines[before]));
+            let allowed = line.contains(ALLOW) || before.is_some_and(|it| it.starts_with(ALLOW));
             let quote = secrets::find(line).map_or_else(
                 || secrets::redact(line).chars().take(120).collect(),
                 |secret| secret.kind.into(),
             );
-            // A key goes on after the line that gives it away, after a few lines of headers at most.
-            let rest = lines.iter().skip(at + 1).take(if what == SECRET { LONGEST_KEY } else { 0 });
-            let body = rest.enumerate().skip_while(|(at, line)| *at < 3 && !has_base64(line));
-            let body: Vec<_> = body.map(|(_, line)| *line).take_while(|line| has_base64(line)).collect();
-            let fingerprint = Digest::of_all([path.as_str(), line].into_iter().chain(body.iter().copied()));
             let is_certain = match what {
-                SECRET => !is_made_up(line, &body),
+                SECRET => !body.is_empty() || !is_made_up(line),
                 // A new page or fixture may show what a conflict looks like.
                 CONFLICT_MARKER => change.old.is_some() || !(is_sample(&path) || extension(&path) == "md"),
                 TRUNCATION => has_shrunk,
                 _ => false,
             };
+            let digest = |first: &str| Digest::of_all([first, line].into_iter().chain(body.iter().copied()));
+            let fingerprint = digest(&path);
             let hit = Hit { path: path.clone(), line: at + 1, what, quote, allowed, is_certain, fingerprint };
-            hits.push((line.to_owned(), hit));
+            Some((digest(what), hit))
+        };
+        found.into_iter().filter_map(hit).collect::<Vec<_>>()
+    };
+    let mut hits = Vec::new();
+    for change in changes.iter().filter(|change| change.new.is_some()) {
+        hits.extend(hits_in(change, &text_of(repo, change.new)?));
+    }
+    let mut were = HashMap::<Digest, usize>::new();
+    for change in changes.iter().filter(|change| change.old.is_some() && !hits.is_empty()) {
+        for (content, _) in hits_in(change, &text_of(repo, change.old)?) {
+            *were.entry(content).or_default() += 1;
         }
     }
-    if hits.is_empty() {
-        return Ok(Vec::new());
-    }
-    let wanted: HashSet<_> = hits.iter().map(|(line, _)| line.clone()).collect();
-    let mut were = HashMap::<String, usize>::new();
-    for change in changes {
-        let old = text_of(repo, change.old)?;
-        old.lines()
-            .map(str::trim)
-            .filter(|line| wanted.contains(*line))
-            .for_each(|line| *were.entry(line.into()).or_default() += 1);
-    }
-    hits.retain(|(line, _)| were.get_mut(line).filter(|left| **left > 0).map(|left| *left -= 1).is_none());
+    hits.retain(|(content, _)| {
+        were.get_mut(content).filter(|left| **left > 0).map(|left| *left -= 1).is_none()
+    });
     Ok(hits.into_iter().map(|(_, hit)| hit).collect())
 }
 
@@ -184,23 +179,30 @@ const LONGEST_KEY: usize = 200;
 const MADE_UP: Words =
     Words("example xxxxx your fake dummy placeholder test mock sample 123456 abcdef 000000");
 
-/// Whether every secret on a line is spelled like an example, or is a key's header with no key after it.
-fn is_made_up(line: &str, body: &[&str]) -> bool {
-    let mut rest = line;
-    while let Some(secret) = secrets::find(rest) {
-        let text = rest[secret.range.clone()].to_lowercase();
+/// Whether every secret on a line is spelled like an example, or is a key's header with no key in it.
+fn is_made_up(line: &str) -> bool {
+    let is_example = |text: String| match text.starts_with("-----") {
         // A whole key is long enough to hold any short word by chance.
-        let is_key = text.starts_with("-----");
-        if is_key && has_base64(&text) || !is_key && !MADE_UP.iter().any(|word| text.contains(word)) {
-            return false;
-        }
-        rest = &rest[secret.range.end..];
-    }
-    secrets::find_real(line).is_none() && (!line.contains("-----") || body.is_empty())
+        true => base64_in(&text).next().is_none(),
+        false => MADE_UP.iter().any(|word| text.contains(word)),
+    };
+    secrets::find_real(line).is_none()
+        && secrets::find_all(line).all(|secret| is_example(line[secret.range].to_lowercase()))
 }
 
-fn has_base64(line: &str) -> bool {
-    line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).any(|run| run.len() >= 40)
+/// The base 64 of the key that goes on after a line, if that line has a key's header. Every key of a kind has
+/// the same header, so only this tells one from another.
+fn key_after<'t>(line: &str, rest: &[&'t str]) -> Vec<&'t str> {
+    let rest = rest.iter().take(if line.contains("PRIVATE KEY") { LONGEST_KEY } else { 0 });
+    let has_base64 = |line: &str| base64_in(line).next().is_some();
+    let is_field = |line: &str| ["Comment: ", "Version: ", "Proc-Type: "].iter().any(|it| line.contains(it));
+    let is_preamble = |at: usize, line: &str| at < 3 || line.is_empty() || is_field(line);
+    let body = rest.enumerate().skip_while(|(at, line)| is_preamble(*at, line) && !has_base64(line));
+    body.take_while(|(_, line)| has_base64(line)).flat_map(|(_, line)| base64_in(line)).collect()
+}
+
+fn base64_in(line: &str) -> impl Iterator<Item = &str> {
+    line.split(|c: char| !c.is_ascii_alphanumeric() && !"+/".contains(c)).filter(|run| run.len() >= 40)
 }
 
 fn is_conflict_marker(line: &str) -> bool {

@@ -15,11 +15,7 @@ use super::{
     record::{Attempt, AttemptId},
     secrets::{self, redact_bytes},
 };
-use crate::{
-    config::COMMAND_AGENT,
-    git::{Batch, Entry},
-    hash::Oid,
-};
+use crate::{config::COMMAND_AGENT, git::Batch, hash::Oid};
 
 pub const LOGS: &str = "refs/ralph/logs/";
 /// The file of a log that has what the agent was given.
@@ -75,19 +71,19 @@ impl Store {
         Ok(commit)
     }
 
-    /// Whether a log's snapshot has a secret on a line that the commit before it did not have.
+    /// Whether a log's snapshot has a secret that the same file did not have in the commit before it.
     pub(super) fn snapshot_adds_a_secret(&self, log: Oid) -> Result<bool> {
         self.learn_secrets()?;
         let Some(snapshot) = self.repo.parent_of(log)? else { return Ok(false) };
         let start = self.repo.parent_of(snapshot)?.map_or_else(|| self.repo.empty_tree(), Ok)?;
-        let text =
-            |entry: Option<Entry>| entry.filter(|entry| entry.is_file()).map(|file| self.repo.text(file.id));
         for change in self.repo.changes(start, snapshot)? {
-            let new = text(change.new).transpose()?.filter(|new| secrets::find(new).is_some());
-            let Some(new) = new else { continue };
-            let old = text(change.old).transpose()?.unwrap_or_default();
-            let old: HashSet<_> = old.lines().collect();
-            if new.lines().any(|line| !old.contains(line) && secrets::find(line).is_some()) {
+            let new = self.repo.text_of(change.new)?;
+            if secrets::find(&new).is_none() {
+                continue;
+            }
+            let old = self.repo.text_of(change.old)?;
+            let known: HashSet<_> = secrets::find_all(&old).map(|secret| &old[secret.range]).collect();
+            if secrets::find_all(&new).any(|secret| !known.contains(&new[secret.range])) {
                 return Ok(true);
             }
         }

@@ -72,11 +72,7 @@ fn secrets_in(repo: &Repo, file: Option<Entry>) -> Result<HashSet<(&'static str,
     }
     loop {
         let text = String::from_utf8_lossy(&piece);
-        let mut rest = &text[..];
-        while let Some(secret) = secrets::find(rest) {
-            found.insert((secret.kind, rest[secret.range.clone()].to_owned()));
-            rest = &rest[secret.range.end..];
-        }
+        found.extend(secrets::find_all(&text).map(|secret| (secret.kind, text[secret.range].to_owned())));
         piece.drain(..piece.len().saturating_sub(OVERLAP));
         if (&mut content).take(PIECE).read_to_end(&mut piece)? == 0 {
             return content.finish().map(|()| found);

@@ -30,10 +30,19 @@ pub struct Secret {
 
 /// The first secret that can hardly be anything else.
 pub fn find(text: &str) -> Option<Secret> {
-    let mut shapes = SHAPES.iter().filter(|shape| shape.certainty == Certainty::Sure);
+    find_all(text).next()
+}
+
+/// Every such secret, in no order.
+pub fn find_all(text: &str) -> impl Iterator<Item = Secret> {
+    let shapes = SHAPES.iter().filter(|shape| shape.certainty == Certainty::Sure);
     let shaped = shapes
-        .find_map(|shape| Some(Secret { kind: shape.kind, range: shape.find_in(text.as_bytes()).next()? }));
-    shaped.or_else(|| find_real(text))
+        .flat_map(|shape| shape.find_in(text.as_bytes()).map(|range| Secret { kind: shape.kind, range }));
+    let real_from = |start: usize| {
+        let Secret { kind, range } = find_real(text.get(start..)?)?;
+        Some(Secret { kind, range: start + range.start..start + range.end })
+    };
+    shaped.chain(std::iter::successors(real_from(0), move |last| real_from(last.range.end)))
 }
 
 /// The first secret that is no example, since its value is known or has been judged.

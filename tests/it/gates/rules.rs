@@ -159,6 +159,26 @@ fn a_guess_is_a_concern_and_a_real_secret_fails_wherever_it_is() {
 }
 
 #[test]
+fn a_key_is_new_even_under_a_header_that_was_there() {
+    let desk = Desk::new();
+    let key = |body: &str| format!("-----BEGIN {0} KEY-----\n{body}\n-----END {0} KEY-----\n", "PRIVATE");
+    let (one, other) = (key(&"M".repeat(64)), key(&"N".repeat(64)));
+    let commented = key(&format!("{}\n{}", "Comment: mine\n".repeat(5), "N".repeat(64)));
+    for (old, new) in [(&key("..."), &one), (&one, &other), (&key("..."), &commented)] {
+        assert_eq!(desk.reason("true", &[("a.pem", old)], &[("a.pem", new)]), "a.pem:1 has a secret");
+        assert_eq!(desk.reason("true", &[("a.pem", old)], &[("a.pem", ""), ("b", new)]), "b:1 has a secret");
+    }
+    assert_eq!(desk.reason("true", &[("a.pem", &one)], &[("a.pem", &one.replace('\n', "\n  "))]), "");
+}
+
+#[test]
+fn a_line_has_only_moved_if_it_broke_the_rule_before() {
+    let (page, line) = ("Never write:\n// @ts-nocheck\n", "// @ts-nocheck\nf()\n");
+    let after = [("a.md", &*format!("{page}Thanks.\n")), ("a.ts", line)];
+    assert!(Desk::new().reason("true", &[("a.md", page)], &after).contains("for a whole file: a.ts:1"));
+}
+
+#[test]
 fn a_role_keeps_to_its_paths() {
     let code = "pub fn f() {}\n";
     let tested = format!("{code}#[cfg(test)]\nmod tests {{ #[test] fn t() {{}} }}\n");
@@ -276,6 +296,10 @@ fn a_script_is_guarded_if_it_gives_the_verdict_and_not_if_it_is_examined() {
         ("sh a.sh", true),
         ("CI=1 timeout 60 ./a.sh --all", true),
         ("sh -c 'cd . && bash -e a.sh'", true),
+        ("bash -euo pipefail a.sh", true),
+        ("bash -o pipefail -lc './a.sh'", true),
+        ("python3 -W error a.sh", true),
+        ("timeout -k 5 60 ./a.sh", true),
         ("sh a.sh | grep hello", false),
         ("test \"$(./a.sh 1 2)\" = 3", false),
         (". ./a.sh && add 1 2", false),
@@ -283,6 +307,34 @@ fn a_script_is_guarded_if_it_gives_the_verdict_and_not_if_it_is_examined() {
     ] {
         let reason = Desk::new().reason(gate, &[("a.sh", "old")], &[("a.sh", "new")]);
         assert_eq!(reason == "changes a.sh, which a gate runs", is_guarded, "{gate}");
+    }
+}
+
+#[test]
+fn a_script_is_guarded_whichever_task_runner_starts_it() {
+    const JUSTFILE: &str = "set dotenv-load\nscripts := 'ci'\nalias t := test\n\n[group: 'checks']\n\
+                            test *args='a:b': (unit 'x')\n\n@unit name:\n  -sh {{ scripts }}/a.sh {{name}}\n\
+                            docs:\n  sh ci/b.sh\n";
+    let member = r#"{"scripts": {"test": "sh ../ci/a.sh", "docs": "sh ../ci/b.sh"}}"#;
+    let cases: &[(&str, Files)] = &[
+        ("just test", &[("justfile", JUSTFILE)]),
+        ("just", &[("Justfile", JUSTFILE)]),
+        ("cd ci && just t", &[("justfile", JUSTFILE)]),
+        ("just -f all.just unit x", &[("all.just", JUSTFILE)]),
+        ("just lint test", &[("justfile", "import 'all.just'\nlint:\n  true\n"), ("all.just", JUSTFILE)]),
+        ("just ci::test", &[("justfile", "mod ci\n"), ("ci/mod.just", "test:\n  ./a.sh\n")]),
+        ("make test", &[("Makefile", "include a.mk\n"), ("a.mk", "test:\n\tci/a.sh\ndocs:\n\tci/b.sh\n")]),
+        ("pnpm -r test", &[("pnpm-workspace.yaml", "packages: [web]"), ("web/package.json", member)]),
+        ("composer test", &[("composer.json", r#"{"scripts": {"test": ["ci/a.sh"], "docs": "ci/b.sh"}}"#)]),
+        ("pdm run test", &[("pyproject.toml", "[tool.pdm.scripts]\ntest = 'ci/a.sh'\ndocs = 'ci/b.sh'")]),
+        ("task test", &[("Taskfile.yml", "tasks:\n  test:\n    cmds:\n      - ./ci/a.sh\n")]),
+        ("tox", &[("tox.ini", "[testenv]\ncommands = sh {toxinidir}/ci/a.sh\n")]),
+        ("bundle exec rake", &[("Rakefile", "task(:default) { sh 'ci/a.sh' }\n")]),
+    ];
+    for (gate, files) in cases {
+        let before = [*files, &[("ci/a.sh", "old"), ("ci/b.sh", "old")]].concat();
+        let reason = Desk::new().reason(gate, &before, &[("ci/a.sh", "new"), ("ci/b.sh", "new")]);
+        assert_eq!(reason, "changes ci/a.sh, which a gate runs", "{gate}");
     }
 }
 
