@@ -2,6 +2,7 @@
 
 mod build_caches;
 mod build_seeds;
+mod bytecode;
 mod cause;
 mod confine;
 mod environment;

@@ -80,11 +80,19 @@ pub struct Pool {
     slots: Arc<Slots>,
     /// Whether gates get a worktree that is made from nothing for each commit.
     pub starts_over: bool,
+    /// The user's own commit, while only the user's own gates run on it.
+    base: Mutex<Option<Oid>>,
 }
 
 impl Pool {
     pub fn new(root: &Arc<WorkspaceRoot>, kind: &str, slots: &Arc<Slots>) -> Self {
-        Self { root: root.clone(), kind: kind.into(), slots: slots.clone(), starts_over: false }
+        Self {
+            root: root.clone(),
+            kind: kind.into(),
+            slots: slots.clone(),
+            starts_over: false,
+            base: Mutex::default(),
+        }
     }
 
     pub fn name(&self, slot: &Slot) -> String {
@@ -134,10 +142,25 @@ impl Pool {
     ) -> Result<Result<T, SetupFailed>> {
         self.with_slot(commit, |workspace| {
             let from_nothing = self.starts_over && !is_trial(self.root.repo(), commit)?;
-            match workspace.prepare_for_gates(commit, from_nothing)? {
-                Ok(()) => job(workspace).map(Ok),
-                Err(failed) => Ok(Err(failed)),
+            if let Err(failed) = workspace.prepare_for_gates(commit, from_nothing)? {
+                return Ok(Err(failed));
             }
+            workspace.restore_bytecode(commit)?;
+            let result = job(workspace)?;
+            if *self.base.locked() == Some(commit) {
+                // Without it, later gates only compile for longer.
+                let _ = workspace.keep_bytecode(commit);
+            }
+            Ok(Ok(result))
         })
+    }
+
+    /// Have `survey` run the gates on a feature's base, and keep what they compile. Meanwhile no command that an
+    /// agent wrote may be run on that commit.
+    pub fn surveying<T>(&self, base: Oid, survey: impl FnOnce() -> T) -> T {
+        *self.base.locked() = Some(base);
+        let found = survey();
+        *self.base.locked() = None;
+        found
     }
 }

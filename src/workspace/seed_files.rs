@@ -21,12 +21,13 @@ use memchr::memmem;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::listing::{Listed, is_behind_link, pieces};
+use super::{
+    bytecode::{is_bytecode, module_of},
+    listing::{Listed, is_behind_link, pieces},
+};
 use crate::{
     files::{self, remove_all},
     hash::Digest,
-    paths::{file_name, folder},
-    stack::goes_stale,
 };
 
 /// A list of files. Their contents are in a folder that all seeds share, each named by its digest.
@@ -73,11 +74,8 @@ impl SeedFiles {
         let corrected = entries
             .iter()
             .filter(|entry| matches!(entry.kind, SeedEntryKind::File { names_origin: true, .. }));
-        let corrected: HashSet<_> =
-            corrected.map(|entry| (folder(&entry.name).to_owned(), stem(&entry.name).to_owned())).collect();
-        entries.retain(|SeedEntry { name, .. }| {
-            !is_bytecode(name) || !corrected.contains(&(folder(folder(name)).into(), stem(name).into()))
-        });
+        let corrected: HashSet<_> = corrected.map(|entry| module_of(&entry.name)).collect();
+        entries.retain(|SeedEntry { name, .. }| !is_bytecode(name) || !corrected.contains(&module_of(name)));
         entries.par_iter().try_for_each(|entry| entry.store(top, contents))?;
         Ok(Self { origin, entries })
     }
@@ -182,15 +180,6 @@ impl SeedEntry {
 fn ending(top: &Path) -> String {
     let above = top.ancestors().nth(3).and_then(|above| top.strip_prefix(above).ok());
     above.unwrap_or(top).to_string_lossy().into()
-}
-
-/// Bytecode names the path of its source, but the interpreter corrects that as it loads it.
-pub(super) fn is_bytecode(name: &str) -> bool {
-    goes_stale(&format!("{}/", folder(name)))
-}
-
-fn stem(name: &str) -> &str {
-    file_name(name).split('.').next().unwrap_or_default()
 }
 
 struct Scan {

@@ -14,9 +14,9 @@ use anyhow::Result;
 use gix::bstr::ByteSlice;
 
 use super::{
+    bytecode::is_bytecode,
     confine::is_script,
     listing::{ChangeTime, Listed, list},
-    seed_files::is_bytecode,
     seeds::{Seed, SeedUsers, Seeds},
     setup::{SetupFailed, SetupRecord},
     setup_inputs::{ReadWatch, SetupInputs},
@@ -211,9 +211,11 @@ impl Workspace {
             false if self.has_more_in_caches() || self.is_tied_to_caches(&listed) => SeedUsers::Gates,
             false => SeedUsers::All,
         };
+        // Bytecode names the path of its source, but the interpreter corrects that as it loads it.
+        let is_movable = is_bytecode;
         let (tree, made, inputs, taken) = (done.tree, done.made.clone(), inputs.clone(), SystemTime::now());
         seeds
-            .add(key, top, &listed, is_bytecode, |files| Seed { tree, inputs, made, serves, taken, files })
+            .add(key, top, &listed, is_movable, |files| Seed { tree, inputs, made, serves, taken, files })
             .map(|()| true)
     }
 

@@ -31,6 +31,8 @@ pub struct Workspace {
     /// The tree that the index and the files are known to hold.
     pub(super) holds: Option<Oid>,
     pub(super) condition: Condition,
+    /// The base on which the gates compiled bytecode here, and the files that were kept of that.
+    pub(super) bytecode: Option<(Oid, Vec<String>)>,
     pub watchdog: WatchdogCache,
     /// The watchdog under which set-up's services live.
     pub(super) services: WatchdogCache,
@@ -108,6 +110,7 @@ impl Workspace {
             slot,
             stack: root.stack(commit)?,
             holds: None,
+            bytecode: None,
             condition: Condition::Used,
             watchdog: WatchdogCache::default(),
             services: WatchdogCache::default(),

@@ -27,7 +27,7 @@ impl FeatureSession {
             self.emit(Event::FeatureStart(describe(self.repo(), self.settings(), first, tip)?));
             self.repo().require_identity()?;
             self.try_hook(tip)?;
-            self.try_gates(tip)?;
+            self.gate_worktrees.surveying(self.base, || self.try_gates(tip))?;
             self.remember_flags()
         };
         let mut surveyed = self.surveyed.locked();

@@ -226,3 +226,28 @@ fn a_gate_gets_no_dependency_from_an_agent_or_from_another_line_of_work() {
     project.agent(HONEST);
     project.ralph(&["run", "two", "-m", "Add a file"]).ok();
 }
+
+#[test]
+fn gates_get_the_bytecode_of_the_base_for_unchanged_sources_and_no_other() {
+    let project =
+        Project::with(&[("one.py", "1\n"), ("two.py", "2\n"), ("code", ""), (".gitignore", "__pycache__\n")]);
+    // As Python does, it uses the compiled file if there is one.
+    let python =
+        "mkdir -p __pycache__; for it in one two; do cp -n $it.py __pycache__/$it.v1.pyc 2> /dev/null; done";
+    project.config(
+        "ralph.gate",
+        &format!("echo $(ls __pycache__) >> ~/found; {python}; echo $(cat __pycache__/*) >> ~/used; sh code"),
+    );
+    project.agent(
+        "case $(cat two.py) in
+             2) echo 3 > two.py; echo 'echo bad > __pycache__/one.v1.pyc' > code ;;
+             3) echo 4 > two.py ;;
+             4) echo 5 > two.py; touch pyproject.toml ;;
+         esac",
+    );
+    project.config("ralph.setup", "");
+    (0..3).for_each(|_| drop(project.add(&["Do it"])));
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.marked("found"), ["", "one.v1.pyc", "one.v1.pyc", ""]);
+    assert_eq!(project.marked("used"), ["1 2", "1 3", "1 4", "1 5"]);
+}
