@@ -1,16 +1,18 @@
 #!/usr/bin/env python3
 """Count the installs and the disk that four slots take on a Python project with a real virtual environment.
 
-    benches/prepare.py BINARY... [--wheels FOLDER]
+    benches/prepare.py BINARY... [--wheels FOLDER] [--volume FOLDER]
 
 Each binary runs eight tasks, and then one more in a second run. Set-up is the detected one. It installs from
 a folder of wheels, which is downloaded first unless one is named. Disk is what `du` says of the state folder,
-so a file that the file system has cloned counts in full.
+so a file that the file system has cloned counts in full. To count it once, name an empty file system with
+--volume: the state folder is then put there, and disk is what `df` says.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -41,8 +43,8 @@ def megabytes(folder: Path) -> float:
     return int(said[0]) / 1024 if said else 0
 
 
-def measure(binary: Path, wheels: Path) -> dict[str, str]:
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+def measure(binary: Path, wheels: Path, volume: Path | None) -> dict[str, str]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True, dir=volume) as scratch:
         repo, state, marks, events = (Path(scratch, name) for name in ("project", "state", "marks", "events"))
         env = {
             "HOME": scratch, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}", "XDG_STATE_HOME": str(state),
@@ -53,6 +55,14 @@ def measure(binary: Path, wheels: Path) -> dict[str, str]:
         for name, text in PROJECT.items():
             (repo / name).parent.mkdir(parents=True, exist_ok=True)
             (repo / name).write_text(text)
+
+        at_first = shutil.disk_usage(scratch).used
+
+        def in_use() -> float:
+            if not volume:
+                return megabytes(state)
+            os.sync()
+            return (shutil.disk_usage(volume).used - at_first) / 2**20
 
         def do(*command: str | Path) -> None:
             subprocess.run(command, cwd=repo, env=env, check=True, capture_output=True)
@@ -65,7 +75,7 @@ def measure(binary: Path, wheels: Path) -> dict[str, str]:
             with events.open("w") as stdout:
                 child = subprocess.Popen([binary, "run", f"-j{SLOTS}", "--json"], cwd=repo, env=env, stdout=stdout)
                 while child.returncode is None:
-                    peak = max(peak, megabytes(state))
+                    peak = max(peak, in_use())
                     one = max([one, *map(megabytes, state.glob("*/*/*/gate-0/.venv"))])
                     try:
                         child.wait(2)
@@ -82,7 +92,7 @@ def measure(binary: Path, wheels: Path) -> dict[str, str]:
         do("git", "add", "--all")
         do("git", "commit", "-m", "Start")
         installs, peak, one = run(TASKS)
-        left = megabytes(state)
+        left = in_use()
         return {
             "Installs": str(installs),
             "Installs in the next run": str(run(1)[0]),
@@ -96,12 +106,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("binaries", nargs="+", type=Path)
     parser.add_argument("--wheels", type=Path)
+    parser.add_argument("--volume", type=Path)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as downloads:
         if not args.wheels:
             download = ["pip", "download", "-q", "-d", downloads, "setuptools", "wheel", *PACKAGES]
             subprocess.run([sys.executable, "-m", *download], check=True)
-        columns = [measure(binary.resolve(), Path(args.wheels or downloads).resolve()) for binary in args.binaries]
+        columns = [measure(binary.resolve(), Path(args.wheels or downloads).resolve(), args.volume) for binary in args.binaries]
     print("| | " + " | ".join(map(str, args.binaries)) + " |\n| --- |" + " ---: |" * len(columns))
     for name in columns[0]:
         print(f"| {name} | " + " | ".join(column[name] for column in columns) + " |")
