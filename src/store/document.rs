@@ -78,7 +78,7 @@ impl Document {
         let Value::Object(mut fields) = serde_json::to_value(record)? else {
             bail!("a record must be a JSON object");
         };
-        fields.iter_mut().for_each(|(name, value)| secrets::redact_json(name, value));
+        secrets::redact_record(&mut fields);
         Ok(Self { fields, stamps: BTreeMap::new() })
     }
 

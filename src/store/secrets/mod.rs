@@ -11,7 +11,7 @@ use std::{borrow::Cow, ops::Range};
 
 pub use known::{learn_files, learn_included, learn_key_variable};
 use pattern::Certainty;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use shapes::SHAPES;
 
 use crate::hash::Oid;
@@ -92,12 +92,17 @@ pub fn redact_bytes(text: &[u8]) -> Cow<'_, [u8]> {
     redacted.into()
 }
 
-/// Redact every string, but for those that a record could not be read without.
+/// Redact every string, but for those that a record could not be read without. That includes the record's own
+/// name, and no name further down: a gate's name may be its whole command.
+pub fn redact_record(fields: &mut Map<String, Value>) {
+    fields.iter_mut().filter(|(name, _)| *name != "name").for_each(|(name, value)| redact_json(name, value));
+}
+
 pub fn redact_json(name: &str, value: &mut Value) {
     match value {
         Value::String(text) => {
             if let Cow::Owned(redacted) = redact(text)
-                && !["feature", "role", "name"].contains(&name)
+                && !["feature", "role"].contains(&name)
                 && text.parse::<Oid>().is_err()
             {
                 *text = redacted;

@@ -208,3 +208,21 @@ fn what_gates_hooks_and_set_up_print_reaches_the_next_attempt_and_not_the_state(
         assert!(synced.contains("Do it") && !synced.contains("unheard-42"), "{source}");
     }
 }
+
+#[test]
+fn a_secret_in_a_gate_is_not_pushed_with_its_proofs() {
+    let ([project], token) = (clones(), &samples()[0]);
+    project.agent(crate::support::runs::HONEST);
+    project.config("ralph.gate", &format!("TOKEN={token} true"));
+    project.ralph(&["run", "-m", "A"]).ok();
+    project.ralph(&["finish", "default", "--push"]).ok();
+    let remote = project.git(&["remote", "get-url", "origin"]);
+    let pushed = project.git(&[
+        "-C",
+        remote.trim_start_matches("file://"),
+        "cat-file",
+        "--batch-all-objects",
+        "--batch",
+    ]);
+    assert!(pushed.contains("TOKEN=[redacted] true") && !pushed.contains(token));
+}
