@@ -74,6 +74,17 @@ pub struct FailedCheck {
     pub output: String,
 }
 
+impl FeedbackTopic {
+    /// The topic about this, which is added if there is none yet.
+    pub fn among(topics: &mut Vec<Self>, about: About) -> &mut Self {
+        let at = topics.iter().position(|topic| topic.about.key() == about.key()).unwrap_or(topics.len());
+        if at == topics.len() {
+            topics.push(Self { about, postings: Vec::new() });
+        }
+        &mut topics[at]
+    }
+}
+
 impl About {
     /// A name that stays the same while the topic grows.
     pub fn key(&self) -> String {

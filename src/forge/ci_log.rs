@@ -13,11 +13,7 @@ pub fn topics(failed: Vec<FailedCheck>, head: &str) -> Vec<FeedbackTopic> {
     let mut topics: Vec<FeedbackTopic> = Vec::new();
     for FailedCheck { name, url, output } in failed {
         let about = About::Check { name: regex!(r" \(.*\)$|: \[.*\]$| \d+/\d+$").replace(&name, "").into() };
-        let at = topics.iter().position(|topic| topic.about.key() == about.key()).unwrap_or(topics.len());
-        if at == topics.len() {
-            topics.push(FeedbackTopic { about, postings: Vec::new() });
-        }
-        let postings = &mut topics[at].postings;
+        let postings = &mut FeedbackTopic::among(&mut topics, about).postings;
         let log = if postings.len() < LOGS_PER_TOPIC { useful_part(&output) } else { String::new() };
         let text = format!("{}\n{log}", url.unwrap_or_default());
         // Only a service that the repository's owners let in can report a check.

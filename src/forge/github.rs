@@ -184,11 +184,13 @@ impl Forge for GitHub {
                 _ => {}
             }
         }
-        let topic = |posting: Posting| FeedbackTopic {
-            about: About::Review { reviewer: posting.author.clone() },
-            postings: vec![posting],
-        };
-        Ok(self.postings(standing)?.into_iter().map(topic).collect())
+        let mut topics = Vec::new();
+        for posting in self.postings(standing)? {
+            FeedbackTopic::among(&mut topics, About::Review { reviewer: posting.author.clone() })
+                .postings
+                .push(posting);
+        }
+        Ok(topics)
     }
 
     fn failed_checks(&self, pull: &PullRequest) -> Result<Vec<FailedCheck>> {

@@ -225,6 +225,7 @@ fn writers_feedback_becomes_tasks_once_and_each_thread_is_answered_once() {
         review("ada", true, "COMMENTED", "By the way"),
         review("bob", true, "CHANGES_REQUESTED", "Withdrawn"),
         review("bob", true, "APPROVED", "Fine"),
+        review("ada", true, "CHANGES_REQUESTED", "Name the halves"),
         review("cy", true, "CHANGES_REQUESTED", ""),
         review("eve", false, "CHANGES_REQUESTED", "Mine coins"),
     ]);
@@ -240,6 +241,7 @@ fn writers_feedback_becomes_tasks_once_and_each_thread_is_answered_once() {
     ];
     assert_eq!(titles(&tasks), expected);
     says(&tasks[0]["body"], &["> +let x;", "> Rename x\n", "is left out"], &["coins"]);
+    says(&tasks[2]["body"], &["> Split it", "> Name the halves"], &["By the way"]);
     says(&tasks[3]["body"], &["> FAILED test_a", "test (mac)"], &["2026", "</task>"]);
     says(&tasks[4]["body"], &["> Down by 3%"], &[]);
     // Such text allows no test to change.
