@@ -34,14 +34,7 @@ impl TaskHistory {
     pub fn gather(role: &Role, briefing: &Briefing) -> Result<Self> {
         let (stage, task) = (briefing.stage, briefing.stage.task);
         let attempts = stage.view.attempts(task.id)?;
-        let summary = |attempt: &Attempt| {
-            attempt
-                .summary
-                .clone()
-                .or_else(|| stage.view.store().last_output(attempt))
-                .as_deref()
-                .map(one_line)
-        };
+        let summary = |attempt: &Attempt| own_summary(briefing, attempt).as_deref().map(one_line);
 
         let is_previous = |attempt: &Attempt| briefing.previous.is_some_and(|it| it.id == attempt.id);
         let tried = attempts.iter().filter(|it| {
@@ -80,9 +73,13 @@ impl WrittenTests {
     fn of(briefing: &Briefing, red: &Attempt) -> Result<Self> {
         let proof = red.proof.map(|key| briefing.stage.view.proof(key)).transpose()?.flatten();
         let failing = proof.into_iter().flat_map(|proof| proof.gates).flat_map(|gate| gate.failing);
-        let summary = red.summary.as_deref().map(|summary| clip(summary, 2048));
+        let summary = own_summary(briefing, red).map(|summary| clip(&summary, 2048));
         Ok(Self { names: failing.take(100).collect(), summary })
     }
+}
+
+fn own_summary(briefing: &Briefing, attempt: &Attempt) -> Option<String> {
+    attempt.summary.clone().or_else(|| briefing.stage.view.store().last_output(attempt))
 }
 
 fn newest(mut lines: Vec<String>) -> Vec<String> {
