@@ -8,10 +8,19 @@ use std::{fs, path::PathBuf};
 use anyhow::Result;
 
 use super::Repo;
-use crate::{clock::Time, files::entries, hash::Oid};
+use crate::{
+    clock::Time,
+    files::{entries, remove_all},
+    hash::Oid,
+    threads,
+};
 
 /// Each period has a folder of links. The first write of a period deletes all but the one before it.
 const PERIOD_SECONDS: i64 = 600;
+
+/// Deleting a file's last name frees its blocks, for which some file systems wait for the disk each time.
+const DELETES_AT_ONCE: usize = 16;
+const LINKS_WORTH_A_THREAD: usize = 32;
 
 impl Repo {
     pub(super) fn add_spares(&self, objects: &[Oid]) {
@@ -37,7 +46,11 @@ impl Repo {
         if !old.is_empty() {
             self.restore_pruned()?;
         }
-        old.iter().try_for_each(|period| crate::files::remove_all(period))
+        let links: Vec<_> = old.iter().flat_map(|period| entries(period)).collect();
+        threads::map(&links, (links.len() / LINKS_WORTH_A_THREAD).clamp(1, DELETES_AT_ONCE), |link| {
+            remove_all(link)
+        })?;
+        old.iter().try_for_each(|period| remove_all(period))
     }
 
     /// If one of our refs has lost objects, put back all that have a spare. Returns whether any came back.
