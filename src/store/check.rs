@@ -15,12 +15,13 @@ use crate::{
     error::Problem,
     graph::{State, Task, TaskId},
     hash::Oid,
+    threads,
 };
 
 impl Store {
     /// Everything that is wrong with the state. It reads every record.
     pub fn check(&self) -> Result<Vec<Problem>> {
-        let (view, _) = View::open_unindexed(self, self.tip()?)?;
+        let (view, is_indexed) = View::open_unindexed(self, self.tip()?)?;
         let damage = view.damage()?;
         if !damage.is_empty() {
             return Ok(damage.iter().map(|(_, why)| Problem::of(why)).collect());
@@ -38,7 +39,12 @@ impl Store {
                 "fetch them from another clone, or give the ref up with `git update-ref -d {name}`"
             ))
         });
-        Ok(txn.files.differs()?.then_some(stale).into_iter().chain(cycles).chain(broken).collect())
+        Ok((!is_indexed || txn.files.differs()?)
+            .then_some(stale)
+            .into_iter()
+            .chain(cycles)
+            .chain(broken)
+            .collect())
     }
 
     /// Put back the last sound version of each damaged record, and rebuild the index. A record that was
@@ -98,8 +104,13 @@ impl View {
     /// The records that cannot be read, and the tasks that are needed but missing.
     fn damage(&self) -> Result<Vec<(String, anyhow::Error)>> {
         let (mut damage, mut needed) = (Vec::new(), BTreeSet::new());
-        for file in self.files.list("")?.into_iter().filter(|file| !file.path.starts_with(INDEX_DIR)) {
-            match self.files.read(&file).and_then(|bytes| examine(&file.path, &bytes)) {
+        let mut files = self.files.list("")?;
+        files.retain(|file| !file.path.starts_with(INDEX_DIR));
+        let examined = threads::map(&files, threads::for_computing(files.len()), |file| {
+            Ok(self.files.read(file).and_then(|bytes| examine(&file.path, &bytes)))
+        })?;
+        for (file, examined) in files.into_iter().zip(examined) {
+            match examined {
                 Ok(tasks) => needed.extend(tasks),
                 Err(why) => damage.push((file.path, why)),
             }

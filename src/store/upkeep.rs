@@ -50,9 +50,12 @@ impl Store {
         Ok(is_due)
     }
 
-    /// Clear up after a run, and pack if it is time.
-    pub fn tidy(&self) -> Result<()> {
-        self.repo.restore_pruned()?;
+    /// Clear up after a run that began with the state at `began_at`, and pack if it is time.
+    pub fn tidy(&self, began_at: Option<Oid>) -> Result<()> {
+        // A run that wrote nothing has no objects that git could have pruned.
+        if self.tip()? != began_at {
+            self.repo.restore_pruned()?;
+        }
         self.release_working_commits()?;
         if self.claim_tidying()? { self.pack() } else { Ok(()) }
     }

@@ -13,7 +13,6 @@ use crate::{
     git::Repo,
     process::Cancel,
     run::{self, Event, Events, Notifier, Presence, RunOptions, Runner},
-    store::Store,
     threads::Locked,
     ui::{Ui, process_log, run::Display, text},
 };
@@ -63,9 +62,11 @@ fn run_once(
         }
     });
     first.into_iter().for_each(|event| events.emit(event));
-    let exit = run::run(&Runner::new(repo, events, cancel.clone()), &presence, options, settings);
+    let runner = Runner::new(repo, events, cancel.clone());
+    let began_at = runner.store.tip().unwrap_or_default();
+    let exit = run::run(&runner, &presence, options, settings);
     presence.leave();
-    if let Err(error) = Store::open(repo).tidy() {
+    if let Err(error) = runner.store.tidy(began_at) {
         ui.detail(format_args!("the store was not packed: {error:#}"));
     }
     let notifier = listeners.locked().1.take();

@@ -212,10 +212,14 @@ fn identity(repo: &Repo) -> Result<Finding> {
 }
 
 fn examine(store: &Store) -> Result<Vec<Finding>> {
+    let sound = || vec![Finding::ok("every record can be read")];
+    if store.check().is_ok_and(|problems| problems.is_empty()) {
+        return Ok(sound());
+    }
     let repaired = store.repair()?.into_iter().map(Finding::ok);
     let left = store.check()?.into_iter().map(|problem| Finding::of(Health::Failed, problem));
     let findings: Vec<_> = repaired.chain(left).collect();
-    Ok(if findings.is_empty() { vec![Finding::ok("every record can be read")] } else { findings })
+    Ok(if findings.is_empty() { sound() } else { findings })
 }
 
 fn agent(settings: &Settings, name: Option<&str>, model: Option<&str>) -> Result<Finding> {
