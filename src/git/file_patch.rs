@@ -40,6 +40,14 @@ impl<'a> FilePatch<'a> {
     /// Its new path.
     pub fn path(&self) -> String {
         let header = self.text.lines().next().unwrap_or_default();
+        // A path may itself have " b/" in it. A rename says its path again, and any other change has it twice.
+        let renamed = self.text.lines().take(6).find_map(|line| line.strip_prefix("rename to "));
+        let names = header.strip_prefix("diff --git a/").unwrap_or_default();
+        let halves = names.split_at_checked(names.len().saturating_sub(" b/".len()) / 2);
+        let same = halves.and_then(|(old, rest)| rest.strip_prefix(" b/").filter(|new| *new == old));
+        if let Some(path) = renamed.filter(|path| !path.starts_with('"')).or(same) {
+            return path.into();
+        }
         let start = header.rfind(if header.ends_with('"') { " \"b/" } else { " b/" }).map_or(0, |at| at + 1);
         let name = &header[start..];
         let unquoted =
@@ -81,5 +89,14 @@ mod tests {
             [[true, false], [true, false], [false, true], [false, false]]
         );
         assert_eq!(files.iter().map(FilePatch::path).collect::<Vec<_>>(), ["new", "café"]);
+    }
+
+    #[test]
+    fn a_path_may_look_like_the_middle_of_a_header() {
+        let patch = "diff --git a/plan b/x b/plan b/x\ndiff --git a/y b/plan b/y\nrename from y\nrename to plan b/y\n";
+        assert_eq!(
+            FilePatch::split(patch).iter().map(FilePatch::path).collect::<Vec<_>>(),
+            ["plan b/x", "plan b/y"]
+        );
     }
 }

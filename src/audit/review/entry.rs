@@ -106,17 +106,15 @@ impl FileDiff {
 
 impl ReviewEntry {
     /// A commit that holds no task's work.
-    pub(super) fn of_commit(view: &View, commit: &Commit, reverts: &Reverts) -> Result<Self> {
-        let repo = view.store().repo();
-        let patch = commit.parents.first().map(|&parent| repo.full_patch(parent, commit.id)).transpose()?;
+    pub(super) fn of_commit(commit: &Commit, patch: &str, reverts: &Reverts) -> Self {
         let origin = if reverts.has(commit.id) { "it reverts a task's work" } else { "it is no task's work" };
-        Ok(Self {
+        Self {
             commit: Some(commit.id),
             title: commit.subject().into(),
             evidence: origin.into(),
-            other_files: FileDiff::split(&patch.unwrap_or_default()),
+            other_files: FileDiff::split(patch),
             ..Self::default()
-        })
+        }
     }
 
     /// A commit on which there is nothing to decide, for the reason given.
@@ -129,15 +127,17 @@ impl ReviewEntry {
         Self { task: Some(task.id), commit, status, title, ..Self::default() }
     }
 
-    /// A task with its commits on the line, oldest first. There are none if it changed nothing, if it has
+    /// A task with its commits on the line, oldest first, and their patch. There are none if it changed nothing, if it has
     /// not landed, or if they are in another clone.
-    pub(super) fn of_task(view: &View, task: &Task, works: &[&LandedWork]) -> Result<Self> {
+    pub(super) fn of_task(
+        view: &View,
+        task: &Task,
+        works: &[&LandedWork],
+        mut patch: String,
+    ) -> Result<Self> {
         let (repo, consent) = (view.store().repo(), Consent::of(view, task)?);
         let mut entry = Self::heading(task, works.last().map(|work| work.commit).or(task.state.commit()));
-        let (mut patch, mut is_readable) = (String::new(), true);
-        for run in works.chunk_by(|one, next| one.commit == next.parent) {
-            patch += &repo.full_patch(run[0].parent, run[run.len() - 1].commit)?;
-        }
+        let mut is_readable = true;
         let mut attempts: Vec<Attempt> = works.iter().filter_map(|work| work.attempt.clone()).collect();
         for (attempt, concerns) in &consent.concerns {
             if attempts.iter().all(|other| other.id != attempt.id) {
@@ -153,8 +153,12 @@ impl ReviewEntry {
         }
 
         entry.place(&patch, consent.concerns.iter().flat_map(|(_, concerns)| concerns));
-        for attempt in attempts.iter().filter(|attempt| attempt.outcome != Outcome::Red) {
-            entry.add(task, attempt, attempt.proof.map(|key| view.proof(key)).transpose()?.flatten());
+        for attempt in &attempts {
+            let proof = attempt.proof.map(|key| view.proof(key)).transpose()?.flatten();
+            match attempt.outcome {
+                Outcome::Red => entry.add_notes(proof.into_iter().flat_map(|proof| proof.notes)),
+                _ => entry.add(task, attempt, proof),
+            }
         }
         if !is_readable {
             entry.notes.push("its change is in another clone; `git ralph sync --logs` brings it".into());
@@ -192,7 +196,7 @@ impl ReviewEntry {
         }
         let approved = attempt.concerns.iter().filter(|concern| concern.is_approved(&task.approved));
         self.notes.extend(approved.map(|concern| format!("approved: {}", concern.reason)));
-        self.notes.extend(proof.iter().flat_map(Proof::notes_for_review));
+        self.add_notes(proof.iter().flat_map(Proof::notes_for_review));
         // A task that changed nothing shares the proof of the one before it, but not its evidence.
         self.shows = proof.as_ref().and_then(|proof| attempt.evidence.or(proof.shows()));
         self.evidence = match (self.shows, proof) {
@@ -201,6 +205,15 @@ impl ReviewEntry {
             (None, Some(_)) => Proof::UNGATED.into(),
             (None, None) => "none yet: once approved, it lands if it passes".into(),
         };
+    }
+
+    /// Both halves of test-first work may have the same note, since the second is judged with the first.
+    fn add_notes(&mut self, notes: impl Iterator<Item = String>) {
+        for note in notes {
+            if !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
     }
 
     /// Every file that it changes.

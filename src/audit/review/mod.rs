@@ -12,9 +12,10 @@ pub use approval::{Approval, Consent, ProposedWork, change_of, open_concerns};
 pub use entry::{DependentTask, FileDiff, ReviewEntry, ShownConcern};
 use serde::Serialize;
 
-use super::{Reverts, Trail, report::Need, unmerged::Unmerged, verify::LandedWork};
+use super::{Commit, Reverts, Trail, report::Need, unmerged::Unmerged, verify::LandedWork};
 use crate::{
     graph::{Evidence, FeatureName, Status, Task, TaskId},
+    hash::Oid,
     store::{View, record::Outcome},
 };
 
@@ -45,8 +46,8 @@ impl Review {
 
     pub fn of(view: &View, feature: &FeatureName) -> Result<Self> {
         let unmerged = Unmerged::of(view, feature)?;
-        let (mut entries, mut needs) = (entries_on_line(view, &unmerged)?, Vec::new());
-        let graph = view.graph()?;
+        let mut entries = entries_on_line(view, &unmerged)?;
+        let (graph, mut others) = (view.graph()?, Vec::new());
         let mut waiting: Vec<_> = graph.nodes().filter(|node| node.feature == *feature).collect();
         waiting.retain(|node| node.is_pending || node.status == Status::Held);
         waiting.sort_by_key(|node| node.order);
@@ -54,9 +55,9 @@ impl Review {
             let task = task?;
             let is_work = task.state.has_pending_work() || !Consent::of(view, &task)?.concerns.is_empty();
             if !is_work {
-                needs.extend(Need::of(&Trail::open(view)?, task)?);
+                others.push(task);
             } else if !entries.iter().any(|entry| entry.task == Some(task.id) && entry.shown.is_some()) {
-                let entry = ReviewEntry::of_task(view, &task, &[])?;
+                let entry = ReviewEntry::of_task(view, &task, &[], String::new())?;
                 // A task that changed nothing stands after the commit on which it was proven.
                 let proven_on = entries.iter().rposition(|other| other.commit == entry.commit);
                 entries.insert(proven_on.map_or(entries.len(), |at| at + 1), entry);
@@ -66,7 +67,7 @@ impl Review {
         link(view, &mut entries, open.map(|node| node.id).collect())?;
         mark_noteworthy(&mut entries);
         entries.sort_by_key(rank);
-        needs.sort_by_key(|need| need.kind);
+        let needs = needs_of(view, others)?;
         Ok(Self { feature: feature.clone(), base: unmerged.base, entries, needs })
     }
 
@@ -74,6 +75,17 @@ impl Review {
     pub fn undecided(&self) -> impl Iterator<Item = &ReviewEntry> {
         self.entries.iter().filter(|entry| entry.shown.is_some() && !entry.is_accepted)
     }
+}
+
+fn needs_of(view: &View, tasks: Vec<Task>) -> Result<Vec<Need>> {
+    if tasks.is_empty() {
+        return Ok(Vec::new());
+    }
+    let trail = Trail::open(view)?;
+    let needs = tasks.into_iter().filter_map(|task| Need::of(&trail, task).transpose());
+    let mut needs = needs.collect::<Result<Vec<_>>>()?;
+    needs.sort_by_key(|need| need.kind);
+    Ok(needs)
 }
 
 /// An entry for each commit, oldest first.
@@ -94,17 +106,35 @@ fn entries_on_line(view: &View, unmerged: &Unmerged) -> Result<Vec<ReviewEntry>>
             standing.entry(work.task.id).or_default().push(work);
         }
     }
+    let range_of = |commit: &Commit| commit.parents.first().map(|&parent| (parent, commit.id));
+    let others = unmerged.commits.iter().zip(&works).filter(|(_, work)| work.is_none());
+    let ranges = others.filter_map(|(commit, _)| range_of(commit));
+    let patches =
+        view.store().repo().full_patches(ranges.chain(standing.values().flat_map(|own| ranges_of(own))))?;
+    let patch = |range| patches.get(&range).map_or("", String::as_str);
+
     let entry = |(commit, work): (_, &Option<LandedWork>)| {
-        let Some(work) = work else { return ReviewEntry::of_commit(view, commit, &reverts) };
+        let Some(work) = work else {
+            return Ok(ReviewEntry::of_commit(commit, range_of(commit).map_or("", patch), &reverts));
+        };
         let own = standing.get(&work.task.id).map(Vec::as_slice).unwrap_or_default();
         let why = match own.last().filter(|_| own.iter().any(|it| it.commit == work.commit)) {
-            Some(last) if last.commit == work.commit => return ReviewEntry::of_task(view, &work.task, own),
+            Some(last) if last.commit == work.commit => {
+                return ReviewEntry::of_task(view, &work.task, own, ranges_of(own).map(patch).collect());
+            }
             Some(last) => format!("reviewed as part of {}", last.commit.short()),
             None => why_gone(work).unwrap_or_else(|| "sent back".into()),
         };
         Ok(ReviewEntry::aside(work, &reverts, why))
     };
     unmerged.commits.iter().zip(&works).map(entry).collect()
+}
+
+/// Where each unbroken run of a task's commits starts from, and where it ends.
+fn ranges_of(works: &[&LandedWork]) -> impl Iterator<Item = (Oid, Oid)> {
+    works
+        .chunk_by(|one, next| one.commit == next.parent)
+        .map(|run| (run[0].parent, run[run.len() - 1].commit))
 }
 
 /// Work out what rests on each entry, among the later ones and the tasks that are still `open`.

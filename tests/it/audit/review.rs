@@ -111,3 +111,26 @@ fn the_critics_view_is_beside_the_agents_reason_and_a_question_is_listed() {
     assert!(parts.map(|part| shown.find(part).expect(part)).is_sorted(), "{shown}");
     assert!(cast.json(&["review"])[0]["notes"].to_string().contains("It never waves"));
 }
+
+#[test]
+fn each_commit_has_its_own_patch_among_empty_and_huge_ones() {
+    let project = Project::with_agent(HONEST);
+    let id = project.add(&["A task"]);
+    project.ralph(&["run"]).ok();
+    project.git(&["switch", "-q", "ralph/default"]);
+    for subject in ["Empty", "Empty again"] {
+        project.git(&["commit", "-q", "--allow-empty", "-m", subject]);
+    }
+    project.write("huge", &"x".repeat(11 << 20));
+    project.write("beside", "beside it\n");
+    project.commit("Huge");
+    project.write("last", "no line break");
+    project.commit("Last");
+    project.git(&["switch", "-q", "main"]);
+
+    let shown = project.ralph(&["review"]).ok().stdout;
+    let parts =
+        [&format!("{id}.txt"), "Empty again", "Huge", "too large", "+beside it", "Last", "+no line break"];
+    assert!(parts.map(|part| shown.find(part).expect(part)).is_sorted(), "{shown}");
+    assert!(parts.iter().all(|part| shown.matches(part).count() == 1), "{shown}");
+}

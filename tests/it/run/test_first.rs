@@ -128,3 +128,14 @@ fn the_developer_is_told_of_the_tests_and_the_critic_reads_both_halves() {
     assert_eq!([told("dev", "- `tests/new.sh`"), told("dev", "It assumes a file.")], [1, 1]);
     assert_eq!([told("critic", "+test -e src/new"), told("critic", "+code")], [1, 1]);
 }
+
+#[test]
+fn a_note_on_the_testers_half_is_in_the_review() {
+    let project = project();
+    project.agent(
+        "case $RALPH_ROLE in dev) echo 1 > src/new;; \
+         tester) echo 'test -e src/new || ! echo \"ModuleNotFoundError: No module named new\"' > tests/new.sh;; esac",
+    );
+    project.ralph(&["run", "-m", "Do it", "--tdd"]).ok();
+    project.ralph(&["review"]).ok().stdout_says("for want of a name or a module");
+}
