@@ -8,10 +8,11 @@ use super::{History, ProofStatus, Provenance, Tie, Trail, squash::SquashSearch};
 pub fn rebuild(trail: &Trail, history: History) -> Result<usize> {
     let (repo, mut notes) = (trail.repo(), Vec::new());
     trail.view.store().refuse_in_attempt()?;
+    let mut stored = repo.notes()?;
     for commit in history {
         let at = trail.trace(commit?, SquashSearch::Near)?;
         let note = note(trail, &at)?;
-        if !note.is_empty() && repo.read_note(at.commit.id)?.as_ref() != Some(&note) {
+        if !note.is_empty() && stored.of(at.commit.id)?.as_ref() != Some(&note) {
             notes.push((at.commit.id, note));
         }
     }

@@ -66,7 +66,7 @@ impl<'a> Batch<'a> {
         self.object(&own_commit(Oid(tree), parents, generation, message)).map(Oid)
     }
 
-    fn add(&mut self, kind: Kind, data: Vec<u8>, is_worth_compressing: bool) -> Result<ObjectId> {
+    pub(super) fn add(&mut self, kind: Kind, data: Vec<u8>, is_worth_compressing: bool) -> Result<ObjectId> {
         let id = gix::objs::compute_hash(self.repo.gix().object_hash(), kind, &data)?;
         self.objects.push(Unwritten { id, kind, data, is_worth_compressing });
         Ok(id)

@@ -66,7 +66,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     }
 
     let must_confirm = !args.yes && !ui.json && io::stdin().is_terminal();
-    for request in &mut requests {
+    let granted = requests.iter_mut().try_for_each(|request| {
         if !ui.json {
             ui.result(request, |out| write_approval(out, request))?;
         }
@@ -74,16 +74,18 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             grant(request, store, ui)?;
             request.approved = true;
         }
-    }
+        anyhow::Ok(())
+    });
+    // Each branch moves once, and also if only the first few approvals could be given.
     if !args.dry_run {
         branches.iter().try_for_each(|(feature, before)| move_branch(store, feature, *before, ui))?;
-        if requests.is_empty() {
-            ui.say("no task waits for approval");
-        } else if requests.iter().all(|request| !request.approved) {
-            return Err(Problem::new("nothing was approved")
-                .hint("`git ralph reject ID -m TEXT` sends work back")
-                .into());
-        }
+    }
+    granted?;
+    if !args.dry_run && requests.is_empty() {
+        ui.say("no task waits for approval");
+    } else if !args.dry_run && requests.iter().all(|request| !request.approved) {
+        let nothing = Problem::new("nothing was approved");
+        return Err(nothing.hint("`git ralph reject ID -m TEXT` sends work back").into());
     }
     match requests.as_slice() {
         [one] if !args.all => ui.data(one),
@@ -174,7 +176,7 @@ fn grant(request: &Approval, store: &Store, ui: &Ui) -> Result<()> {
         }
         return Ok(());
     };
-    let task = run::approve(store, id, shown)?;
+    let task = run::approve_without_settling(store, id, shown)?;
     if task.status() == Status::Open {
         super::released(ui, &task, "approved");
     } else {

@@ -19,16 +19,20 @@ use crate::{
 /// Approve all that a task asks for, accept its work, and move its branch as far as that allows. `shown`
 /// comes from the model that the person read, so nothing else can be approved by it. No gate runs.
 pub fn approve(store: &Store, id: TaskId, shown: Digest) -> Result<Task> {
-    let task = store.transact(&format!("Approve {id}"), |txn| {
+    settle(store, &approve_without_settling(store, id, shown)?.feature)?;
+    store.read()?.task(id)
+}
+
+/// As [`approve`], but the branch waits for [`settle`], which can serve several approvals at once.
+pub fn approve_without_settling(store: &Store, id: TaskId, shown: Digest) -> Result<Task> {
+    store.transact(&format!("Approve {id}"), |txn| {
         let consent = Consent::of(txn, &txn.task(id)?)?;
         if consent.digest() != shown {
             let stale = Problem::new(format!("'{id}' changed while you were reading"));
             return Err(stale.hint("read it again with `git ralph review`").into());
         }
         txn.transition(id, Transition::Approve(consent.digests()))
-    })?;
-    settle(store, &task.feature)?;
-    store.read()?.task(id)
+    })
 }
 
 /// Answer a held task and release it. If it waited for approval, its work is taken out and sent back.

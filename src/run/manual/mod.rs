@@ -13,7 +13,7 @@ mod squash;
 mod take;
 
 pub use close::{close, force};
-pub use decide::{add_note, answer, approve};
+pub use decide::{add_note, answer, approve, approve_without_settling};
 pub use finish::prove_feature;
 pub use learn::{Learned, learn};
 pub use mend::mend;

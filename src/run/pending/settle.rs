@@ -123,6 +123,10 @@ pub fn closing_of(attempt: &Attempt) -> Closed {
 /// A note for each attempt's commit, and for its red partner. A commit that has one keeps it.
 pub fn write_notes(view: &View, landed: &[Attempt]) -> Result<()> {
     let (repo, mut notes) = (view.store().repo(), Vec::new());
+    if landed.is_empty() {
+        return Ok(());
+    }
+    let mut stored = repo.notes()?;
     for attempt in landed {
         let base = view.feature(&attempt.feature)?.base.map(|base| base.commit);
         let red = view.attempts(attempt.id.task)?.into_iter().rfind(|other| other.outcome == Outcome::Red);
@@ -130,7 +134,7 @@ pub fn write_notes(view: &View, landed: &[Attempt]) -> Result<()> {
             if let (Some(commit), Some(key)) = (attempt.commit, attempt.proof)
                 && Some(commit) != base
                 && repo.has(commit)
-                && repo.read_note(commit)?.is_none()
+                && stored.of(commit)?.is_none()
                 && notes.iter().all(|(noted, _)| *noted != commit)
             {
                 notes.extend(view.proof(key)?.map(|proof| (commit, proof.note())));
