@@ -49,8 +49,13 @@ impl LostWork {
         if is_whole(repo, feature, landed)? {
             return Ok(lost);
         }
-        let remaining = RemainingWork::of(repo, feature)?;
-        for commit in Commit::between(repo, &[base], landed)? {
+        let (mut remaining, commits) =
+            (RemainingWork::of(repo, feature)?, Commit::between(repo, &[base], landed)?);
+        // A branch that was only moved back has no copy of a later commit, and each search takes processes.
+        let is_on_line =
+            |tip| tip == base || commits.iter().any(|it| it.id == tip && it.trailers().len() == 1);
+        remaining.tips.retain(|&tip| !is_on_line(tip));
+        for commit in commits {
             let [named] = &commit.trailers()[..] else { continue };
             let attempts = view.attempts(named.task)?;
             let is_its = |it: &Attempt| it.id.number == named.attempt && it.outcome == Outcome::Proven;

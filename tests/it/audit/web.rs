@@ -317,3 +317,11 @@ fn a_detached_run_gives_the_address_of_its_page() {
     follow_ticket(&project, &Web::at(detached["url"].as_str().unwrap(), None), "");
     project.ralph(&["cancel", "--now"]).ok();
 }
+
+#[test]
+fn a_task_whose_commit_was_taken_off_the_branch_is_not_drawn_as_proven() {
+    let (project, hard, easy) = night();
+    project.git(&["branch", "-f", "ralph/default", "ralph/default~"]);
+    let cards = Web::start(&project).json("board");
+    assert_eq!(fields(&cards["tasks"], &["id", "state"]), [format!("{hard} proven"), format!("{easy} held")]);
+}

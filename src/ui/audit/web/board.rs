@@ -69,6 +69,8 @@ impl Board {
                 State::Held { .. } => CardStatus::Held,
                 State::Pending { .. } => CardStatus::Pending,
                 State::Done(_) if report.reverted.iter().any(|it| it.task == task.id) => CardStatus::Reverted,
+                // Its commit was taken off the branch, and the next run will record that.
+                State::Done(_) if report.needs.iter().any(|need| need.task == task.id) => CardStatus::Held,
                 State::Done(_) if merged.contains(&task.id) => CardStatus::Merged,
                 State::Done(closed) => match closed.closed_by {
                     ClosedBy::Proof => CardStatus::Proven,
