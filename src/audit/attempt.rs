@@ -11,7 +11,7 @@ use crate::{
     graph::{Status, Task},
     hash::Oid,
     store::{
-        FEEDBACK_FILE, LoggedCommand, PROMPT_FILE, View,
+        FEEDBACK_FILE, LoggedCommand, PROMPT_FILE, TRANSCRIPT_FILE, View,
         record::{Attempt, Finding},
     },
 };
@@ -108,7 +108,7 @@ impl FullAttempt {
             let critic = attempt.critique.as_ref().filter(|_| name.starts_with("critic"));
             *text = agent::readable(critic.map_or(&attempt.agent, |critique| &critique.agent), text);
         }
-        let (prompt, transcript) = (files.remove(PROMPT_FILE), files.remove("transcript"));
+        let (prompt, transcript) = (files.remove(PROMPT_FILE), files.remove(TRANSCRIPT_FILE));
         let feedback = files.remove(FEEDBACK_FILE).or_else(|| attempt.feedback.clone());
         // An output's name sorts just before that of its command.
         let files = std::iter::from_fn(|| {

@@ -118,7 +118,7 @@ impl History {
         if tips.is_empty() {
             return Ok(Vec::new());
         }
-        let oldest = format!("--max-age={}", time.0.unix_timestamp() - 24 * 60 * 60);
+        let oldest = format!("--max-age={}", (time.0.unix_timestamp() - 24 * 60 * 60).max(0));
         let list = repo.git(["rev-list", "--no-commit-header", "--encoding=UTF-8", Commit::FORMAT]);
         let list = list.args(["--date-order", "--reverse", &oldest]).args(tips.iter().map(Oid::to_string));
         Self { listing: Some(list.arg("--").stream()?), record: Vec::new() }.collect()

@@ -42,7 +42,12 @@ pub struct Change {
 
 impl Repo {
     pub fn tree_of(&self, commit: Oid) -> Result<Oid> {
-        Ok(Oid(self.tree(commit)?.id))
+        // A commit names its tree, which may be large and need not be read.
+        match self.object(commit) {
+            Ok(found) if found.kind.is_commit() => Ok(found.try_into_commit()?.tree_id()?.into()),
+            Ok(found) if found.kind.is_tree() => Ok(commit),
+            _ => Ok(Oid(self.tree(commit)?.id)),
+        }
     }
 
     pub fn empty_tree(&self) -> Result<Oid> {

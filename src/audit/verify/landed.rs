@@ -61,8 +61,9 @@ impl LandedWork {
 
     /// The goal that the records give it.
     pub fn goal(&self, view: &View) -> Result<Goal> {
-        let follows_red = Self::of(view, self.parent)?
-            .is_some_and(|before| before.task.id == self.task.id && before.is_red());
+        let before = Trailers::find_all(&view.store().repo().message_of(self.parent)?);
+        let follows_red = before.first().is_some_and(|named| named.task == self.task.id)
+            && Self::of(view, self.parent)?.is_some_and(|before| before.is_red());
         Ok(match () {
             () if self.is_red() => Goal::Red,
             () if follows_red => Goal::GreenAfterRed { red: self.parent },

@@ -14,7 +14,7 @@ use crate::{
         Txn,
         record::{Attempt, Concern, Feature, Outcome, Proof},
     },
-    threads::Locked,
+    threads::{Locked, overlap},
 };
 
 /// An entry on its new parent, with the attempts and proofs that now stand for it.
@@ -156,7 +156,17 @@ impl FeatureSession {
                 Err(paths) => return Ok(Err(format!("it now conflicts in {}", paths.join(", ")))),
             }
         }
-        repo.sync_commits(commits[1..].to_vec())?;
+        overlap(|| repo.sync_commits(commits[1..].to_vec()), || self.prove_replayed(entry, under, &commits))
+            .map(|((), replayed)| replayed)
+    }
+
+    /// `commits` are that of `under`, and then the entry's new ones.
+    fn prove_replayed(
+        &self,
+        entry: &LineEntry,
+        under: &Pinned,
+        commits: &[Oid],
+    ) -> Result<Result<Replayed, String>> {
         let (commit, red) = (commits[commits.len() - 1], entry.red.as_ref().map(|red| (red, commits[1])));
         let Some(work) = &entry.work else {
             return Ok(Ok(Replayed {

@@ -26,7 +26,8 @@ struct Rechecked {
 
 impl FeatureSession {
     /// Take out what was withdrawn. Then rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
-    pub fn update(&mut self, options: &RunOptions) -> Result<()> {
+    /// After that last rebase, it returns the new tip and its proof.
+    pub fn update(&mut self, options: &RunOptions) -> Result<Option<(Oid, Proof)>> {
         self.mend_line()?;
         if let Some(theirs) = self.branch.diverged()? {
             self.rebase(self.base, theirs)?;
@@ -36,7 +37,7 @@ impl FeatureSession {
         let base =
             self.branch.base_now(&self.store().read()?.feature(self.name())?, options.base.as_deref())?;
         if !options.update || self.repo().is_ancestor(base.commit, self.branch.tip()?)? {
-            return Ok(());
+            return Ok(None);
         }
         if self.branch.is_checked_out()? {
             let busy =
@@ -44,17 +45,18 @@ impl FeatureSession {
             return Err(busy.hint("switch to another branch, then try again").into());
         }
         let fork = std::mem::replace(&mut self.base, base.commit);
-        self.rebase(fork, base.commit)?;
+        let proven = self.rebase(fork, base.commit)?;
         set_base(self.store(), self.name(), &base, false)?;
-        self.settle()
+        self.settle().map(|()| Some(proven))
     }
 
     /// The branch moves only if its new tip is proven.
-    fn rebase(&self, fork: Oid, onto: Oid) -> Result<()> {
+    fn rebase(&self, fork: Oid, onto: Oid) -> Result<(Oid, Proof)> {
         let has_pending = pending::has_pending_work(&self.store().read()?, &self.branch)?;
         let (old, branch) = (self.branch.tip()?, self.name().branch());
         let new = self.branch.rebased(fork, onto, has_pending)?;
-        self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to fix this"))?;
+        let proof =
+            self.prove_tip(new).hint(format!("'{branch}' is as it was; rebase it by hand to fix this"))?;
         if !self.replace_line(old, new)? {
             return Err(Problem::new(format!("'{branch}' moved while it was rebased"))
                 .hint("try again")
@@ -65,7 +67,7 @@ impl FeatureSession {
             txn.put_feature(&Feature { landed: Some(new), pins, ..txn.feature(self.name())? })
         })?;
         self.runner.events.notice(format!("rebased '{branch}' onto {}, and proved its tip", onto.short()));
-        Ok(())
+        Ok((new, proof))
     }
 
     /// Prove the whole feature on its base, and keep the proof.

@@ -34,7 +34,7 @@ pub fn prove_feature(runner: &Runner, feature: &FeatureName, flags: &Flags) -> R
     let lock = lock_feature(&runner.repo, feature)?;
     let options = RunOptions { update: true, flags: flags.clone(), ..RunOptions::default() };
     let mut session = open(runner, feature, &options, OpenedFor::Finish)?;
-    session.update(&options)?;
+    let rebased = session.update(&options)?;
     let (tip, base) =
         (session.branch.tip()?, session.branch.base_now(&runner.store.read()?.feature(feature)?, None)?);
     if !runner.repo.is_ancestor(base.commit, tip)? {
@@ -42,7 +42,10 @@ pub fn prove_feature(runner: &Runner, feature: &FeatureName, flags: &Flags) -> R
         let moved = Problem::new(format!("the base of '{feature}' moved while the feature was rebased"));
         return Err(moved.hint("give the same command again").into());
     }
-    let proof = session.prove_tip(tip)?;
+    let proof = match rebased {
+        Some((proven, proof)) if proven == tip => proof,
+        _ => session.prove_tip(tip)?,
+    };
     // The base's gates may have raised a concern.
     if pending::settle(&runner.store, feature)? != Some(tip) {
         let waits =
