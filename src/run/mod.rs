@@ -26,5 +26,6 @@ pub use manual::{
 pub use pending::{Withdrawal, exchange, hold_lost_work, settle, withdraw};
 pub use scheduler::{DryRun, dry_run, run};
 pub use status::{
-    Feed, Notifier, Overview, Presence, RunInfo, RunState, RunStatus, event_files, events_dir, overview, runs,
+    Feed, Notifier, Overview, Presence, RunInfo, RunState, RunStatus, event_files, events_dir, last_stops,
+    overview, runs,
 };

@@ -13,6 +13,7 @@ use crate::{
     ui::{
         Ui,
         audit::{comparison, paged, report},
+        run::write_stops,
     },
 };
 
@@ -52,7 +53,12 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
     }
     let gathered = WorkReport::gather(&view, feature.as_ref(), args.since)?;
     let write = if args.markdown { report::markdown } else { report::plain };
-    paged(ui, repo, &gathered, |out| write(out, &gathered))?;
+    paged(ui, repo, &gathered, |out| {
+        if gathered.open > 0 && !args.markdown {
+            write_stops(out, &run::last_stops(repo))?;
+        }
+        write(out, &gathered)
+    })?;
     let has_unmerged = gathered.pending > 0 || gathered.landed.iter().any(|it| it.merged == Some(false));
     let has_approvals = gathered.needs.iter().any(|need| need.kind == NeedKind::Approval);
     if (has_unmerged || has_approvals) && !ui.json && !args.markdown {

@@ -4,6 +4,7 @@
 //! So a file that is there and free is a crash.
 
 use std::{
+    collections::BTreeSet,
     fs::{self, File, TryLockError},
     io::Write,
     path::{Path, PathBuf},
@@ -90,6 +91,12 @@ pub fn event_files(repo: &Repo) -> Result<Vec<PathBuf>> {
     let mut files: Vec<_> = files.filter(|file| file.extension().is_some_and(|it| it == "jsonl")).collect();
     files.sort();
     Ok(files)
+}
+
+/// Why the last run left work undone. There is nothing to tell while a run is live or has crashed.
+pub fn last_stops(repo: &Repo) -> BTreeSet<String> {
+    let last = event_files(repo).unwrap_or_default().pop().filter(|_| RunInfo::all(repo).is_empty());
+    last.map(|events| Recap::read(&recap_of(&events), &events).stops).unwrap_or_default()
 }
 
 fn recap_of(events: &Path) -> PathBuf {

@@ -1,12 +1,12 @@
 //! Runs and features as they stand, seen from outside any run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use serde::Serialize;
 
 use super::{
-    live::RunInfo,
+    live::{RunInfo, last_stops},
     recap::{Recap, UnderWay},
     standing::standing,
 };
@@ -21,6 +21,8 @@ use crate::{
 #[derive(Debug, Serialize)]
 pub struct Overview {
     pub runs: Vec<RunStatus>,
+    /// Why the last run stopped early, if tasks are still open.
+    pub stopped: BTreeSet<String>,
     pub features: Vec<FeatureStatus>,
 }
 
@@ -75,7 +77,13 @@ pub fn overview(view: &View, only: Option<&FeatureName>) -> Result<Overview> {
         })
     };
     let features = standing(view, nodes.iter().filter(is_shown))?.into_iter().map(status);
-    Ok(Overview { runs: runs(repo), features: features.collect::<Result<_>>()? })
+    let features: Vec<_> = features.collect::<Result<_>>()?;
+    let is_open = features.iter().any(|feature| feature.standing.open > 0);
+    Ok(Overview {
+        runs: runs(repo),
+        stopped: if is_open { last_stops(repo) } else { BTreeSet::new() },
+        features,
+    })
 }
 
 /// Every run that is alive or has crashed.

@@ -2,7 +2,11 @@
 //!
 //! The run saves this now and then, so that `status` reads only the events since, however long the night.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    path::Path,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +14,7 @@ use super::feed::Feed;
 use crate::{
     clock::Time,
     graph::TaskId,
-    run::event::{Event, Stamped},
+    run::event::{Event, Stamped, Summary},
     store::record::{Spent, Usage},
 };
 
@@ -23,6 +27,9 @@ pub struct Recap {
     pub spent: Spent,
     /// The end of the longest wait, and its reason.
     pub wait: Option<(Time, String)>,
+    /// What has stopped the run or one of its features, a line for each.
+    #[serde(default)]
+    pub stops: BTreeSet<String>,
     /// How much of the events' file it stands for.
     length: u64,
 }
@@ -74,6 +81,13 @@ impl Recap {
                 self.spent.add(ended.usage, ended.critic_usage);
             }
             Event::Wait { reason, until } => self.wait = self.wait.take().max(Some((until, reason))),
+            Event::Error { message, .. } => {
+                self.stops.extend(message.lines().next().map(|line| line.trim_end_matches(':').into()));
+            }
+            // A run that did all that it was asked, as with `--once`, was not cut short.
+            Event::RunEnd(Summary { exit: 1.., stopped, features, .. }) => {
+                self.stops.extend(features.into_iter().filter_map(|feature| feature.stopped).chain(stopped));
+            }
             _ => {}
         }
     }

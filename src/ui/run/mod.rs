@@ -10,7 +10,7 @@ mod summary;
 use std::io::{self, IsTerminal, Write};
 
 pub use next_step::{hint_next_step, next_steps};
-pub use overview::overview;
+pub use overview::{overview, write_stops};
 pub use rehearsal::rehearsal;
 pub use rows::above_rows;
 

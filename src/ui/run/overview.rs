@@ -1,8 +1,12 @@
 //! Runs and features as they stand.
 
-use std::io::Write;
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+};
 
 use anyhow::Result;
+use console::style;
 
 use super::{lines::spent, summary::standing};
 use crate::{
@@ -10,6 +14,13 @@ use crate::{
     run::{Overview, RunState},
     ui::text,
 };
+
+pub fn write_stops(out: &mut dyn Write, stops: &BTreeSet<String>) -> io::Result<()> {
+    let label = style("the last run stopped:").yellow();
+    stops
+        .iter()
+        .try_for_each(|why| text::write_folded(out, 2, format_args!("{label} {}", text::clip(why, 400))))
+}
 
 pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
     for run in &overview.runs {
@@ -33,6 +44,7 @@ pub fn overview(out: &mut dyn Write, overview: &Overview) -> Result<()> {
                 .try_for_each(|activity| writeln!(out, "    {}", text::clip(activity, 74)))?;
         }
     }
+    write_stops(out, &overview.stopped)?;
     for feature in &overview.features {
         standing(out, &feature.standing, if feature.merged { "done and merged" } else { "done" })?;
         if feature.spent.attempts > 0 || feature.ready > 0 {

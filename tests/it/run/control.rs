@@ -89,6 +89,26 @@ fn status_shows_a_crash_and_a_wait() {
 }
 
 #[test]
+fn status_and_report_say_why_the_last_run_stopped() {
+    let project = Project::with_agent(HONEST);
+    for title in ["One", "Two"] {
+        project.add(&[title]);
+    }
+    let says = |command| project.ralph(&[command]).ok().stdout;
+    project.ralph(&["run", "--max-iterations", "1"]).exits(5);
+    assert!(["status", "report"].map(says).iter().all(|said| said.starts_with("the last run stopped: ")));
+    project.ralph(&["run", "--setup", "false"]).exits(1);
+    for said in ["status", "report"].map(says) {
+        assert!(
+            said.lines().next().unwrap().contains("'false'") && said.matches("stopped").count() == 1,
+            "{said}"
+        );
+    }
+    project.ralph(&["run"]).ok();
+    assert!(["status", "report"].map(says).iter().all(|said| !said.contains("stopped")));
+}
+
+#[test]
 fn status_tells_a_merged_feature_from_one_that_is_only_done() {
     let project = Project::with_agent(HONEST);
     project.ralph(&["drop", &project.add(&["Not wanted", "--feature", "gone"])]).ok();
