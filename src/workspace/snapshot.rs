@@ -161,7 +161,7 @@ impl Workspace {
         Ok(staging)
     }
 
-    /// The rules would find the rest of the junk only once this is mended, so it is all told at once.
+    /// The rules would find the rest of the junk only once this is fixed, so it is all told at once.
     fn complaint(
         &self,
         start: Oid,

@@ -54,7 +54,7 @@ pub fn end(mut attempt: Claimed, reached: Result<Landed, Stop>) -> Result<Attemp
         (Err(Stop::Interrupted(_)), Phase::Proven(_)) => return Err(crate::process::Cancelled.into()),
         // While the task is claimed, nothing touches its worktree.
         (Err(Stop::Unsaved(error)), _) => {
-            return Err(error).hint("fix this, and `git ralph run` takes the work up");
+            return Err(error).hint("fix this, and `git ralph run` carries on from that work");
         }
         (Err(stop), _) => stop,
     };

@@ -1,4 +1,4 @@
-//! Running the checks that come with a reviewer's findings, so that the runner decides and not the model.
+//! Running the checks that come with the findings of a critic or a review step, so that the runner decides and not the model.
 
 use std::path::Path;
 

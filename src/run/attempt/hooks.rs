@@ -93,9 +93,9 @@ fn try_message(
         ran?.map_err(|failed| Stop::Failed(failed.into()))
     };
     let (mut committed, left) = run_hooks(work)?;
-    // A formatter mends the files and then fails. A person would commit again.
-    if let Some(mended) = mended(repo, parent, work, left)? {
-        committed = run_hooks(mended)?.0;
+    // A formatter rewrites the files and then fails. A person would commit again.
+    if let Some(edited) = with_hooks_edits(repo, parent, work, left)? {
+        committed = run_hooks(edited)?.0;
     }
     match committed {
         Committed::As(commit)
@@ -123,7 +123,7 @@ fn rejection(log: &Path) -> Failure {
 
 /// The work with a failed hook's edits to it, if there are any. A file that the hook made, such as its
 /// report, is none, and neither is one that it deleted or put back as it was in `parent`.
-fn mended(repo: &Repo, parent: Oid, work: Oid, left: Oid) -> Result<Option<Oid>> {
+fn with_hooks_edits(repo: &Repo, parent: Oid, work: Oid, left: Oid) -> Result<Option<Oid>> {
     let mut edits = Vec::new();
     for Change { path, old, new } in repo.changes(work, left)? {
         if old.is_some() && new.is_some() && new != repo.entry(parent, path.as_slice())? {

@@ -234,8 +234,8 @@ mod tests {
     #[test]
     fn an_outage_keeps_what_was_said_of_the_work() {
         let mut world = World::after(1);
-        world.previous = Some(Attempt { feedback: Some("mend the parser".into()), ..world.record.clone() });
-        assert_eq!(world.decide(Stop::Unavailable("limit".into())).feedback.unwrap(), "mend the parser");
+        world.previous = Some(Attempt { feedback: Some("fix the parser".into()), ..world.record.clone() });
+        assert_eq!(world.decide(Stop::Unavailable("limit".into())).feedback.unwrap(), "fix the parser");
         assert_eq!(world.decide(failed(Outcome::GateFailed)).feedback.unwrap(), "why\n\ndetail");
     }
 }

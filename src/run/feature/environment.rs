@@ -69,7 +69,7 @@ impl FeatureSession {
     pub fn fault_of_environment(&self, failure: &Failure) -> Result<Option<Problem>> {
         let Some(symptom) = &failure.symptom else { return Ok(None) };
         let (tip, cause) = (self.branch.tip()?, cause_of(&self.root, symptom));
-        // The work may be mending it, and getting closer, with nothing to show for that.
+        // The work may be fixing it, and getting closer, with nothing to show for that.
         if symptom.is_silent() && cause.is_none() {
             return Ok(None);
         }

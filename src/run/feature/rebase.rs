@@ -126,7 +126,7 @@ impl FeatureSession {
                 gate::preview(repo, commit, &terms)?.map_err(|failure| not_proven(commit, &failure))?;
             let (mut concerns, mut pins) = (preview.concerns, preview.pins);
             // Only a run of the new gates can tell what an edit does to the tests that they have. Whether
-            // they pass is asked of the tip alone, since a later task may have mended what they find.
+            // they pass is asked of the tip alone, since a later task may have fixed what they find.
             // The same goes for which pins were given up, where an approval does not list its parts.
             let is_known = work.was_proven_by(&terms.gates) && !work.is_approved_whole();
             if (preview.has_untried_concerns || preview.edits_tests && !is_known)

@@ -231,7 +231,7 @@ fn gate_line(task: Option<TaskId>, gate: &str, does: &str, purpose: Purpose) -> 
         Purpose::Rerun => " on a second try",
         Purpose::Pinned => " with the earlier tests",
         Purpose::Evidence => " without the change",
-        Purpose::Finding => " for a reviewer's finding",
+        Purpose::Finding => " for a finding",
         Purpose::Probe => " on a tree that was broken on purpose",
     };
     let whose = task.map(|task| format!("{task}   ")).unwrap_or_default();
