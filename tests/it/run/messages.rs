@@ -7,6 +7,8 @@ use crate::{
     workflows::cast::Cast,
 };
 
+const PLAIN: [&str; 3] = ["Add a", "Add b", "Add c"];
+
 /// A project whose history has these subjects, and whose agent returns `$HOME/result-N` in attempt N.
 fn project(history: &[&str], script: &str, results: &[serde_json::Value]) -> Project {
     let project = Project::with_agent(&format!(
@@ -43,9 +45,9 @@ fn the_agent_is_shown_the_style_and_gives_the_subject_in_its_result_or_its_last_
 
 #[test]
 fn a_title_is_used_in_the_repositorys_style_with_the_type_that_the_task_calls_for() {
-    let (plain, typed) = (["Add a", "Add b", "Add c"], ["feat: a", "fix(b): c", "Merge it"]);
+    let typed = ["feat: a", "fix(b): c", "Merge it"];
     for (history, task, subject) in [
-        (plain, &["HashMap is slow"][..], "HashMap is slow"),
+        (PLAIN, &["HashMap is slow"][..], "HashMap is slow"),
         (typed, &["Fix the crash on empty input"], "fix: fix the crash on empty input"),
         (typed, &["It crashes", "--label", "bug"], "fix: it crashes"),
         (typed, &["Accept tabs"], "feat: accept tabs"),
@@ -62,7 +64,7 @@ fn the_body_is_about_the_whole_task_and_not_only_its_last_attempt() {
     let first = json!({ "subject": "Add rules", "summary": "Agents are to be brief." });
     let concern = "mkdir -p .git-ralph; echo Be brief > .git-ralph/rules.md";
     let flagged =
-        project(&[], concern, &[first.clone(), json!({ "summary": "No change.", "flags": ["Asked"] })]);
+        project(&PLAIN, concern, &[first.clone(), json!({ "summary": "No change.", "flags": ["Asked"] })]);
     flagged.ralph(&["run", "-m", "Rules"]).exits(4);
     assert_eq!(message(&flagged), "Add rules\n\nAgents are to be brief.");
 
@@ -74,7 +76,7 @@ fn the_body_is_about_the_whole_task_and_not_only_its_last_attempt() {
         ),
         (json!({ "subject": "Add a rule", "summary": "All of it." }), "Add a rule\n\nAll of it."),
     ] {
-        let project = project(&[], mending, &[first.clone(), second]);
+        let project = project(&PLAIN, mending, &[first.clone(), second]);
         project.ralph(&["run", "-m", "Rules"]).ok();
         assert_eq!(message(&project), expected);
     }
@@ -84,7 +86,7 @@ fn the_body_is_about_the_whole_task_and_not_only_its_last_attempt() {
 fn a_subject_that_the_hook_refuses_is_reworded_or_else_goes_back_once() {
     let results = ["Accept tabs", "ABC-7 Accept tabs"].map(|subject| json!({ "subject": subject }));
     let run = |pattern: &str| {
-        let project = project(&[], "echo 1 > work", &results);
+        let project = project(&PLAIN, "echo 1 > work", &results);
         let hook =
             format!("#!/bin/sh\nhead -1 $1 | grep -q '{pattern}' || {{ echo 'Write {pattern}'; exit 1; }}\n");
         project.write(".git/hooks/commit-msg", &hook);
@@ -118,4 +120,14 @@ fn a_workflows_commits_name_their_feature_and_the_request() {
     assert!(subjects.lines().all(|subject| subject.contains("(f): ")), "{subjects}");
     assert!(subjects.contains("docs(f): write the brief"), "{subjects}");
     assert!(subjects.contains("feat(f): ") && !subjects.contains("implement the plan"), "{subjects}");
+}
+
+#[test]
+fn a_young_repository_gets_one_style_whoever_words_the_subject() {
+    for result in [json!({}), json!({ "subject": "Accept tabs" }), json!({ "subject": "feat: accept tabs" })]
+    {
+        let project = project(&[], HONEST, &[result]);
+        project.ralph(&["run", "-m", "Accept tabs"]).ok();
+        assert_eq!(message(&project), "feat: accept tabs");
+    }
 }

@@ -34,8 +34,6 @@ pub enum Style {
     Capitalised,
     /// `accept tabs`
     LowerCase,
-    /// There are too few commits to tell. A title gets a type, and an agent's subject stays as it is.
-    Unknown,
 }
 
 impl Style {
@@ -44,8 +42,7 @@ impl Style {
         let most =
             |has: fn(&String) -> bool| examples.iter().filter(|it| has(it)).count() * 2 >= examples.len();
         Ok(match () {
-            () if settings.commit_type.is_some() => Self::Conventional,
-            () if examples.len() < FEWEST_EXAMPLES => Self::Unknown,
+            () if settings.commit_type.is_some() || examples.len() < FEWEST_EXAMPLES => Self::Conventional,
             () if most(|subject| TYPED.is_match(subject)) => Self::Conventional,
             () if most(|subject| !subject.starts_with(char::is_lowercase)) => Self::Capitalised,
             () => Self::LowerCase,
@@ -113,13 +110,12 @@ impl Subject {
         let has_type = self.text != self.written;
         let as_written = |text: &str| fitted("", text, &self.suffix());
         match style {
-            Style::Unknown if self.is_by_agent && !has_type => as_written(&self.written),
             // The type is a habit of agents, and not of this repository.
             Style::Capitalised if has_type && self.is_by_agent => as_written(&capitalised(&self.text)),
             Style::LowerCase if has_type && self.is_by_agent => as_written(&uncapitalised(&self.text)),
             Style::LowerCase if !has_type && !self.is_by_agent => as_written(&uncapitalised(&self.text)),
             Style::Capitalised | Style::LowerCase => as_written(&self.written),
-            Style::Conventional | Style::Unknown => {
+            Style::Conventional => {
                 let (scope, suffix) = match (&self.scope, &self.feature) {
                     (None, Some(feature)) if feature.len() < 24 => (format!("({feature})"), String::new()),
                     (scope, _) => (scope.clone().unwrap_or_default(), self.suffix()),
@@ -207,7 +203,7 @@ mod tests {
     #[test]
     fn a_title_takes_the_repositorys_style_and_gains_no_quotes() {
         for (title, style, header) in [
-            ("Add a parser.", Unknown, "feat: add a parser"),
+            ("Add a parser.", Conventional, "feat: add a parser"),
             ("HashMap is slow", Conventional, "feat: HashMap is slow"),
             ("Fix(cli): Exit 2", Conventional, "fix(cli): exit 2"),
             ("Note: two\nlines", Conventional, "feat: note: two lines"),
@@ -223,7 +219,7 @@ mod tests {
     #[test]
     fn an_agents_subject_changes_only_to_fit_in() {
         for (subject, style, feature, header) in [
-            ("`parser: Accept tabs`", Unknown, None, "parser: Accept tabs"),
+            ("`parser: Accept tabs`", LowerCase, None, "parser: Accept tabs"),
             ("Accept tabs", Conventional, None, "fix: accept tabs"),
             ("feat(io): accept tabs", Capitalised, None, "Accept tabs"),
             ("feat: accept tabs", Conventional, Some("csv"), "feat(csv): accept tabs"),
