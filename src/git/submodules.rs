@@ -6,14 +6,24 @@ use anyhow::Result;
 use gix::{index::File, objs::tree::EntryKind};
 
 use super::{
-    RawFile, Worktree,
+    RawFile, Repo, Worktree,
     foreign_repo::submodule_folders,
     worktree::{excluding, housekeeping},
 };
-use crate::{hash::Oid, process::Cmd};
+use crate::{hash::Oid, paths::resolve, process::Cmd};
 
 /// What the work in submodules is called among files that are set aside.
 const PATCH_FILE: &str = "submodules.patch";
+
+impl Repo {
+    /// The paths that a tree's `.gitmodules` declares. A file that cannot be parsed declares none.
+    pub fn submodule_paths(&self, tree: Oid) -> Result<Vec<String>> {
+        let text = self.read_text(tree, ".gitmodules")?.unwrap_or_default();
+        let Ok(config) = text.parse::<gix::config::File>() else { return Ok(Vec::new()) };
+        let sections = config.sections_by_name("submodule").into_iter().flatten();
+        Ok(sections.filter_map(|section| resolve("", &section.value("path")?.to_string())).collect())
+    }
+}
 
 impl Worktree {
     /// `submodule update --init` would write to the user's config, so activate them for one command.

@@ -230,7 +230,7 @@ impl Workspace {
             let is_link = |entry: Option<Entry>| entry.is_some_and(|entry| entry.kind == EntryKind::Commit);
             let added =
                 repo.changes(start, staged)?.into_iter().filter(|it| is_link(it.new) && !is_link(it.old));
-            let declared = repo.read_text(staged, ".gitmodules")?.unwrap_or_default();
+            let declared = repo.submodule_paths(staged)?;
             let refused = complaint.iter().flat_map(|said| said.lines()).filter_map(|line| {
                 Some(
                     line.strip_prefix("error: '")?

@@ -205,3 +205,17 @@ fn a_taken_worktree_follows_its_clone() {
     project.ralph(&["close", &id]).ok();
     assert_eq!(project.git(&["show", "ralph/default:work"]), "precious");
 }
+
+#[test]
+fn a_scaffolded_repository_is_no_submodule_for_having_a_similar_name() {
+    let (project, _sources) = with_submodules();
+    project.agent(
+        "for name in li path; do git init -q $name; echo 1 > $name/work; done
+         git -C li add .; git -C li commit -qm Start",
+    );
+    project.ralph(&["run", "-m", "Scaffold them", "--once"]).ok();
+    assert_eq!(
+        project.files_on("ralph/default"),
+        [".gitmodules", "README.md", "li/work", "lib", "path/work"]
+    );
+}
