@@ -101,7 +101,7 @@ impl Drop for IdleWorktrees {
 
 impl Workspace {
     fn may_hold_work(&self) -> bool {
-        matches!(self.condition, Condition::Unsaved | Condition::PartlySaved) || self.left_out_dir().exists()
+        matches!(self.condition, Condition::Unsaved | Condition::PartlySaved)
     }
 
     /// The checkout and the build caches stay, and the next use copies the rest from a seed.

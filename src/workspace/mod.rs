@@ -38,6 +38,7 @@ pub use junk::junk_in;
 pub use left_out::Complaint;
 pub use pool::{Pool, Slot, Slots};
 pub use prepare::undeletable_notice;
+pub use removals::left_out_dir;
 pub use root::{OnSetup, WorkspaceRoot};
 pub use seeds::Seeds;
 pub use setup::SetupFailed;

@@ -139,11 +139,6 @@ impl Workspace {
         self.side.join("scratch")
     }
 
-    /// Where files go that are too large or too many for the repository.
-    pub(super) fn left_out_dir(&self) -> PathBuf {
-        self.side.join("left-out")
-    }
-
     /// Whether it has been used, and holds no work that a snapshot has yet to save.
     pub fn needs_cleaning(&self) -> bool {
         self.condition == Condition::Used

@@ -7,9 +7,10 @@ use serde::Serialize;
 
 use crate::{
     config::parse_duration,
+    files::entries,
     store::Txn,
     ui::{Ui, text},
-    workspace::{Seeds, undeletable_notice},
+    workspace::{Seeds, left_out_dir, undeletable_notice},
 };
 
 /// Delete old transcripts and unused worktrees, and compact the stored tasks
@@ -63,6 +64,13 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
             text::count(report.displaced, "displaced commit"),
             text::count(report.worktrees.len(), "idle worktree")
         ));
+        let left_out = left_out_dir(store.repo())?;
+        if !entries(&left_out).is_empty() {
+            ui.hint(format_args!(
+                "files that were too large or too many to commit are kept in '{}'; delete those that you do not need",
+                left_out.display()
+            ));
+        }
     }
     if !args.dry_run {
         store.pack()?;

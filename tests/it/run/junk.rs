@@ -17,6 +17,10 @@ fn feedback(project: &Project, id: &str) -> String {
     project.json(&["show", &format!("{id}@1")])["feedback"].as_str().unwrap().into()
 }
 
+fn moved_to(feedback: &str) -> &str {
+    feedback.split("Moved to '").nth(1).unwrap().split('\'').next().unwrap()
+}
+
 #[test]
 fn a_file_that_is_added_by_force_lands_also_from_a_later_attempt() {
     let project = with_files(
@@ -134,7 +138,7 @@ fn bulk_stays_out_of_the_repository_and_is_told_with_the_other_junk() {
     );
     let told = feedback(&project, &id);
     assert!(told.contains("ralph.maxFileSize") && told.contains("'nul'"), "{told}");
-    let place = told.split("Moved to '").nth(1).unwrap().split('\'').next().unwrap();
+    let place = moved_to(&told);
     assert_eq!(std::fs::metadata(format!("{place}/dump")).unwrap().len(), 11 << 20);
 }
 
@@ -173,4 +177,21 @@ fn a_large_file_that_a_hook_adds_is_whole() {
     project.write(".git/hooks/pre-commit", "#!/bin/sh\ntruncate -s 11M large; git add large\n");
     project.ralph(&["run", "-m", "Do it"]).ok();
     assert_eq!(project.git(&["cat-file", "-s", "ralph/default:large"]), (11 << 20).to_string());
+}
+
+#[test]
+fn bulk_outlasts_later_attempts_gc_and_finish() {
+    let project = Project::with_agent(&format!(
+        "{HONEST}; test $RALPH_ATTEMPT = 3 || yes $RALPH_ATTEMPT | head -c 3000 > data"
+    ));
+    project.config("ralph.maxFileSize", "2k");
+    let id = project.add(&["Do it"]);
+    project.ralph(&["run"]).ok();
+    let told = ["1", "2"].map(|number| (number, project.json(&["show", &format!("{id}@{number}")])));
+    project.ralph(&["gc", "--older-than", "0"]).ok().stderr_says(".left-out");
+    project.ralph(&["finish", "default", "--merge"]).ok();
+    for (number, shown) in told {
+        let place = moved_to(shown["feedback"].as_str().unwrap());
+        assert!(project.read(format!("{place}/data")).starts_with(number));
+    }
 }
