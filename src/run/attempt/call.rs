@@ -27,17 +27,12 @@ use crate::{
     },
     store::{
         PROMPT_FILE, TRANSCRIPT_FILE,
-        inbox::{Applied, Message},
+        inbox::Applied,
         record::{Outcome, Usage},
-        redact,
     },
     workflow::{Briefing, Prompt, stage::Stage},
     workspace::Workspace,
 };
-
-const MOST_FLAGS: usize = 10;
-/// In bytes.
-const LONGEST_FLAG: usize = 1000;
 
 pub fn prompts(
     stage: &Stage,
@@ -113,6 +108,9 @@ pub fn call_agent(
         record.allowed = when_stopped(record.allowed, record.usage, lead.usage);
     }
     attempt.journal.enter(Phase::Saved)?;
+    // A call that ends in an error may have left messages too.
+    let silence = AgentResult::default();
+    let applied = deliver(attempt, workspace, ended.as_ref().map_or(&silence, |(_, result)| result))?;
     // An agent may have switched to a branch, which our commit must not move.
     workspace.worktree.set_head(start)?;
     let (end, result) = ended?;
@@ -120,9 +118,6 @@ pub fn call_agent(
     if !attempt.role.writes_nothing() {
         take_account(session.repo(), &attempt.planned.plan, commit, &mut attempt.journal.record)?;
     }
-    let applied =
-        deliver(session, &attempt.task, workspace, result.questions.iter().cloned().map(Message::Ask))?;
-    add_flags(&mut attempt.journal.record.flags, applied.flags.iter().chain(&result.flags));
 
     let (agent, record) = (call.agent.name(), &attempt.journal.record);
     let could_tell_cost = matches!(end, End::Finished | End::Failed(_)) && applied.question.is_none();
@@ -148,16 +143,6 @@ pub fn call_agent(
     };
     // Finished work is marked as such first, so that it is not paid for twice.
     refusal.map_or(snapshot, |problem| Err(Stop::Error(problem.into())))
-}
-
-/// The newest reasons are kept, since they are about the work as it now is.
-fn add_flags<'a>(flags: &mut Vec<String>, reasons: impl Iterator<Item = &'a String>) {
-    for reason in reasons.map(|reason| redact(reason.trim())).filter(|reason| !reason.is_empty()) {
-        let reason = &reason[..reason.floor_char_boundary(LONGEST_FLAG)];
-        flags.retain(|earlier| earlier != reason);
-        flags.push(reason.into());
-    }
-    flags.drain(..flags.len().saturating_sub(MOST_FLAGS));
 }
 
 /// Call each member of the role's panel. The result is empty unless all of them finished.

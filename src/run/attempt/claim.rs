@@ -100,8 +100,7 @@ impl<'a> Planned<'a> {
             start: self.plan.start,
             since: record.started,
         };
-        let journal =
-            Journal { record, phase: Phase::Claimed, dir: self.session.attempt_dir(id.task, id.number) };
+        let journal = Journal::new(record, Phase::Claimed, self.session.attempt_dir(id.task, id.number));
         remove_all(&journal.dir)?;
         fs::create_dir_all(&journal.dir)?;
         journal.save()?;

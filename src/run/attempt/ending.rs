@@ -58,7 +58,8 @@ pub fn end(mut attempt: Claimed, reached: Result<Landed, Stop>) -> Result<Attemp
         }
         (Err(stop), _) => stop,
     };
-    let recorded = record_stop(&mut attempt, &stop);
+    let asked = attempt.journal.question.clone().map(Stop::Asked);
+    let recorded = record_stop(&mut attempt, asked.as_ref().unwrap_or(&stop));
     match (stop, recorded) {
         (Stop::Error(error), Ok(summary)) => Ok(AttemptSummary { fatal: Some(error), ..summary }),
         // The first error is the cause.

@@ -30,6 +30,9 @@ pub struct Journal {
     pub record: Attempt,
     #[serde(default)]
     pub phase: Phase,
+    /// What the agent has asked. It holds the task however the attempt ends.
+    #[serde(default)]
+    pub question: Option<String>,
     /// Holds the journal, the prompt, the transcript and the gates' output.
     #[serde(skip)]
     pub dir: PathBuf,
@@ -58,6 +61,10 @@ pub struct FinishedWork {
 }
 
 impl Journal {
+    pub fn new(record: Attempt, phase: Phase, dir: PathBuf) -> Self {
+        Self { record, phase, question: None, dir }
+    }
+
     pub fn read(dir: &Path) -> Option<Self> {
         let read = |name| fs::read(dir.join(name)).ok();
         let mut journal: Self = serde_json::from_slice(&read(JOURNAL_FILE)?).ok()?;

@@ -50,8 +50,9 @@ pub fn recover(
     let planned = Planned { by_person: claim.by_person, ..Planned::new(session, before_claim, plan, lease)? };
     let mut attempt = Claimed { journal: journal_of(&planned, &claim)?, planned, claim };
     match attempt.journal.phase {
-        Phase::Claimed => save_worktree(&mut attempt)?,
-        Phase::Saved | Phase::Finished(_) => {}
+        Phase::Claimed if attempt.journal.record.snapshot.is_none() => save_worktree(&mut attempt)?,
+        Phase::Saved => read_inbox(&mut attempt)?,
+        Phase::Claimed | Phase::Finished(_) => {}
         Phase::Proven(_) if attempt.journal.record.outcome == Outcome::Withdrawn || has_landed(&attempt)? => {
             return end(attempt, Ok(Landed));
         }
@@ -71,7 +72,7 @@ fn journal_of(attempt: &Planned, claim: &Claim) -> Result<Journal> {
     let local = Journal::read(&dir).filter(|journal| is_this(&journal.record));
     let Some(record) = store.read()?.attempts(task)?.into_iter().rfind(is_this) else {
         let record = Attempt { start: claim.start, started: claim.since, usage: Usage::UNKNOWN, ..blank };
-        return Ok(local.unwrap_or(Journal { record, phase: Phase::Claimed, dir }));
+        return Ok(local.unwrap_or(Journal::new(record, Phase::Claimed, dir)));
     };
 
     // The run may have died before it saved the log, or its files may have been deleted since.
@@ -88,20 +89,28 @@ fn journal_of(attempt: &Planned, claim: &Claim) -> Result<Journal> {
         };
         FinishedWork { brief: brief(&attempt.task), result }
     });
-    Ok(Journal { record, phase: Phase::Proven(work), dir })
+    Ok(Journal::new(record, Phase::Proven(work), dir))
 }
 
 fn save_worktree(attempt: &mut Claimed) -> Result<()> {
-    let (session, claim) = (attempt.session, &attempt.claim);
-    let is_here = claim.clone == session.store().clone_id()? && attempt.journal.record.snapshot.is_none();
-    if is_here
-        && let Some(mut workspace) =
-            Workspace::find(&session.root, &claim.worktree, 0, session.branch.tip()?)?
-    {
-        attempt.journal.record.snapshot = Some(workspace.snapshot(claim.start)?.0);
-        deliver(session, &attempt.task, &workspace, [])?;
+    let Some(mut workspace) = worktree_of(attempt)? else { return Ok(()) };
+    attempt.journal.record.snapshot = Some(workspace.snapshot(attempt.claim.start)?.0);
+    attempt.journal.enter(Phase::Saved)?;
+    deliver(attempt, &workspace, &AgentResult::default()).map(drop)
+}
+
+fn read_inbox(attempt: &mut Claimed) -> Result<()> {
+    let Some(workspace) = worktree_of(attempt)? else { return Ok(()) };
+    deliver(attempt, &workspace, &AgentResult::default()).map(drop)
+}
+
+fn worktree_of(
+    Claimed { planned: Planned { session, .. }, claim, .. }: &Claimed,
+) -> Result<Option<Workspace>> {
+    if claim.clone != session.store().clone_id()? {
+        return Ok(None);
     }
-    Ok(())
+    Workspace::find(&session.root, &claim.worktree, 0, session.branch.tip()?)
 }
 
 /// Whether the proven commit is on the branch, or can be put there as it is.

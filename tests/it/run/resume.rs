@@ -3,6 +3,7 @@ use std::fs::File;
 use crate::support::{
     Project, eventually,
     runs::{HONEST, until},
+    wait::lock,
 };
 
 #[test]
@@ -106,4 +107,35 @@ fn a_kill_while_bulk_is_moved_out_does_not_hide_that_from_the_next_attempt() {
         assert_eq!(project.read(format!("{place}/big")).lines().count(), 9000);
         assert_eq!(project.git(&["show", "ralph/default:README.md"]), "A project.");
     }
+}
+
+#[test]
+fn a_question_holds_its_task_wherever_the_run_is_killed() {
+    let asks =
+        "echo >> ~/calls; echo 1 > half; git ralph ask 'Which port?'; git ralph flag Intended; touch ~/asked";
+    let is_held = |project: &Project, id: &str| {
+        project.ralph(&["run"]).exits(4).stdout_says("Which port?");
+        let [attempt] = &project.attempts(id)[..] else { panic!("{:?}", project.outcomes(id)) };
+        assert_eq!((project.marked("calls").len(), &attempt.flags[..]), (1, &["Intended".to_owned()][..]));
+        assert!(project.files_on(&attempt.snapshot.unwrap().to_string()).contains(&"half".into()));
+    };
+
+    let project = Project::with_agent(&format!("{asks}; {}", until("never")));
+    let id = project.add(&["Do it"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("asked");
+    drop(run);
+    is_held(&project, &id);
+
+    // The state's lock stops the run between the snapshot and the inbox.
+    let project = Project::with_agent(&format!("{asks}; {}", until("go")));
+    let id = project.add(&["Do it"]);
+    let run = project.spawn(&["run"]);
+    project.await_mark("asked");
+    let state = lock(File::create(project.dir.join(".git/ralph/state")).unwrap());
+    project.mark("go");
+    let journal = format!("cat ~/.local/state/git-ralph/*/default/attempts/{id}/1/.attempt.json");
+    eventually("the work is saved", || project.run("sh", &["-c", &journal]).stdout.contains("\"saved\""));
+    drop((run, state));
+    is_held(&project, &id);
 }
