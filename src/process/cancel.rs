@@ -2,6 +2,7 @@
 
 use std::{
     fmt,
+    fs::{File, TryLockError},
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering::SeqCst},
@@ -14,6 +15,7 @@ use anyhow::Result;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::command::Cmd;
+use crate::error::{Exit, Problem};
 
 /// How soon anything that waits notices that it was cancelled.
 pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(20);
@@ -74,6 +76,25 @@ impl Cancel {
         false
     }
 
+    /// Wait for the lock on a file, which a blocking call would go on doing after a signal.
+    pub fn lock(&self, file: &File) -> Result<()> {
+        loop {
+            match file.try_lock() {
+                Err(TryLockError::WouldBlock) => self.pause()?,
+                other => return Ok(other?),
+            }
+        }
+    }
+
+    /// Sleep between two looks at something that is waited for. It fails if cancelled.
+    pub fn pause(&self) -> Result<()> {
+        if self.sleep(POLL_INTERVAL) {
+            return Ok(());
+        }
+        let exit = self.signal().map_or(Exit::Error, Exit::Signal);
+        Err(anyhow::Error::new(Cancelled).context(Problem::new("stopped waiting").exit(exit)))
+    }
+
     fn states(&self) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(self), |cancel| cancel.parent.as_deref()).map(|one| one.state.load(SeqCst))
     }
@@ -85,7 +106,7 @@ pub struct Cancelled;
 
 impl fmt::Display for Cancelled {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("the gates were interrupted")
+        f.write_str("the command was interrupted")
     }
 }
 

@@ -20,7 +20,7 @@ use crate::{
     files::{self, entries, matching, remove_all},
     git::Repo,
     hash::{Digest, Oid},
-    process::{Cancel, Cancelled},
+    process::Cancel,
     stack::is_manifest,
 };
 
@@ -28,7 +28,6 @@ use crate::{
 const LIFETIME: Duration = Duration::from_hours(7 * 24);
 /// Enough for the line's end and the candidates of several slots.
 const MOST_SEEDS: usize = 12;
-const POLL: Duration = Duration::from_millis(50);
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Seed {
@@ -126,9 +125,7 @@ impl Seeds {
     /// Wait for a lock of this name.
     pub(super) fn lock(&self, name: &str, cancel: &Cancel) -> Result<File> {
         let lock = File::create(self.folder("locks")?.join(name))?;
-        while let Err(fs::TryLockError::WouldBlock) = lock.try_lock() {
-            anyhow::ensure!(cancel.sleep(POLL), Cancelled);
-        }
+        cancel.lock(&lock)?;
         Ok(lock)
     }
 

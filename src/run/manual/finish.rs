@@ -31,7 +31,7 @@ pub struct ProvenFeature {
 
 /// Rebase a feature onto its base's tip if it is behind, and prove its tip.
 pub fn prove_feature(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<ProvenFeature> {
-    let lock = lock_feature(&runner.repo, feature)?;
+    let lock = lock_feature(runner, feature)?;
     let options = RunOptions { update: true, flags: flags.clone(), ..RunOptions::default() };
     let mut session = open(runner, feature, &options, OpenedFor::Finish)?;
     let rebased = session.update(&options)?;

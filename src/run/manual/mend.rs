@@ -23,6 +23,6 @@ pub fn mend(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<()>
         return settle(&runner.store, feature).map(drop);
     }
     let options = RunOptions { flags: flags.clone(), ..RunOptions::default() };
-    let _lock = lock_feature(&runner.repo, feature)?;
+    let _lock = lock_feature(runner, feature)?;
     open(runner, feature, &options, OpenedFor::Command)?.mend_line()
 }

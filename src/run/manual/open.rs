@@ -20,8 +20,16 @@ use crate::{
     workspace::{Pool, Slots, WorkspaceRoot},
 };
 
-fn spare_lock(repo: &Repo, feature: &FeatureName) -> Result<File> {
-    repo.lock(&format!("{SPARE}/{feature}"))
+/// Another command may hold it for as long as its gates take.
+fn spare_lock(runner: &Runner, feature: &FeatureName) -> Result<File> {
+    let file = runner.repo.lock_file(&format!("{SPARE}/{feature}"))?;
+    if file.try_lock().is_err() {
+        runner
+            .events
+            .notice(format!("waiting for another command that is using the worktrees of '{feature}'"));
+        runner.cancel.lock(&file)?;
+    }
+    Ok(file)
 }
 
 pub fn open(
@@ -32,7 +40,7 @@ pub fn open(
 ) -> Result<FeatureSession> {
     runner.store.refuse_in_attempt()?;
     let lock = FeatureLock {
-        file: spare_lock(&runner.repo, feature)?,
+        file: spare_lock(runner, feature)?,
         gate_slots: Slots::new(0, 1),
         remote: None,
         purpose,
@@ -65,7 +73,7 @@ impl Bench {
 
 pub(super) fn root_for(runner: &Runner, settings: &Settings, name: &str) -> Result<Arc<WorkspaceRoot>> {
     let name = FeatureName::slug(name);
-    workspace_root(runner, &name, settings.clone(), spare_lock(&runner.repo, &name)?)
+    workspace_root(runner, &name, settings.clone(), spare_lock(runner, &name)?)
 }
 
 /// A gate runner with worktrees of its own, kept under `name`.

@@ -42,7 +42,7 @@ struct LaterWork {
 impl Reversal {
     /// Pending commits are replayed on top of it. If no such commit can be proven, nothing changes.
     pub fn make(runner: &Runner, task: &Task, attempts: &[Attempt], comment: &str) -> Result<Self> {
-        let _lock = lock_feature(&runner.repo, &task.feature)
+        let _lock = lock_feature(runner, &task.feature)
             .hint("others may have this work, so it must be reverted, which needs the feature to itself")?;
         let options = RunOptions::default();
         let mut session = open(runner, &task.feature, &options, OpenedFor::Command)?;

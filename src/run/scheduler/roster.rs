@@ -70,7 +70,7 @@ impl Roster<'_> {
         if let Some(feature) = self.opened.get(name) {
             return Ok(feature.clone());
         }
-        let file = self.presence.hold(&self.runner.repo, name)?;
+        let file = self.presence.hold(&self.runner, name)?;
         let (gate_slots, remote) = (self.gate_slots.clone(), self.remote.clone());
         let lock = FeatureLock { file, gate_slots, remote, purpose: OpenedFor::Run };
         let mut session = FeatureSession::open(&self.runner, name, self.options, lock)?;

@@ -23,7 +23,10 @@ use crate::{
     git::Repo,
     graph::FeatureName,
     process::{self, Signal},
-    run::event::{Event, Stamped},
+    run::{
+        context::Runner,
+        event::{Event, Stamped},
+    },
     threads::Locked,
 };
 
@@ -152,8 +155,8 @@ impl Presence {
     }
 
     /// Take a feature for as long as the file is open, here or in a watchdog.
-    pub fn hold(&self, repo: &Repo, feature: &FeatureName) -> Result<File> {
-        let mut file = lock_feature(repo, feature)?;
+    pub fn hold(&self, runner: &Runner, feature: &FeatureName) -> Result<File> {
+        let mut file = lock_feature(runner, feature)?;
         file.set_len(0)?;
         file.write_all(&serde_json::to_vec(&self.info)?)?;
         Ok(file)
@@ -166,7 +169,7 @@ impl Presence {
     }
 }
 
-pub fn lock_feature(repo: &Repo, feature: &FeatureName) -> Result<File> {
+pub fn lock_feature(Runner { repo, cancel, .. }: &Runner, feature: &FeatureName) -> Result<File> {
     let file = repo.lock_file(&feature_lock(feature))?;
     let held = |by: String| Problem::new(format!("feature '{feature}' is locked by {by}")).exit(Exit::Locked);
     let asked = Instant::now();
@@ -182,7 +185,7 @@ pub fn lock_feature(repo: &Repo, feature: &FeatureName) -> Result<File> {
             _ if asked.elapsed() > DYING => {
                 return Err(held("another command".into()).hint("try again later").into());
             }
-            _ => std::thread::sleep(Duration::from_millis(10)),
+            _ => cancel.pause()?,
         }
     }
     Ok(file)

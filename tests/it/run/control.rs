@@ -1,8 +1,11 @@
+use std::fs::File;
+
 use git_ralph::process::Signal;
 
 use crate::support::{
     Project, eventually,
     runs::{HONEST, until},
+    wait::lock,
 };
 
 /// Two tasks, whose agent works and then waits for the mark `go`.
@@ -152,4 +155,26 @@ fn a_bubblewrap_that_dies_as_it_starts_cannot_keep_a_run_from_ending() {
     let path = [project.scratch("bin").as_os_str(), &project.env["PATH"]].join(":".as_ref());
     project.with_env("PATH", path).ralph(&["run", "-m", "Do it"]).exits(1).stderr_says("no sandbox works");
     assert!(project.has_mark("stuck"));
+}
+
+#[test]
+fn a_command_that_waits_for_a_lock_can_be_interrupted() {
+    let project = Project::with_agent(HONEST);
+    project.ralph(&["run", "-m", "First"]).ok();
+    let id = project.add(&["Second"]);
+    project.write(".git/ralph/spare/default", "");
+    let _held = lock(File::open(project.dir.join(".git/ralph/spare/default")).unwrap());
+    for command in ["take", "close"] {
+        let waiting = project.spawn(&[command, &id]);
+        eventually("it says why it waits", || waiting.stderr().contains("waiting for another command"));
+        waiting.signal(Signal::INT);
+        waiting.wait().exits(130);
+    }
+
+    let _held = lock(File::open(project.dir.join(".git/ralph/features/default")).unwrap());
+    let run = project.spawn(&["run", "default", "--json"]);
+    eventually("the run starts", || run.stdout().contains("run_start"));
+    run.signal(Signal::INT);
+    run.wait().exits(130);
+    assert_eq!(project.status_of(&id), "open");
 }
