@@ -91,10 +91,6 @@ impl Workspace {
         self.keep_record(done).map(Ok)
     }
 
-    fn made(&self) -> &[String] {
-        self.set_up.as_ref().map_or(&[], |done| &done.made)
-    }
-
     fn sealed_area(&self, made: &[String]) -> SealedArea<'_> {
         let packages = self.stack.caches.iter().filter(|cache| holds_packages(cache));
         let roots = made.iter().chain(packages).chain(&self.root.included).cloned().collect();

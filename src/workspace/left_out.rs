@@ -155,22 +155,27 @@ impl Workspace {
 
     /// A file that the user's checkout has too is made by their tools, or is their own copy of some settings.
     fn seems_written(&self, path: &str) -> bool {
-        let is_scratch = |name: &str| name.starts_with('.') || SCRATCH_FOLDERS.has(name);
-        let is_source = is_code(path) || [OTHER_SOURCES, DATA].iter().any(|kind| kind.has(extension(path)));
         let is_users = self.root.repo().checkout().is_some_and(|checkout| checkout.join(path).exists());
-        let header = || {
-            let file = self.worktree.open(path.as_ref())?;
-            let mut start = Vec::new();
-            (&file).take(500).read_to_end(&mut start).ok()?;
-            (file.metadata().ok()?.len() <= LARGEST_SOURCE.0)
-                .then(|| String::from_utf8_lossy(&start).to_lowercase())
+        let is_generated = |header: &str| {
+            ["generated", "do not edit", "not be edited"].iter().any(|sign| header.contains(sign))
         };
-        is_source
-            && !is_users
+        self.is_source(path) && !is_users && self.header_of(path).is_some_and(|header| !is_generated(&header))
+    }
+
+    /// Whether it is the kind of file that people write, by its name, its place and its size.
+    pub(super) fn is_source(&self, path: &str) -> bool {
+        let is_scratch = |name: &str| name.starts_with('.') || SCRATCH_FOLDERS.has(name);
+        let about = || self.worktree.path().join(path).symlink_metadata();
+        (is_code(path) || [OTHER_SOURCES, DATA].iter().any(|kind| kind.has(extension(path))))
             && !path.split('/').any(is_scratch)
-            && header().is_some_and(|it| {
-                !["generated", "do not edit", "not be edited"].iter().any(|sign| it.contains(sign))
-            })
+            && about().is_ok_and(|about| about.len() <= LARGEST_SOURCE.0)
+    }
+
+    /// How a file starts, in lower case.
+    pub(super) fn header_of(&self, path: &str) -> Option<String> {
+        let mut start = Vec::new();
+        self.worktree.open(path.as_ref())?.take(500).read_to_end(&mut start).ok()?;
+        Some(String::from_utf8_lossy(&start).to_lowercase())
     }
 
     /// Whether the change uses this word in a file that did not have it.

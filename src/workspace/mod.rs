@@ -25,6 +25,7 @@ mod seeding;
 mod seeds;
 mod services;
 mod setup;
+mod setup_files;
 mod setup_inputs;
 mod siblings;
 mod snapshot;

@@ -1,6 +1,6 @@
 //! Making a worktree ready for a commit. It is set up once, and again whenever a manifest changes.
 
-use std::{fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path};
 
 use anyhow::{Result, ensure};
 
@@ -14,6 +14,7 @@ use crate::{
     config,
     files::{UNDELETABLE, discard, empty, has_foreign_files},
     hash::Oid,
+    paths::folder,
     process::Cancelled,
     stack::goes_stale,
     store::secrets,
@@ -55,7 +56,8 @@ impl Workspace {
             workspace.expect_teardown()?;
             match install(workspace)? {
                 Ok(()) => workspace.start_services(commit),
-                failed => Ok(failed),
+                // An agent may yet work here, to fix that, and what set-up has left so far is not its work.
+                failed => workspace.list_setup_files(workspace.worktree.untracked()?, None).map(|()| failed),
             }
         };
         let mut ready = try_once(self);
@@ -112,7 +114,8 @@ impl Workspace {
         self.stop_services();
         self.paused_at = Some(commit);
         // If that cannot be checked out, or another user's files are in the way, the next `prepare` sees to it.
-        let undone = self.clean().and_then(|()| self.check_out(commit));
+        let undone =
+            self.discard_work_among_setup().and_then(|()| self.clean()).and_then(|()| self.check_out(commit));
         undone.map(drop).or_else(|error| if self.has_foreign_files() { Ok(()) } else { Err(error) })
     }
 
@@ -178,12 +181,35 @@ impl Workspace {
         let repo = self.root.repo();
         match &self.set_up {
             None => Ok(!self.installs().is_empty()),
-            Some(done) if done.steps != self.installs() || !repo.has(done.tree) => Ok(true),
+            Some(done) if done.steps != self.installs() || done.is_disturbed || !repo.has(done.tree) => {
+                Ok(true)
+            }
             Some(done) => {
                 let changes = repo.changes(done.tree, commit)?;
-                Ok(changes.iter().any(|change| config::is_manifest(change.path.to_string())))
+                let matters = |path: String| {
+                    config::is_manifest(&path)
+                        || done.made.iter().any(|made| Path::new(&path).starts_with(made))
+                };
+                Ok(changes.iter().any(|change| matters(change.path.to_string()))
+                    || self.loses_a_folder(done.tree, commit)?)
             }
         }
+    }
+
+    /// A set-up such as `mkdir -p uploads` leaves no trace on a tree that has the folder, and must run on one that
+    /// lacks it. A detected set-up only installs.
+    pub(super) fn loses_a_folder(&self, old: Oid, new: Oid) -> Result<bool> {
+        if !self.root.settings.setup_is_stated || self.installs().is_empty() {
+            return Ok(false);
+        }
+        let repo = self.root.repo();
+        let deleted = repo.changes(old, new)?.into_iter().filter(|change| change.new.is_none());
+        for dir in BTreeSet::from_iter(deleted.map(|change| folder(&change.path.to_string()).to_owned())) {
+            if repo.names_in(new, &dir)?.is_empty() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Undo set-up's changes to tracked files, and see what else it left.
@@ -194,7 +220,7 @@ impl Workspace {
         let mut made = self.worktree.untracked()?;
         made.retain(|path| !goes_stale(path));
         let (steps, tree) = (self.installs().to_vec(), self.root.repo().tree_of(commit)?);
-        Ok(Ok(SetupRecord { steps, tree, made, has_seed: false, checks: None }))
+        Ok(Ok(SetupRecord { steps, tree, made, has_seed: false, is_disturbed: false, checks: None }))
     }
 
     pub(super) fn keep_record(&mut self, done: SetupRecord) -> Result<()> {

@@ -155,7 +155,7 @@ impl Workspace {
 
     fn find_seed(&self, seeds: &Seeds, key: Digest, commit: Oid) -> Result<Option<(PathBuf, Seed)>> {
         for (path, seed) in self.allowed_seeds(seeds, key) {
-            if seed.fits(self.root.repo(), commit)? {
+            if seed.fits(self.root.repo(), commit)? && !self.loses_a_folder(seed.tree, commit)? {
                 return Ok(Some((path, seed)));
             }
         }

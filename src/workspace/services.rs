@@ -14,8 +14,9 @@ use anyhow::Result;
 
 use super::{
     environment::scope_for,
+    listing::ChangeTime,
     root::WorkspaceRoot,
-    setup::{FoundService, SetupFailed, SetupParts},
+    setup::{FoundService, SetupFailed, SetupFiles, SetupParts},
     worktree::{Condition, Workspace},
 };
 use crate::{
@@ -32,8 +33,6 @@ use crate::{
 const LINGERING_STEP: &str = ".lingering-step";
 /// Beside a worktree for as long as teardown is due, so that it also follows a run that was killed.
 const NEEDS_TEARDOWN: &str = "needs-teardown";
-/// Beside a worktree: the untracked paths that it had once its services were started.
-const SERVICE_FILES: &str = "service-files";
 
 /// An installer's helper may take a second to follow it.
 const LOOKS: usize = 10;
@@ -98,7 +97,7 @@ impl Workspace {
     }
 
     pub(super) fn expect_teardown(&self) -> Result<()> {
-        remove_all(&self.side.join(SERVICE_FILES))?;
+        SetupFiles::forget(&self.side)?;
         if self.root.settings.teardown.is_empty() {
             Ok(())
         } else {
@@ -110,8 +109,9 @@ impl Workspace {
     pub(super) fn start_services(&mut self, commit: Oid) -> Result<Result<(), SetupFailed>> {
         let (SetupParts { repeated, lingering }, all) = (self.parts, self.stack.setup.len());
         if repeated == all {
-            return Ok(Ok(()));
+            return self.list_setup_files(self.made().to_vec(), None).map(Ok);
         }
+        let since = ChangeTime::now(&self.side)?;
         // Changes to tracked files can be undone only while nothing is alive.
         let mut ran = self.run_setup(repeated..lingering)?;
         if ran.is_ok() && repeated < lingering {
@@ -123,7 +123,7 @@ impl Workspace {
         if ran.is_ok() && lingering < all && !self.services.has_service() {
             remove_all(&self.root.dir.join(LINGERING_STEP))?;
         }
-        fs::write(self.side.join(SERVICE_FILES), serde_json::to_vec(&self.worktree.untracked()?)?)?;
+        self.list_setup_files(self.worktree.untracked()?, Some(since))?;
         Ok(ran)
     }
 
@@ -132,11 +132,6 @@ impl Workspace {
         let Some(commit) = self.paused_at.take() else { return Ok(()) };
         self.expect_teardown()?;
         Ok(self.start_services(commit)??)
-    }
-
-    pub(super) fn service_files(&self) -> Vec<String> {
-        serde_json::from_slice(&fs::read(self.side.join(SERVICE_FILES)).unwrap_or_default())
-            .unwrap_or_default()
     }
 
     /// Run teardown if it is due, and kill whatever is left. No work depends on that, so a failure is only told.

@@ -1,6 +1,7 @@
 //! How set-up ended in a worktree.
 
 use std::{
+    collections::HashMap,
     fmt, fs,
     path::{Path, PathBuf},
 };
@@ -8,10 +9,15 @@ use std::{
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{seal::Seal, setup_inputs::SetupInputs};
-use crate::{config::SetupStep, files::remove_all, hash::Oid};
+use super::{listing::ChangeTime, seal::Seal, setup_inputs::SetupInputs};
+use crate::{
+    config::SetupStep,
+    files::{remove_all, replace},
+    hash::{Digest, Oid},
+};
 
 const FILE: &str = "setup.json";
+const FILES_FILE: &str = "setup-files.json";
 
 /// A checkout could not be set up.
 #[derive(Clone, Debug)]
@@ -59,6 +65,9 @@ pub(super) struct SetupRecord {
     /// Whether a seed has all that it left.
     #[serde(default)]
     pub has_seed: bool,
+    /// An agent has added to what it left, or edited that.
+    #[serde(default)]
+    pub is_disturbed: bool,
     /// Only a worktree for gates has these.
     #[serde(default)]
     pub checks: Option<SetupChecks>,
@@ -82,5 +91,33 @@ impl SetupRecord {
 
     pub fn forget(side: &Path) -> Result<()> {
         remove_all(&side.join(FILE))
+    }
+}
+
+/// What set-up and its services have left in a worktree, as of its last preparation.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct SetupFiles {
+    /// Every untracked path. A folder stands for all that is in it.
+    pub paths: Vec<String>,
+    /// Those of them that are not known for packages, caches or included files.
+    pub watched: Vec<String>,
+    /// The watched folders that a tool or a service goes on writing to. Only a source there is work.
+    pub busy: Vec<String>,
+    /// The watched files that git does not ignore, with the digest of each source among them.
+    pub files: HashMap<String, Option<Digest>>,
+    pub listed: ChangeTime,
+}
+
+impl SetupFiles {
+    pub fn load(side: &Path) -> Self {
+        serde_json::from_slice(&fs::read(side.join(FILES_FILE)).unwrap_or_default()).unwrap_or_default()
+    }
+
+    pub fn save(&self, side: &Path) -> Result<()> {
+        replace(&side.join(FILES_FILE), &serde_json::to_vec(self)?)
+    }
+
+    pub fn forget(side: &Path) -> Result<()> {
+        remove_all(&side.join(FILES_FILE))
     }
 }

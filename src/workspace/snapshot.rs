@@ -15,6 +15,7 @@ use super::{
     listing::is_behind_link,
     refused,
     root::WorkspaceRoot,
+    setup_files::WorkAmongSetup,
     worktree::{Condition, Workspace, side_dir},
 };
 use crate::{
@@ -36,10 +37,12 @@ impl fmt::Display for Unsaved {
 }
 
 /// The worktree as git sees it before anything is staged.
+#[derive(Default)]
 struct Unstaged {
     status: WorktreeStatus,
     staging: JobStaging,
     bulk: Vec<Junk>,
+    among_setup: WorkAmongSetup,
 }
 
 impl Workspace {
@@ -62,7 +65,7 @@ impl Workspace {
         let worktree = Worktree::find(root.repo(), &root.dir.join(name)).context("the worktree is gone")?;
         let worktree = worktree.with_index_copy(side_dir(root, name).join("index-copy"))?;
         let mut onlooker = Self::new(root, name, worktree, 0, start)?;
-        let Unstaged { status, staging, bulk } = onlooker.unstaged(start)?;
+        let Unstaged { status, staging, bulk, .. } = onlooker.unstaged(start)?;
         if !bulk.is_empty() {
             return Ok((start, Complaint::of(bulk)));
         }
@@ -77,7 +80,8 @@ impl Workspace {
 
     fn save(&mut self, start: Oid) -> Result<(Oid, Option<Complaint>)> {
         let repo = self.root.repo().clone();
-        let Unstaged { status, staging, bulk } = self.unstaged(start)?;
+        let Unstaged { status, staging, bulk, among_setup } = self.unstaged(start)?;
+        self.note_disturbance(&among_setup)?;
         self.move_out(&bulk)?;
         let (staged, said) = match self.stage_or_start_afresh(start, &staging) {
             Ok(staged) => staged,
@@ -104,11 +108,16 @@ impl Workspace {
         let mut notes = self.notes_of_removals();
         notes.extend(refused::keep(&repo, &left_out)?);
         let ignored = self.ignored_sources(&status.ignored, start, tree)?;
-        let paths: Vec<_> = ignored.iter().map(|source| source.path.clone()).collect();
-        if let Some(kept) = refused::keep(&repo, &refused::store(&self.worktree, &paths)?)? {
-            let note = format!("git ignores new files, which are therefore in no commit. {kept}");
-            self.root.tell(&note);
-            notes.push(note);
+        let paths = ignored.iter().map(|source| source.path.clone()).collect();
+        for (paths, why) in [
+            (paths, "git ignores new files, which are therefore in no commit"),
+            (among_setup.edited, "files that set-up makes were edited, and the edits are in no commit"),
+        ] {
+            if let Some(kept) = refused::keep(&repo, &refused::store(&self.worktree, &paths)?)? {
+                let note = format!("{why}. {kept}");
+                self.root.tell(&note);
+                notes.push(note);
+            }
         }
 
         let mut complaint = self.complaint(start, tree, said, bulk, &ignored)?;
@@ -129,16 +138,15 @@ impl Workspace {
 
     /// A person stages in the real index and decides what is too large, and what a hook leaves is no work.
     fn unstaged(&self, start: Oid) -> Result<Unstaged> {
-        let mut found =
-            Unstaged { status: Default::default(), staging: Default::default(), bulk: Vec::new() };
-        if self.is_for_work() {
-            found.status = self.worktree.status(&self.excludes()?)?;
+        if !self.is_for_work() {
+            return Ok(Unstaged::default());
         }
-        if self.is_for_work() && !self.worktree.is_persons() {
-            found.staging = self.job_staging(start, &found.status)?;
-            found.bulk = self.bulk(start, &found.status, &found.staging)?;
-        }
-        Ok(found)
+        let (status, among_setup) = (self.worktree.status(&self.excludes()?)?, self.work_among_setup()?);
+        let is_agents = !self.worktree.is_persons();
+        let mut staging = if is_agents { self.job_staging(start, &status)? } else { JobStaging::default() };
+        staging.forced.extend(among_setup.added.iter().cloned());
+        let bulk = if is_agents { self.bulk(start, &status, &staging)? } else { Vec::new() };
+        Ok(Unstaged { status, staging, bulk, among_setup })
     }
 
     /// What the job staged, less what its `git add --all` took only for want of our patterns.
@@ -256,14 +264,8 @@ impl Workspace {
         }
     }
 
-    /// A file of patterns for what is no part of the work, to stand in for the user's global one.
+    /// A file of patterns for what is no part of the work.
     fn excludes(&self) -> Result<PathBuf> {
-        let mut patterns = self.root.repo().global_excludes()?;
-        for pattern in self.generated_patterns() {
-            patterns.extend([b"\n", pattern.as_bytes()].concat());
-        }
-        let file = self.side.join("excludes");
-        fs::write(&file, patterns)?;
-        Ok(file)
+        self.write_excludes("excludes", self.generated_patterns())
     }
 }

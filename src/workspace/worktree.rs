@@ -1,13 +1,13 @@
 //! A worktree that is kept and reused: cleaned for each commit, and set up only when it must be.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{collections::BTreeSet, fs, path::PathBuf, sync::Arc};
 
 use anyhow::Result;
 
 use super::{
     ports::Ports,
     root::WorkspaceRoot,
-    setup::{SetupParts, SetupRecord},
+    setup::{SetupFiles, SetupParts, SetupRecord},
 };
 use crate::{
     config::{self, Tooling},
@@ -157,10 +157,29 @@ impl Workspace {
         self.name().starts_with(Self::FOR_AGENTS) || self.worktree.is_persons()
     }
 
+    /// The untracked paths that the lasting part of set-up left.
+    pub(super) fn made(&self) -> &[String] {
+        self.set_up.as_ref().map_or(&[], |done| &done.made)
+    }
+
+    /// Patterns for what the project's tools generate, its caches, and the included files.
+    pub(super) fn tool_patterns(&self) -> Vec<String> {
+        let paths = self.stack.caches.iter().chain(&self.root.included).map(|path| config::pattern(path));
+        self.stack.generated.iter().cloned().chain(paths).collect()
+    }
+
     /// Patterns for the untracked paths that are nobody's work.
     pub(super) fn generated_patterns(&self) -> Vec<String> {
-        let of_services = self.service_files().iter().map(|path| config::pattern(path)).collect();
-        [self.stack.generated.clone(), self.kept(), of_services].concat()
+        let of_setup =
+            BTreeSet::from_iter([self.made().to_vec(), SetupFiles::load(&self.side).paths].concat());
+        self.tool_patterns().into_iter().chain(of_setup.iter().map(|path| config::pattern(path))).collect()
+    }
+
+    /// Write a file beside the worktree that has these patterns, to stand in for the user's global one.
+    pub(super) fn write_excludes(&self, name: &str, patterns: Vec<String>) -> Result<PathBuf> {
+        let (file, global) = (self.side.join(name), self.root.repo().global_excludes()?);
+        fs::write(&file, [&global[..], b"\n", patterns.join("\n").as_bytes()].concat())?;
+        Ok(file)
     }
 
     pub(super) fn generated(&self) -> Patterns {
@@ -168,12 +187,11 @@ impl Workspace {
     }
 
     /// Patterns for the untracked paths that survive cleaning.
-    pub(super) fn kept(&self) -> Vec<String> {
-        let made = self.set_up.iter().flat_map(|done| &done.made);
+    fn kept(&self) -> Vec<String> {
         // Installers only add, and a package that the tree no longer asks for must not be there.
         let awaits_setup = self.set_up.is_none() && !self.stack.setup.is_empty();
         let caches = self.stack.caches.iter().filter(|path| !(awaits_setup && config::holds_packages(path)));
-        let paths = caches.chain(made).chain(&self.root.included);
+        let paths = caches.chain(self.made()).chain(&self.root.included);
         paths.map(|path| config::pattern(path)).collect()
     }
 }

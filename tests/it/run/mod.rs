@@ -26,6 +26,7 @@ mod remote;
 mod replay;
 mod resume;
 mod seeds;
+mod setup_files;
 mod speculation;
 mod surroundings;
 mod test_first;
