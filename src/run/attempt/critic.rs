@@ -42,7 +42,7 @@ pub struct Critic<'a> {
     pub call: AgentCall,
     pub worktrees: &'a Pool,
     /// `None` if the budget had nothing left.
-    pub allowance: Option<&'a Allowance>,
+    pub allowance: Option<Allowance>,
     pub outages: &'a Outages,
 }
 
@@ -72,9 +72,10 @@ impl Critic<'_> {
         let prompt = self.prompt(attempt, role, candidate, concerns, &journal.record.flags)?;
         fs::write(journal.dir.join(CRITIC_PROMPT_FILE), &prompt.text).map_err(anyhow::Error::from)?;
         let checkout = checkout(attempt, candidate)?;
-        let Some(allowance) = self.allowance else {
+        let Some(allowance) = &self.allowance else {
             return Err(Stop::Interrupted("no budget is left for the critic".into()));
         };
+        journal.has_called_critic = true;
         let mut critique = Critique {
             subject,
             agent: self.call.agent.name().into(),

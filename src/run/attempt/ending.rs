@@ -179,9 +179,7 @@ fn announce(attempt: &Claimed, hold: Option<Hold>, pending: bool) -> AttemptSumm
     let was_only_judged = attempt.is_only_judged();
     let (session, record) = (attempt.session, &attempt.journal.record);
     let usage = if was_only_judged { Usage::NOTHING } else { record.usage };
-    let was_paid_for = was_only_judged
-        && attempt.plan.previous.as_ref().is_some_and(|it| it.critic_usage() == record.critic_usage());
-    let critic_usage = record.critic_usage().filter(|_| !was_paid_for);
+    let critic_usage = attempt.journal.new_critique().map(|critique| critique.usage);
     session.emit(Event::TaskEnd(AttemptEnd {
         task: record.id.task,
         title: attempt.task.title.clone(),

@@ -33,6 +33,9 @@ pub struct Journal {
     /// What the agent has asked. It holds the task however the attempt ends.
     #[serde(default)]
     pub question: Option<String>,
+    /// False if the record has no critique, or one that an earlier attempt or run has paid for.
+    #[serde(default)]
+    pub has_called_critic: bool,
     /// Holds the journal, the prompt, the transcript and the gates' output.
     #[serde(skip)]
     pub dir: PathBuf,
@@ -62,7 +65,7 @@ pub struct FinishedWork {
 
 impl Journal {
     pub fn new(record: Attempt, phase: Phase, dir: PathBuf) -> Self {
-        Self { record, phase, question: None, dir }
+        Self { record, phase, question: None, has_called_critic: false, dir }
     }
 
     pub fn read(dir: &Path) -> Option<Self> {
@@ -90,6 +93,11 @@ impl Journal {
     pub fn keep_critique(&mut self, critique: Critique) -> Result<()> {
         self.record.critique = Some(Box::new(critique));
         self.save()
+    }
+
+    /// The critique that is to be paid for.
+    pub fn new_critique(&self) -> Option<&Critique> {
+        self.record.critique.as_deref().filter(|_| self.has_called_critic)
     }
 
     /// The proof stands, but its commit did not reach the branch.

@@ -45,14 +45,14 @@ pub struct Landed;
 pub fn land(
     attempt: &mut Claimed,
     mut candidate: Candidate,
-    mut critic: Option<Critic>,
+    mut critic: Option<&Critic>,
 ) -> Result<Landed, Stop> {
     if matches!(attempt.plan.part, Part::Red) {
         return Err(keep_red(attempt, candidate)?);
     }
     loop {
         let (proven, place) = match critic.take() {
-            Some(critic) => prove_with_critic(attempt, &candidate, &critic)?,
+            Some(critic) => prove_with_critic(attempt, &candidate, critic)?,
             None => prove_in_queue(attempt, &candidate)?,
         };
         if record_proof(attempt, &proven)? && move_branch(attempt, &proven)? {

@@ -10,7 +10,7 @@ use crate::{
     graph::TaskId,
     hash::Oid,
     process::Cancel,
-    store::record::{Attempt, Usage},
+    store::record::{Attempt, Outcome, Usage},
 };
 
 pub struct Lead {
@@ -42,8 +42,8 @@ impl Leading {
         }))
     }
 
-    pub fn landed(self) {
-        self.0.has_landed.get_or_init(|| true);
+    pub fn end(self, outcome: Outcome) {
+        self.0.has_landed.get_or_init(|| outcome == Outcome::Proven);
     }
 }
 

@@ -38,7 +38,7 @@ pub use claim::{Claimed, Planned};
 pub use critic::Critic;
 pub use ending::{AttemptSummary, end, hold};
 pub use hooks::commit as commit_with_hooks;
-pub use landing::{land, land_in_place};
+pub use landing::{Landed, land, land_in_place};
 pub use lead::{Lead, Leading};
 pub use plan::{Part, WorkPlan};
 pub use recover::{recover, recover_own};

@@ -76,7 +76,7 @@ fn journal_of(attempt: &Planned, claim: &Claim) -> Result<Journal> {
     };
 
     // The run may have died before it saved the log, or its files may have been deleted since.
-    if let Some(local) = local.filter(|local| local.finished().is_some()) {
+    if let Some(local) = local.as_ref().filter(|local| local.finished().is_some()) {
         local.save_log(store)?;
     }
     let files = store.log_files(record.id)?;
@@ -89,7 +89,8 @@ fn journal_of(attempt: &Planned, claim: &Claim) -> Result<Journal> {
         };
         FinishedWork { brief: brief(&attempt.task), result }
     });
-    Ok(Journal::new(record, Phase::Proven(work), dir))
+    let has_called_critic = local.is_none_or(|local| local.has_called_critic);
+    Ok(Journal { has_called_critic, ..Journal::new(record, Phase::Proven(work), dir) })
 }
 
 fn save_worktree(attempt: &mut Claimed) -> Result<()> {

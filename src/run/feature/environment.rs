@@ -14,8 +14,40 @@ use crate::{
     workspace::{LEARN_HINT, LikelyCause, Pool, WorkspaceRoot},
 };
 
-/// The right to make the one attempt that a doubtful base allows, and to say what it showed.
-pub type Probation<'a> = MutexGuard<'a, BaseHealth>;
+/// One attempt's part in finding out whether the base is at fault. Where the base's failure has a likely cause,
+/// attempts go one at a time until one has shown whether it was so.
+pub struct Probation<'a> {
+    session: &'a FeatureSession,
+    /// Held by the attempt whose turn it is.
+    health: Option<MutexGuard<'a, BaseHealth>>,
+}
+
+impl<'a> Probation<'a> {
+    pub fn of(session: &'a FeatureSession) -> Self {
+        Self { session, health: None }
+    }
+
+    /// Returns false if another attempt has shown the base to be at fault.
+    pub fn wait_for_turn(&mut self) -> bool {
+        let (session, is_suspect) = (self.session, self.session.base_faults.locked().has_likely_cause);
+        self.health = is_suspect.then(|| session.base_health.locked()).filter(|it| **it != BaseHealth::Sound);
+        self.health.as_deref() != Some(&BaseHealth::AtFault)
+    }
+
+    /// Work has passed the hooks and the gates, so what failed on the base no longer does.
+    pub fn passed(&mut self) {
+        *self.session.base_faults.locked() = Default::default();
+        self.health.iter_mut().for_each(|health| **health = BaseHealth::Sound);
+    }
+
+    /// Returns the problem that stops the feature, if the failure is the base's.
+    pub fn failed(&mut self, failure: &Failure) -> Option<Problem> {
+        // If the base cannot be tried just now, the attempt must still be recorded.
+        let fault = self.session.fault_of_environment(failure).ok()??;
+        self.health.iter_mut().for_each(|health| **health = BaseHealth::AtFault);
+        Some(fault)
+    }
+}
 
 /// The pre-commit hook, having failed on a commit with no change at all.
 pub struct FailedHook {
@@ -51,7 +83,7 @@ impl FailedHook {
     }
 }
 
-pub fn cause_of(root: &WorkspaceRoot, symptom: &Symptom) -> Option<LikelyCause> {
+fn cause_of(root: &WorkspaceRoot, symptom: &Symptom) -> Option<LikelyCause> {
     let (script, dir) = match &symptom.gate {
         Some(gate) => (gate.command.clone(), gate.dir.as_str()),
         None => (root.repo().pre_commit_script().unwrap_or_default(), ""),
@@ -66,7 +98,7 @@ pub fn cause_of(root: &WorkspaceRoot, symptom: &Symptom) -> Option<LikelyCause> 
 impl FeatureSession {
     /// The problem that stops the feature, if a failure is none of the work's: it names no test, and the line's end
     /// fails in just the same way.
-    pub fn fault_of_environment(&self, failure: &Failure) -> Result<Option<Problem>> {
+    fn fault_of_environment(&self, failure: &Failure) -> Result<Option<Problem>> {
         let Some(symptom) = &failure.symptom else { return Ok(None) };
         let (tip, cause) = (self.branch.tip()?, cause_of(&self.root, symptom));
         // The work may be fixing it, and getting closer, with nothing to show for that.
@@ -92,17 +124,6 @@ impl FeatureSession {
         };
         let said = format!("{subject} fails just as it does with no change:\n{}", brief(&symptom.output));
         Ok(is_at_fault.then(|| stop(Problem::new(said.trim_end_matches([':', '\n'])), cause.as_ref())))
-    }
-
-    /// Where the base's failure has a likely cause, attempts go one at a time until one has shown whether it was so.
-    pub fn wait_for_probation(&self) -> Option<Probation<'_>> {
-        let is_suspect = self.base_faults.locked().has_likely_cause;
-        is_suspect.then(|| self.base_health.locked()).filter(|health| **health != BaseHealth::Sound)
-    }
-
-    /// Work has passed the hooks and the gates, so what failed on the base no longer does.
-    pub fn forget_base_faults(&self) {
-        *self.base_faults.locked() = Default::default();
     }
 
     /// Whether all that names no test passed when this run tried the base.

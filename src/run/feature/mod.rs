@@ -13,7 +13,7 @@ mod survey;
 pub use environment::{FailedHook, Probation};
 pub use pins::Pinned;
 pub use queue::QueuePlace;
-pub use session::{BaseHealth, FeatureLock, FeatureSession, OpenedFor, SPARE, gate_runner, workspace_root};
+pub use session::{FeatureLock, FeatureSession, OpenedFor, SPARE, gate_runner, workspace_root};
 pub use settings::{
     FeatureSettings, Routed, agent_for, caps_money, critic_for, describe, require_gate, require_proof,
     unknown_cost,

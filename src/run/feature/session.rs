@@ -59,7 +59,7 @@ pub struct FeatureSession {
 
 /// Whether it is the base, and not the work, that fails.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum BaseHealth {
+pub(super) enum BaseHealth {
     #[default]
     Unknown,
     Sound,

@@ -11,9 +11,12 @@ use std::{
 use anyhow::Result;
 
 use crate::{
-    graph::{Graph, Node, TaskId},
-    run::attempt::Lead,
-    store::View,
+    graph::{Graph, Node, Task, TaskId},
+    run::{
+        attempt::{Claimed, Lead, Part},
+        feature::FeatureSession,
+    },
+    store::{View, record::Attempt},
 };
 
 /// A shorter wait at the gates is not worth the risk of an agent call that has to be stopped.
@@ -82,4 +85,24 @@ impl Speculation {
     pub fn tried(&mut self, lead: &Lead, follower: TaskId) {
         self.offers.entry(lead.task).and_modify(|offer| _ = offer.tried.insert(follower));
     }
+}
+
+/// Whether the work is likely to land and to end its task, so that the next may start on it.
+pub fn may_lead(attempt: &Claimed) -> bool {
+    let (plan, Some(work)) = (&attempt.plan, attempt.journal.finished()) else { return false };
+    let ends_task = matches!(plan.part, Part::Whole | Part::Green(_)) && !plan.has_sequel;
+    let fell_short = |last: &Attempt| {
+        last.outcome.is_sent_back() || last.critique.as_ref().is_some_and(|it| it.verdict.is_none())
+    };
+    let has_failed = attempt.task.failures > 0 || plan.previous.as_ref().is_some_and(fell_short);
+    // These take effect as the work lands, and the next task should have them.
+    let has_more =
+        attempt.role.wants_report || !work.result.tasks.is_empty() || !work.result.learnings.is_empty();
+    ends_task && !has_failed && !has_more
+}
+
+/// A judge must see work that has landed, and a parent may have nothing left to do once it has.
+pub fn may_follow(session: &FeatureSession, task: &Task) -> Result<bool> {
+    let role = session.catalog.role(&task.role)?;
+    Ok(!role.wants_report && session.store().read()?.children(task.id)?.is_empty())
 }

@@ -7,7 +7,10 @@ use std::{
 
 use anyhow::Result;
 
-use super::roster::OpenFeature;
+use super::{
+    roster::OpenFeature,
+    speculation::{may_follow, may_lead},
+};
 use crate::{
     clock::Time,
     config::Route,
@@ -16,15 +19,15 @@ use crate::{
     process::Cancel,
     run::{
         attempt::{
-            self, AgentCall, AttemptSummary, Candidate, Claimed, Critic, Lead, Leading, Part, Planned,
-            Snapshot, Stop, WorkPlan,
+            self, AgentCall, AttemptSummary, Candidate, Claimed, Critic, Landed, Lead, Leading, Part,
+            Planned, Snapshot, Stop, WorkPlan,
         },
         event::Event,
-        feature::{BaseHealth, FeatureSession, Probation, Routed, agent_for, critic_for, require_proof},
+        feature::{FeatureSession, Probation, Routed, agent_for, critic_for, require_proof},
         limits::{Budget, Outages, charge_for},
         remote::Lease,
     },
-    store::record::{Attempt, Outcome},
+    store::record::{Attempt, Usage},
     workflow::stage::{self, Facts},
     workspace::{Pool, Slot},
 };
@@ -113,7 +116,7 @@ struct TurnContext<'a> {
 
 impl<'a> TurnContext<'a> {
     fn attempt(&self, task: Task, slot: Slot) -> Result<Turn> {
-        let mut probation = None;
+        let mut probation = Probation::of(self.session);
         let ((mut claimed, snapshot), critic) = match self.begin(task, &slot, &mut probation) {
             Ok(Ok(begun)) => begun,
             Ok(Err(turn)) => return Ok(turn),
@@ -122,54 +125,25 @@ impl<'a> TurnContext<'a> {
             Err(error) => return Err(error),
         };
         let candidate = snapshot.and_then(|snapshot| attempt::make_candidate(&mut claimed, snapshot));
+        let may_lead = self.shared.speculates && may_lead(&claimed);
         // The critic has its share before the next agent can ask for all that is left.
-        let (session, Shared { budget, outages, .. }) = (self.session, self.shared);
-        let may_lead = self.may_lead(&claimed);
-        let reserve =
-            || budget.reserve_beside(may_lead.into(), session.name(), session.settings().caps.attempt);
-        let allowance = (critic.is_some() && candidate.is_ok()).then(reserve).flatten();
-        let critic = critic.map(|call| Critic {
-            call,
-            worktrees: self.critics,
-            allowance: allowance.as_ref(),
-            outages,
-        });
+        let critic = critic.filter(|_| candidate.is_ok()).map(|call| self.fund_critic(call, may_lead));
         // Only work that goes on to the gates frees its slot early; a failure may stop the run.
         if candidate.is_ok() {
             drop(slot);
             let _ = self.news.send(News::SlotFree);
         }
         let candidate = self.lead.iter().fold(candidate, |candidate, lead| lead.await_landing(candidate));
-        let leading = candidate.as_ref().ok().filter(|_| may_lead).map(|it| self.offer(&claimed, it));
-        let paid_for = claimed.journal.record.critic_usage();
-        let landed = candidate.and_then(|candidate| attempt::land(&mut claimed, candidate, critic));
+        let mut leading = candidate.as_ref().ok().filter(|_| may_lead).map(|it| self.offer(&claimed, it));
+        let landed = candidate.and_then(|candidate| attempt::land(&mut claimed, candidate, critic.as_ref()));
         let landed = landed.map_err(|stop| if claimed.plan.is_moved { stop.without_blame() } else { stop });
+        // Its followers are stopped before the base is tried, which takes as long as the gates.
+        leading.take_if(|_| landed.is_err());
+        critic.into_iter().for_each(|critic| self.charge_critic(critic, &claimed, &landed));
 
-        if let Some(allowance) = allowance {
-            let was_unavailable = matches!(landed, Err(Stop::Unavailable(_)));
-            let critique = claimed.journal.record.critique.iter().filter(|it| Some(it.usage) != paid_for);
-            budget.settle(
-                allowance,
-                critique.map(|it| charge_for(it.usage, it.allowed, was_unavailable)).sum(),
-            );
-        }
-        let leading = leading.filter(|_| landed.is_ok());
-        let fault = match &landed {
-            // If the base cannot be tried just now, the attempt must still be recorded.
-            Err(Stop::Failed(failure)) => session.fault_of_environment(failure).unwrap_or_default(),
-            _ => None,
-        };
-        claimed.journal.record.failed_as_base = fault.is_some() && claimed.plan.finished.is_none();
-        if landed.is_ok() && claimed.role.gated {
-            session.forget_base_faults();
-            probation.iter_mut().for_each(|health| **health = BaseHealth::Sound);
-        } else if fault.is_some() {
-            probation.iter_mut().for_each(|health| **health = BaseHealth::AtFault);
-        }
+        let fault = weigh_base(&mut probation, &mut claimed, &landed);
         let ended = attempt::end(claimed, landed)?;
-        if let Some(leading) = leading.filter(|_| ended.outcome == Outcome::Proven) {
-            leading.landed();
-        }
+        leading.into_iter().for_each(|leading| leading.end(ended.outcome));
         Ok(match fault {
             Some(problem) => Turn::Thwarted(ended, problem),
             None => Turn::Attempted(ended),
@@ -181,11 +155,11 @@ impl<'a> TurnContext<'a> {
         &self,
         task: Task,
         slot: &Slot,
-        probation: &mut Option<Probation<'a>>,
+        probation: &mut Probation,
     ) -> Result<Result<(Worked<'a>, Option<AgentCall>), Turn>> {
         let (session, mut on_lead) = (self.session, None);
         if let Some(lead) = self.lead {
-            if self.may_follow(&task)? {
+            if may_follow(session, &task)? {
                 on_lead = lead.on_top_of(session.repo(), session.branch.tip()?)?;
             }
             if on_lead.is_none() {
@@ -196,8 +170,7 @@ impl<'a> TurnContext<'a> {
             Ok(facts) => facts,
             Err(hold) => return attempt::hold(session, &task, hold).map(|()| Err(Turn::Passed)),
         };
-        *probation = session.wait_for_probation();
-        if probation.as_ref().is_some_and(|health| **health == BaseHealth::AtFault) {
+        if !probation.wait_for_turn() {
             return Ok(Err(Turn::Passed));
         }
         facts.began_on = self.lead.map(|lead| (lead.task, lead.summary.clone()));
@@ -224,26 +197,6 @@ impl<'a> TurnContext<'a> {
             None => self.work(planned, facts, slot)?,
         };
         Ok(worked.map(|worked| (worked, critic)))
-    }
-
-    /// A judge must see work that has landed, and a parent may have nothing left to do once it has.
-    fn may_follow(&self, task: &Task) -> Result<bool> {
-        let role = self.session.catalog.role(&task.role)?;
-        Ok(!role.wants_report && self.session.store().read()?.children(task.id)?.is_empty())
-    }
-
-    /// Whether the work is likely to land and to end its task, so that the next may start on it.
-    fn may_lead(&self, attempt: &Claimed) -> bool {
-        let (plan, Some(work)) = (&attempt.plan, attempt.journal.finished()) else { return false };
-        let ends_task = matches!(plan.part, Part::Whole | Part::Green(_)) && !plan.has_sequel;
-        let fell_short = |last: &Attempt| {
-            last.outcome.is_sent_back() || last.critique.as_ref().is_some_and(|it| it.verdict.is_none())
-        };
-        let has_failed = attempt.task.failures > 0 || plan.previous.as_ref().is_some_and(fell_short);
-        // These take effect as the work lands, and the next task should have them.
-        let has_more =
-            attempt.role.wants_report || !work.result.tasks.is_empty() || !work.result.learnings.is_empty();
-        self.shared.speculates && ends_task && !has_failed && !has_more
     }
 
     fn offer(&self, attempt: &Claimed, candidate: &Candidate) -> Leading {
@@ -329,6 +282,22 @@ impl<'a> TurnContext<'a> {
         Ok(self.wait_for_agent(routed)?.map(Some))
     }
 
+    /// A task that starts on this work will want a share of the budget too.
+    fn fund_critic(&self, call: AgentCall, may_lead: bool) -> Critic<'a> {
+        let (session, Shared { budget, outages, .. }) = (self.session, self.shared);
+        let allowance =
+            budget.reserve_beside(may_lead.into(), session.name(), session.settings().caps.attempt);
+        Critic { call, worktrees: self.critics, allowance, outages }
+    }
+
+    fn charge_critic(&self, critic: Critic, attempt: &Claimed, landed: &Result<Landed, Stop>) {
+        let Some(allowance) = critic.allowance else { return };
+        let was_unavailable = matches!(landed, Err(Stop::Unavailable(_)));
+        let charge =
+            attempt.journal.new_critique().map(|it| charge_for(it.usage, it.allowed, was_unavailable));
+        self.shared.budget.settle(allowance, charge.unwrap_or(Usage::NOTHING));
+    }
+
     /// This agent or, while it is out, the fallback.
     fn wait_for_agent(&self, (agent, route): Routed) -> Result<Result<Routed, Turn>> {
         let (settings, Shared { outages, stopping, until, .. }) = (self.session.settings(), self.shared);
@@ -355,8 +324,25 @@ impl<'a> TurnContext<'a> {
     }
 }
 
-/// By the clock on the wall, which goes on while the machine sleeps. Returns false if cancelled.
-fn sleep_until(time: Time, cancel: &Cancel) -> bool {
+/// Learn what the attempt's end shows of the base. Returns the problem that stops the feature, if the base is to blame.
+fn weigh_base(
+    probation: &mut Probation,
+    attempt: &mut Claimed,
+    landed: &Result<Landed, Stop>,
+) -> Option<Problem> {
+    let fault = match landed {
+        Err(Stop::Failed(failure)) => probation.failed(failure),
+        Ok(Landed) if attempt.role.gated => {
+            probation.passed();
+            None
+        }
+        _ => None,
+    };
+    attempt.journal.record.failed_as_base = fault.is_some() && attempt.plan.finished.is_none();
+    fault
+}
+
+/// By the clock on the wall, which goes on while the machine sleeps.
+fn sleep_until(time: Time, cancel: &Cancel) {
     while Time::now() < time && cancel.sleep(time.since(Time::now()).min(Duration::from_secs(10))) {}
-    !cancel.is_cancelled()
 }
