@@ -1,6 +1,7 @@
 //! What a snapshot leaves out of the work, and must say so: bulk, and sources that `.gitignore` matches.
 
 use std::{
+    collections::HashMap,
     io::Read,
     path::{Path, PathBuf},
 };
@@ -134,14 +135,14 @@ impl Workspace {
 
         let (changes, tracked) = (repo.changes(start, tree)?, repo.files(tree, "")?);
         let tracked: Vec<_> = tracked.iter().map(|(path, _)| path.to_string()).collect();
+        let mut by_stem = HashMap::<_, Vec<_>>::new();
+        tracked.iter().for_each(|path| by_stem.entry(stem(path)).or_default().push(path));
         let mut sources = Vec::new();
         for (path, is_accident) in candidates {
-            let is_compiled_from = |source: &String| {
-                stem(source) == stem(&path)
-                    && extension(source) != extension(&path)
-                    && is_same_language(source, &path)
-            };
-            if tracked.iter().any(|known| *known == path || is_compiled_from(known)) {
+            let is_compiled_from =
+                |source: &str| extension(source) != extension(&path) && is_same_language(source, &path);
+            let mut namesakes = by_stem.get(stem(&path)).into_iter().flatten();
+            if namesakes.any(|known| **known == path || is_compiled_from(known)) {
                 continue;
             }
             let is_data = DATA.has(extension(&path));

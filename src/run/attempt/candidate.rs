@@ -36,6 +36,8 @@ pub struct Candidate {
     /// False for tests written first that a hook rejected. They are kept, and land with their code.
     pub is_committed: bool,
     pub is_flagged: bool,
+    /// Whether its diff alone raises a concern. The gates may raise more.
+    pub shows_concern: bool,
     pub critique: Option<Box<Critique>>,
     /// What the role wrote itself, as a tree.
     work: Oid,
@@ -60,6 +62,7 @@ impl Candidate {
             commit,
             is_committed: true,
             is_flagged: false,
+            shows_concern: false,
             critique: None,
             work: commit,
             documents: Vec::new(),
@@ -124,14 +127,12 @@ impl Candidate {
 
 /// Check the agent's result, add the documents that follow from it, and commit.
 pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candidate, Stop> {
-    let (session, repo) = (attempt.session, attempt.session.repo());
     let Reviewed { documents, approval } = review(attempt, &snapshot.result)?;
     let mut candidate = uncommitted(attempt, snapshot.commit, &documents)?;
     candidate.is_flagged = !attempt.journal.record.flags.is_empty();
     let is_unchanged = candidate.commit == candidate.parent;
     // What the diff alone fails is not worth a run of the hooks, a signature or a place in the queue.
-    let terms = candidate.terms(attempt, &session.line_end()?.pins, &attempt.journal.dir)?;
-    gate::preview(repo, candidate.commit, &terms)??;
+    preview(attempt, &mut candidate)?;
     if let Some(approval) = approval.filter(|approval| !attempt.task.approved.contains(approval)) {
         // The person reads the snapshot, so it must have the documents.
         attempt.journal.record.snapshot = Some(candidate.commit);
@@ -144,7 +145,20 @@ pub fn make_candidate(attempt: &mut Claimed, snapshot: Snapshot) -> Result<Candi
     if is_unchanged {
         return Ok(candidate);
     }
-    committed(attempt, &attempt.journal, candidate)
+    let (repo, previewed) = (attempt.session.repo(), candidate.commit);
+    let mut candidate = committed(attempt, &attempt.journal, candidate)?;
+    if repo.tree_of(candidate.commit)? != repo.tree_of(previewed)? {
+        preview(attempt, &mut candidate)?;
+    }
+    Ok(candidate)
+}
+
+/// Hold a candidate to the rules that need no gate.
+fn preview(attempt: &Claimed, candidate: &mut Candidate) -> Result<(), Stop> {
+    let terms = candidate.terms(attempt, &attempt.session.line_end()?.pins, &attempt.journal.dir)?;
+    let preview = gate::preview(attempt.session.repo(), candidate.commit, &terms)??;
+    candidate.shows_concern = !preview.concerns.is_empty();
+    Ok(())
 }
 
 /// Make the real commit, with the user's hooks.

@@ -110,12 +110,10 @@ fn prove_with_critic<'a>(
 /// The critic must see the concerns, and some take the gates to find. So where there is a sign of any, the
 /// gates go first. That also spares the critic work that is about to go back.
 fn expected_concerns(attempt: &Claimed, candidate: &Candidate) -> Result<Vec<Concern>, Stop> {
-    let pins = attempt.session.pinned_at(candidate.parent)?.pins;
-    let terms = candidate.terms(attempt, &pins, &attempt.journal.dir)?;
-    let preview = gate::preview(attempt.session.repo(), candidate.commit, &terms)??;
-    if preview.concerns.is_empty() && !candidate.is_flagged && !attempt.plan.was_told {
+    if !candidate.shows_concern && !candidate.is_flagged && !attempt.plan.was_told {
         return Ok(Vec::new());
     }
+    let pins = attempt.session.pinned_at(candidate.parent)?.pins;
     Ok(weigh_concerns(attempt, prove(attempt, candidate.clone(), &pins)??)?.concerns)
 }
 

@@ -1,6 +1,7 @@
 //! A feature that this process has locked, with its branch, settings and worktrees.
 
 use std::{
+    collections::HashSet,
     fs::{self, File},
     path::{Path, PathBuf},
     sync::{Arc, Mutex, atomic::AtomicBool},
@@ -29,7 +30,8 @@ use crate::{
         Store, View,
         record::{Base, Pins},
     },
-    workflow::{Catalog, stage::Stage},
+    threads::Locked,
+    workflow::{Catalog, is_step, stage::Stage},
     workspace::{Pool, Slots, WorkspaceRoot},
 };
 
@@ -55,6 +57,8 @@ pub struct FeatureSession {
     pub(super) base_health: Mutex<BaseHealth>,
     /// Whether any of them failed there.
     pub(super) began_red: AtomicBool,
+    /// The tasks that are known to be no workflow's steps, which never changes.
+    plain_tasks: Mutex<HashSet<TaskId>>,
 }
 
 /// Whether it is the base, and not the work, that fails.
@@ -152,6 +156,7 @@ impl FeatureSession {
             base_health: Mutex::default(),
             began_red: AtomicBool::default(),
             last_withdrawal: Mutex::default(),
+            plain_tasks: Mutex::default(),
             root,
             catalog,
             branch,
@@ -181,6 +186,18 @@ impl FeatureSession {
 
     pub fn stage<'a>(&'a self, view: &'a View, task: &'a Task, tip: Oid) -> Stage<'a> {
         Stage { repo: self.repo(), view, settings: self.settings(), catalog: &self.catalog, task, tip }
+    }
+
+    /// The feature's workflow steps that have not ended. Any other task is read only once in a run.
+    pub fn open_steps(&self, view: &View) -> Result<Vec<Task>> {
+        let (graph, mut plain, mut steps) = (view.graph()?, self.plain_tasks.locked(), Vec::new());
+        for node in graph.nodes().filter(|node| node.feature == *self.name()) {
+            match (!plain.contains(&node.id)).then(|| view.task(node.id)).transpose()? {
+                Some(task) if is_step(&task) => steps.push(task),
+                _ => _ = plain.insert(node.id),
+            }
+        }
+        Ok(steps)
     }
 
     /// What any commit of this feature is held to, before its task is known.

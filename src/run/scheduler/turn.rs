@@ -274,7 +274,8 @@ impl<'a> TurnContext<'a> {
         let routed =
             if is_a_change && !is_persons { critic_for(session.settings(), &attempt.route())? } else { None };
         let Some(routed) = routed else { return Ok(Ok(None)) };
-        if session.catalog.will_review(&session.store().read()?, &attempt.task)? {
+        let view = session.store().read()?;
+        if session.catalog.will_review(&view, &attempt.task, &session.open_steps(&view)?)? {
             return Ok(Ok(None));
         } else if budget.shortage(session.name()).is_some() {
             return Ok(Err(Turn::Unfunded));

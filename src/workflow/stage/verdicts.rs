@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::outside::OutsideEvidence;
 use crate::{
-    graph::{Closed, ClosedBy, FeatureName, HoldKind, State, Status, Task, Transition},
+    graph::{Closed, ClosedBy, FeatureName, HoldKind, State, Task, Transition},
     hash::Oid,
     store::{Txn, View},
     workflow::{Catalog, Stage, role::PromptInput, step_tasks},
@@ -27,16 +27,15 @@ impl Catalog {
     }
 
     /// Whether a step of the feature's workflow will read this task's change, so that no critic need.
-    pub fn will_review(&self, view: &View, task: &Task) -> Result<bool> {
+    /// `open_steps` are the feature's steps that have not ended.
+    pub fn will_review(&self, view: &View, task: &Task, open_steps: &[Task]) -> Result<bool> {
         let reads_diff = |other: &Task| {
             self.judges_code(other) && self.role(&other.role).is_ok_and(|role| role.sees(PromptInput::Diff))
         };
         // A review that has passed is made again only for a task beside its steps.
         let passed = if self.is_beside_steps(task) { view.feature(&task.feature)?.judges } else { [].into() };
-        let is_to_come = |judge: &Task| {
-            judge.status() != Status::Dropped && !judge.state.has_landed() || passed.contains(&judge.id)
-        };
-        Ok(view.tasks_of(&task.feature)?.iter().any(|other| reads_diff(other) && is_to_come(other)))
+        let passed = passed.into_iter().map(|id| view.task(id)).collect::<Result<Vec<_>>>()?;
+        Ok(open_steps.iter().filter(|step| !step.state.has_landed()).chain(&passed).any(reads_diff))
     }
 
     /// Whether this step reviews the feature's code. The review of a phase does not count, since it
