@@ -158,7 +158,8 @@ fn prove_in_queue<'a>(attempt: &Claimed<'a>, original: &Candidate) -> Result<(Pr
         };
         drop(place);
         // A change that passes alone, and fails only on what landed meanwhile, is no fault of the agent.
-        if original.parent == candidate.parent || prove(attempt, original.clone(), &pins)?.is_err() {
+        let alone = || prove(attempt, original.clone(), &session.pinned_at(original.parent)?.pins);
+        if original.parent == candidate.parent || alone()?.is_err() {
             return Err(failure.into());
         }
         let reason = format!("it passes alone, but not with work that landed meanwhile: {}", failure.reason);
