@@ -106,7 +106,7 @@ pub struct Args {
     /// How many attempts at one task may fail before it is held for you [default: 3]
     #[arg(long, value_name = "N", help_heading = "Caps")]
     max_attempts: Option<u32>,
-    /// How many attempts the whole run may make [default: 50, or twice the open tasks]
+    /// How many attempts the whole run may make [default: 50 or more, growing as work lands]
     #[arg(long, value_name = "N", help_heading = "Caps")]
     max_iterations: Option<u32>,
     /// How long one agent call may take [default: 30m]

@@ -35,12 +35,12 @@ use crate::{
         remote::Coordinator,
         status::Presence,
     },
+    store::record::Outcome,
     workspace::{Slot, Slots},
 };
 
+/// By default a run has room for this many attempts at its start, and again whenever work lands.
 const FEWEST_ITERATIONS: u32 = 50;
-/// What the default cap gains for a further criterion of a task: a tester, a developer, and one to spare.
-const ITERATIONS_PER_CRITERION: u32 = 3;
 /// How soon a new task, a request to stop or the deadline is noticed.
 const POLL: Duration = Duration::from_millis(200);
 
@@ -349,8 +349,9 @@ impl<'a> Scheduler<'a> {
 
     fn count(&mut self, node: &Node, ended: &AttemptSummary) {
         self.roster.tally.attempted(node, ended);
-        if ended.has_sequel && self.settings.max_iterations.is_none() {
-            self.max_iterations = self.max_iterations.saturating_add(ITERATIONS_PER_CRITERION);
+        if ended.outcome == Outcome::Proven && self.settings.max_iterations.is_none() {
+            let room = self.roster.tally.iterations.saturating_add(FEWEST_ITERATIONS);
+            self.max_iterations = self.max_iterations.max(room);
         }
         if let Some(error) = &ended.fatal {
             // Such as a bad key or a cost that is unknown: every feature would pay to meet it.

@@ -137,3 +137,11 @@ fn a_fallback_takes_up_the_work_of_an_agent_that_is_out() {
     assert_eq!(project.attempts(&id).pop().unwrap().agent, "claude");
     assert_eq!(project.files_on("ralph/default"), ["README.md", "whole"]);
 }
+
+#[test]
+fn the_default_cap_does_not_stop_a_run_in_which_work_lands() {
+    let project = Project::with_agent("test $RALPH_ATTEMPT = 26 && echo 1 > $RALPH_TASK");
+    project.add(&["Second", "--after", &project.add(&["First"])]);
+    project.ralph(&["run", "--max-attempts", "26"]).ok();
+    assert_eq!(project.landed().len(), 2);
+}
