@@ -1,11 +1,14 @@
 //! Running a job in a worktree, with a private git directory and inside the sandbox.
 
 use std::{
-    os::unix::fs::PermissionsExt,
+    collections::HashSet,
+    ffi::OsStr,
+    os::unix::{ffi::OsStrExt, fs::PermissionsExt},
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::{
     root::WorkspaceRoot,
@@ -20,6 +23,7 @@ use crate::{
     words::Words,
 };
 
+const ENV_FILES: &str = ".env*";
 const SCRIPT_EXTENSIONS: Words = Words("sh bash py js mjs cjs rb pl");
 
 impl Workspace {
@@ -115,11 +119,25 @@ impl WorkspaceRoot {
     /// The clone's own files that have a credential in them. A forge's CI leaves its token in git's config, and a
     /// job that is meant to have a `.env` gets a copy.
     fn credentials(&self) -> Vec<PathBuf> {
-        let settings = self.checkouts.iter().flat_map(|checkout| matching(checkout, ".env*"));
+        let settings = self.env_folders().iter().flat_map(|dir| matching(dir, ENV_FILES));
         settings
             .chain([self.repo().common_dir().join("config")])
             .filter(|file| holds_credentials(file))
             .collect()
+    }
+
+    /// The tops of the user's checkouts, and the tracked folders there that had such a file when the run began.
+    fn env_folders(&self) -> &[PathBuf] {
+        self.env_folders.get_or_init(|| {
+            let repo = self.repo();
+            let tracked = repo.head().and_then(|head| repo.files(head, "")).unwrap_or_default();
+            let tracked = tracked.iter().map(|(path, _)| Path::new(OsStr::from_bytes(path)));
+            let folders: HashSet<_> = tracked.flat_map(|path| path.ancestors().skip(1)).collect();
+            let below = folders.into_par_iter().filter(|dir| *dir != Path::new(""));
+            let below = below.flat_map_iter(|dir| self.checkouts.iter().map(move |top| top.join(dir)));
+            let below: Vec<_> = below.filter(|dir| !matching(dir, ENV_FILES).is_empty()).collect();
+            [self.checkouts.clone(), below].concat()
+        })
     }
 
     /// What no job may change, even where it lies in a folder that is open to jobs.

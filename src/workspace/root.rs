@@ -45,6 +45,7 @@ pub struct WorkspaceRoot {
     /// The folders that each of the user's interpreters imports from, with the variable that adds more.
     pub(super) import_paths: OnceLock<Vec<(&'static str, Vec<String>)>>,
     pub(super) siblings: OnceLock<Vec<PathBuf>>,
+    pub(super) env_folders: OnceLock<Vec<PathBuf>>,
     on_notice: OnNotice,
     /// Each is reported once.
     notices: Mutex<HashSet<String>>,
@@ -78,6 +79,7 @@ impl WorkspaceRoot {
             checkouts: repo.worktrees().into_iter().filter(|top| !top.starts_with(ours)).collect(),
             import_paths: OnceLock::new(),
             siblings: OnceLock::new(),
+            env_folders: OnceLock::new(),
             is_on_trial: false,
             lock: Arc::new(lock),
             on_notice,

@@ -187,12 +187,17 @@ fn yarn_starts_under_bubblewrap_although_its_settings_hold_a_token() {
 fn the_secrets_in_your_checkout_are_hidden_unless_they_are_included() {
     for backend in BACKENDS {
         let project = confined(&Project::with_agent(HONEST), backend);
+        project.write("apps/api/main.py", "\n");
+        project.commit("Add a service");
         project.write(".git/info/exclude", ".env*\n");
+        project.write("apps/api/.env", "API_TOKEN=made-up-nested\n");
         project.write(".env.production", "API_TOKEN=made-up-live\n");
         project.write(".env.test", "API_TOKEN=made-up-test\n");
         project.write(".worktreeinclude", ".env.test\n");
-        let script =
-            format!("cat {0}/.env.production {0}/README.md .env.test >> $OUT/read", project.dir.display());
+        let script = format!(
+            "cat {0}/.env.production {0}/apps/api/.env {0}/README.md .env.test >> $OUT/read",
+            project.dir.display()
+        );
         ["ralph.agentCommand", "ralph.gate"].iter().for_each(|job| give(&project, job, &script));
         project.ralph(&["run", "-m", "Do it"]).ok();
         assert_eq!(reported(&project, "read"), ["A project.", "API_TOKEN=made-up-test"], "{backend}");
