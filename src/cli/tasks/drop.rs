@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use crate::{
+    cli::running,
     error::Problem,
     graph::{State, Status, Transition},
     run,
@@ -30,6 +31,15 @@ pub struct Args {
 
 pub fn run(args: Args, ui: &Ui) -> Result<()> {
     let store = super::store()?;
+    let view = store.read()?;
+    for name in &args.tasks {
+        let task = view.find(name)?;
+        for task in
+            view.descendants(task.id)?.iter().chain([&task]).filter(|it| it.status() == Status::Running)
+        {
+            run::recover_crashed(&running::runner(ui, store.repo())?, task)?;
+        }
+    }
     let (mut named, mut dropped, mut withdrawn) = (Vec::new(), BTreeSet::new(), Vec::new());
     super::change(&store, "Drop tasks", |txn| {
         for name in &args.tasks {

@@ -1,6 +1,7 @@
 //! The commands that put work through the loop's stages outside a run.
 
 mod close;
+mod crashed;
 mod decide;
 mod finish;
 mod head;
@@ -13,6 +14,7 @@ mod squash;
 mod take;
 
 pub use close::{close, force};
+pub use crashed::recover_crashed;
 pub use decide::{add_note, answer, approve, approve_without_settling};
 pub use finish::prove_feature;
 pub use learn::{Learned, learn};

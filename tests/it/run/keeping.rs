@@ -219,3 +219,15 @@ fn a_scaffolded_repository_is_no_submodule_for_having_a_similar_name() {
         [".gitmodules", "README.md", "li/work", "lib", "path/work"]
     );
 }
+
+#[test]
+fn dropping_a_task_after_a_crash_keeps_its_work() {
+    let project = Project::with_agent(HONEST);
+    let id = project.add(&["Do it"]);
+    crash_after(&project, "echo precious > work");
+    project.ralph(&["drop", &id]).ok();
+    project.ralph(&["gc"]).ok();
+    project.ralph(&["reopen", &id]).ok();
+    project.ralph(&["run"]).ok();
+    assert_eq!(project.git(&["show", "ralph/default:work"]), "precious");
+}
