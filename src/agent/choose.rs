@@ -24,6 +24,11 @@ pub fn names() -> Vec<&'static str> {
     cli::programs().map(|program| program.name).chain([ACP, http::NAME, COMMAND_AGENT]).collect()
 }
 
+/// Whether the agent of this name is a command line of the user's, of which nothing is known beforehand.
+pub fn is_custom(name: &str) -> bool {
+    [COMMAND_AGENT, ACP].contains(&name)
+}
+
 /// The agent of this name, else the one that the settings name or imply, else the first installed.
 pub fn choose(settings: &Settings, name: Option<&str>) -> Result<Box<dyn Agent>> {
     let clis = CLIS.map(|program| program.name);

@@ -19,7 +19,7 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use check::{Advice, CHECK_INTERVAL, CheckServer, ask_runner};
-pub use choose::{choose, names, readable};
+pub use choose::{choose, is_custom, names, readable};
 pub use meter::cap_after;
 pub use result::AgentResult;
 

@@ -137,6 +137,7 @@ pub fn unknown_cost(agent: &str, model: Option<&str>) -> Problem {
             "set ralph.price.{model}.input and .output, in dollars for a million tokens, and name the model"
         ))
         .hint("or cap tokens instead: git config ralph.tokenBudget 5000000")
+        .hint("or run again without the cap, and with `--until` or `--max-iterations`")
 }
 
 /// The settings as they are announced, with the agent that `first` will get.

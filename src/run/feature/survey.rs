@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::{
     environment::FailedHook,
     session::FeatureSession,
-    settings::{describe, run_flags},
+    settings::{caps_money, describe, run_flags},
 };
 use crate::{
+    agent::is_custom,
     error::Problem,
     gate::{GateRun, NotRun, Symptom, blind_spots, brief, excerpt},
     graph::Task,
@@ -24,7 +25,10 @@ impl FeatureSession {
     pub fn survey(&self, first: &Task) -> Result<()> {
         let survey = || {
             let tip = self.branch.tip()?;
-            self.emit(Event::FeatureStart(describe(self.repo(), self.settings(), first, tip)?));
+            let terms = describe(self.repo(), self.settings(), first, tip)?;
+            // It comes first, since `--detach` shows nothing after the terms.
+            self.warn_of_unknown_cost(&terms.agent);
+            self.emit(Event::FeatureStart(terms));
             self.repo().require_identity()?;
             self.try_hook(tip)?;
             self.gate_worktrees.surveying(self.base, || self.try_gates(tip))?;
@@ -42,6 +46,16 @@ impl FeatureSession {
         let mut runs = self.gates.survey(tip, &self.root.stack(tip)?.gates, &self.log_dir()?)?;
         runs.retain(|run| !run.passed());
         Ok(runs)
+    }
+
+    /// Any other agent whose cost is unknown has been refused by now.
+    fn warn_of_unknown_cost(&self, agent: &str) {
+        if caps_money(self.settings()) && is_custom(agent) {
+            self.runner.events.notice(format!(
+                "unless '{agent}' reports its cost, the cap on money will stop this run after one attempt; \
+                 `--until` and `--max-iterations` work with any agent"
+            ));
+        }
     }
 
     fn try_hook(&self, tip: Oid) -> Result<()> {

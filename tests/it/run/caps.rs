@@ -145,3 +145,12 @@ fn the_default_cap_does_not_stop_a_run_in_which_work_lands() {
     project.ralph(&["run", "--max-attempts", "26"]).ok();
     assert_eq!(project.landed().len(), 2);
 }
+
+#[test]
+fn whoever_detaches_hears_that_a_custom_agent_may_not_keep_to_a_budget() {
+    let project = Project::with_agent(HONEST);
+    project
+        .ralph(&["run", "-m", "Do it", "--budget", "5", "--detach"])
+        .stderr_says("unless 'command' reports");
+    project.ralph(&["tail"]);
+}
