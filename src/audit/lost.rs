@@ -19,8 +19,10 @@ use crate::{
 };
 
 pub struct LostWork {
-    /// As its record has it, which is done.
+    /// As its record has it.
     pub task: Task,
+    /// The number of its first attempt whose commit is gone.
+    pub attempt: u32,
     pub commit: Oid,
     /// False if the commit came from another clone. Then this clone's branch may only be behind.
     pub landed_here: bool,
@@ -41,6 +43,22 @@ impl LostWork {
 
     /// Oldest first, with one entry for each task.
     pub fn of(view: &View, feature: &Feature) -> Result<Vec<Self>> {
+        Self::among(
+            view,
+            feature,
+            |task| matches!(&task.state, State::Done(closed) if closed.closed_by == ClosedBy::Proof),
+        )
+    }
+
+    /// The same for the tasks that have landed some of their criteria, and have more to come.
+    pub fn of_unfinished(view: &View, feature: &Feature) -> Result<Vec<Self>> {
+        Self::among(view, feature, |task| {
+            let is_held_as_lost = matches!(&task.state, State::Held { hold } if hold.kind == HoldKind::Lost);
+            task.is_stepwise() && !task.status().has_ended() && !task.state.is_pending() && !is_held_as_lost
+        })
+    }
+
+    fn among(view: &View, feature: &Feature, is_wanted: fn(&Task) -> bool) -> Result<Vec<Self>> {
         let (repo, mut lost) = (view.store().repo(), Vec::<Self>::new());
         let range = feature.base.as_ref().map(|base| base.commit).zip(feature.landed);
         let Some((base, landed)) = range.filter(|&(base, landed)| repo.has(base) && repo.has(landed)) else {
@@ -63,13 +81,12 @@ impl LostWork {
                 continue;
             }
             let task = view.task(named.task)?;
-            let is_proven = matches!(&task.state, State::Done(closed) if closed.closed_by == ClosedBy::Proof);
-            if is_proven
+            if is_wanted(&task)
                 && task.feature == feature.name
                 && !remaining.has(task.id, named.attempt, commit.id)?
             {
                 let landed_here = view.store().has_landed_here(commit.id)?;
-                lost.push(Self { task, commit: commit.id, landed_here });
+                lost.push(Self { task, attempt: named.attempt, commit: commit.id, landed_here });
             }
         }
         Ok(lost)

@@ -2,7 +2,10 @@
 
 use anyhow::Result;
 
-use super::settle::closing_of;
+use super::{
+    settle::closing_of,
+    withdraw::{Withdrawal, withdraw_attempts},
+};
 use crate::{
     audit::{LostWork, RemainingWork},
     graph::{FeatureName, HoldKind, State, Status, Task, Transition},
@@ -28,6 +31,24 @@ pub fn hold_lost_work(runner: &Runner, feature: Option<&FeatureName>) -> Result<
         runner.store.transact(&format!("Follow the branch of {}", task.id), |txn| {
             (txn.task(task.id)? == task).then(|| txn.transition(task.id, transition)).transpose()
         })?;
+    }
+    feature.map_or(Ok(()), |feature| redo_lost_criteria(runner, feature))
+}
+
+/// A task that goes one criterion at a time counts its proven attempts, and would end without those that are gone.
+fn redo_lost_criteria(runner: &Runner, feature: &FeatureName) -> Result<()> {
+    let view = runner.store.read()?;
+    let lost = LostWork::of_unfinished(&view, &view.feature(feature)?)?;
+    for LostWork { task, attempt, commit, .. } in lost.into_iter().filter(|work| work.landed_here) {
+        runner.store.transact(&format!("Follow the branch of {}", task.id), |txn| {
+            let mut gone = txn.attempts(task.id)?;
+            gone.retain(|it| it.outcome == Outcome::Proven && it.id.number >= attempt);
+            withdraw_attempts(txn, &task, gone, Withdrawal::TakenOff)
+        })?;
+        let (id, commit, branch) = (task.id, commit.short(), feature.branch());
+        runner.events.notice(format!(
+            "{id} goes back to an earlier criterion: its commit {commit} is no longer on '{branch}'"
+        ));
     }
     Ok(())
 }

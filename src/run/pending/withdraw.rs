@@ -24,6 +24,7 @@ pub enum Withdrawal<'a> {
     Reopened,
     Dropped,
     RevertedBy(Oid),
+    TakenOff,
 }
 
 impl Withdrawal<'_> {
@@ -33,6 +34,7 @@ impl Withdrawal<'_> {
             Self::Rejected { comment } => format!("A person rejected this work: {comment}"),
             Self::Answered => "A person sent this work back, with the answer above.".into(),
             Self::Reopened => "A person reopened the task.".into(),
+            Self::TakenOff => "A person took this work, or work under it, off the branch.".into(),
             Self::Dropped => "A person dropped the task.".into(),
             Self::RevertedBy(commit) => format!("A person reverted this work, in {}.", commit.short()),
         }

@@ -139,3 +139,16 @@ fn a_note_on_the_testers_half_is_in_the_review() {
     project.ralph(&["run", "-m", "Do it", "--tdd"]).ok();
     project.ralph(&["review"]).ok().stdout_says("for want of a name or a module");
 }
+
+#[test]
+fn a_criterion_whose_commit_was_taken_off_the_branch_is_done_again() {
+    let project = project();
+    let id =
+        project.add(&["Do it", "--tdd", "--label", "stepwise", "--acceptance", "One", "--acceptance", "Two"]);
+    project.ralph(&["run", "--max-iterations", "2"]).exits(5);
+    project.git(&["branch", "-f", "ralph/default", "main"]);
+    project.ralph(&["run"]).ok().stderr_says("goes back to an earlier criterion");
+    assert_eq!(project.status_of(&id), "done");
+    assert_eq!(project.trailers("ralph/default", "Ralph-Role"), ["tester", "dev"].repeat(2));
+    project.ralph(&["finish", "default"]).ok();
+}
