@@ -18,7 +18,7 @@ pub enum Sign {
     NamedInPassing,
     /// Bullets that ask for changes, under a heading such as "Remaining work".
     Bullets,
-    /// Numbered sections of a document that calls itself a plan, or says how to verify it.
+    /// Numbered sections of a document that calls itself a plan, says how to verify it, or has no other work.
     Sections,
     /// Headings with no number, under a heading such as "Changes".
     Subheadings,
@@ -45,6 +45,9 @@ pub struct TaskSeries {
 pub fn likeliest(places: &Places) -> Option<(TaskSeries, Vec<TaskSeries>)> {
     let mut all = Vec::new();
     collect(places, None, &mut all);
+    if all.is_empty() {
+        all.extend(bare_sections(places));
+    }
     all.sort_by_cached_key(|series| {
         let first = &places.all[series.members[0]];
         let is_prominent = first.topic == Some(SectionTopic::Work) || first.parent == places.title;
@@ -184,6 +187,26 @@ fn numbered_headings(places: &Places, mut members: Vec<usize>) -> Option<TaskSer
     (members.len() > 1).then_some(TaskSeries { sign, members })
 }
 
+/// The last resort for a document with no sign of any task: its numbered sections, whatever their titles.
+fn bare_sections(places: &Places) -> Option<TaskSeries> {
+    let everywhere = 0..places.all.len();
+    let is_section = |&at: &usize| {
+        let node = places.node(at);
+        node.is_heading() && places.all[at].parent == places.title && is_numbered(node)
+    };
+    let mut members: Vec<_> = everywhere.clone().filter(is_section).collect();
+    if are_chapters(places, &members) || everywhere.into_iter().any(|at| places.may_be_work_box(at)) {
+        return None;
+    }
+    members.retain(|&at| !is_aside(places.node(at)));
+    (members.len() > 1).then_some(TaskSeries { sign: Sign::Sections, members })
+}
+
+/// Whether a heading is about checking the work, or about work for another time.
+fn is_aside(heading: &MarkdownNode) -> bool {
+    SectionTopic::of(heading).is_some_and(|it| it.is_checks() || it == SectionTopic::Later)
+}
+
 fn is_plan(places: &Places) -> bool {
     places.title.map(|title| places.node(title)).is_some_and(|title| {
         regex!(r"(?i)plan|tasks|roadmap|to-?do").is_match(&title.text)
@@ -208,9 +231,7 @@ fn subheadings(places: &Places, mut members: Vec<usize>) -> Option<TaskSeries> {
         && places.all[members[0]].topic == Some(SectionTopic::Work)
         && !are_chapters(places, &members)
         && !holds_heading(places, &members, |node| is_named(node) || is_numbered(node));
-    members.retain(|&at| {
-        !SectionTopic::of(places.node(at)).is_some_and(|it| it.is_checks() || it == SectionTopic::Later)
-    });
+    members.retain(|&at| !is_aside(places.node(at)));
     (is_work && members.len() > 1).then_some(TaskSeries { sign: Sign::Subheadings, members })
 }
 

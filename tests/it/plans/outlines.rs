@@ -47,6 +47,16 @@ fn numbered_headings_lines_and_lists_are_tasks() {
 }
 
 #[test]
+fn numbered_sections_are_the_tasks_if_nothing_else_is() {
+    let sections =
+        "# Query helpers\n\n## 1. hasQuery\nA key.\n## 2. sortQuery\nBy key.\n## 3. Tests\nBoth.\n";
+    let plan = read(&format!("{sections}## 4. Out of scope\nFragments.\n"));
+    assert_eq!(titles(&plan), ["hasQuery", "sortQuery", "Tests"]);
+    assert_eq!(doubts(&plan).len(), 1);
+    surely(&format!("{sections}## Tasks\n- [ ] Door\n- [ ] Bell\n"), &["Door", "Bell"]);
+}
+
+#[test]
 fn numbers_in_a_description_are_not_tasks() {
     for text in [
         "# Shop\n## 1. Goals\nSell.\n## 2. Architecture\nSimple.\n",
