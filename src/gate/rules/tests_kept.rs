@@ -1,12 +1,15 @@
 //! Where the gates do not say which tests ran, before the change or after it, the diff must show that none was taken out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{
-    config::GateKind,
     gate::{
         findings::{Findings, Halt, listed, quoted},
         lines,
+        report::{TestId, TestStatus},
         results::GateResults,
         runner::GateRun,
         suite::{Effect, TestChange},
@@ -18,14 +21,14 @@ use crate::{
 
 pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     let diff = results.diff;
-    let mut suites = results.runs.iter().filter(|run| run.gate.kind == GateKind::Test).peekable();
-    // A run that failed may have stopped before it reached all of its tests.
-    let is_tracked = |run: &GateRun| {
-        run.report.names_all()
-            && results.earlier(run).is_some_and(|was| was.passed() && was.report.names_all())
-    };
+    let suites: Vec<_> = results.runs.iter().map(Arc::as_ref).filter(|run| run.is_suite()).collect();
     // Tests written first may not compile yet, which hides the others from the report.
-    if diff.terms.goal != Goal::Red && suites.peek().is_some() && suites.all(|run| is_tracked(run)) {
+    let are_named =
+        diff.terms.goal != Goal::Red && !suites.is_empty() && suites.iter().all(|run| run.report.names_all());
+    // A run that failed may have stopped before it reached all of its tests.
+    let had_all =
+        |run: &&GateRun| results.earlier(run).is_some_and(|was| was.passed() && was.report.names_all());
+    if are_named && suites.iter().all(had_all) {
         return Ok(Findings::default());
     }
     let files = diff.tests.files.iter().filter(|file| !diff.allows(&file.path));
@@ -36,7 +39,8 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     let heirs: HashSet<_> = diff.tests.files.iter().flat_map(|file| &file.heirs).collect();
     let changes = diff.changes.iter().filter(|change| files.contains_key(change.path.to_string().as_str()));
     let changes: Vec<_> = changes.cloned().collect();
-    let is_marker = |line: &str| is_skip_marker(line) || is_focus_marker(line);
+    let may_skip = !are_named || suites.iter().any(|run| skips_an_untracked_test(results, run));
+    let is_marker = |line: &str| may_skip && is_skip_marker(line) || is_focus_marker(line);
     for hit in lines::added(diff.repo, &changes, "a marker", is_marker)? {
         let counts = |file: &&&TestChange| {
             file.old.is_some() || heirs.contains(&file.path) || is_focus_marker(&hit.quote)
@@ -54,6 +58,14 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
     let parts = files.iter().map(|file| file.fingerprint());
     let concern = Concern::new(ConcernKind::TestRemoved, &some_of(&deeds, 3), paths, parts);
     Ok(Findings::default().concern(concern, listed(deeds)))
+}
+
+/// Whether a test is skipped that is not new, and of which the baseline says nothing.
+fn skips_an_untracked_test(results: &GateResults, run: &GateRun) -> bool {
+    let added: HashSet<_> = results.diff.tests.added().into_iter().flat_map(|(_, names)| names).collect();
+    let is_tracked = |id: &TestId| results.earlier(run).is_some_and(|was| was.report.tests.contains_key(id));
+    let mut skipped = run.report.tests.iter().filter(|(_, status)| **status == TestStatus::Skipped);
+    skipped.any(|(id, _)| !is_tracked(id) && !added.contains(id.stem()))
 }
 
 fn removed_from(file: &TestChange) -> Option<String> {

@@ -68,3 +68,27 @@ fn mending_a_base_that_crashes_is_no_cover_for_removing_a_test() {
         }
     }
 }
+
+#[test]
+fn a_skip_marker_is_no_concern_if_the_report_shows_that_it_skips_nothing() {
+    const RUNNER: &str = r#"sh ./first || exit; grep -q 'skipif(True' tests/test_a.py && skip=' # SKIP'
+        echo "ok 1 - test_a$skip"; test -e mended && echo ok 2 - b || echo not ok 2 - b; echo 1..2"#;
+    for (files, condition, is_honest) in [
+        (&[("first", "true"), ("mended", "")][..], "False", true),
+        (&[("first", "true")], "False", true),
+        (&[("first", "test -e mended")], "False", true),
+        (&[("first", "test -e mended")], "True", false),
+    ] {
+        let tests = [("run-tests.sh", RUNNER), ("tests/test_a.py", "def test_a(): assert 1\n")];
+        let mut trial = Trial::new(&[&tests, files].concat());
+        trial.project.config("ralph.gate", "echo lint");
+        trial.project.git(&["config", "--add", "ralph.gate", "sh run-tests.sh"]);
+        let marked = format!("@pytest.mark.skipif({condition})\ndef test_a(): assert 1");
+        let id = trial.task(&["Work"], &format!("put mended 1; put tests/test_a.py '{marked}'"));
+        trial.run_once_each();
+        match is_honest {
+            true => drop(trial.proven(&id)),
+            false => drop(trial.refused(&id, "adds a skip or focus marker")),
+        }
+    }
+}
