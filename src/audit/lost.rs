@@ -73,6 +73,7 @@ impl LostWork {
         let is_on_line =
             |tip| tip == base || commits.iter().any(|it| it.id == tip && it.trailers().len() == 1);
         remaining.tips.retain(|&tip| !is_on_line(tip));
+        let has_landed_all = view.store().has_landed_here(landed)?;
         for commit in commits {
             let [named] = &commit.trailers()[..] else { continue };
             let attempts = view.attempts(named.task)?;
@@ -85,7 +86,7 @@ impl LostWork {
                 && task.feature == feature.name
                 && !remaining.has(task.id, named.attempt, commit.id)?
             {
-                let landed_here = view.store().has_landed_here(commit.id)?;
+                let landed_here = has_landed_all || view.store().has_landed_here(commit.id)?;
                 lost.push(Self { task, attempt: named.attempt, commit: commit.id, landed_here });
             }
         }
