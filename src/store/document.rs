@@ -98,6 +98,14 @@ impl Document {
         Ok(Self { fields, stamps: stamps.unwrap_or_default() })
     }
 
+    /// The bytes of a stored document, less the secrets that were not known when it was written.
+    pub fn redact_again(bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let stored = Self::parse(&bytes)?;
+        let mut redacted = stored.clone();
+        secrets::redact_record(&mut redacted.fields);
+        if redacted == stored { Ok(bytes) } else { redacted.to_bytes() }
+    }
+
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let mut bytes = serde_json::to_vec(self)?;
         bytes.push(b'\n');

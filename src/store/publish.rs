@@ -19,7 +19,12 @@ impl Store {
     /// Add to the remote's state what it takes to verify and trace these commits of a feature.
     pub fn publish(&self, remote: &Remote, feature: &FeatureName, commits: &[Oid]) -> Result<()> {
         let view = self.read()?;
-        let records = view.records_behind(feature, commits)?;
+        let mut records = view.records_behind(feature, commits)?;
+        // Version 0.1.0 left secrets in the names of gates.
+        self.learn_secrets()?;
+        for (_, bytes) in records.iter_mut().filter(|(path, _)| path.ends_with(".json")) {
+            *bytes = Document::redact_again(std::mem::take(bytes))?;
+        }
         let _one_fetch = self.repo.lock("fetch")?;
         let mut theirs = remote.fetch_state()?;
         loop {

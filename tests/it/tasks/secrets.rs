@@ -213,9 +213,12 @@ fn what_gates_hooks_and_set_up_print_reaches_the_next_attempt_and_not_the_state(
 fn a_secret_in_a_gate_is_not_pushed_with_its_proofs() {
     let ([project], token) = (clones(), &samples()[0]);
     project.agent(crate::support::runs::HONEST);
-    project.config("ralph.gate", &format!("TOKEN={token} true"));
-    project.ralph(&["run", "-m", "A"]).ok();
-    project.ralph(&["finish", "default", "--push"]).ok();
+    let later = "correct-horse-battery";
+    project.ralph(&["run", "-m", "A", "--gate", &format!("TOKEN={token} true {later}")]).ok();
+    assert!(!project.git(&["cat-file", "--batch-all-objects", "--batch"]).contains(token));
+    // This one is in the records, and is known for a secret only by now.
+    let project = project.with_env("MY_SERVICE_TOKEN", later);
+    project.ralph(&["finish", "default", "--push", "--gate", "true"]).ok();
     let remote = project.git(&["remote", "get-url", "origin"]);
     let pushed = project.git(&[
         "-C",
@@ -224,5 +227,5 @@ fn a_secret_in_a_gate_is_not_pushed_with_its_proofs() {
         "--batch-all-objects",
         "--batch",
     ]);
-    assert!(pushed.contains("TOKEN=[redacted] true") && !pushed.contains(token));
+    assert!(pushed.contains("TOKEN=[redacted] true [redacted]") && !pushed.contains(later));
 }
