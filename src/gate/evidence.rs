@@ -33,7 +33,8 @@ pub(super) fn evidence(results: &GateResults) -> Result<Evidence> {
     )? {
         return Ok(Evidence::Check);
     }
-    let went_green = results.runs.iter().any(|run| results.earlier(run).is_some_and(|was| mends(was, run)));
+    let went_green =
+        results.runs.iter().any(|run| results.earlier(run).is_some_and(|was| turned_green(was, run)));
     let is_shown = match terms.goal {
         _ if went_green || diff.creates_test_setup => true,
         Goal::GreenAfterRed { red } => red_tests_need_the_code(results, red)?,
@@ -56,7 +57,7 @@ fn red_tests_need_the_code(results: &GateResults, red: Oid) -> Result<bool> {
     }
     let runs = || results.runs.iter().filter(|run| may_run_tests(&run.gate) && !run.only_lints());
     let earlier = try_on(results, supplied, &runs().map(|run| run.gate.clone()).collect::<Vec<_>>(), false)?;
-    Ok(runs().any(|run| same_gate(&earlier, run).is_some_and(|was| mends(was, run))))
+    Ok(runs().any(|run| same_gate(&earlier, run).is_some_and(|was| turned_green(was, run))))
 }
 
 /// An earlier tree with the dependencies that the commit has.
@@ -104,7 +105,7 @@ fn new_tests_fail_before(results: &GateResults) -> Result<bool> {
             same_gate(&earlier, run).is_some_and(|was| {
                 let failed =
                     |id: &&TestId| !was.report.passes(id) && (!was.passed() || came_with_its_code(id));
-                mends(was, run) || gained.iter().any(failed)
+                turned_green(was, run) || gained.iter().any(failed)
             })
         }))
     };
@@ -146,12 +147,12 @@ fn fail_alone(
     }
     // A test that needs the others to run first fails alone on any code.
     let now = run_on(results.diff.commit, Purpose::Rerun)?.unwrap_or_default();
-    let is_mended = now.iter().filter_map(|run| Some((same_gate(&earlier, run)?, run))).any(|(was, run)| {
+    let is_fixed = now.iter().filter_map(|run| Some((same_gate(&earlier, run)?, run))).any(|(was, run)| {
         let is_red = was.report.has_failures() || !was.passed() && !was.report.totals.reported;
         let mut passing = run.report.tests.keys().filter(|id| tests.include(id) && run.report.passes(id));
         passing.any(|id| !was.report.passes(id) && (is_red || came_with_its_code(id)))
     });
-    Ok(is_mended.then_some(true))
+    Ok(is_fixed.then_some(true))
 }
 
 /// Run some gates, after the builds that they may need. A tree that cannot be set up shows nothing.
@@ -165,6 +166,6 @@ fn try_on(results: &GateResults, subject: Oid, gates: &[Gate], make_sure: bool) 
 }
 
 /// Whether something that failed in one run passes in the other.
-fn mends(was: &GateRun, now: &GateRun) -> bool {
+fn turned_green(was: &GateRun, now: &GateRun) -> bool {
     !was.passed() && now.passed() || was.report.failing().any(|id| now.report.passes(id))
 }

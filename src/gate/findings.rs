@@ -1,6 +1,6 @@
 //! The three kinds of thing that a rule can find.
 //!
-//! A failure is for the agent to mend, a concern is for a person to decide, and a note is only shown.
+//! A failure is for the agent to fix, a concern is for a person to decide, and a note is only shown.
 
 use std::{collections::BTreeSet, fmt};
 

@@ -33,7 +33,7 @@ pub fn prove(runner: &GateRunner, commit: Oid, terms: &Terms) -> Result<Result<P
     let diff = Inspection::of(runner.repo(), commit, terms)?;
     let judged = Halt::split(judge(runner, &diff))?;
     if judged.is_err() && commit != terms.parent {
-        // If the same tree comes back, it is because something else has been mended.
+        // If the same tree comes back, it is because something else has been fixed.
         runner.forget(commit)?;
     }
     Ok(judged)

@@ -21,7 +21,7 @@ pub use event::*;
 pub use feature::require_gate;
 pub use manual::{
     Bench, Learned, Rejected, Rejection, add_note, answer, approve, approve_without_settling, close, force,
-    gate_runner_for, learn, mend, prove_feature, recover_crashed, reject, reject_without_replay, take,
+    gate_runner_for, learn, prove_feature, recover_crashed, reject, reject_without_replay, replay, take,
 };
 pub use pending::{Withdrawal, exchange, hold_lost_work, settle, withdraw};
 pub use scheduler::{DryRun, dry_run, run};

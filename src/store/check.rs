@@ -1,4 +1,4 @@
-//! Finding and mending damage, for `doctor`.
+//! Finding and repairing damage, for `doctor`.
 
 use std::collections::BTreeSet;
 
@@ -56,7 +56,7 @@ impl Store {
         let Some(tip) = self.tip()? else { return Ok(done) };
         let (view, is_indexed) = View::open_unindexed(self, Some(tip))?;
         let mut txn = Txn::new(view);
-        done.extend(self.mend_records(&mut txn)?);
+        done.extend(self.repair_records(&mut txn)?);
         txn.write_index()?;
         if txn.files.differs()? || !is_indexed {
             done.push("rebuilt the index".into());
@@ -65,7 +65,7 @@ impl Store {
         Ok(done)
     }
 
-    pub(super) fn mend_records(&self, txn: &mut Txn) -> Result<Vec<String>> {
+    pub(super) fn repair_records(&self, txn: &mut Txn) -> Result<Vec<String>> {
         let (view, mut done) = (&mut txn.view, Vec::new());
         let at = view.tip.map_or(STATE_REF.into(), Oid::short);
         for (path, _) in view.damage()? {

@@ -65,7 +65,7 @@ impl Txn {
                 match Document::parse(&theirs) {
                     Ok(theirs) if is_sound && [TASKS, FEATURES].contains(&dir) => ours.merge_cells(theirs),
                     Ok(theirs) if is_sound => ours.merge_whole(theirs)?,
-                    // Theirs is damaged, and pushing ours will mend it.
+                    // Theirs is damaged, and pushing ours will repair it.
                     _ => ours,
                 }
                 .to_bytes()?

@@ -62,7 +62,7 @@ impl Store {
             let root = self.repo.object(commit)?.try_into_commit()?.tree_id()?.into();
             txn.salvage("", root, &mut seen)?;
         }
-        self.mend_records(&mut txn)?;
+        self.repair_records(&mut txn)?;
         txn.commit(Some(broken), "Recover the state after objects were lost")?;
         let notice = "the state had lost objects and was recovered; its latest changes may be missing";
         Ok(NOTICE.get_or_init(|| notice.into()).clone())

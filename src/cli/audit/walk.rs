@@ -55,7 +55,7 @@ pub fn walk(ui: &Ui, store: &Store, reviews: &[Review]) -> Result<()> {
         if decisions.iter().flatten().any(|decision| *decision != Decision::Approve) {
             ui.say("\nproving again any commits after the work that was taken out");
         }
-        run::mend(&walk.runner, &one.feature, &Flags::default())?;
+        run::replay(&walk.runner, &one.feature, &Flags::default())?;
         ui.say(tally(&decisions));
         review::write_needs(&mut io::stdout(), one)?;
         ui::run::hint_next_step(ui, &store.read()?, &one.feature)?;

@@ -67,7 +67,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         }
         Ok(())
     })?;
-    super::mend_lines(ui, &store, &withdrawn)?;
+    super::replay_lines(ui, &store, &withdrawn)?;
     ui.say(format_args!("dropped {}", text::count(dropped.len(), "task")));
     let graph = store.read()?.graph()?;
     let edges = graph.nodes().flat_map(|node| node.needs().map(|other| (node.id, other)));

@@ -136,10 +136,10 @@ fn queued(ui: &Ui, what_happens: &str) -> Result<()> {
 }
 
 /// Take the work that these tasks have had withdrawn off their features' lines.
-fn mend_lines<'a>(ui: &Ui, store: &Store, tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
+fn replay_lines<'a>(ui: &Ui, store: &Store, tasks: impl IntoIterator<Item = &'a Task>) -> Result<()> {
     let features: BTreeSet<_> = tasks.into_iter().map(|task| &task.feature).collect();
     features.into_iter().try_for_each(|feature| {
-        run::mend(&super::running::runner(ui, store.repo())?, feature, &Default::default())
+        run::replay(&super::running::runner(ui, store.repo())?, feature, &Default::default())
     })
 }
 

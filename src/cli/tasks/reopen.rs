@@ -46,7 +46,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<()> {
         }
         Ok(tasks)
     })?;
-    super::mend_lines(ui, &store, &withdrawn)?;
+    super::replay_lines(ui, &store, &withdrawn)?;
     for id in done {
         ui.hint(format_args!("what {id} landed stays; to take it out: git ralph reject {id} -m TEXT"));
     }

@@ -103,7 +103,7 @@ pub fn run(args: Args, ui: &Ui) -> Result<Exit> {
         ..Flags::default()
     };
     let runner = running::runner(ui, &repo)?;
-    run::mend(&runner, feature, &flags)?;
+    run::replay(&runner, feature, &flags)?;
     run::hold_lost_work(&runner, Some(feature))?;
     require_ready(&store.read()?, &catalog, feature, args.overrule)?;
     let forge = args.pr.then(|| reach_forge(&repo, &args.remote, feature, branch.flatten())).transpose()?;

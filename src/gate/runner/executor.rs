@@ -136,7 +136,7 @@ impl From<anyhow::Error> for NotRun {
     }
 }
 
-/// For a commit that is no agent's work, so that a set-up that fails is for a person to mend.
+/// For a commit that is no agent's work, so that a set-up that fails is for a person to fix.
 impl From<NotRun> for anyhow::Error {
     fn from(why: NotRun) -> Self {
         match why {

@@ -147,7 +147,7 @@ fn close(attempt: Claimed) -> Result<AttemptSummary> {
         stage::advance(txn, &session.stage(&view, &task, commit), result).map(Some)
     })?;
     if let Some(record) = withdrawn {
-        session.mend_line()?;
+        session.replay_line()?;
         let attempt = Claimed { journal: Journal { record, ..attempt.journal }, ..attempt };
         return Ok(announce(&attempt, None, false));
     }

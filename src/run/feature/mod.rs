@@ -2,10 +2,10 @@
 
 mod concerns;
 mod environment;
-mod mend;
 mod pins;
 mod queue;
 mod rebase;
+mod replay;
 mod session;
 mod settings;
 mod survey;

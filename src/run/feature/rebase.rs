@@ -28,7 +28,7 @@ impl FeatureSession {
     /// Take out what was withdrawn. Then rebase onto what a person committed while proven commits waited and, if asked, onto the base's tip.
     /// After that last rebase, it returns the new tip and its proof.
     pub fn update(&mut self, options: &RunOptions) -> Result<Option<(Oid, Proof)>> {
-        self.mend_line()?;
+        self.replay_line()?;
         if let Some(theirs) = self.branch.diverged()? {
             self.rebase(self.base, theirs)?;
             self.settle()?;

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::mend::mend;
+use super::replay::replay;
 use crate::{
     audit::review::Consent,
     config::Flags,
@@ -52,7 +52,7 @@ pub fn answer(runner: &Runner, id: TaskId, text: &str) -> Result<Task> {
         let was_withdrawn = task.state.is_pending() && withdraw(txn, &task, Withdrawal::Answered)?;
         Ok((txn.reopen(id)?, was_withdrawn))
     })?;
-    was_withdrawn.then(|| mend(runner, &task.feature, &Flags::default())).transpose()?;
+    was_withdrawn.then(|| replay(runner, &task.feature, &Flags::default())).transpose()?;
     Ok(task)
 }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{decide::add_note, mend::mend, revert::Reversal};
+use super::{decide::add_note, replay::replay, revert::Reversal};
 use crate::{
     audit::{Commit, Reverts, base_tip, review::change_of},
     config::Flags,
@@ -59,11 +59,11 @@ pub struct Rejected {
 /// Take a task's work out, and prove again all that came after it. This may run the gates many times.
 pub fn reject(runner: &Runner, id: TaskId, rejection: Rejection) -> Result<Rejected> {
     let rejected = reject_without_replay(runner, id, rejection)?;
-    mend(runner, &rejected.task.feature, &Flags::default())?;
+    replay(runner, &rejected.task.feature, &Flags::default())?;
     Ok(rejected)
 }
 
-/// As [`reject`], but later commits wait beyond the branch for [`mend`], which can serve several rejections
+/// As [`reject`], but later commits wait beyond the branch for [`replay`], which can serve several rejections
 /// at once. A run and `finish` call that too.
 pub fn reject_without_replay(runner: &Runner, id: TaskId, rejection: Rejection) -> Result<Rejected> {
     let (store, repo, comment) = (&runner.store, &runner.repo, rejection.comment());

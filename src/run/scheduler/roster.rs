@@ -109,14 +109,14 @@ impl Roster<'_> {
     pub fn close(mut self) -> Tally {
         for (name, feature) in self.opened.iter().filter(|_| !self.runner.cancel.is_cancelled()) {
             // A person may have approved or rejected something since the last task began.
-            let mend = || {
+            let replay = || {
                 if feature.session.branch.is_waiting()? {
-                    feature.session.mend_line()?;
+                    feature.session.replay_line()?;
                     self.remote.iter().try_for_each(|remote| remote.share())?;
                 }
                 anyhow::Ok(())
             };
-            if let Err(error) = mend() {
+            if let Err(error) = replay() {
                 self.tally.failed(Some(name), &error);
             }
         }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A live run replays its line itself, before its next task.
-pub fn mend(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<()> {
+pub fn replay(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<()> {
     let (branch, view) = (Branch::new(&runner.repo, feature), runner.store.read()?);
     let line = branch.find_tip()?.map(|end| Line::ending_at(&view, &branch, end)).transpose()?;
     if !line.is_some_and(|line| line.has_withdrawn()) || RunInfo::holding(&runner.repo, feature).is_some() {
@@ -24,5 +24,5 @@ pub fn mend(runner: &Runner, feature: &FeatureName, flags: &Flags) -> Result<()>
     }
     let options = RunOptions { flags: flags.clone(), ..RunOptions::default() };
     let _lock = lock_feature(runner, feature)?;
-    open(runner, feature, &options, OpenedFor::Command)?.mend_line()
+    open(runner, feature, &options, OpenedFor::Command)?.replay_line()
 }

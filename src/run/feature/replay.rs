@@ -40,7 +40,7 @@ impl Replayed {
 
 impl FeatureSession {
     /// Bring the line, the branch and the tasks' states into step with the records.
-    pub fn mend_line(&self) -> Result<()> {
+    pub fn replay_line(&self) -> Result<()> {
         let mut seen = self.last_withdrawal.locked();
         loop {
             let view = self.store().read()?;
@@ -54,11 +54,11 @@ impl FeatureSession {
         }
     }
 
-    /// As [`Self::mend_line`], if a person has withdrawn anything since. Reading a long line is not free.
+    /// As [`Self::replay_line`], if a person has withdrawn anything since. Reading a long line is not free.
     pub fn heed_withdrawals(&self) -> Result<()> {
         let is_known =
             *self.last_withdrawal.locked() == self.store().read()?.feature(self.name())?.last_withdrawal;
-        if is_known { Ok(()) } else { self.mend_line() }
+        if is_known { Ok(()) } else { self.replay_line() }
     }
 
     /// Refuse to build on a line that lacks work which the state calls pending.
