@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{NOTES_REF, Repo};
+use super::{Repo, loose_ref::OWN_REFS};
 use crate::hash::Oid;
 
 impl Repo {
@@ -47,8 +47,7 @@ impl Repo {
     }
 
     fn own_refs(&self) -> Result<Vec<(String, Oid)>> {
-        let prefixes = ["refs/ralph/", "refs/ralph-remotes/", "refs/heads/ralph/", NOTES_REF];
-        Ok(prefixes.map(|prefix| self.refs_under(prefix)).into_iter().collect::<Result<Vec<_>>>()?.concat())
+        Ok(OWN_REFS.map(|prefix| self.refs_under(prefix)).into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
     /// Every commit in the repository, whether or not a ref reaches it.

@@ -23,10 +23,13 @@ pub(super) const ABANDONED_AFTER: Duration = Duration::from_secs(10);
 
 pub(super) const REFLOG_MESSAGE: &str = "git-ralph";
 
-/// The refs that only we write, and whose abandoned locks we may therefore remove.
+pub const NOTES_REF: &str = "refs/notes/ralph";
+
+/// The refs that only we write, and whose abandoned locks we may therefore remove. A folder stands for all in it.
+pub(super) const OWN_REFS: [&str; 4] = ["refs/ralph/", "refs/ralph-remotes/", "refs/heads/ralph/", NOTES_REF];
+
 pub(super) fn is_ours(name: &str) -> bool {
-    ["refs/ralph/", "refs/ralph-remotes/", "refs/heads/ralph/"].iter().any(|prefix| name.starts_with(prefix))
-        || name == super::NOTES_REF
+    OWN_REFS.iter().any(|own| name == *own || own.ends_with('/') && name.starts_with(own))
 }
 
 impl Repo {

@@ -52,7 +52,7 @@ pub use file_patch::FilePatch;
 pub use fingerprint::Fingerprint;
 pub use history::{Commit, History, Selection};
 pub use keep::WORKING_REF;
-pub use notes::NOTES_REF;
+pub use loose_ref::NOTES_REF;
 pub use patch::DiffOptions;
 pub use private_dir::PrivateGitDir;
 pub use repo::Repo;

@@ -3,10 +3,8 @@
 use anyhow::Result;
 use gix::note::plumbing::State;
 
-use super::{Batch, Repo};
+use super::{Batch, NOTES_REF, Repo};
 use crate::hash::Oid;
-
-pub const NOTES_REF: &str = "refs/notes/ralph";
 
 pub struct Notes<'a> {
     repo: &'a Repo,
