@@ -52,7 +52,8 @@ fn a_proposal_is_tried_mended_and_saved_only_when_approved() {
     );
     assert!(prompt(2).contains("bad path") && prompt(3).contains("'.env' is ignored"), "{}", prompt(3));
     if project.run("git", &["config", "ralph.sandbox"]).out() != "off" {
-        assert_eq!(project.marked("set-up"), ["anonymous"; 2]);
+        // The gate that failed had a second try.
+        assert_eq!(project.marked("set-up"), ["anonymous"; 3]);
     }
 
     assert_eq!(project.json(&["init", "--learn", "--yes"])["learned"]["tests"], 1);
