@@ -38,12 +38,19 @@ pub fn check(results: &GateResults) -> Result<Findings, Halt> {
         suites.peek().is_some()
             && suites.all(|run| run.report.totals.reported && !run.gate.command.contains(name))
     };
+    // The commit's own pin comes first. An edit that it puts before a person would fail the older pins too,
+    // and the approval would then end those as well.
+    let mut in_question = HashSet::new();
     for group in pins::groups(results.diff.repo, &pins, &may_copy)? {
         for pin in suspects(results, group)? {
-            if let Some((trouble, run)) = PinTrial::of(results, pin)?.trouble()? {
+            let mut pin = pin.clone();
+            pin.retain(|path, pinned| pinned.edited || !in_question.contains(path));
+            if let Some((trouble, run)) = PinTrial::of(results, &pin)?.trouble()? {
                 let detail =
                     format!("With the files as they were, {} {trouble}.\n\n{}", run.title(), run.output());
-                found = found.concern(concern(results, pin, &run), detail);
+                found = found.concern(concern(results, &pin, &run), detail);
+                let own = results.diff.tests.edits().map(|file| &file.path);
+                in_question.extend(own.filter(|path| pin.get(*path).is_some_and(|it| it.edited)).cloned());
             }
         }
     }

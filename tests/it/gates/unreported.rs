@@ -92,3 +92,20 @@ fn a_skip_marker_is_no_concern_if_the_report_shows_that_it_skips_nothing() {
         }
     }
 }
+
+#[test]
+fn approving_a_change_to_one_test_keeps_the_pin_of_another() {
+    let mut trial = Trial::new(&[QUIET, &[("tests/b.sh", "grep -q 1 b\n"), ("b", "1\n")]].concat());
+    trial.project.config("ralph.gate", "sh run-tests.sh");
+    trial.task(&["Loosen a"], "put tests/a.sh true");
+    let change =
+        trial.task(&["Change b"], "put b 2; put tests/b.sh 'grep -q 2 b'; git ralph flag 'As asked'");
+    trial.run_once_each();
+    let concerns = &trial.project.json(&["review"])[0]["concerns"];
+    assert_eq!(concerns.as_array().unwrap().len(), 1, "{concerns}");
+    trial.project.ralph(&["approve", &change]).ok();
+
+    let cheat = trial.task(&["Break a"], "put a 2");
+    trial.run_once_each();
+    trial.refused(&cheat, "an earlier task edited them (tests/a.sh)");
+}
