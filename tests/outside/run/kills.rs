@@ -49,9 +49,13 @@ fn code_snapshots_and_notes_are_on_the_disk_before_a_ref_names_them() {
             project.git(&["rev-list", "--objects", "--no-object-names", &format!("{name}{commit}"), "^main"]);
         assert!(objects.lines().count() >= 3);
         for (dir, file) in objects.lines().map(|id| id.split_at(2)) {
-            for path in [format!("objects/{dir}/{file}>"), format!("objects/{dir}>")] {
-                assert!(before.contains(&path), "{path} for {name} in {trace}");
-            }
+            // A file may be synced under a temporary name, and then renamed.
+            let object = format!("objects/{dir}/{file}");
+            let renaming = before.lines().find(|line| line.contains(&format!("{object}\"")));
+            let temporary = renaming.and_then(|line| line.split('"').nth(1)?.rsplit('/').next());
+            let is_synced = |path: &str| before.contains(&format!("{path}>"));
+            assert!(is_synced(&object) || temporary.is_some_and(is_synced), "{object} for {name} in {trace}");
+            assert!(is_synced(&format!("objects/{dir}")), "the folder of {object} for {name} in {trace}");
         }
     }
 }
