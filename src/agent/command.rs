@@ -93,8 +93,8 @@ impl Agent for Custom {
     }
 
     fn way_to_sum_up(&self) -> &str {
-        "\nWrite your summary to the file that $RALPH_RESULT names, as JSON such as {\"summary\": \"...\"}. It \
-         becomes the body of the commit message, which what you print does not.\n"
+        "\nWrite your summary to the file that $RALPH_RESULT names, as JSON such as {\"summary\": \"...\"}. What \
+         you print does not go into the commit message.\n"
     }
 
     fn needs(&self) -> Allowed {
