@@ -110,7 +110,8 @@ pub fn without<'a>(these: &'a TestOutline, those: &TestOutline) -> Vec<&'a Unit>
     these.units.iter().filter(is_unmatched).collect()
 }
 
-/// Whether `new` is the import `old` with more names, none of which was in use.
+/// Whether `new` is the doc test `old` with more examples at its end, or the import `old` with more names,
+/// none of which was in use.
 fn widens(old: &Unit, new: &Unit, used: &HashSet<&str>, language: &dyn Language) -> bool {
     let is_extra = |token: &str| match token {
         "," | "{" | "}" | "(" | ")" => true,
@@ -118,10 +119,14 @@ fn widens(old: &Unit, new: &Unit, used: &HashSet<&str>, language: &dyn Language)
         _ => !language.imports_can_shadow() || is_word(token) && !used.contains(token),
     };
     let mut wanted = old.tokens.iter().peekable();
-    matches!((&old.role, &new.role), (UnitRole::Import(_), UnitRole::Import(_)))
-        && old.scope == new.scope
-        && new.tokens.iter().all(|token| wanted.next_if(|next| *next == token).is_some() || is_extra(token))
-        && wanted.peek().is_none()
+    match (&old.role, &new.role) {
+        (UnitRole::Example, UnitRole::Example) => language.continues_example(old, new),
+        (UnitRole::Import(_), UnitRole::Import(_)) if old.scope == new.scope => {
+            new.tokens.iter().all(|token| wanted.next_if(|next| *next == token).is_some() || is_extra(token))
+                && wanted.peek().is_none()
+        }
+        _ => false,
+    }
 }
 
 /// Whether any of these units of a file changes something that other tests share.

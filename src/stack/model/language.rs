@@ -27,6 +27,11 @@ pub trait Language: Debug + Sync {
         false
     }
 
+    /// Whether the doc test `new` runs all of `old` as it was, and then more.
+    fn continues_example(&self, _old: &Unit, _new: &Unit) -> bool {
+        false
+    }
+
     /// Whether a new member of a group can override a method of the test framework.
     fn members_can_override(&self) -> bool {
         false

@@ -9,6 +9,9 @@ use crate::{
     stack::model::{InlineTests, TestOutline, Unit, field, items},
 };
 
+/// What starts an example.
+pub const PROMPT: &str = ">>> ";
+
 pub struct Doctests;
 
 impl InlineTests for Doctests {
@@ -82,7 +85,7 @@ fn lines(text: &str, of_examples: bool) -> impl Iterator<Item = &str> {
     let mut is_open = false;
     text.split_inclusive('\n').filter(move |line| {
         let line = line.trim();
-        is_open = line.starts_with(">>> ") || is_open && !matches!(line, "" | "\"\"\"" | "'''" | "```");
+        is_open = line.starts_with(PROMPT) || is_open && !matches!(line, "" | "\"\"\"" | "'''" | "```");
         is_open == of_examples
     })
 }

@@ -4,6 +4,7 @@ use std::{collections::HashSet, sync::OnceLock};
 
 use tree_sitter::Node;
 
+use super::doctest::PROMPT;
 use crate::{
     stack::model::{Classified, Grammar, Language, Unit, UnitRole, assigns_into, field, import, is_word},
     words::Words,
@@ -46,6 +47,12 @@ impl Language for Python {
     fn is_run(&self, _: &str, test: &Unit) -> bool {
         let has = |start: &str| test.tokens.iter().any(|token| token.starts_with(start));
         (has("assert") || has("raises")) && !has("fixture")
+    }
+
+    fn continues_example(&self, old: &Unit, new: &Unit) -> bool {
+        // Any other line would add to what the last example expects, or to its code.
+        let next = new.tokens.strip_prefix(old.tokens.as_slice()).and_then(<[_]>::first);
+        next.is_some_and(|line| line.starts_with(PROMPT))
     }
 
     fn affects_other_tests(&self, unit: &Unit, shared: &HashSet<&str>) -> bool {

@@ -387,9 +387,13 @@ fn only_what_could_change_an_existing_test_pins_it() {
     for ((path, text), old, new, is_edit) in [
         (doctest, "One.", "The first.", false),
         (doctest, "return 1\n", "return 1\ndef g():\n    '''\n    >>> g()\n    '''\n", false),
+        (doctest, "    1\n", "    1\n    >>> f() + 1\n    2\n", false),
+        (doctest, "    1\n", "    1\n    2\n    >>> f()\n", true),
+        (doctest, "    >>> f()", "    >>> f = lambda: 1\n    >>> f()", true),
         (doctest, "    1\n", "    2\n", true),
         (doctest, ">>> f()", ">>> f()  # doctest: +SKIP", true),
         (prose, "Use it so", "For example", false),
+        (prose, "1\n", "1\n\nOr so:\n\n>>> g()\n2\n", false),
         (prose, "1", "2", true),
         (python, "h()\n", "h()  # why\n  def test_b(self): pass\n", false),
         (python, "import f\n", "import (f, k)\nimport os\nLIMIT = 3\ndef helper(): pass\n", false),
