@@ -62,11 +62,15 @@ impl Repo {
     /// The subjects of the newest commits that people wrote, which show the repository's style.
     pub fn recent_subjects(&self, tip: Oid, count: usize) -> Result<Vec<String>> {
         let (mut next, mut subjects) = (Some(tip), Vec::new());
-        for _ in 0..count * 5 {
+        for _ in 0..count * 20 {
             let Some(id) = next.filter(|&id| subjects.len() < count && self.has(id)) else { break };
             let commit = Commit::read(self, id)?;
             let is_worded = commit.parents.len() < 2 && !commit.subject().starts_with("Revert \"");
-            subjects.extend((is_worded && commit.trailers().is_empty()).then(|| commit.subject().to_owned()));
+            let object = self.object(id)?.try_into_commit()?;
+            let is_by_bot = object.author().is_ok_and(|author| author.name.ends_with(b"[bot]"));
+            if is_worded && !is_by_bot && commit.trailers().is_empty() {
+                subjects.push(commit.subject().to_owned());
+            }
             // Where all work is merged, the first parents are nothing but merges.
             next = commit.parents.last().copied();
         }

@@ -60,6 +60,19 @@ fn a_title_is_used_in_the_repositorys_style_with_the_type_that_the_task_calls_fo
 }
 
 #[test]
+fn what_bots_wrote_is_not_the_repositorys_style() {
+    let project = project(&PLAIN, HONEST, &[json!({})]);
+    for _ in 0..30 {
+        let author = "--author=updater[bot] <bot@example.com>";
+        project.git(&["commit", "--allow-empty", author, "-m", "chore(deps): bump a package"]);
+    }
+    project.ralph(&["run", "-m", "Accept tabs"]).ok();
+    assert_eq!(message(&project), "Accept tabs");
+    let prompt = project.marked("prompt-1").concat();
+    assert!(prompt.contains(PLAIN[2]) && !prompt.contains("bump a package"));
+}
+
+#[test]
 fn the_body_is_about_the_whole_task_and_not_only_its_last_attempt() {
     let first = json!({ "subject": "Add rules", "summary": "Agents are to be brief." });
     let concern = "mkdir -p .git-ralph; echo Be brief > .git-ralph/rules.md";
