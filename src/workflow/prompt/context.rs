@@ -126,6 +126,8 @@ struct Previous<'a> {
     unflagged: bool,
     /// It passed the gates, and came back for what the critic found.
     criticised: bool,
+    /// It landed, and a person sent it back.
+    rejected: bool,
     kept: bool,
     summary: Option<String>,
     /// The document that the attempt wrote, which did not land.
@@ -325,6 +327,7 @@ fn previous<'a>(role: &Role, briefing: &Briefing<'a>) -> Result<Option<Previous<
         failed: attempt.outcome.is_failure() || attempt.outcome == Outcome::Conflict,
         unflagged: attempt.outcome == Outcome::Unflagged,
         criticised: attempt.outcome == Outcome::Criticised,
+        rejected: attempt.was_rejected,
         kept: match snapshot {
             Some(snapshot) => {
                 repo.has(attempt.start) && repo.tree_of(snapshot)? != repo.tree_of(attempt.start)?

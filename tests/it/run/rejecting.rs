@@ -27,6 +27,7 @@ fn mend_and_merge(project: &Project, id: &str) {
         "grep -q wrong answer && grep -q 'say right' $HOME/prompt-$RALPH_TASK && echo right > answer",
     );
     project.ralph(&["run", "--max-attempts=1"]).ok();
+    assert!(project.marked(&format!("prompt-{id}")).concat().contains("Later tasks may have been built on"));
     project.ralph(&["finish", "default", "--merge"]).ok();
     assert_eq!([project.read("answer"), project.read("other")], ["right\n", "kept\n"]);
 }
