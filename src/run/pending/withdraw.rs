@@ -87,7 +87,8 @@ pub fn reopen_lost(txn: &mut Txn, task: &Task, mut lost: Vec<Attempt>, why: &str
     if lost.is_empty() {
         lost.extend(txn.attempts(task.id)?.pop().filter(|last| last.outcome == Outcome::Proven));
     }
-    let why = format!("Work that this was built on has been taken out, and {why}");
+    let why =
+        format!("Work that this was built on was taken out, and may be back by now. Without that, {why}");
     lost.into_iter().try_for_each(|attempt| txn.put(&attempt.withdrawn(&why)))?;
     if txn.task(task.id)?.state.has_landed() {
         txn.reopen(task.id)?;
