@@ -10,6 +10,12 @@ read n < $HOME/$RALPH_TASK
 rm -f broken
 if grep -q '^<<<<<<<' shared; then grep '^[0-9]' shared > both; mv both shared; fi
 echo $n > $n.txt
+# Chance alone might spare a short soak one of the faults.
+case $n:$RALPH_ATTEMPT in
+    [1-5]3:1) kill -9 $$;;
+    [1-5]5:1) exit 75;;
+    [1-5]7:1) echo 1 > broken;;
+esac
 case $(( $(echo $n $RALPH_ATTEMPT | cksum | cut -d' ' -f1) % 100 )) in
     [0-3]) kill -9 $$;;
     4) setsid sleep 600 & sleep 600;;
@@ -21,7 +27,14 @@ esac
 
 const GATE: &str = "test ! -e broken";
 
-fn soak(tasks: usize, jobs: &str, sandbox: &str, gate: &str) -> Project {
+/// The earlier task, if any, that the task with this number waits for.
+type Shape = fn(usize, &mut fastrand::Rng) -> Option<usize>;
+
+const WIDE: Shape = |n, random| (n > 0 && random.bool()).then(|| random.usize(..n));
+/// This leaves a third slot nothing to do but start a task early.
+const TWO_CHAINS: Shape = |n, _| n.checked_sub(2);
+
+fn soak(tasks: usize, shape: Shape, jobs: &str, sandbox: &str, gate: &str) -> Project {
     let project = Project::with(&[("shared", "")]).speculating();
     let settings = [
         ("gate", gate),
@@ -34,8 +47,7 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str, gate: &str) -> Project {
     project.agent(AGENT);
     let mut random = fastrand::Rng::with_seed(tasks as u64);
     let story = |n: usize| {
-        let after: Vec<_> =
-            (n > 0 && random.bool()).then(|| format!("S{}", random.usize(..n))).into_iter().collect();
+        let after: Vec<_> = shape(n, &mut random).map(|n| format!("S{n}")).into_iter().collect();
         json!({"id": format!("S{n}"), "title": format!("Soak-{n}"), "priority": 1, "dependsOn": after, "passes": false})
     };
     let plan = json!({"userStories": (0..tasks).map(story).collect::<Vec<_>>()});
@@ -96,18 +108,18 @@ fn soak(tasks: usize, jobs: &str, sandbox: &str, gate: &str) -> Project {
 
 #[test]
 fn five_hundred_tasks_survive_crashes_hangs_outages_and_kills() {
-    soak(500, "4", "off", GATE);
+    soak(500, WIDE, "4", "off", GATE);
 }
 
 #[test]
 fn eight_confined_slots_land_two_hundred_tasks_once_each() {
-    soak(200, "8", "auto", GATE);
+    soak(200, WIDE, "8", "auto", GATE);
 }
 
 #[test]
 fn tasks_that_start_during_slow_gates_survive_all_that_too() {
     for (tasks, jobs) in [(60, "1"), (80, "3")] {
-        let report = soak(tasks, jobs, "auto", &format!("sleep 0.4; {GATE}")).json(&["report"]);
+        let report = soak(tasks, TWO_CHAINS, jobs, "auto", &format!("sleep 0.4; {GATE}")).json(&["report"]);
         assert!(report["speculative"].as_u64().unwrap() > 3, "{jobs}: {}", report["speculative"]);
     }
 }
