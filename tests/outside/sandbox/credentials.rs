@@ -140,8 +140,7 @@ fn a_job_that_misses_a_credential_is_told_why_and_no_command_hands_it_over() {
         for file in [".ssh/made-up", ".bashrc", ".config/git/config"] {
             project.write(home(&project, file), "");
             project.agent(&format!("cat ~/{file}; echo >> ~/{file}; exit 1"));
-            let ran =
-                project.ralph(&["run", "-m", "Do it", "--once"]).exits(3).stderr_says("note: the sandbox");
+            let ran = project.ralph(&["run", "-m", file, "--once"]).exits(3).stderr_says("note: the sandbox");
             assert!(!ran.stderr.contains("git config --add"), "{ran}");
         }
     }
