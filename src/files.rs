@@ -66,6 +66,9 @@ pub fn remove_all(path: &Path) -> Result<()> {
     }
 }
 
+/// How the name starts of a folder that is being deleted in the background.
+pub const TRASH: &str = ".trash-";
+
 /// How the name starts of a folder that holds files which we may not delete.
 pub const UNDELETABLE: &str = ".undeletable-";
 

@@ -14,7 +14,7 @@ use anyhow::Result;
 use super::{Store, View, logs::LOGS};
 use crate::{
     clock::Time,
-    files::{UNDELETABLE, entries, matching, remove_all},
+    files::{TRASH, UNDELETABLE, entries, matching, remove_all},
     git::WORKING_REF,
     graph::{FeatureName, State, Status, TaskId},
     hash::Oid,
@@ -151,7 +151,8 @@ impl Store {
 
 fn idle_in(view: &View, feature: &FeatureName, dir: &Path) -> Result<Vec<PathBuf>> {
     let is_pooled = |path: &PathBuf| {
-        ["agent-", "gate-", "spare-"].iter().any(|kind| name_of(path).starts_with(kind)) && !path.is_symlink()
+        ["agent-", "gate-", "spare-", TRASH].iter().any(|kind| name_of(path).starts_with(kind))
+            && !path.is_symlink()
     };
     let (mut idle, mut output) = (entries(dir), entries(&dir.join("attempts")));
     idle.retain(is_pooled);

@@ -1,6 +1,7 @@
 //! The worktrees of one kind that no job is using: who gets each next, and which are worth their disk.
 
 use std::{
+    fs,
     path::PathBuf,
     sync::{Arc, Mutex},
     thread::{self, JoinHandle},
@@ -14,7 +15,12 @@ use super::{
     setup::SetupRecord,
     worktree::{Condition, Workspace},
 };
-use crate::{graph::FeatureName, threads::Locked};
+use crate::{
+    files::TRASH,
+    graph::FeatureName,
+    process::{Cmd, detach},
+    threads::Locked,
+};
 
 #[derive(Default)]
 pub(super) struct IdleWorktrees(Mutex<Vec<IdleWorktree>>);
@@ -113,11 +119,14 @@ impl Workspace {
         Ok(())
     }
 
-    /// The folder beside it stays, since messages have named the logs in it.
+    /// Deleting a large checkout can take longer than its tasks did, so nobody waits for that. The folder
+    /// beside it stays, since messages have named the logs in it.
     fn remove_checkout(self) -> Result<()> {
         SetupRecord::forget(&self.side)?;
-        let left = self.root.repo().remove_worktree(self.worktree.path())?;
-        left.iter().for_each(|dir| self.tell_of_undeletable(dir));
-        Ok(())
+        let path = self.worktree.path();
+        let trash = path.with_file_name(format!("{TRASH}{:08x}", fastrand::u32(..)));
+        fs::rename(path, &trash)?;
+        self.root.repo().remove_worktree(path)?;
+        detach(&Cmd::new("rm").arg("-rf").arg(trash), &self.side.join("removal.log")).map(drop)
     }
 }

@@ -95,7 +95,7 @@ impl Workspace {
         Ok(())
     }
 
-    pub(super) fn tell_of_undeletable(&self, dir: &Path) {
+    fn tell_of_undeletable(&self, dir: &Path) {
         self.root.tell(&undeletable_notice(dir.parent().unwrap_or(dir)));
     }
 

@@ -42,7 +42,9 @@ fn gc_removes_only_idle_worktrees() {
     }
     set(&project, &project.add(&["Crashed"]), running(&store, "agent-1"));
     let _run = store.repo().lock("features/live").unwrap();
+    project.write(state.join("default/.trash-1/file"), "");
     project.ralph(&["gc"]).ok().stderr_says("2 idle worktrees");
+    assert!(!state.join("default/.trash-1").exists());
     assert_eq!(all.map(|worktree| state.join(worktree).exists()), [false, false, true, true, true]);
     assert_eq!(project.git(&["worktree", "list"]).lines().count(), 4);
 }
