@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::support::{Project, runs::HONEST, wait::poll};
+use crate::support::{Project, eventually, runs::HONEST, wait::poll};
 
 /// As an editable install does, it writes its worktree's path into a script, a link and bytecode.
 const INSTALL: &str = r#"cd -P .; mkdir -p .venv/bin .venv/__pycache__; cat src/value > .venv/dep
@@ -63,6 +63,7 @@ fn four_slots_install_once_and_leave_one_copy() {
     add_four(&project, &format!("{IS_OWN} && {HONEST}"));
     assert_eq!(project.ralph(&["run", "-j", "4", "--json"]).ok().events("setup_start").len(), 1);
     assert_eq!(worktrees(&project), ["default/agent-0", "default/gate-0"]);
+    eventually("the others are deleted", || in_state(&project, "default/.trash-*").is_empty());
     assert_eq!(in_state(&project, "default/*/.venv"), Vec::<PathBuf>::new());
     assert_eq!(installs(&project, &[], 0), 0);
     assert_eq!(installs(&project, &["--feature", "other"], 0), 0);
