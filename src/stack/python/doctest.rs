@@ -3,14 +3,11 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::syntax::{GRAMMAR, Python};
+use super::syntax::{GRAMMAR, PROMPT, Python};
 use crate::{
     paths::extension,
     stack::model::{InlineTests, TestOutline, Unit, field, items},
 };
-
-/// What starts an example.
-pub const PROMPT: &str = ">>> ";
 
 pub struct Doctests;
 

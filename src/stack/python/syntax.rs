@@ -4,11 +4,13 @@ use std::{collections::HashSet, sync::OnceLock};
 
 use tree_sitter::Node;
 
-use super::doctest::PROMPT;
 use crate::{
     stack::model::{Classified, Grammar, Language, Unit, UnitRole, assigns_into, field, import, is_word},
     words::Words,
 };
+
+/// What starts an example in a doctest.
+pub const PROMPT: &str = ">>> ";
 
 pub static GRAMMAR: Grammar = Grammar {
     extensions: Words("py pyi"),
