@@ -60,7 +60,7 @@ fn a_run_that_cannot_start_says_only_why() {
     let ran = project.ralph(&["run", "--agent", "nobody"]).exits(2);
     assert_eq!(ran.stdout, "");
     // Where bubblewrap does not work, every run says so first.
-    let said = ran.stderr.lines().filter(|line| !line.contains("unconfined"));
+    let said = ran.stderr.lines().filter(|line| !line.contains("unconfined") && !line.contains("Landlock"));
     let labels: Vec<_> = said.map(|line| line.split(' ').next().unwrap()).collect();
     assert_eq!(labels, ["error:", "hint:", "hint:", "hint:"], "{}", ran.stderr);
 }

@@ -61,7 +61,7 @@ fn what_the_user_wrote_is_replaced_only_on_request() {
 fn naming_an_agent_leaves_the_gates_to_detection() {
     let project = Project::with(&[("go.mod", "")]);
     project.ralph(&["init", "--agent-command", "true"]).ok().stdout_says("go test");
-    assert_eq!(project.git(&["config", "--get-regexp", "^ralph"]), "ralph.agentcommand true");
+    assert_eq!(project.git(&["config", "--local", "--get-regexp", "^ralph"]), "ralph.agentcommand true");
 }
 
 #[test]
