@@ -83,7 +83,7 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    if let Some(code) = crate::process::serve_as_watchdog() {
+    if let Some(code) = crate::process::serve_as_helper() {
         return code;
     }
     // Help and usage errors may speak of any command, so they come from a second, complete reading.

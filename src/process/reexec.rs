@@ -1,4 +1,4 @@
-//! Starting this binary again, as a watchdog or as the first step of a detached command.
+//! Starting this binary again, as a watchdog, as the first step of a detached command, or to delete a folder.
 
 use std::{
     env,
@@ -13,9 +13,11 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::command::Cmd;
+use super::{command::Cmd, spawn::SpawnedProcess};
+use crate::files;
 
 pub(super) const DETACH: &str = "--in-new-session";
+pub(super) const DISCARD: &str = "--discard-folder";
 
 static PROGRAM: OnceLock<PathBuf> = OnceLock::new();
 
@@ -53,9 +55,25 @@ impl Cmd {
 pub fn detach(cmd: &Cmd, log: &Path) -> Result<u32> {
     let file = fs::create_dir_all(log.parent().unwrap_or(log)).and_then(|()| File::create(log));
     let file = file.with_context(|| format!("cannot write the log '{}'", log.display()))?;
-    let mut spawned = cmd.in_new_session()?.spawn(Stdio::null(), file.try_clone()?.into(), file.into())?;
+    Ok(let_go(cmd.in_new_session()?.spawn(Stdio::null(), file.try_clone()?.into(), file.into())?))
+}
+
+/// Have [`files::discard`] called on a folder, in a process that outlives this one. `rm` would not do, since
+/// it stops at a read-only folder.
+pub fn discard_later(dir: &Path) -> Result<()> {
+    let cmd = Cmd::new(program()?).arg(DISCARD).arg(dir);
+    let_go(cmd.spawn(Stdio::null(), Stdio::null(), Stdio::null())?);
+    Ok(())
+}
+
+/// The second step of [`discard_later`].
+pub(super) fn discard(mut args: impl Iterator<Item = OsString>) -> Result<()> {
+    files::discard(Path::new(&args.next().context("there is no folder to delete")?)).map(drop)
+}
+
+fn let_go(mut spawned: SpawnedProcess) -> u32 {
     let pid = spawned.child.id();
     // Unreaped, it would seem to be alive for as long as we are.
     std::thread::spawn(move || spawned.wait());
-    Ok(pid)
+    pid
 }

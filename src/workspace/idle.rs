@@ -15,12 +15,7 @@ use super::{
     setup::SetupRecord,
     worktree::{Condition, Workspace},
 };
-use crate::{
-    files::TRASH,
-    graph::FeatureName,
-    process::{Cmd, detach},
-    threads::Locked,
-};
+use crate::{files::TRASH, graph::FeatureName, process::discard_later, threads::Locked};
 
 #[derive(Default)]
 pub(super) struct IdleWorktrees(Mutex<Vec<IdleWorktree>>);
@@ -127,6 +122,6 @@ impl Workspace {
         let trash = path.with_file_name(format!("{TRASH}{:08x}", fastrand::u32(..)));
         fs::rename(path, &trash)?;
         self.root.repo().remove_worktree(path)?;
-        detach(&Cmd::new("rm").arg("-rf").arg(trash), &self.side.join("removal.log")).map(drop)
+        discard_later(&trash)
     }
 }

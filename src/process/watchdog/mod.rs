@@ -13,7 +13,7 @@ pub(super) use protocol::JobSpec;
 use protocol::{WATCH, owner_argument};
 
 use super::{
-    reexec::{DETACH, become_job},
+    reexec::{DETACH, DISCARD, become_job, discard},
     tree,
 };
 
@@ -23,19 +23,19 @@ pub fn inside_attempt(owner: &Path) -> bool {
     env::var_os("RALPH_INBOX").is_some() || tree::ancestor_has(owner_argument(owner).as_encoded_bytes())
 }
 
-/// If this process was started to look after another, do that and return how it ended.
-pub fn serve_as_watchdog() -> Option<ExitCode> {
+/// If another process of this binary started this one for a job of its own, do that and return how it ended.
+pub fn serve_as_helper() -> Option<ExitCode> {
     let mut args = env::args_os().skip(1);
-    let role = args.next()?;
-    let is_watchdog = role.as_encoded_bytes().starts_with(WATCH.as_bytes());
-    if !is_watchdog && role != DETACH {
-        return None;
-    }
+    let serve: fn(_) -> _ = match args.next()? {
+        role if role.as_encoded_bytes().starts_with(WATCH.as_bytes()) => server::serve,
+        role if role == DETACH => become_job,
+        role if role == DISCARD => discard,
+        _ => return None,
+    };
     // Out of reach of the terminal's signals, and of any that are sent to the runner's group.
     let _ = rustix::process::setsid();
-    let served = if is_watchdog { server::serve(args) } else { become_job(args) };
     Some(
-        served
+        serve(args)
             .inspect_err(|error| eprintln!("git-ralph: {error:#}"))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
     )
