@@ -51,8 +51,10 @@ impl Project {
 
     /// The project with a `git` that kills its caller at this call, counted from 1.
     pub fn killed_at_git_call(&self, call: usize) -> Self {
+        // Calls overlap, so each takes its number by making a file that is not there yet.
         let kill = format!(
-            "echo >> $HOME/steps; test $(wc -l < $HOME/steps) != {call} || {{ kill -9 $PPID; exit 1; }}"
+            "set -C; n=1; until true 2>/dev/null > $HOME/call-$n; do n=$((n + 1)); done
+             test $n != {call} || {{ kill -9 $PPID; exit 1; }}"
         );
         self.before_git(&kill).with_env("RALPH_SANDBOX", "off")
     }

@@ -167,7 +167,8 @@ fn a_kill_while_a_task_has_started_early_loses_and_mixes_no_work() {
             };
             let at = format!("step {step}, fails: {fails}, at git: {at_git}");
             if killed.code == Some(0) {
-                assert!(step > 10 && project.attempts(&tasks[1])[0].began_on.is_some(), "{at}");
+                assert!(step > 10, "{at}: too little was killed");
+                assert!(project.attempts(&tasks[1])[0].began_on.is_some(), "{at}: nothing started early");
                 break;
             }
             project.mark("begun");
