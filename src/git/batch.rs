@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeSet,
     fs,
-    io::Write,
+    io::{BufWriter, IntoInnerError, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
 };
@@ -87,35 +87,16 @@ impl<'a> Batch<'a> {
     ) -> Result<bool> {
         let mut seen = gix::hashtable::HashSet::default();
         self.objects.retain(|object| seen.insert(object.id));
+        let hash = self.repo.gix().object_hash();
         self.repo.despite_pruning(|| {
             if self.objects.len() >= PACK_FROM {
-                let _kept = self.repo.add_pack(self.as_pack()?)?;
+                let _kept = self.repo.add_pack(|out| write_pack(&self.objects, hash, out))?;
                 return self.repo.publish(name, old, new, written);
             }
             self.write_loose()?;
             let own = self.objects.iter().map(|object| Oid(object.id));
             self.repo.publish(name, old, new, &Vec::from_iter(own.chain(written.iter().copied())))
         })
-    }
-
-    /// The objects one after another, as gitformat-pack(5) describes it.
-    fn as_pack(&self) -> Result<Vec<u8>> {
-        let mut pack = data::header::encode(data::Version::V2, self.objects.len().try_into()?).to_vec();
-        let mut deflater = Deflater::default();
-        for object in &self.objects {
-            let header = match object.kind {
-                Kind::Blob => Header::Blob,
-                Kind::Tree => Header::Tree,
-                Kind::Commit => Header::Commit,
-                Kind::Tag => Header::Tag,
-            };
-            header.write_to(object.data.len() as u64, &mut pack)?;
-            deflater.append(&object.data, object.is_worth_compressing, &mut pack)?;
-        }
-        let mut checksum = gix::hash::hasher(self.repo.gix().object_hash());
-        checksum.update(&pack);
-        pack.extend(checksum.try_finalize()?.as_bytes());
-        Ok(pack)
     }
 
     fn write_loose(&self) -> Result<()> {
@@ -137,6 +118,25 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// The objects one after another, as gitformat-pack(5) describes it.
+fn write_pack(objects: &[Unwritten], hash: gix::hash::Kind, out: &mut dyn Write) -> Result<()> {
+    let mut pack = BufWriter::with_capacity(1 << 16, gix::hash::io::Write::new(out, hash));
+    pack.write_all(&data::header::encode(data::Version::V2, objects.len().try_into()?))?;
+    let mut deflater = Deflater::default();
+    for object in objects {
+        let header = match object.kind {
+            Kind::Blob => Header::Blob,
+            Kind::Tree => Header::Tree,
+            Kind::Commit => Header::Commit,
+            Kind::Tag => Header::Tag,
+        };
+        header.write_to(object.data.len() as u64, &mut pack)?;
+        deflater.append(&object.data, object.is_worth_compressing, &mut pack)?;
+    }
+    let written = pack.into_inner().map_err(IntoInnerError::into_error)?;
+    Ok(written.inner.write_all(written.hash.try_finalize()?.as_bytes())?)
+}
+
 /// Makes zlib streams. It is worth reusing: making a compressor costs more than compressing a record.
 #[derive(Default)]
 struct Deflater {
@@ -145,7 +145,7 @@ struct Deflater {
 }
 
 impl Deflater {
-    fn append(&mut self, data: &[u8], compress: bool, out: &mut Vec<u8>) -> Result<()> {
+    fn append(&mut self, data: &[u8], compress: bool, out: &mut impl Write) -> Result<()> {
         let (zlib, level) = match compress {
             true => (&mut self.compressing, Compression::BEST_SPEED),
             false => (&mut self.storing, Compression::NONE),
@@ -156,7 +156,7 @@ impl Deflater {
         loop {
             let (read, written) = (zlib.total_in() as usize, zlib.total_out());
             let status = zlib.compress(&data[read..], &mut buffer, FlushCompress::Finish)?;
-            out.extend_from_slice(&buffer[..(zlib.total_out() - written) as usize]);
+            out.write_all(&buffer[..(zlib.total_out() - written) as usize])?;
             if status == Status::StreamEnd {
                 return Ok(());
             }

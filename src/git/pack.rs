@@ -1,6 +1,6 @@
 //! Adding a pack to the repository. Git indexes it, and puts it on the disk.
 
-use std::{fs, path::PathBuf};
+use std::{fs, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -24,12 +24,17 @@ impl Repo {
     /// Copy objects that are in the repository into a pack of their own.
     pub(super) fn pack_objects(&self, objects: &[Oid]) -> Result<KeptPack> {
         let pack = self.git(["pack-objects", "--quiet", "--stdout", "--window=0"]).input(one_a_line(objects));
-        self.add_pack(pack.run()?.stdout)
+        let pack = pack.run()?.stdout;
+        self.add_pack(|out| Ok(out.write_all(&pack)?))
     }
 
-    pub(super) fn add_pack(&self, pack: Vec<u8>) -> Result<KeptPack> {
+    /// Git indexes the pack while `write` is still making it, so it is never in memory as a whole.
+    pub(super) fn add_pack(
+        &self,
+        write: impl FnOnce(&mut dyn Write) -> Result<()> + Send,
+    ) -> Result<KeptPack> {
         let index = self.git(["-c", "core.fsync=pack,pack-metadata", "index-pack", "--stdin"]);
-        let said = index.arg(format!("--keep={KEEP_REASON}")).input(pack).run()?.text();
+        let said = index.arg(format!("--keep={KEEP_REASON}")).run_fed(|pipe| write(pipe))?.text();
         let (_, name) = said.split_once('\t').context("cannot read the answer of `git index-pack`")?;
         let dir = self.objects_dir().join("pack");
         let keep = dir.join(format!("pack-{name}.keep"));

@@ -5,7 +5,7 @@
 //! copy of its refs and settings, and has no remotes. Our own commands name the real one, and never obey it.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -210,7 +210,8 @@ impl<'a> PrivateGitDir<'a> {
         // Git writes a large file straight into a pack.
         for pack in plain_files(&self.dir.join("objects/pack")) {
             if pack.extension().is_some_and(|it| it == "pack") {
-                self.worktree.repo.add_pack(fs::read(pack)?)?;
+                let mut pack = fs::File::open(pack)?;
+                self.worktree.repo.add_pack(|out| Ok(io::copy(&mut pack, out).map(drop)?))?;
             }
         }
         Ok(())

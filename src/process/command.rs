@@ -7,10 +7,10 @@ use std::{
     fmt,
     io::Write,
     path::{Path, PathBuf},
-    process::{Command, Stdio},
+    process::{ChildStdin, Command, Stdio},
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 
 use super::spawn::SpawnedProcess;
 
@@ -127,24 +127,34 @@ impl Cmd {
 
     /// Run it and collect its output, however it ends.
     pub fn output(&self) -> Result<Output> {
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let mut spawned = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
-        let output = std::thread::scope(|scope| {
-            if let (Some(mut pipe), Some(input)) = (spawned.child.stdin.take(), &self.input) {
-                // A child that stops reading says why in its exit code.
-                scope.spawn(move || pipe.write_all(input));
-            }
-            spawned.wait_with_output()
-        })?;
-        Ok(output.into())
+        match &self.input {
+            Some(input) => self.output_fed(|pipe| Ok(pipe.write_all(input)?)),
+            None => Ok(self.spawn(Stdio::null(), Stdio::piped(), Stdio::piped())?.wait_with_output()?.into()),
+        }
+    }
+
+    fn output_fed(&self, feed: impl FnOnce(&mut ChildStdin) -> Result<()> + Send) -> Result<Output> {
+        let mut spawned = self.spawn(Stdio::piped(), Stdio::piped(), Stdio::piped())?;
+        let mut pipe = spawned.child.stdin.take().context("no pipe to write to")?;
+        std::thread::scope(|scope| {
+            // A child that stops reading says why in its exit code.
+            scope.spawn(move || feed(&mut pipe));
+            Ok(spawned.wait_with_output()?.into())
+        })
     }
 
     /// Run it, and fail with what it said unless it exits 0.
     pub fn run(&self) -> Result<Output> {
-        let output = self.output()?;
-        if !output.succeeded() {
-            bail!("'{self}' failed: {}", output.stderr);
-        }
+        self.require_success(self.output()?)
+    }
+
+    /// As [`Self::run`], while `feed` writes its input. The command must notice if that is cut short.
+    pub fn run_fed(&self, feed: impl FnOnce(&mut ChildStdin) -> Result<()> + Send) -> Result<Output> {
+        self.require_success(self.output_fed(feed)?)
+    }
+
+    fn require_success(&self, output: Output) -> Result<Output> {
+        ensure!(output.succeeded(), "'{self}' failed: {}", output.stderr);
         Ok(output)
     }
 
