@@ -28,7 +28,7 @@ impl Repo {
         self.add_pack(|out| Ok(out.write_all(&pack)?))
     }
 
-    /// Git indexes the pack while `write` is still making it, so it is never in memory as a whole.
+    /// Git indexes the pack while `write` is still making it, so the caller need not hold all of it.
     pub(super) fn add_pack(
         &self,
         write: impl FnOnce(&mut dyn Write) -> Result<()> + Send,
