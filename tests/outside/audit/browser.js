@@ -37,6 +37,19 @@ const legibility = (page) =>
     return Object.fromEntries(["contrast", "size"].map((name) => [name, Math.min(...texts.map((it) => it[name]))]));
   });
 
+// The page hears late of a new address and of each answer, as it does on a busy machine. A scenario
+// that does not wait for the next view then fails every time, and not once in a hundred runs.
+function lag() {
+  const pause = () => new Promise((resume) => setTimeout(resume, 200));
+  const ask = fetch;
+  window.fetch = (...request) => ask(...request).finally(pause);
+  addEventListener("hashchange", (event) => {
+    if (!event.isTrusted) return;
+    event.stopImmediatePropagation();
+    pause().then(() => dispatchEvent(new Event("hashchange")));
+  });
+}
+
 const scenarios = {
   async review(page, wrong, comment, ...concerns) {
     const [item, keys] = [page.locator("#item"), page.keyboard];
@@ -58,6 +71,7 @@ const scenarios = {
     await keys.press("j");
     await expect(item.locator("header")).not.toContainText(wrong);
     await keys.press("k");
+    await expect(item.locator("header")).toContainText(wrong);
     await expect(item.locator(".added")).toHaveText("+100");
 
     await keys.press("d");
@@ -107,6 +121,7 @@ const scenarios = {
       [blocked, `after ${crashed}`],
       ["Whole", "and 2 more"],
     ]) {
+      await expect(card(name)).toBeVisible();
       await card(name).focus();
       await page.keyboard.press("Enter");
       await expect(task).toContainText(text);
@@ -242,6 +257,7 @@ const scenarios = {
     page.on("dialog", (dialog) => faults.push("a script from the text ran") && dialog.dismiss());
     const isOwn = (address) => ["/?", "/api/"].some((path) => address.startsWith(new URL(url).origin + path));
     page.on("request", (request) => isOwn(request.url()) || faults.push(`it asked for ${request.url()}`));
+    await page.addInitScript(lag);
     await page.goto(url);
     await scenarios[scenario](page, ...words).finally(() => assert.deepEqual(faults, []));
     await expect(page.locator("img, script")).toHaveCount(1);
