@@ -169,6 +169,16 @@ impl Cmd {
         Ok(self.spawn(Stdio::inherit(), Stdio::inherit(), Stdio::inherit())?.wait()?.success())
     }
 
+    /// Start it with a pipe for its stdout. Nothing waits for its input to be written, so the caller can give up.
+    pub(super) fn spawn_with_input(&self, stderr: Stdio) -> Result<SpawnedProcess> {
+        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
+        let mut spawned = self.spawn(stdin, Stdio::piped(), stderr)?;
+        if let Some((mut pipe, input)) = spawned.child.stdin.take().zip(self.input.clone()) {
+            std::thread::Builder::new().spawn(move || pipe.write_all(&input))?;
+        }
+        Ok(spawned)
+    }
+
     pub(super) fn spawn(&self, stdin: Stdio, stdout: Stdio, stderr: Stdio) -> Result<SpawnedProcess> {
         SpawnedProcess::start(self.command().stdin(stdin).stdout(stdout).stderr(stderr))
             .with_context(|| self.cannot_start())

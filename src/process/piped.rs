@@ -9,7 +9,6 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    thread,
 };
 
 use anyhow::{Context, Result, bail};
@@ -29,10 +28,7 @@ impl Cmd {
     /// Start it, to read what it prints as it comes.
     pub fn stream(&self) -> Result<Streamed> {
         let stderr = tempfile::tempfile()?;
-        let mut spawned = self.spawn(Stdio::piped(), Stdio::piped(), stderr.try_clone()?.into())?;
-        if let (Some(mut pipe), Some(input)) = (spawned.child.stdin.take(), self.input.clone()) {
-            thread::spawn(move || pipe.write_all(&input));
-        }
+        let mut spawned = self.spawn_with_input(stderr.try_clone()?.into())?;
         let stdout =
             BufReader::with_capacity(1 << 16, spawned.child.stdout.take().context("no pipe to read")?);
         Ok(Streamed { line: self.to_string(), spawned, stdout, stderr })

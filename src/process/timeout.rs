@@ -4,7 +4,6 @@
 //! running on purpose, such as a shared ssh connection, lives on.
 
 use std::{
-    io::Write,
     process::Stdio,
     sync::mpsc::{self, RecvTimeoutError},
     thread,
@@ -35,11 +34,7 @@ pub struct Timeout {
 impl Cmd {
     /// Run it, and collect its output. `None` if it had to be stopped.
     pub fn output_within(&self, timeout: &Timeout) -> Result<Option<Output>> {
-        let stdin = if self.input.is_some() { Stdio::piped() } else { Stdio::null() };
-        let mut spawned = self.spawn(stdin, Stdio::piped(), Stdio::piped())?;
-        if let Some((mut pipe, input)) = spawned.child.stdin.take().zip(self.input.clone()) {
-            thread::Builder::new().spawn(move || pipe.write_all(&input))?;
-        }
+        let spawned = self.spawn_with_input(Stdio::piped())?;
         let (pid, started, (sender, ended)) = (spawned.child.id(), Stopwatch::start(), mpsc::channel());
         thread::Builder::new().spawn(move || sender.send(spawned.wait_with_output()))?;
         while started.elapsed() < timeout.limit
